@@ -1,0 +1,85 @@
+//! The handle from which every way to data starts.
+
+use std::sync::Arc;
+
+use super::{Access, Scopes};
+use crate::base::{Code, Error, ProjectId, Result, Subject, TenantId, Timestamp};
+
+/// What a checked token says.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Identity {
+    pub tenant: TenantId,
+    pub subject: Subject,
+    pub scopes: Scopes,
+    /// Streams end then.
+    pub expires_at: Timestamp,
+    /// The token's `jti`, by which it alone can be revoked.
+    pub token_id: Option<String>,
+    pub issued_at: Option<Timestamp>,
+    /// Whether an identity provider issued it, so that the client can ask for wider scopes.
+    pub from_provider: bool,
+}
+
+/// A call's `idempotency_key`, with a digest of its tool, project and arguments.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Once {
+    pub key: String,
+    pub fingerprint: String,
+}
+
+/// An authenticated caller and the context of its call: each use case's first argument.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    identity: Arc<Identity>,
+    /// The plan that the call is about.
+    pub project: ProjectId,
+    /// Tells apart two connections of one subject: a session, or a stdio process.
+    pub session: Option<Arc<str>>,
+    /// Makes the call's write happen once.
+    pub once: Option<Once>,
+}
+
+impl Caller {
+    /// For a token whose signature and claims have been checked.
+    pub(super) fn authenticated(identity: Arc<Identity>) -> Self {
+        Self { identity, project: ProjectId::default(), session: None, once: None }
+    }
+
+    /// For work that has no token because it already holds the database: the command line, stdio, and a stored
+    /// job acting for whoever made it. Nothing that a request says may reach this.
+    pub fn local(tenant: TenantId, subject: Subject, scopes: Scopes) -> Self {
+        Self::authenticated(Arc::new(Identity {
+            tenant,
+            subject,
+            scopes,
+            expires_at: Timestamp::MAX,
+            token_id: None,
+            issued_at: None,
+            from_provider: false,
+        }))
+    }
+
+    pub fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    pub fn tenant(&self) -> &TenantId {
+        &self.identity.tenant
+    }
+
+    pub fn subject(&self) -> &Subject {
+        &self.identity.subject
+    }
+
+    pub fn can(&self, access: Access) -> bool {
+        self.identity.scopes.allow(access)
+    }
+
+    pub fn require(&self, access: Access) -> Result<()> {
+        if self.can(access) {
+            return Ok(());
+        }
+        let wanted = access.granted_by().names().collect::<Vec<_>>().join(" or ");
+        Err(Error::new(Code::Forbidden, format_args!("This needs the scope {wanted}. Use a token that has it.")))
+    }
+}

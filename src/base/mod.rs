@@ -1,0 +1,18 @@
+//! The vocabulary that every layer shares. It imports nothing else from this crate.
+
+mod clock;
+mod draft;
+mod error;
+mod limits;
+mod names;
+mod record;
+mod timestamp;
+
+pub use clock::Clock;
+pub use draft::{Draft, Outage};
+pub use error::{Code, Error, Result};
+pub use limits::Limits;
+pub(crate) use names::name_type;
+pub use names::{InvalidName, ProjectId, Subject, TenantId, canonical_name, excerpt, nearest};
+pub use record::{Changes, Holds, Record, RecordKey, Replay, Stored};
+pub use timestamp::Timestamp;

@@ -1,0 +1,9 @@
+//! taskyard: a durable, multi-tenant MCP service where remote agents plan, schedule, claim and finish work.
+//!
+//! `ARCHITECTURE.md` has the map of these modules and their invariants.
+
+pub mod auth;
+pub mod base;
+pub mod fleet;
+pub mod jobs;
+pub mod plans;
