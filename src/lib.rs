@@ -4,6 +4,7 @@
 
 pub mod auth;
 pub mod base;
+pub mod config;
 pub mod fleet;
 pub mod jobs;
 pub mod plans;

@@ -1,0 +1,132 @@
+//! Lays the file, the variables and the flags over the defaults, which say what keys exist and of what type.
+
+use std::{collections::BTreeMap, fs, path::Path};
+
+use anyhow::{Context, Result, anyhow, bail};
+use config::{Config, File, FileFormat, Map, Source, Value, ValueKind};
+use serde::de::DeserializeOwned;
+
+use crate::base::{excerpt, nearest};
+
+const DEFAULTS: &str = include_str!("../../config/default.toml");
+const PREFIX: &str = "TASKYARD_";
+/// Every other number must be positive.
+const MAY_BE_ZERO: [&str; 6] = [
+    "retention_days",
+    "rate_limit",
+    "http.drain_seconds",
+    "oidc.keys_min_refetch_seconds",
+    "database.idle_tenant_seconds",
+    "limits.wait_seconds",
+];
+
+/// Each setting's value, by its dotted key.
+pub struct Layers(BTreeMap<String, Value>);
+
+impl Layers {
+    pub fn defaults() -> Result<Self> {
+        parse(DEFAULTS).map(Self)
+    }
+
+    pub fn add_file(&mut self, path: &Path) -> Result<()> {
+        let mut add = || {
+            let text = fs::read_to_string(path)?;
+            parse(text.trim_start_matches('\u{feff}'))?.into_iter().try_for_each(|(key, value)| self.set(&key, value))
+        };
+        add().with_context(|| format!("In {}", path.display()))
+    }
+
+    pub fn add_variables(&mut self, variables: impl IntoIterator<Item = (String, String)>) -> Result<()> {
+        let keys: BTreeMap<_, _> = self.0.keys().map(|key| (variable(key), key.clone())).collect();
+        for (name, value) in variables {
+            match keys.get(&name.replace("__", "_")) {
+                // Compose passes a variable that it has no value for as an empty one.
+                Some(_) if value.trim().is_empty() => {}
+                Some(key) => self.set(key, value.into())?,
+                None if !name.starts_with(PREFIX) || belongs_to_others(&name, &value) => {}
+                None if name == "TASKYARD_PORT" || name == "TASKYARD_HOST" => {
+                    bail!("{name} is not a setting. Use TASKYARD_LISTEN=HOST:PORT.")
+                }
+                None => {
+                    let near = nearest(&name[PREFIX.len()..], keys.values().map(String::as_str)).unwrap_or_default();
+                    bail!("{name} is not a setting. Did you mean {}?", variable(near));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn add_flags(&mut self, flags: &[(&str, &str)]) -> Result<()> {
+        flags.iter().try_for_each(|(key, value)| self.set(key, (*value).into()))
+    }
+
+    pub fn deserialize<T: DeserializeOwned>(self) -> Result<T> {
+        let config = self.0.into_iter().try_fold(Config::builder(), |all, (key, value)| all.set_override(key, value));
+        serde_path_to_error::deserialize(config?.build()?).map_err(|error| {
+            let problem = error.inner().to_string();
+            let problem = problem.rsplit_once(" for key `").map_or(&*problem, |(problem, _)| problem);
+            anyhow!("{}: {problem}", describe(&error.path().to_string()))
+        })
+    }
+
+    fn set(&mut self, key: &str, value: Value) -> Result<()> {
+        let Some(current) = self.0.get(key) else {
+            let near = nearest(key, self.0.keys().map(String::as_str)).unwrap_or_default();
+            bail!("{} is not a setting. Did you mean {near}?", excerpt(key));
+        };
+        let value = match (&current.kind, &value.kind) {
+            (ValueKind::I64(_), _) => {
+                let (text, least) = (value.to_string(), i64::from(!MAY_BE_ZERO.contains(&key)));
+                let number = text.trim().replace('_', "").parse::<u32>().map(i64::from).ok().filter(|n| *n >= least);
+                let problem = || format!("{} is not a whole number from {least} to {}.", excerpt(&text), u32::MAX);
+                number.with_context(problem).context(describe(key))?.into()
+            }
+            (ValueKind::Array(_), ValueKind::String(list)) => {
+                list.split([',', ' ']).filter(|item| !item.is_empty()).collect::<Vec<_>>().into()
+            }
+            (_, ValueKind::String(text)) => text.trim().into(),
+            _ => value,
+        };
+        self.0.insert(key.to_owned(), value);
+        Ok(())
+    }
+}
+
+/// A key under both of its names, for a message.
+pub fn describe(key: &str) -> String {
+    format!("{key} ({})", variable(key))
+}
+
+fn variable(key: &str) -> String {
+    format!("{PREFIX}{}", key.replace('.', "_").to_uppercase())
+}
+
+/// Variables of the test suite, of flags, of clients, and those that Kubernetes sets for a Service named `taskyard`.
+fn belongs_to_others(name: &str, value: &str) -> bool {
+    let name = &name[PREFIX.len()..];
+    name.starts_with("TEST_")
+        || matches!(name, "BIN" | "CONFIG" | "TOKEN" | "URL")
+        || name.ends_with("SERVICE_HOST")
+        || name.contains("SERVICE_PORT")
+        || (name.contains("PORT_") && (name.contains("_TCP") || name.contains("_UDP")))
+        || (name.ends_with("PORT") && value.starts_with("tcp://"))
+}
+
+fn parse(toml: &str) -> Result<BTreeMap<String, Value>> {
+    fn flatten(prefix: &str, table: Map<String, Value>, flat: &mut BTreeMap<String, Value>) {
+        for (key, value) in table {
+            match value.kind {
+                ValueKind::Table(table) => flatten(&format!("{prefix}{key}."), table, flat),
+                _ => drop(flat.insert(format!("{prefix}{key}"), value)),
+            }
+        }
+    }
+    let table = File::from_str(toml, FileFormat::Toml).collect().map_err(|error| {
+        // The parser quotes the faulty line, which may hold a secret.
+        let message = error.to_string();
+        anyhow!(message.lines().filter(|line| !line.contains(" |")).collect::<Vec<_>>().join(": "))
+    })?;
+    let mut flat = BTreeMap::new();
+    flatten("", table, &mut flat);
+    Ok(flat)
+}
