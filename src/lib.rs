@@ -8,3 +8,6 @@ pub mod config;
 pub mod fleet;
 pub mod jobs;
 pub mod plans;
+pub mod service;
+pub mod store;
+pub mod tools;

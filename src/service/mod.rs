@@ -1,0 +1,116 @@
+//! Use cases: check permission, look up what lies outside the store, decide, commit. And the timers.
+//!
+//! MCP, the board and the command line all call this layer, and none has rules of its own.
+
+mod once;
+mod timers;
+mod upkeep;
+mod wait;
+
+use std::sync::Arc;
+
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+pub use wait::{AnyWait, Attempt, Outlook, Wait};
+
+pub use crate::store::{Scan, Snapshot, State, Touched, Tx, Watch};
+use crate::{
+    auth::Caller,
+    base::{Clock, Limits, Record, Result, Timestamp},
+    config::Settings,
+    store::Store,
+};
+
+/// The running service. Clones share it.
+#[derive(Clone)]
+pub struct Service(Arc<Inner>);
+
+struct Inner {
+    settings: Arc<Settings>,
+    clock: Clock,
+    store: Store,
+    stopping: CancellationToken,
+    timers: TaskTracker,
+    waits: wait::Revivers,
+}
+
+impl Service {
+    /// Opens the database. Nothing happens by itself until [`Service::start_timers`].
+    pub async fn open(settings: Arc<Settings>, clock: Clock) -> anyhow::Result<Self> {
+        let store = Store::open(&settings, clock.clone()).await?;
+        Ok(Self(Arc::new(Inner {
+            stopping: CancellationToken::new(),
+            timers: TaskTracker::new(),
+            waits: wait::Revivers::default(),
+            settings,
+            clock,
+            store,
+        })))
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.0.settings
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.0.settings.limits
+    }
+
+    pub fn clock(&self) -> &Clock {
+        &self.0.clock
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.0.clock.now()
+    }
+
+    fn store(&self) -> &Store {
+        &self.0.store
+    }
+
+    /// The live state of the caller's tenant, with every write that any process has acknowledged.
+    pub async fn read(&self, caller: &Caller) -> Result<Arc<Snapshot>> {
+        self.store().read(caller.tenant()).await
+    }
+
+    /// Runs `decide` in one transaction, and answers once it is on disk. A call that repeats an
+    /// `idempotency_key` gets its first reply instead.
+    pub async fn write<T: once::Reply>(
+        &self,
+        caller: &Caller,
+        decide: impl Fn(&mut Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.write_once(caller, move |tx| decide(tx).map(Attempt::Done)).await.map(Attempt::into_reply)
+    }
+
+    /// A stored record of the caller's tenant, live or not.
+    pub async fn stored<R: Record>(&self, caller: &Caller, key: impl Into<String>) -> Result<Option<R>> {
+        self.store().get(caller.tenant(), key.into()).await
+    }
+
+    /// A page of the stored records of the caller's tenant, live or not.
+    pub async fn scan<R: Record>(&self, caller: &Caller, scan: Scan) -> Result<Vec<R>> {
+        self.store().scan(caller.tenant(), scan).await
+    }
+
+    pub fn watch(&self, caller: &Caller) -> Watch {
+        self.store().watch(caller.tenant())
+    }
+
+    /// Whether this process can serve reads and writes.
+    pub async fn ready(&self) -> Result<()> {
+        self.store().ready().await
+    }
+
+    /// Cancelling it ends the timers and makes plain waits answer, while other calls still finish.
+    pub fn stopping(&self) -> &CancellationToken {
+        &self.0.stopping
+    }
+
+    /// Ends the timers, commits what is queued, and closes the database.
+    pub async fn shutdown(&self) {
+        self.0.stopping.cancel();
+        self.0.timers.close();
+        self.0.timers.wait().await;
+        self.store().close().await;
+    }
+}

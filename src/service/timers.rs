@@ -1,0 +1,83 @@
+//! The loops that make time pass. Every process runs them all, and none leads.
+
+use std::time::Duration;
+
+use futures::future::join_all;
+
+use super::Service;
+use crate::base::{Result, Timestamp};
+
+/// How soon a watcher here learns of another process's commit.
+const WATCH_POLL: Duration = Duration::from_millis(100);
+/// How soon this process learns of a timer that was set to ring earlier than any that it knew.
+const DUE_POLL: Duration = Duration::from_secs(1);
+const DUE_BATCH: usize = 64;
+const HEARTBEAT: Duration = Duration::from_secs(5);
+/// A longer silence from every process is an outage, after which leases get grace.
+const HEARTBEAT_PROMISE: Duration = Duration::from_secs(15);
+const PURGE: Duration = Duration::from_secs(60);
+
+impl Service {
+    /// Starts the background loops, which run until the service stops. With a manual clock only the watching of
+    /// other processes runs, and whoever moves the clock calls [`Service::heartbeat`] and [`Service::tick`].
+    pub fn start_timers(&self) {
+        self.repeat(WATCH_POLL, |service| async move {
+            metrics::gauge!("taskyard_write_queue_depth").set(service.store().queued_writes() as f64);
+            metrics::gauge!("taskyard_tenants_loaded").set(service.store().loaded_tenants() as f64);
+            service.store().poll_watched().await.map(|()| WATCH_POLL)
+        });
+        if self.clock().is_manual() {
+            return;
+        }
+        self.repeat(HEARTBEAT, |service| async move { service.heartbeat(HEARTBEAT_PROMISE).await.map(|()| HEARTBEAT) });
+        self.repeat(DUE_POLL, |service| async move {
+            let next = service.run_due().await?;
+            Ok(next.map_or(DUE_POLL, |next| next.since(service.now()).min(DUE_POLL)))
+        });
+        self.repeat(PURGE, |service| async move { service.store().purge().await.map(|()| PURGE) });
+        let idle = Duration::from_secs(self.settings().database.idle_tenant_seconds);
+        self.repeat(idle, move |service| async move {
+            // Freeing a large tenant takes a while.
+            let _ = tokio::task::spawn_blocking(move || service.store().drop_idle()).await;
+            Ok(idle)
+        });
+    }
+
+    /// Runs `pass`, which says how long to rest, until the service stops. A failed pass has logged its cause.
+    fn repeat<F>(&self, retry: Duration, pass: impl Fn(Service) -> F + Send + 'static)
+    where
+        F: Future<Output = Result<Duration>> + Send,
+    {
+        let service = self.clone();
+        self.0.timers.spawn(self.stopping().clone().run_until_cancelled_owned(async move {
+            loop {
+                let rest = pass(service.clone()).await.unwrap_or(retry.max(Duration::from_secs(1)));
+                tokio::time::sleep(rest).await;
+            }
+        }));
+    }
+
+    /// Records that the service is up, and expects to be for `promise` more.
+    pub async fn heartbeat(&self, promise: Duration) -> Result<()> {
+        self.store().heartbeat(promise).await
+    }
+
+    /// Does all that is due in every tenant, loaded or not, and deletes what has expired.
+    pub async fn tick(&self) -> Result<()> {
+        while self.run_due().await?.is_some_and(|next| next <= self.now()) {}
+        self.store().purge().await
+    }
+
+    /// One bounded pass over the tenants that are due. Says when to look again.
+    async fn run_due(&self) -> Result<Option<Timestamp>> {
+        let (earliest, now) = (self.store().earliest_due(DUE_BATCH).await?, self.now());
+        let due = earliest.iter().filter(|(_, due)| *due <= now);
+        // Every commit starts with what is due, so an empty one is all that it takes.
+        let ticks = join_all(due.map(|(tenant, _)| self.store().write(tenant, self.clone(), None, |_| Ok(())))).await;
+        // One tenant that fails does not slow the others down.
+        if !ticks.iter().any(Result::is_ok) {
+            ticks.into_iter().collect::<Result<()>>()?;
+        }
+        Ok(earliest.first().map(|(_, due)| *due))
+    }
+}

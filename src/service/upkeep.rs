@@ -1,0 +1,53 @@
+//! What each part does in a commit besides its commands.
+
+use super::{Service, State, Tx};
+use crate::{
+    base::{Outage, Result, Timestamp},
+    store::Upkeep,
+};
+
+/// A part's dealings with time.
+pub(super) struct Timer {
+    /// Gives leases their grace. It may be told of one outage more than once.
+    pub resume: fn(&mut Tx, Outage) -> Result<()>,
+    /// Does a bounded amount of what is due. It is run again at once while `next_due` is not in the future.
+    pub tick: fn(&Service, &mut Tx) -> Result<()>,
+    /// Runs in every commit, so it must be cheap.
+    pub next_due: fn(&Service, &State, Timestamp) -> Option<Timestamp>,
+}
+
+const TIMERS: &[Timer] = &[
+    // fleet
+
+    // plans
+
+    // jobs
+];
+
+impl Upkeep for Service {
+    fn resume(&self, tx: &mut Tx, outage: Outage) -> Result<()> {
+        each_timer(tx, |timer, tx| (timer.resume)(tx, outage))
+    }
+
+    fn tick(&self, tx: &mut Tx) -> Result<()> {
+        each_timer(tx, |timer, tx| (timer.tick)(self, tx))
+    }
+
+    fn settle(&self, _tx: &mut Tx) -> Result<()> {
+        Ok(())
+    }
+
+    fn next_due(&self, state: &State, now: Timestamp) -> Option<Timestamp> {
+        TIMERS.iter().filter_map(|timer| (timer.next_due)(self, state, now)).min()
+    }
+}
+
+/// A part that fails is undone alone, so that it does not stop the others' clocks.
+fn each_timer(tx: &mut Tx, work: impl Fn(&Timer, &mut Tx) -> Result<()>) -> Result<()> {
+    for timer in TIMERS {
+        if let Err(error) = tx.attempt(|tx| work(timer, tx)) {
+            tracing::error!(tenant = tx.tenant().as_str(), cause = error.message, "timer failed");
+        }
+    }
+    Ok(())
+}

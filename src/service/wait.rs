@@ -1,0 +1,163 @@
+//! Calls that wait for something. The condition is plain data, so it can be held by a call or stored in a job.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use parking_lot::RwLock;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use super::{Service, State, Tx, once::Reply};
+use crate::{
+    auth::Caller,
+    base::{Error, Result, Timestamp},
+};
+
+/// How long a wait rests when its outlook was good and its attempt came to nothing all the same.
+const RETRY: Duration = Duration::from_secs(1);
+
+pub enum Attempt<T> {
+    Done(T),
+    /// With the reply to give if the time is up.
+    NotYet(T),
+}
+
+impl<T> Attempt<T> {
+    pub fn into_reply(self) -> T {
+        let (Self::Done(reply) | Self::NotYet(reply)) = self;
+        reply
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outlook {
+    /// An attempt would finish, or fail.
+    Ready,
+    Waiting {
+        /// When time alone may change that.
+        until: Option<Timestamp>,
+        /// What it waits for, in a sentence.
+        message: String,
+        /// From 0 to 100.
+        progress: Option<f64>,
+    },
+}
+
+/// The arguments of a use case that can wait, or run as a job.
+pub trait Wait: Serialize + DeserializeOwned + Send + Sync + 'static {
+    /// Its tool's name, under which a job stores it.
+    const NAME: &'static str;
+
+    type Reply: Reply;
+
+    /// Runs once, outside any transaction: checks permission and arguments, and looks up what the store lacks.
+    fn prepare(self, service: &Service, caller: &Caller) -> impl Future<Output = Result<Self>> + Send;
+
+    /// How long the caller asked to wait. `None` is as long as it may.
+    fn patience(&self) -> Option<Duration>;
+
+    /// Whether an attempt is worth making. It runs often, so it must be cheap.
+    fn outlook(&self, caller: &Caller, state: &State, now: Timestamp) -> Outlook;
+
+    fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Self::Reply>>;
+}
+
+/// A [`Wait`] of any type, with its reply as JSON.
+pub trait AnyWait: Send + Sync {
+    fn name(&self) -> &'static str;
+    fn to_json(&self) -> Result<Value>;
+    fn patience(&self) -> Option<Duration>;
+    fn outlook(&self, caller: &Caller, state: &State, now: Timestamp) -> Outlook;
+    fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Value>>;
+}
+
+struct Erased<W>(W);
+
+impl dyn AnyWait {
+    pub fn new<W: Wait>(condition: W) -> Box<Self> {
+        Box::new(Erased(condition))
+    }
+}
+
+impl<W: Wait> AnyWait for Erased<W> {
+    fn name(&self) -> &'static str {
+        W::NAME
+    }
+
+    fn to_json(&self) -> Result<Value> {
+        serde_json::to_value(&self.0).map_err(Error::internal)
+    }
+
+    fn patience(&self) -> Option<Duration> {
+        self.0.patience()
+    }
+
+    fn outlook(&self, caller: &Caller, state: &State, now: Timestamp) -> Outlook {
+        self.0.outlook(caller, state, now)
+    }
+
+    fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Value>> {
+        let json = |reply| serde_json::to_value(reply).map_err(Error::internal);
+        Ok(match self.0.attempt(service, caller, tx)? {
+            Attempt::Done(reply) => Attempt::Done(json(reply)?),
+            Attempt::NotYet(reply) => Attempt::NotYet(json(reply)?),
+        })
+    }
+}
+
+type Reviver = fn(&Value) -> serde_json::Result<Box<dyn AnyWait>>;
+
+/// How to read each kind of stored condition.
+#[derive(Default)]
+pub(super) struct Revivers(RwLock<HashMap<&'static str, Reviver>>);
+
+impl Service {
+    /// Lets jobs of this kind be read back from the store.
+    pub fn register_wait<W: Wait>(&self) {
+        self.0.waits.0.write().insert(W::NAME, |json| W::deserialize(json).map(<dyn AnyWait>::new));
+    }
+
+    /// A stored condition, or `None` if this process does not know its kind.
+    pub fn revive(&self, name: &str, json: &Value) -> Option<Result<Box<dyn AnyWait>>> {
+        let reviver = *self.0.waits.0.read().get(name)?;
+        Some(reviver(json).map_err(Error::internal))
+    }
+
+    /// Waits within the call, for no longer than the wait limit, the token and the process allow.
+    pub async fn wait<W: Wait>(&self, caller: &Caller, condition: W) -> Result<W::Reply> {
+        let condition = Arc::new(condition.prepare(self, caller).await?);
+        let patience = condition.patience().unwrap_or(Duration::MAX).min(self.limits().wait());
+        let deadline = (self.now() + patience).min(caller.identity().expires_at);
+        let out_of_time = || self.now() >= deadline || self.stopping().is_cancelled();
+        loop {
+            let (last, retry_at) = (out_of_time(), self.now() + RETRY);
+            let (service, who, waiting) = (self.clone(), caller.clone(), condition.clone());
+            let attempt = move |tx: &mut Tx| match waiting.attempt(&service, &who, tx)? {
+                Attempt::NotYet(reply) if last => Ok(Attempt::Done(reply)),
+                outcome => Ok(outcome),
+            };
+            let tried_at = if last { None } else { Some(self.read(caller).await?.position) };
+            if let Attempt::Done(reply) = self.write_once(caller, attempt).await? {
+                return Ok(reply);
+            }
+
+            let mut watch = self.watch(caller);
+            while !out_of_time() {
+                watch.skip();
+                let snapshot = self.read(caller).await?;
+                let now = self.now();
+                let wake_at = match condition.outlook(caller, &snapshot, now) {
+                    Outlook::Ready if Some(snapshot.position) == tried_at && now < retry_at => retry_at,
+                    Outlook::Ready => break,
+                    Outlook::Waiting { until: Some(until), .. } if until <= now => now + RETRY,
+                    Outlook::Waiting { until, .. } => until.unwrap_or(deadline),
+                };
+                drop(snapshot);
+                tokio::select! {
+                    _ = watch.next() => {}
+                    () = self.clock().sleep_until(wake_at.min(deadline)) => {}
+                    () = self.stopping().cancelled() => {}
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! The commit path: many tenants' commands in one transaction.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use super::{
+    command::Command,
+    heartbeat,
+    log::{self, Head, Touched},
+    records::{self, StoredRow},
+    sql::{Connection, DbError, DbResult, Writes},
+    state::{Position, Snapshot},
+    tenant::Tenant,
+    tx::{Hook, Tx},
+};
+use crate::base::{Changes, Clock, Outage, RecordKey, Result, Timestamp};
+
+/// How long a timer that made no progress waits before it runs again.
+const TIMER_RETRY: Duration = Duration::from_secs(1);
+
+/// One tenant's commands, in the order they came.
+pub(super) struct Group {
+    pub tenant: Arc<Tenant>,
+    pub commands: Vec<Command>,
+}
+
+pub(super) enum Failure {
+    /// Nothing was applied.
+    RolledBack(DbError),
+    /// The commit was sent and not confirmed.
+    Uncertain(DbError),
+}
+
+/// What a group's commands came to.
+struct Decision {
+    tenant: Arc<Tenant>,
+    before: Head,
+    after: Head,
+    snapshot: Arc<Snapshot>,
+    changes: Changes,
+    hooks: Vec<Hook>,
+}
+
+/// Decides and commits `groups`, whose tenants `db` has locked, then shows the result to readers.
+pub(super) fn commit(db: &mut dyn Connection, clock: &Clock, groups: &mut [Group]) -> Result<(), Failure> {
+    let staged = decide_all(db, clock, groups).and_then(|decisions| Ok((write(db, &decisions)?, decisions)));
+    let decisions = match staged {
+        Ok((true, decisions)) => decisions,
+        Ok((false, decisions)) => {
+            db.rollback();
+            decisions.into_iter().for_each(publish);
+            return Ok(());
+        }
+        Err(error) => {
+            db.rollback();
+            return Err(Failure::RolledBack(error));
+        }
+    };
+    for decision in &decisions {
+        decision.tenant.set_committing(Some(decision.snapshot.clone()));
+    }
+    if let Err(error) = db.commit() {
+        // Memory stays as it was. If the commit did land, the next look at the head catches up with it.
+        db.rollback();
+        decisions.iter().for_each(|decision| decision.tenant.set_committing(None));
+        return Err(if matches!(error, DbError::Full(_)) {
+            Failure::RolledBack(error)
+        } else {
+            Failure::Uncertain(error)
+        });
+    }
+    decisions.into_iter().for_each(publish);
+    Ok(())
+}
+
+fn decide_all(db: &mut dyn Connection, clock: &Clock, groups: &mut [Group]) -> DbResult<Vec<Decision>> {
+    let now = clock.now();
+    let outage = heartbeat::last_outage(db, now)?;
+    let heads = log::heads(db, &groups.iter().map(|group| &group.tenant.id).collect::<Vec<_>>())?;
+    let prefetched = prefetch(db, groups)?;
+    let decided = groups.iter_mut().zip(heads).zip(prefetched);
+    decided.map(|((group, head), rows)| decide(db, group, head, rows, now.max(head.committed_at), outage)).collect()
+}
+
+type Prefetched = HashMap<RecordKey, Option<StoredRow>>;
+
+fn prefetch(db: &mut dyn Connection, groups: &[Group]) -> DbResult<Vec<Prefetched>> {
+    fn named(group: &Group) -> impl Iterator<Item = &RecordKey> {
+        group.commands.iter().filter_map(|command| command.prefetch.as_ref())
+    }
+    let wanted: Vec<_> =
+        groups.iter().flat_map(|group| named(group).map(|(kind, key)| (&group.tenant.id, *kind, &**key))).collect();
+    let mut rows = records::fetch(db, &wanted)?.into_iter();
+    Ok(groups.iter().map(|group| named(group).cloned().zip(&mut rows).collect()).collect())
+}
+
+fn decide(
+    db: &mut dyn Connection,
+    Group { tenant, commands }: &mut Group,
+    before: Head,
+    prefetched: Prefetched,
+    now: Timestamp,
+    outage: Outage,
+) -> DbResult<Decision> {
+    let base = tenant.catch_up(db, before.position)?;
+    let mut tx = Tx::new(db, &tenant.id, base.state.clone(), now);
+    tx.prefetched = prefetched;
+
+    // Commands never see a lapsed lease or a missed slot just because the timer was late.
+    let upkeep = commands[0].work.upkeep();
+    if before.position != Position::default() && before.committed_at < outage.until {
+        step(&mut tx, "resume", |tx| upkeep.resume(tx, outage));
+    }
+    let was_due = before.next_due_at.is_some_and(|due| due <= now);
+    if was_due {
+        step(&mut tx, "tick", |tx| upkeep.tick(tx));
+        step(&mut tx, "settle", |tx| upkeep.settle(tx));
+    }
+    for command in commands.iter_mut() {
+        command.work.decide(&mut tx);
+    }
+    let upkeep = commands[0].work.upkeep();
+    let mut after = before;
+    if !tx.changes.is_empty() {
+        step(&mut tx, "settle", |tx| upkeep.settle(tx));
+        let next_due_at = upkeep.next_due(&tx.state, now);
+        after = Head { position: before.position.next(), committed_at: now, next_due_at };
+    } else if was_due {
+        let next_due_at = upkeep.next_due(&tx.state, now);
+        after.next_due_at = next_due_at.map(|due| if due <= now { now + TIMER_RETRY } else { due });
+    }
+
+    let Tx { state, changes, hooks, broken, .. } = tx;
+    let snapshot = Arc::new(Snapshot { position: after.position, state });
+    broken.map_or_else(|| Ok(Decision { tenant: tenant.clone(), before, after, snapshot, changes, hooks }), Err)
+}
+
+/// Upkeep that fails is undone and logged, and does not take the commands with it.
+fn step(tx: &mut Tx, name: &str, work: impl FnOnce(&mut Tx) -> Result<()>) {
+    if let Err(error) = tx.attempt(work) {
+        tracing::error!(tenant = tx.tenant().as_str(), step = name, cause = error.message, "upkeep failed");
+    }
+}
+
+/// Says whether there was anything to write.
+fn write(db: &mut dyn Connection, decisions: &[Decision]) -> DbResult<bool> {
+    let mut writes = Writes::default();
+    for Decision { tenant, before, after, changes, .. } in decisions {
+        if after != before {
+            log::push_head(&mut writes, &tenant.id, *after);
+        }
+        if !changes.is_empty() {
+            log::push_entry(&mut writes, &tenant.id, after.position, Some(changes))?;
+            records::push_changes(&mut writes, &tenant.id, changes)?;
+        }
+    }
+    db.write(&writes)?;
+    Ok(!writes.0.is_empty())
+}
+
+fn publish(Decision { tenant, before, snapshot, changes, hooks, .. }: Decision) {
+    if !changes.is_empty() {
+        let touched = || Touched::Keys(changes.into_keys().map(|(kind, key)| (kind.into(), key)).collect());
+        tenant.install(Some(before.position), &snapshot, touched);
+    }
+    tenant.set_committing(None);
+    hooks.into_iter().for_each(|hook| hook());
+}

@@ -1,0 +1,165 @@
+//! Each tenant's head and its log of commits, and catching up from them.
+
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use super::{
+    records,
+    sql::{Connection, DbResult, Sql, Table, Type, Verb, Writes},
+    state::{Position, Snapshot, State},
+};
+use crate::base::{Changes, Replay, TenantId, Timestamp};
+
+/// The log keeps this many commits of each tenant, in a ring. A process further behind reloads. It is part of the
+/// storage format.
+const RING: i64 = 16_384;
+/// A commit that touches more is logged without its keys, and others reload.
+const MAX_LOGGED_KEYS: usize = 10_000;
+
+static TENANTS: Table = Table {
+    name: "tenants",
+    key: &[("id", Type::Text)],
+    columns: &[("version", Type::Int), ("stamp", Type::Int), ("committed_at", Type::Int), ("next_due_at", Type::Int)],
+};
+
+static LOG: Table = Table {
+    name: "log",
+    key: &[("tenant", Type::Text), ("slot", Type::Int)],
+    columns: &[("version", Type::Int), ("stamp", Type::Int), ("changes", Type::Text)],
+};
+
+/// A tenant's row.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Head {
+    pub position: Position,
+    pub committed_at: Timestamp,
+    pub next_due_at: Option<Timestamp>,
+}
+
+/// What one or more commits touched.
+#[derive(Clone, Debug)]
+pub enum Touched {
+    /// The kinds and keys of the records that were written or deleted.
+    Keys(Arc<[(Cow<'static, str>, String)]>),
+    /// Anything may have changed.
+    Everything,
+}
+
+impl Touched {
+    pub fn includes(&self, kind: &str, key: &str) -> bool {
+        self.any(|touched_kind, touched_key| touched_kind == kind && touched_key == key)
+    }
+
+    /// Whether a record that passes `test` may have changed.
+    pub fn any(&self, mut test: impl FnMut(&str, &str) -> bool) -> bool {
+        match self {
+            Self::Keys(keys) => keys.iter().any(|(kind, key)| test(kind, key)),
+            Self::Everything => true,
+        }
+    }
+}
+
+/// The heads of `tenants`, in the same order.
+pub(super) fn heads(db: &mut dyn Connection, tenants: &[&TenantId]) -> DbResult<Vec<Head>> {
+    let keys: Vec<_> = tenants.iter().map(|&tenant| vec![tenant.into()]).collect();
+    let mut found = HashMap::new();
+    db.fetch(&TENANTS, &keys, &mut |row| {
+        let position = Position { version: row.int(1)?, stamp: row.int(2)? };
+        let head = Head { position, committed_at: row.time(3)?, next_due_at: row.maybe_time(4)? };
+        found.insert(row.text(0)?.into_owned(), head);
+        Ok(())
+    })?;
+    Ok(tenants.iter().map(|tenant| found.get(tenant.as_str()).copied().unwrap_or_default()).collect())
+}
+
+pub(super) fn head(db: &mut dyn Connection, tenant: &TenantId) -> DbResult<Head> {
+    Ok(heads(db, &[tenant])?.pop().unwrap_or_default())
+}
+
+pub(super) fn push_head<'a>(writes: &mut Writes<'a>, tenant: &'a TenantId, head: Head) {
+    let Head { position: Position { version, stamp }, committed_at, next_due_at } = head;
+    let row = vec![tenant.into(), version.into(), stamp.into(), committed_at.into(), next_due_at.into()];
+    writes.push(&TENANTS, Verb::Upsert, row);
+}
+
+/// Logs a commit as a list of `[kind, key, live]`, or with `None` as one that replaced everything.
+pub(super) fn push_entry<'a>(
+    writes: &mut Writes<'a>,
+    tenant: &'a TenantId,
+    Position { version, stamp }: Position,
+    changes: Option<&Changes>,
+) -> DbResult<()> {
+    let listed = changes.filter(|changes| changes.len() <= MAX_LOGGED_KEYS).map(|changes| {
+        let keys = changes.iter().map(|((kind, key), record)| (kind, key, record.as_ref().is_some_and(|r| r.live())));
+        serde_json::to_string(&keys.collect::<Vec<_>>())
+    });
+    let row = vec![tenant.into(), (version % RING).into(), version.into(), stamp.into(), listed.transpose()?.into()];
+    writes.push(&LOG, Verb::Upsert, row);
+    Ok(())
+}
+
+/// The tenant's state at `target`, which must be its head in the transaction that `db` has open.
+pub(super) fn catch_up(
+    db: &mut dyn Connection,
+    tenant: &TenantId,
+    from: Option<&Snapshot>,
+    target: Position,
+) -> DbResult<(Snapshot, Touched)> {
+    if let Some(from) = from
+        && let Some(changed) = changed_between(db, tenant, from.position, target)?
+    {
+        let mut state = from.state.clone();
+        let live: Vec<_> =
+            changed.iter().filter(|(_, live)| **live).map(|((k, key), _)| (tenant, &**k, &**key)).collect();
+        let mut rows = records::fetch(db, &live)?.into_iter();
+        for ((kind, key), live) in &changed {
+            let row = if *live { rows.next().flatten().filter(|row| row.live) } else { None };
+            state.replay(Replay { kind, key, body: row.as_ref().map(|row| &*row.body) })?;
+        }
+        let keys = changed.into_keys().map(|(kind, key)| (kind.into(), key)).collect();
+        return Ok((Snapshot { position: target, state }, Touched::Keys(keys)));
+    }
+    let mut state = State::default();
+    if target != Position::default() {
+        records::each_live(db, tenant, |row| state.replay(row))?;
+    }
+    Ok((Snapshot { position: target, state }, Touched::Everything))
+}
+
+/// Whether each record that changed is live at the end, or `None` if the log cannot lead from `from` to `to`.
+fn changed_between(
+    db: &mut dyn Connection,
+    tenant: &TenantId,
+    from: Position,
+    to: Position,
+) -> DbResult<Option<BTreeMap<(String, String), bool>>> {
+    if !(1..RING).contains(&(to.version - from.version)) {
+        return Ok(None);
+    }
+    let slots: Vec<Vec<Sql>> = (from.version..=to.version).map(|v| vec![tenant.into(), (v % RING).into()]).collect();
+    let mut entries = HashMap::new();
+    db.fetch(&LOG, &slots, &mut |row| {
+        entries.insert(row.int(2)?, (row.int(3)?, row.maybe_text(4)?.map(Cow::into_owned)));
+        Ok(())
+    })?;
+    if from != Position::default() && entries.get(&from.version).map(|(stamp, _)| *stamp) != Some(from.stamp) {
+        return Ok(None);
+    }
+    let mut changed = BTreeMap::new();
+    for version in from.version + 1..=to.version {
+        let Some((_, Some(listed))) = entries.get(&version) else { return Ok(None) };
+        let keys: Vec<(String, String, bool)> = serde_json::from_str(listed)?;
+        changed.extend(keys.into_iter().map(|(kind, key, live)| ((kind, key), live)));
+    }
+    Ok(Some(changed))
+}
+
+/// The tenants whose timers come first, with when.
+pub(super) fn earliest_due(db: &mut dyn Connection, limit: usize) -> DbResult<Vec<(TenantId, Timestamp)>> {
+    let sql = "SELECT id, next_due_at FROM tenants WHERE next_due_at IS NOT NULL ORDER BY next_due_at LIMIT $1";
+    let rows = db.rows(sql, &[limit.into()], |row| Ok((row.text(0)?.parse().ok(), row.time(1)?)))?;
+    Ok(rows.into_iter().filter_map(|(tenant, due)| Some((tenant?, due))).collect())
+}

@@ -1,0 +1,30 @@
+//! Tenants in memory, the commit path, and the two databases. The only place with SQL.
+//!
+//! Memory holds live work and the database holds everything. A read first checks the tenant's head in the
+//! database, so it sees every write that any process has acknowledged.
+
+mod batch;
+mod command;
+mod database;
+mod fleet_tasks;
+mod heartbeat;
+mod log;
+mod pool;
+mod postgres;
+mod queue;
+mod records;
+mod running;
+mod sql;
+mod sqlite;
+mod state;
+mod tenant;
+mod tx;
+mod writer;
+
+pub use database::Database;
+pub use log::Touched;
+pub use records::Scan;
+pub use running::Store;
+pub use state::{Position, Snapshot, State};
+pub use tenant::Watch;
+pub use tx::{Tx, Upkeep};

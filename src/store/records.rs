@@ -1,0 +1,168 @@
+//! Records as rows: which table holds a kind, and the queries on any kind.
+
+use std::collections::HashMap;
+
+use super::{
+    fleet_tasks,
+    sql::{Connection, DbResult, Row, Sql, Table, Type, Verb, Writes},
+};
+use crate::base::{Changes, Replay, TenantId, Timestamp};
+
+static TABLE: Table = Table {
+    name: "records",
+    key: &[("tenant", Type::Text), ("kind", Type::Text), ("key", Type::Text)],
+    columns: &[("live", Type::Int), ("expires_at", Type::Int), ("body", Type::Text)],
+};
+
+/// A page of the stored records of one kind, in key order.
+#[derive(Clone, Debug)]
+pub struct Scan {
+    pub prefix: String,
+    /// The last key of the page before.
+    pub after: Option<String>,
+    pub limit: usize,
+    pub descending: bool,
+}
+
+impl Scan {
+    /// The first `limit` records whose keys start with `prefix`.
+    pub fn prefix(prefix: impl Into<String>, limit: usize) -> Self {
+        Self { prefix: prefix.into(), after: None, limit, descending: false }
+    }
+
+    pub(super) fn covers(&self, key: &str) -> bool {
+        let onward = |after: &str| if self.descending { key < after } else { key > after };
+        key.starts_with(&self.prefix) && self.after.as_deref().is_none_or(onward)
+    }
+
+    /// The least text above every text that starts with the prefix.
+    fn ceiling(&self) -> Option<String> {
+        let mut text = self.prefix.trim_end_matches(char::MAX).to_owned();
+        let next = (text.pop()?..=char::MAX).nth(1)?;
+        text.push(next);
+        Some(text)
+    }
+}
+
+/// The table of a record, and its primary key there.
+pub(super) fn locate<'a>(tenant: &'a TenantId, kind: &'a str, key: &'a str) -> (&'static Table, Vec<Sql<'a>>) {
+    if kind == fleet_tasks::KIND {
+        (&fleet_tasks::TABLE, vec![tenant.into(), key.into()])
+    } else {
+        (&TABLE, vec![tenant.into(), kind.into(), key.into()])
+    }
+}
+
+pub(super) fn push_changes<'a>(writes: &mut Writes<'a>, tenant: &'a TenantId, changes: &'a Changes) -> DbResult<()> {
+    for ((kind, key), record) in changes {
+        let (table, mut row) = locate(tenant, kind, key);
+        let Some(record) = record else {
+            writes.push(table, Verb::Delete, row);
+            continue;
+        };
+        let expires_at = record.expiry().filter(|_| !record.live());
+        row.extend([record.live().into(), expires_at.into(), record.to_json()?.into()]);
+        if *kind == fleet_tasks::KIND {
+            row.extend(fleet_tasks::columns(&**record)?);
+        }
+        writes.push(table, Verb::Upsert, row);
+    }
+    Ok(())
+}
+
+/// A record as it is stored.
+#[derive(Clone, Debug)]
+pub(super) struct StoredRow {
+    pub live: bool,
+    pub expires_at: Option<Timestamp>,
+    pub body: String,
+}
+
+impl StoredRow {
+    /// An expired record is missing, whether or not it has been purged.
+    pub fn body_at(&self, now: Timestamp) -> Option<&str> {
+        self.expires_at.is_none_or(|end| now < end).then_some(&self.body)
+    }
+}
+
+/// The rows of those `(tenant, kind, key)` that exist, in the same order. One query for each table.
+pub(super) fn fetch(db: &mut dyn Connection, wanted: &[(&TenantId, &str, &str)]) -> DbResult<Vec<Option<StoredRow>>> {
+    let mut found = HashMap::new();
+    for table in [&TABLE, &fleet_tasks::TABLE] {
+        let located = wanted.iter().map(|(tenant, kind, key)| locate(tenant, kind, key));
+        let keys: Vec<_> = located.filter(|(home, _)| home.name == table.name).map(|(_, key)| key).collect();
+        let width = table.key.len();
+        db.fetch(table, &keys, &mut |row| {
+            let kind = if table.name == TABLE.name { row.text(1)? } else { fleet_tasks::KIND.into() };
+            let name = [row.text(0)?.into_owned(), kind.into_owned(), row.text(width - 1)?.into_owned()];
+            let body = row.text(width + 2)?.into_owned();
+            found.insert(name, StoredRow { live: row.int(width)? == 1, expires_at: row.maybe_time(width + 1)?, body });
+            Ok(())
+        })?;
+    }
+    Ok(wanted
+        .iter()
+        .map(|(tenant, kind, key)| found.get(&[tenant.as_str(), kind, key].map(String::from)).cloned())
+        .collect())
+}
+
+/// The keys and bodies of a page.
+pub(super) fn scan(
+    db: &mut dyn Connection,
+    tenant: &TenantId,
+    kind: &str,
+    scan: &Scan,
+    now: Timestamp,
+) -> DbResult<Vec<(String, String)>> {
+    let mut params: Vec<Sql> = vec![tenant.into(), now.into(), scan.limit.into()];
+    let mut conditions = String::new();
+    let mut require = |test: &str, value: String| {
+        params.push(value.into());
+        conditions += &format!(" AND {test} ${}", params.len());
+    };
+    let (table, _) = locate(tenant, kind, "");
+    if table.name == TABLE.name {
+        require("kind =", kind.to_owned());
+    }
+    // One bound on each side, so that the index is entered at the right place.
+    let (floor, ceiling) = match scan.after.clone() {
+        Some(after) if scan.descending => (None, Some(scan.ceiling().map_or(after.clone(), |end| end.min(after)))),
+        after => (after.filter(|after| *after >= scan.prefix), scan.ceiling()),
+    };
+    match floor {
+        Some(after) => require("key >", after),
+        None => require("key >=", scan.prefix.clone()),
+    }
+    if let Some(ceiling) = ceiling {
+        require("key <", ceiling);
+    }
+    let sql = format!(
+        "SELECT key, body FROM {} WHERE tenant = $1 AND (expires_at IS NULL OR expires_at > $2){conditions}
+         ORDER BY key {} LIMIT $3",
+        table.name,
+        if scan.descending { "DESC" } else { "ASC" },
+    );
+    db.rows(&sql, &params, |row| Ok((row.text(0)?.into_owned(), row.text(1)?.into_owned())))
+}
+
+/// Streams a tenant's live records.
+pub(super) fn each_live(
+    db: &mut dyn Connection,
+    tenant: &TenantId,
+    mut each: impl FnMut(Replay) -> serde_json::Result<()>,
+) -> DbResult<()> {
+    let tasks = format!("SELECT '{}', key, body FROM fleet_tasks WHERE {}", fleet_tasks::KIND, fleet_tasks::LIVE);
+    let mut replay =
+        |row: &dyn Row| Ok(each(Replay { kind: &row.text(0)?, key: &row.text(1)?, body: Some(&row.text(2)?) })?);
+    db.query("SELECT kind, key, body FROM records WHERE tenant = $1 AND live = 1", &[tenant.into()], &mut replay)?;
+    db.query(&tasks, &[tenant.into()], &mut replay)
+}
+
+/// Deletes up to `limit` expired records of any tenant, and says how many. None is live, so no memory holds one.
+pub(super) fn purge(db: &mut dyn Connection, now: Timestamp, limit: usize) -> DbResult<u64> {
+    db.execute(
+        "DELETE FROM records WHERE expires_at <= $1
+         AND (tenant, kind, key) IN (SELECT tenant, kind, key FROM records WHERE expires_at <= $1 LIMIT $2)",
+        &[now.into(), limit.into()],
+    )
+}

@@ -1,0 +1,282 @@
+//! The store as the service uses it: a working set in front of the writer and reader threads.
+
+use std::{
+    hash::{BuildHasher, RandomState},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    thread::{self, JoinHandle},
+    time::{Duration, Instant},
+};
+
+use dashmap::DashMap;
+use futures::future::try_join_all;
+use parking_lot::Mutex;
+
+use super::{
+    command::{self, Command},
+    database::Database,
+    heartbeat, log,
+    pool::{self, Heads, Link, Query},
+    queue::FairQueue,
+    records::{self, Scan},
+    sql::{Connection, DbError, DbResult},
+    state::{Position, Snapshot},
+    tenant::{Tenant, Watch},
+    tx::{Tx, Upkeep, decode},
+    writer::{Job, Writer},
+};
+use crate::{
+    base::{Clock, Record, RecordKey, Result, TenantId, Timestamp},
+    config::Settings,
+};
+
+const READY_TIMEOUT: Duration = Duration::from_secs(2);
+const PURGE_BATCH: usize = 1000;
+
+pub struct Store {
+    tenants: DashMap<TenantId, Arc<Tenant>>,
+    writers: Vec<Arc<FairQueue<Job>>>,
+    sharding: RandomState,
+    readers: Arc<FairQueue<Query>>,
+    heads: Heads,
+    threads: Mutex<Vec<JoinHandle<()>>>,
+    failing: Arc<AtomicBool>,
+    clock: Clock,
+}
+
+impl Store {
+    /// Migrates the database and starts the threads.
+    pub async fn open(settings: &Settings, clock: Clock) -> anyhow::Result<Self> {
+        let database = Database::new(settings)?;
+        let migrating = database.clone();
+        tokio::task::spawn_blocking(move || migrating.open().map(drop)).await??;
+
+        let (embedded, capacity) = (database.file().is_some(), settings.limits.queued_writes);
+        let link = || Link::new(database.clone());
+        let mut store = Self {
+            tenants: DashMap::new(),
+            writers: Vec::new(),
+            sharding: RandomState::new(),
+            readers: Arc::new(FairQueue::new(capacity)),
+            heads: if embedded { Heads::Inline(link().into()) } else { Heads::Shared(FairQueue::new(capacity).into()) },
+            threads: Mutex::default(),
+            failing: Arc::default(),
+            clock,
+        };
+        for _ in 0..if embedded { 1 } else { settings.database.writers.max(1) } {
+            let queue = Arc::new(FairQueue::new(capacity));
+            store.writers.push(queue.clone());
+            let writer = Writer { queue, link: link(), clock: store.clock.clone(), failing: store.failing.clone() };
+            store.spawn("writer", || writer.run())?;
+        }
+        for _ in 0..settings.database.readers.max(1) {
+            let (queue, link) = (store.readers.clone(), link());
+            store.spawn("reader", move || pool::serve_queries(&queue, link))?;
+        }
+        if let Heads::Shared(queue) = &store.heads {
+            let (queue, link) = (queue.clone(), link());
+            store.spawn("heads", move || Heads::serve(&queue, link))?;
+        }
+        Ok(store)
+    }
+
+    fn spawn(&self, name: &str, work: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+        thread::Builder::new().name(format!("store-{name}")).spawn(work).map(|thread| self.threads.lock().push(thread))
+    }
+
+    fn tenant(&self, id: &TenantId) -> Arc<Tenant> {
+        let known = self.tenants.get(id).map(|tenant| tenant.clone());
+        let tenant = known.unwrap_or_else(|| {
+            self.tenants.entry(id.clone()).or_insert_with(|| Tenant::new(id.clone()).into()).clone()
+        });
+        tenant.mark_used();
+        tenant
+    }
+
+    /// The tenant's live state, with every write that was acknowledged before this call.
+    pub async fn read(&self, id: &TenantId) -> Result<Arc<Snapshot>> {
+        self.current(&self.tenant(id)).await
+    }
+
+    async fn current(&self, tenant: &Arc<Tenant>) -> Result<Arc<Snapshot>> {
+        let before = tenant.position();
+        let head = self.heads.position(&tenant.id).await?;
+        match tenant.reaching(head, before) {
+            Some(snapshot) => Ok(snapshot),
+            None => self.refresh(tenant, head, before).await,
+        }
+    }
+
+    async fn refresh(&self, tenant: &Arc<Tenant>, head: Position, before: Option<Position>) -> Result<Arc<Snapshot>> {
+        let turn = tenant.refreshing.clone().lock_owned().await;
+        if let Some(snapshot) = tenant.reaching(head, before) {
+            return Ok(snapshot);
+        }
+        let behind = tenant.clone();
+        self.query(&tenant.id, move |db, id| {
+            let _turn = turn;
+            db.in_snapshot(|db| {
+                if behind.position().is_none() {
+                    db.be_patient()?;
+                }
+                let head = log::head(db, id)?;
+                behind.catch_up(db, head.position)
+            })
+        })
+        .await
+    }
+
+    /// Runs `decide` under the tenant's lock, and answers once what it wrote is on disk. It may be run more than
+    /// once, and it is not cancelled when this future is dropped.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        id: &TenantId,
+        upkeep: impl Upkeep,
+        prefetch: Option<RecordKey>,
+        decide: impl Fn(&mut Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let tenant = self.tenant(id);
+        if tenant.position().is_none() {
+            // Loading on the writer's thread would hold up every other tenant.
+            self.current(&tenant).await?;
+        }
+        let (work, answer) = command::call(upkeep, decide);
+        let shard = self.sharding.hash_one(id) as usize % self.writers.len();
+        self.writers[shard]
+            .push(Some(id), Job::Command(Command { tenant, prefetch, queued_at: Instant::now(), work }))?;
+        answer.await
+    }
+
+    /// A stored record, live or not.
+    pub async fn get<R: Record>(&self, id: &TenantId, key: String) -> Result<Option<R>> {
+        let row = self.query(id, move |db, id| records::fetch(db, &[(id, R::KIND, &key)])).await?.pop().flatten();
+        row.as_ref().and_then(|row| row.body_at(self.clock.now())).map(decode).transpose()
+    }
+
+    /// A page of stored records, live or not.
+    pub async fn scan<R: Record>(&self, id: &TenantId, scan: Scan) -> Result<Vec<R>> {
+        let now = self.clock.now();
+        self.query(id, move |db, id| {
+            records::scan(db, id, R::KIND, &scan, now)?
+                .iter()
+                .map(|(_, body)| Ok(serde_json::from_str(body)?))
+                .collect()
+        })
+        .await
+    }
+
+    pub fn watch(&self, id: &TenantId) -> Watch {
+        self.tenant(id).watch()
+    }
+
+    /// Runs a tenant's query on a reader thread.
+    pub(super) async fn query<T: Send + 'static>(
+        &self,
+        id: &TenantId,
+        read: impl FnOnce(&mut dyn Connection, &TenantId) -> DbResult<T> + Send + 'static,
+    ) -> Result<T> {
+        let owned = id.clone();
+        let (query, result) = pool::query(move |db| read(db, &owned));
+        self.readers.push(Some(id), query)?;
+        Ok(result.await?)
+    }
+
+    async fn query_all<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&mut dyn Connection) -> DbResult<T> + Send + 'static,
+    ) -> Result<T> {
+        let (query, result) = pool::query(read);
+        self.readers.push(None, query)?;
+        Ok(result.await?)
+    }
+
+    async fn chore<T: Send + 'static>(
+        &self,
+        write: impl FnOnce(&mut dyn Connection) -> DbResult<T> + Send + 'static,
+    ) -> Result<T> {
+        let (chore, result) = pool::query(write);
+        self.writers[0].push(None, Job::Chore(chore))?;
+        Ok(result.await.inspect_err(|_| self.failing.store(true, Ordering::Relaxed))?)
+    }
+
+    /// Brings the watched tenants up to date with other processes, which wakes their watchers.
+    pub async fn poll_watched(&self) -> Result<()> {
+        let watched: Vec<_> = self.tenants.iter().filter(|tenant| tenant.is_watched()).map(|t| t.clone()).collect();
+        try_join_all(watched.iter().map(|tenant| self.current(tenant))).await.map(drop)
+    }
+
+    /// The tenants whose timers come first, loaded or not, with when.
+    pub async fn earliest_due(&self, limit: usize) -> Result<Vec<(TenantId, Timestamp)>> {
+        self.query_all(move |db| log::earliest_due(db, limit)).await
+    }
+
+    /// Records that this process is serving, and expects to for `promise` more.
+    pub async fn heartbeat(&self, promise: Duration) -> Result<()> {
+        let clock = self.clock.clone();
+        self.chore(move |db| heartbeat::beat(db, clock.now(), clock.now() + promise)).await
+    }
+
+    /// Deletes the records that have expired, a batch at a time.
+    pub async fn purge(&self) -> Result<()> {
+        let now = self.clock.now();
+        while self.chore(move |db| records::purge(db, now, PURGE_BATCH)).await? == PURGE_BATCH as u64 {}
+        Ok(())
+    }
+
+    /// Drops the tenants that nothing has used since the last call, and that nothing holds.
+    pub fn drop_idle(&self) {
+        let idle: Vec<_> = self.tenants.iter().filter(|tenant| !tenant.take_used()).map(|t| t.id.clone()).collect();
+        for id in idle {
+            self.tenants.remove_if(&id, |_, tenant| Arc::strong_count(tenant) == 1);
+        }
+    }
+
+    pub fn loaded_tenants(&self) -> usize {
+        self.tenants.len()
+    }
+
+    pub fn queued_writes(&self) -> usize {
+        self.writers.iter().map(|queue| queue.len()).sum()
+    }
+
+    /// Whether the database answers with a schema that we know and, after a failed write, takes writes again.
+    pub async fn ready(&self) -> Result<()> {
+        let check = async {
+            let now = self.clock.now();
+            self.query_all(move |db| heartbeat::last_outage(db, now)).await?;
+            if self.failing.load(Ordering::Relaxed) {
+                self.chore(heartbeat::probe).await?;
+                self.failing.store(false, Ordering::Relaxed);
+            }
+            Ok(())
+        };
+        let late = || DbError::Away("the database did not answer the readiness check".into()).into();
+        tokio::time::timeout(READY_TIMEOUT, check).await.unwrap_or_else(|_| Err(late()))
+    }
+
+    /// Refuses new work, finishes what is queued, and closes the database.
+    pub async fn close(&self) {
+        self.close_queues();
+        let threads = std::mem::take(&mut *self.threads.lock());
+        let _ = tokio::task::spawn_blocking(|| threads.into_iter().for_each(|thread| drop(thread.join()))).await;
+        if let Heads::Inline(link) = &self.heads {
+            link.lock().reset();
+        }
+    }
+
+    fn close_queues(&self) {
+        self.writers.iter().for_each(|queue| queue.close());
+        self.readers.close();
+        if let Heads::Shared(queue) = &self.heads {
+            queue.close();
+        }
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        self.close_queues();
+    }
+}

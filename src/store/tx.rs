@@ -1,0 +1,178 @@
+//! What a command sees of its transaction.
+
+use std::{
+    any::Any,
+    collections::{BTreeMap, HashMap},
+    mem,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
+
+use super::{
+    records::{self, Scan, StoredRow},
+    sql::{Connection, DbError, DbResult},
+    state::State,
+};
+use crate::{
+    base::{Changes, Draft, Error, Outage, Record, RecordKey, Result, Stored, TenantId, Timestamp},
+    fleet, jobs, plans,
+};
+
+pub(super) type Hook = Box<dyn FnOnce() + Send>;
+
+/// The rules that run in every commit, around its commands. The service supplies them.
+pub trait Upkeep: Send + 'static {
+    /// Gives leases their grace, in a tenant's first commit after an outage.
+    fn resume(&self, tx: &mut Tx, outage: Outage) -> Result<()>;
+
+    /// Does a bounded amount of what is due.
+    fn tick(&self, tx: &mut Tx) -> Result<()>;
+
+    /// Finishes the waiting jobs whose condition has come true.
+    fn settle(&self, tx: &mut Tx) -> Result<()>;
+
+    fn next_due(&self, state: &State, now: Timestamp) -> Option<Timestamp>;
+}
+
+/// One tenant's share of a batch, under that tenant's lock. It sees the commands before it in the batch.
+pub struct Tx<'a> {
+    db: &'a mut dyn Connection,
+    tenant: &'a TenantId,
+    now: Timestamp,
+    pub(super) state: State,
+    /// The writes of the innermost attempt.
+    pub(super) changes: Changes,
+    /// Those of the attempts around it, outermost first.
+    outer: Vec<Changes>,
+    /// Rows that were read for the whole batch at once.
+    pub(super) prefetched: HashMap<RecordKey, Option<StoredRow>>,
+    pub(super) hooks: Vec<Hook>,
+    /// A failed read, which ends the whole transaction.
+    pub(super) broken: Option<DbError>,
+}
+
+impl<'a> Tx<'a> {
+    pub(super) fn new(db: &'a mut dyn Connection, tenant: &'a TenantId, state: State, now: Timestamp) -> Self {
+        let (changes, outer, prefetched, hooks) = Default::default();
+        Self { db, tenant, now, state, changes, outer, prefetched, hooks, broken: None }
+    }
+
+    /// The time of this commit, which is never before the tenant's last.
+    pub fn now(&self) -> Timestamp {
+        self.now
+    }
+
+    pub fn tenant(&self) -> &'a TenantId {
+        self.tenant
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn fleet(&mut self) -> Draft<'_, fleet::State> {
+        Draft::new(&mut self.state.fleet, &mut self.changes, self.now)
+    }
+
+    pub fn plans(&mut self) -> Draft<'_, plans::State> {
+        Draft::new(&mut self.state.plans, &mut self.changes, self.now)
+    }
+
+    pub fn jobs(&mut self) -> Draft<'_, jobs::State> {
+        Draft::new(&mut self.state.jobs, &mut self.changes, self.now)
+    }
+
+    /// Writes a record that belongs to no part, and that memory never holds.
+    pub fn put_cold<R: Record>(&mut self, record: R) {
+        Draft::new(&mut (), &mut self.changes, self.now).put_cold(record);
+    }
+
+    /// The kinds and keys written so far in this commit. One may come twice.
+    pub fn touched(&self) -> impl Iterator<Item = &RecordKey> {
+        self.layers().flat_map(Changes::keys)
+    }
+
+    /// The record that this commit has written under a key, if it has.
+    pub fn written<R: Record>(&self, key: &str) -> Option<Arc<R>> {
+        let record: Arc<dyn Any + Send + Sync> = self.pending(&(R::KIND, key.to_owned()))?.clone()?;
+        record.downcast().ok()
+    }
+
+    /// A record, live or not.
+    pub fn get<R: Record>(&mut self, key: &str) -> Result<Option<R>> {
+        let name = (R::KIND, key.to_owned());
+        if let Some(written) = self.pending(&name) {
+            return written.as_ref().map(|record| decode(&encode(&**record)?)).transpose();
+        }
+        let row = match self.prefetched.get(&name) {
+            Some(row) => row.clone(),
+            None => self.query(|db, tenant| records::fetch(db, &[(tenant, R::KIND, key)]))?.pop().flatten(),
+        };
+        row.as_ref().and_then(|row| row.body_at(self.now)).map(decode).transpose()
+    }
+
+    /// A page of records, live or not.
+    pub fn scan<R: Record>(&mut self, scan: Scan) -> Result<Vec<R>> {
+        let in_range = |((kind, key), _): &(&RecordKey, _)| *kind == R::KIND && scan.covers(key);
+        let written: BTreeMap<_, _> =
+            self.layers().flatten().filter(in_range).map(|((_, key), record)| (key.clone(), record.clone())).collect();
+        // Enough stored rows to fill the page even if this commit has deleted some of them.
+        let wider = Scan { limit: scan.limit.saturating_add(written.len()), ..scan.clone() };
+        let now = self.now;
+        let mut bodies = BTreeMap::from_iter(self.query(|db, tenant| records::scan(db, tenant, R::KIND, &wider, now))?);
+        for (key, record) in written {
+            match record {
+                Some(record) => bodies.insert(key, encode(&*record)?),
+                None => bodies.remove(&key),
+            };
+        }
+        let mut bodies: Vec<_> = bodies.into_values().collect();
+        if scan.descending {
+            bodies.reverse();
+        }
+        bodies.iter().take(scan.limit).map(|body| decode(body)).collect()
+    }
+
+    /// Runs `work`, and undoes all that it did if it fails or panics.
+    pub fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let (state, hooks) = (self.state.clone(), self.hooks.len());
+        self.outer.push(mem::take(&mut self.changes));
+        let result = catch_unwind(AssertUnwindSafe(|| work(self)))
+            .unwrap_or_else(|_| Err(Error::internal("a command panicked")));
+        let written = mem::replace(&mut self.changes, self.outer.pop().unwrap_or_default());
+        if result.is_ok() {
+            self.changes.extend(written);
+        } else {
+            self.state = state;
+            self.hooks.truncate(hooks);
+        }
+        result
+    }
+
+    /// Runs `hook` once this is on disk, and never if it is undone: for log lines and metrics.
+    pub fn after_commit(&mut self, hook: impl FnOnce() + Send + 'static) {
+        self.hooks.push(Box::new(hook));
+    }
+
+    /// Queries what was stored before this batch.
+    pub(super) fn query<T>(&mut self, read: impl FnOnce(&mut dyn Connection, &TenantId) -> DbResult<T>) -> Result<T> {
+        let result = self.broken.clone().map_or_else(|| read(self.db, self.tenant), Err);
+        Ok(result.inspect_err(|error| self.broken = Some(error.clone()))?)
+    }
+
+    fn layers(&self) -> impl DoubleEndedIterator<Item = &Changes> {
+        self.outer.iter().chain([&self.changes])
+    }
+
+    fn pending(&self, name: &RecordKey) -> Option<&Option<Arc<dyn Stored>>> {
+        self.layers().rev().find_map(|layer| layer.get(name))
+    }
+}
+
+fn encode(record: &dyn Stored) -> Result<String> {
+    record.to_json().map_err(Error::internal)
+}
+
+pub(super) fn decode<R: Record>(body: &str) -> Result<R> {
+    Ok(serde_json::from_str(body).map_err(DbError::from)?)
+}

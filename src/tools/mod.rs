@@ -1,0 +1,79 @@
+//! The tools: their names, schemas and replies, with no protocol in them. MCP and the board's API both call these.
+
+mod arguments;
+mod reference;
+mod reply;
+mod schema;
+mod shape;
+mod tool;
+
+use std::collections::HashMap;
+
+pub use reply::Reply;
+pub use schema::Object;
+pub use tool::{Effect, JobSupport, Tool};
+
+use crate::{
+    auth::Caller,
+    base::{Code, Error, Result, excerpt, nearest},
+    service::Service,
+};
+
+/// The tools that a server offers, in the order that it lists them.
+pub struct Registry {
+    tools: Vec<Tool>,
+    places: HashMap<&'static str, usize>,
+}
+
+impl Registry {
+    /// Every tool of the product.
+    pub fn standard() -> Self {
+        Self::new(Self::standard_tools())
+    }
+
+    pub fn standard_tools() -> Vec<Tool> {
+        let parts: Vec<Vec<Tool>> = vec![
+            // fleet
+
+            // plans
+
+            // jobs
+        ];
+        parts.into_iter().flatten().collect()
+    }
+
+    /// # Panics
+    /// If two tools share a name.
+    pub fn new(tools: Vec<Tool>) -> Self {
+        let places: HashMap<_, _> = tools.iter().enumerate().map(|(place, tool)| (tool.name, place)).collect();
+        assert_eq!(places.len(), tools.len(), "two tools share a name");
+        Self { tools, places }
+    }
+
+    /// Teaches `service` to read the stored jobs of these tools. Call it before the service's first write.
+    pub fn register_waits(&self, service: &Service) {
+        self.tools.iter().for_each(|tool| tool.register_wait(service));
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Tool> {
+        self.places.get(name).map(|&place| &self.tools[place])
+    }
+
+    /// The tool, or a `NOT_FOUND` that names the nearest one that the caller may use.
+    pub fn find(&self, name: &str, caller: &Caller) -> Result<&Tool> {
+        self.get(name).ok_or_else(|| {
+            let hint = nearest(name, self.visible_to(caller).map(|tool| tool.name));
+            let hint = hint.map(|near| format!(" Did you mean {near}?")).unwrap_or_default();
+            Error::new(Code::NotFound, format_args!("There is no tool {}.{hint}", excerpt(name)))
+        })
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Tool> {
+        self.tools.iter()
+    }
+
+    pub fn visible_to<'a>(&'a self, caller: &Caller) -> impl Iterator<Item = &'a Tool> + use<'a> {
+        let scopes = caller.identity().scopes;
+        self.tools.iter().filter(move |tool| scopes.allow(tool.access))
+    }
+}

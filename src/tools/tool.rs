@@ -1,0 +1,284 @@
+//! One tool: a use case, with the schemas of its argument and reply types.
+
+use std::{sync::Arc, sync::OnceLock, time::Instant};
+
+use aws_lc_rs::digest;
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use futures::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use super::{
+    arguments,
+    reply::Reply,
+    schema::{self, Object},
+    shape::Shape,
+};
+use crate::{
+    auth::{Access, Caller, Once},
+    base::{Code, Error, Result, TenantId, excerpt},
+    service::{AnyWait, Service, Wait},
+};
+
+const TENANT_ID: &str = "tenant_id";
+const IDEMPOTENCY_KEY: &str = "idempotency_key";
+
+/// What a call does to the stored state. It gives the tool's annotations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Reads,
+    /// Adds, or moves work forward. A second call does more.
+    Writes,
+    /// Adds or sets, and a second call does nothing more.
+    Ensures,
+    /// May remove or overwrite.
+    Removes,
+}
+
+impl Effect {
+    pub fn read_only(self) -> bool {
+        self == Self::Reads
+    }
+
+    pub fn destructive(self) -> bool {
+        self == Self::Removes
+    }
+
+    pub fn idempotent(self) -> bool {
+        matches!(self, Self::Reads | Self::Ensures)
+    }
+}
+
+/// Whether a call may, or must, run as a job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JobSupport {
+    Forbidden,
+    Optional,
+    Required,
+}
+
+/// An `async fn(&Service, &Caller, Args) -> Result<Data>`, which is the form of every use case.
+pub trait UseCase<'a, A, R>: Fn(&'a Service, &'a Caller, A) -> Self::Future {
+    type Future: Future<Output = Result<R>> + Send + 'a;
+}
+
+impl<'a, A, R, F, Fut> UseCase<'a, A, R> for F
+where
+    F: Fn(&'a Service, &'a Caller, A) -> Fut,
+    Fut: Future<Output = Result<R>> + Send + 'a,
+{
+    type Future = Fut;
+}
+
+/// A type that gives a tool both its input schema and its parser.
+pub trait Arguments: Serialize + DeserializeOwned + JsonSchema + Send + 'static {}
+
+impl<T: Serialize + DeserializeOwned + JsonSchema + Send + 'static> Arguments for T {}
+
+type Run = Box<dyn for<'a> Fn(&'a Tool, &'a Service, Caller, Object) -> BoxFuture<'a, Result<Value>> + Send + Sync>;
+type Prepared = (Caller, Box<dyn AnyWait>);
+
+/// The ways into a tool that can run as a job.
+struct Waits {
+    prepare: for<'a> fn(&'a Tool, &'a Service, Caller, Object) -> BoxFuture<'a, Result<Prepared>>,
+    register: fn(&Service),
+}
+
+pub struct Tool {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub access: Access,
+    pub effect: Effect,
+    pub jobs: JobSupport,
+    pub input_schema: Arc<Object>,
+    pub output_schema: Arc<Object>,
+    pub(super) shape: Shape,
+    rewrite: fn(&mut Object) -> Result<()>,
+    run: Run,
+    waits: Option<Waits>,
+    /// Successes and durations. They are looked up once, after the recorder is installed.
+    meters: OnceLock<(metrics::Counter, metrics::Histogram)>,
+}
+
+impl Tool {
+    pub fn new<A, R, F>(
+        name: &'static str,
+        description: &'static str,
+        access: Access,
+        effect: Effect,
+        use_case: F,
+    ) -> Self
+    where
+        A: Arguments,
+        R: Serialize + JsonSchema,
+        F: for<'a> UseCase<'a, A, R> + Copy + Send + Sync + 'static,
+    {
+        let run: Run = Box::new(move |tool, service, mut caller, given| {
+            Box::pin(async move {
+                let args = tool.read::<A>(service, &mut caller, given)?;
+                let data = use_case(service, &caller, args).await?;
+                serde_json::to_value(data).map_err(Error::internal)
+            })
+        });
+        Self::assemble(name, description, access, effect, schema::of_arguments::<A>(), schema::of_reply::<R>(), run)
+    }
+
+    /// A tool that can wait within its call or run as a job. It has the name of its condition.
+    pub fn waiting<W>(description: &'static str, access: Access, effect: Effect) -> Self
+    where
+        W: Wait<Reply: JsonSchema> + JsonSchema,
+    {
+        let waits = Waits {
+            prepare: |tool, service, mut caller, given| {
+                Box::pin(async move {
+                    let condition = tool.read::<W>(service, &mut caller, given)?.prepare(service, &caller).await?;
+                    Ok((caller, <dyn AnyWait>::new(condition)))
+                })
+            },
+            register: Service::register_wait::<W>,
+        };
+        let plain = Self::new(W::NAME, description, access, effect, Service::wait::<W>);
+        Self { jobs: JobSupport::Optional, waits: Some(waits), ..plain }
+    }
+
+    /// Makes a [`Tool::waiting`] one that only runs as a job.
+    pub fn only_as_job(self) -> Self {
+        Self { jobs: JobSupport::Required, ..self }
+    }
+
+    /// Has `rewrite` see the arguments as they were sent, to turn one form of them into another before they are read.
+    pub fn rewriting(self, rewrite: fn(&mut Object) -> Result<()>) -> Self {
+        Self { rewrite, ..self }
+    }
+
+    fn assemble(
+        name: &'static str,
+        description: &'static str,
+        access: Access,
+        effect: Effect,
+        mut input: Object,
+        output: Object,
+        run: Run,
+    ) -> Self {
+        if let Some(Value::Object(properties)) = input.get_mut("properties") {
+            if is_fleet(access) {
+                let text = "Leave it out: the token decides the tenant.";
+                properties.insert(TENANT_ID.into(), json!({"type": "string", "description": text}));
+            }
+            if !effect.read_only() {
+                let key = json!({"type": "string", "description": "Makes a retry safe."});
+                properties.insert(IDEMPOTENCY_KEY.into(), key);
+            }
+        }
+        let (shape, input_schema, output_schema) = (Shape::of(&input), schema::published(input).into(), output.into());
+        let rewrite = |_: &mut Object| Ok(());
+        let (jobs, waits, meters) = (JobSupport::Forbidden, None, OnceLock::new());
+        Self {
+            name,
+            description,
+            access,
+            effect,
+            jobs,
+            input_schema,
+            output_schema,
+            shape,
+            rewrite,
+            run,
+            waits,
+            meters,
+        }
+    }
+
+    /// Runs the tool within the call. Every failure is a reply that the caller can read.
+    pub async fn call(&self, service: &Service, caller: Caller, arguments: Object) -> Reply {
+        let (started, who) = (Instant::now(), caller.clone());
+        let outcome = if self.jobs == JobSupport::Required {
+            let problem = format!("{} runs only as an MCP task. Call it from a client that supports Tasks.", self.name);
+            caller.require(self.access).and(Err(Error::new(Code::InvalidState, problem)))
+        } else {
+            (self.run)(self, service, caller, arguments).await
+        };
+        self.observe(&who, started, outcome.as_ref().err());
+        self.reply(outcome)
+    }
+
+    /// Reads and checks a call that is to become a job. The caller comes back with its `idempotency_key`.
+    pub async fn read_wait(&self, service: &Service, caller: Caller, arguments: Object) -> Result<Prepared> {
+        match &self.waits {
+            Some(waits) => (waits.prepare)(self, service, caller, arguments).await,
+            None => Err(Error::new(Code::InvalidState, format_args!("{} cannot run as a task.", self.name))),
+        }
+    }
+
+    /// An outcome in this tool's style: JSON for the fleet, Markdown for plans.
+    pub fn reply(&self, outcome: Result<Value>) -> Reply {
+        if is_plans(self.access) { Reply::markdown(outcome) } else { Reply::json(outcome) }
+    }
+
+    /// Counts and times a call, and logs it if it failed.
+    pub fn observe(&self, caller: &Caller, started: Instant, error: Option<&Error>) {
+        let calls = |code| metrics::counter!("taskyard_calls_total", "tool" => self.name, "code" => code);
+        let (successes, seconds) = self
+            .meters
+            .get_or_init(|| (calls("OK"), metrics::histogram!("taskyard_call_seconds", "tool" => self.name)));
+        seconds.record(started.elapsed());
+        let Some(error) = error else { return successes.increment(1) };
+        let (tenant, subject, code) = (caller.tenant().as_str(), caller.subject().as_str(), error.code.as_str());
+        calls(code).increment(1);
+        tracing::info!(tenant, subject, tool = self.name, code, error = error.message, "call refused");
+    }
+
+    pub(super) fn register_wait(&self, service: &Service) {
+        if let Some(waits) = &self.waits {
+            (waits.register)(service);
+        }
+    }
+
+    fn read<A: Arguments>(&self, service: &Service, caller: &mut Caller, given: Object) -> Result<A> {
+        let (given, key) = self.read_common(service, caller, given)?;
+        let args: A = arguments::parse(given)?;
+        if let Some(key) = key {
+            let read = serde_json::to_value(&args).map_err(Error::internal)?;
+            caller.once = Some(Once { key, fingerprint: self.fingerprint(caller, read) });
+        }
+        Ok(args)
+    }
+
+    /// Cleans the arguments and takes out those that all tools share. Returns the rest, and the idempotency key.
+    fn read_common(&self, service: &Service, caller: &Caller, mut given: Object) -> Result<(Value, Option<String>)> {
+        caller.require(self.access)?;
+        (self.rewrite)(&mut given)?;
+        let mut given = Value::Object(given);
+        arguments::clean(&mut given, &self.shape, service.limits())?;
+        let mut take = |name| given.as_object_mut()?.swap_remove(name)?.as_str().map(str::to_owned);
+        let (tenant, key) = (take(TENANT_ID), take(IDEMPOTENCY_KEY));
+        if let Some(tenant) = tenant.filter(|tenant| tenant.parse::<TenantId>().as_ref() != Ok(caller.tenant())) {
+            let advice = "Leave it out: the token decides the tenant.";
+            return Err(Error::new(
+                Code::NotFound,
+                format_args!("tenant_id: {} was not found. {advice}", excerpt(&tenant)),
+            ));
+        }
+        if let Some(length) = key.as_ref().map(|key| key.chars().count()).filter(|length| *length > 255) {
+            return Err(Error::invalid(IDEMPOTENCY_KEY, format_args!("it has {length} characters. Use at most 255.")));
+        }
+        Ok((given, key))
+    }
+
+    /// The same for two calls that were read alike, however they were written.
+    fn fingerprint(&self, caller: &Caller, mut read: Value) -> String {
+        read.sort_all_objects();
+        let project = is_plans(self.access).then_some(&caller.project);
+        let call = json!([self.name, project, read]).to_string();
+        BASE64_URL_SAFE_NO_PAD.encode(digest::digest(&digest::SHA256, call.as_bytes()))
+    }
+}
+
+fn is_fleet(access: Access) -> bool {
+    matches!(access, Access::FleetRead | Access::FleetWork | Access::FleetManage)
+}
+
+fn is_plans(access: Access) -> bool {
+    matches!(access, Access::PlansRead | Access::PlansPlan | Access::PlansExecute | Access::PlansWrite)
+}
