@@ -1,14 +1,13 @@
-//! Long-running calls, kept durable: types and pure rules.
+//! Long-running calls and subscriptions, kept durable: types and pure rules.
 
-use crate::base::Replay;
+mod job;
+mod question;
+mod rules;
+mod state;
+mod subscriptions;
 
-/// A tenant's live records of this part. It is made of persistent maps, so a clone is cheap.
-#[derive(Clone, Default)]
-pub struct State {}
-
-impl State {
-    /// Takes in a stored row, if it belongs to this part.
-    pub fn replay(&mut self, _row: Replay<'_>) -> serde_json::Result<()> {
-        Ok(())
-    }
-}
+pub use job::{Condition, Job, Owner, Progress, Stage, Topic};
+pub use question::{Answer, Answers, Question, Questions};
+pub use rules::{JobError, Order, answer, begin, expire, finish, note};
+pub use state::State;
+pub use subscriptions::{Subscriptions, change_subscriptions};

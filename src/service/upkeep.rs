@@ -22,6 +22,7 @@ const TIMERS: &[Timer] = &[
     // plans
 
     // jobs
+    super::jobs::TIMER,
 ];
 
 impl Upkeep for Service {
@@ -33,8 +34,8 @@ impl Upkeep for Service {
         each_timer(tx, |timer, tx| (timer.tick)(self, tx))
     }
 
-    fn settle(&self, _tx: &mut Tx) -> Result<()> {
-        Ok(())
+    fn settle(&self, tx: &mut Tx) -> Result<()> {
+        super::jobs::settle(self, tx)
     }
 
     fn next_due(&self, state: &State, now: Timestamp) -> Option<Timestamp> {

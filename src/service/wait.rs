@@ -10,10 +10,11 @@ use super::{Service, State, Tx, once::Reply};
 use crate::{
     auth::Caller,
     base::{Error, Result, Timestamp},
+    jobs::{Answers, Progress, Questions, Topic},
 };
 
 /// How long a wait rests when its outlook was good and its attempt came to nothing all the same.
-const RETRY: Duration = Duration::from_secs(1);
+pub(super) const RETRY: Duration = Duration::from_secs(1);
 
 pub enum Attempt<T> {
     Done(T),
@@ -59,6 +60,32 @@ pub trait Wait: Serialize + DeserializeOwned + Send + Sync + 'static {
     fn outlook(&self, caller: &Caller, state: &State, now: Timestamp) -> Outlook;
 
     fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Self::Reply>>;
+
+    /// What must change before its outlook can, time apart. As a job it is looked at only then.
+    fn topics(&self, _caller: &Caller) -> Vec<Topic> {
+        Vec::new()
+    }
+
+    /// Waits that give the same line and topics compete for the same thing, so only the oldest is looked at.
+    fn line(&self) -> Option<String> {
+        None
+    }
+
+    /// What a person must answer before the first attempt. Only a job can ask.
+    fn ask(&self, _caller: &Caller, _tx: &mut Tx) -> Result<Questions> {
+        Ok(Questions::new())
+    }
+
+    /// The attempt, for a wait that has asked.
+    fn attempt_with(
+        &self,
+        service: &Service,
+        caller: &Caller,
+        _answers: &Answers,
+        tx: &mut Tx,
+    ) -> Result<Attempt<Self::Reply>> {
+        self.attempt(service, caller, tx)
+    }
 }
 
 /// A [`Wait`] of any type, with its reply as JSON.
@@ -67,7 +94,10 @@ pub trait AnyWait: Send + Sync {
     fn to_json(&self) -> Result<Value>;
     fn patience(&self) -> Option<Duration>;
     fn outlook(&self, caller: &Caller, state: &State, now: Timestamp) -> Outlook;
-    fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Value>>;
+    fn topics(&self, caller: &Caller) -> Vec<Topic>;
+    fn line(&self) -> Option<String>;
+    fn ask(&self, caller: &Caller, tx: &mut Tx) -> Result<Questions>;
+    fn attempt(&self, service: &Service, caller: &Caller, answers: &Answers, tx: &mut Tx) -> Result<Attempt<Value>>;
 }
 
 struct Erased<W>(W);
@@ -95,9 +125,21 @@ impl<W: Wait> AnyWait for Erased<W> {
         self.0.outlook(caller, state, now)
     }
 
-    fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Value>> {
+    fn topics(&self, caller: &Caller) -> Vec<Topic> {
+        self.0.topics(caller)
+    }
+
+    fn line(&self) -> Option<String> {
+        self.0.line()
+    }
+
+    fn ask(&self, caller: &Caller, tx: &mut Tx) -> Result<Questions> {
+        self.0.ask(caller, tx)
+    }
+
+    fn attempt(&self, service: &Service, caller: &Caller, answers: &Answers, tx: &mut Tx) -> Result<Attempt<Value>> {
         let json = |reply| serde_json::to_value(reply).map_err(Error::internal);
-        Ok(match self.0.attempt(service, caller, tx)? {
+        Ok(match self.0.attempt_with(service, caller, answers, tx)? {
             Attempt::Done(reply) => Attempt::Done(json(reply)?),
             Attempt::NotYet(reply) => Attempt::NotYet(json(reply)?),
         })
@@ -122,16 +164,28 @@ impl Service {
         Some(reviver(json).map_err(Error::internal))
     }
 
-    /// Waits within the call, for no longer than the wait limit, the token and the process allow.
+    /// [`Service::wait_for`], as a use case.
     pub async fn wait<W: Wait>(&self, caller: &Caller, condition: W) -> Result<W::Reply> {
-        let condition = Arc::new(condition.prepare(self, caller).await?);
+        let condition = <dyn AnyWait>::new(condition.prepare(self, caller).await?);
+        serde_json::from_value(self.wait_for(caller, condition, drop).await?).map_err(Error::internal)
+    }
+
+    /// Waits within the call, for no longer than the wait limit, the token and the process allow. Each time that
+    /// it has to rest, it tells `resting` why.
+    pub async fn wait_for(
+        &self,
+        caller: &Caller,
+        condition: Box<dyn AnyWait>,
+        resting: impl Fn(Option<Progress>),
+    ) -> Result<Value> {
+        let condition = Arc::<dyn AnyWait>::from(condition);
         let patience = condition.patience().unwrap_or(Duration::MAX).min(self.limits().wait());
         let deadline = (self.now() + patience).min(caller.identity().expires_at);
         let out_of_time = || self.now() >= deadline || self.stopping().is_cancelled();
         loop {
             let (last, retry_at) = (out_of_time(), self.now() + RETRY);
             let (service, who, waiting) = (self.clone(), caller.clone(), condition.clone());
-            let attempt = move |tx: &mut Tx| match waiting.attempt(&service, &who, tx)? {
+            let attempt = move |tx: &mut Tx| match waiting.attempt(&service, &who, &Answers::new(), tx)? {
                 Attempt::NotYet(reply) if last => Ok(Attempt::Done(reply)),
                 outcome => Ok(outcome),
             };
@@ -145,13 +199,16 @@ impl Service {
                 watch.skip();
                 let snapshot = self.read(caller).await?;
                 let now = self.now();
-                let wake_at = match condition.outlook(caller, &snapshot, now) {
-                    Outlook::Ready if Some(snapshot.position) == tried_at && now < retry_at => retry_at,
+                let (wake_at, progress) = match condition.outlook(caller, &snapshot, now) {
+                    Outlook::Ready if Some(snapshot.position) == tried_at && now < retry_at => (retry_at, None),
                     Outlook::Ready => break,
-                    Outlook::Waiting { until: Some(until), .. } if until <= now => now + RETRY,
-                    Outlook::Waiting { until, .. } => until.unwrap_or(deadline),
+                    Outlook::Waiting { until, message, progress } => {
+                        let wake_at = until.map_or(deadline, |until| if until <= now { now + RETRY } else { until });
+                        (wake_at, Some(Progress { percent: progress, message }))
+                    }
                 };
                 drop(snapshot);
+                resting(progress);
                 tokio::select! {
                     _ = watch.next() => {}
                     () = self.clock().sleep_until(wake_at.min(deadline)) => {}
