@@ -7,6 +7,7 @@ pub mod base;
 pub mod config;
 pub mod fleet;
 pub mod jobs;
+pub mod mcp;
 pub mod plans;
 pub mod service;
 pub mod store;

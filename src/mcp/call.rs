@@ -1,0 +1,115 @@
+//! `tools/call`: at once, after a wait, or as a task of the extension.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use rmcp::{
+    RoleServer,
+    model::{
+        CallToolRequestParams, CallToolResponse, ClientCapabilities, CreateTaskResult, ErrorData,
+        ProgressNotificationParam,
+    },
+    service::RequestContext,
+};
+use serde_json::Value;
+use tokio::sync::{Notify, watch};
+
+use super::{
+    Endpoint, catalog,
+    handler::{STATELESS, attached, caller},
+    message,
+    tasks::{self, Meter},
+};
+use crate::{
+    auth::Caller,
+    base::{Code, Error, Result},
+    jobs::Order,
+    service::AnyWait,
+    tools::JobSupport,
+};
+
+/// Tells the transport that a call has begun to wait.
+#[derive(Clone, Default)]
+pub struct Parked(Arc<Notify>);
+
+impl Parked {
+    pub async fn wait(&self) {
+        self.0.notified().await;
+    }
+}
+
+impl Endpoint {
+    pub(super) async fn call(
+        &self,
+        request: CallToolRequestParams,
+        mut context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let caller = caller(&mut context)?;
+        let tool = self.catalog.tool(&request.name, &caller)?;
+        let arguments = request.arguments.unwrap_or_default();
+        if tool.jobs == JobSupport::Forbidden || !caller.can(tool.access) {
+            return Ok(catalog::result(tool.call(&self.service, caller, arguments).await).into());
+        }
+        let stateless = context.meta.protocol_version().is_some_and(|version| version.as_str() == STATELESS);
+        let takes_tasks = stateless && context.meta.client_capabilities().is_some_and(|client| client.supports_tasks());
+        if tool.jobs == JobSupport::Required && !takes_tasks {
+            return Err(if stateless {
+                ErrorData::missing_required_client_capability(ClientCapabilities::builder().enable_tasks().build())
+            } else {
+                let name = tool.name;
+                message::no_method(format!("{name} runs only as a task. Call it with `task`, in version 2025-11-25."))
+            });
+        }
+        let began = Instant::now();
+        let outcome = match tool.read_wait(&self.service, caller.clone(), arguments).await {
+            Err(error) => Err(error),
+            // A call that asks not to wait gains nothing from a task.
+            Ok((caller, wait)) if takes_tasks && wait.patience() != Some(Duration::ZERO) => {
+                match self.service.start_job(&caller, Order::new(tool.name, tool.access.granted_by()), wait).await {
+                    Ok(job) => {
+                        tool.observe(&caller, began, None);
+                        return Ok(CallToolResponse::Task(CreateTaskResult::new(tasks::seed(&job))));
+                    }
+                    Err(error) => Err(error),
+                }
+            }
+            Ok((caller, wait)) => Box::pin(self.wait(&caller, wait, &mut context)).await,
+        };
+        tool.observe(&caller, began, outcome.as_ref().err());
+        Ok(catalog::result(tool.reply(outcome)).into())
+    }
+
+    /// Waits within the request, and reports progress if the client asked for it.
+    async fn wait(
+        &self,
+        caller: &Caller,
+        wait: Box<dyn AnyWait>,
+        context: &mut RequestContext<RoleServer>,
+    ) -> Result<Value> {
+        let (parked, token) = (attached::<Parked>(context), context.meta.get_progress_token());
+        let (report, mut reports) = watch::channel(None);
+        let mut meter = Meter::default();
+        let waiting = self.service.wait_for(caller, wait, move |progress| drop(report.send_replace(progress)));
+        let mut waiting = std::pin::pin!(waiting);
+        loop {
+            tokio::select! {
+                biased;
+                () = context.ct.cancelled() => return Err(Error::new(Code::InvalidState, "The call was cancelled.")),
+                outcome = &mut waiting => return outcome,
+                Ok(()) = reports.changed() => {}
+            }
+            if let Some(parked) = &parked {
+                parked.0.notify_one();
+            }
+            let progress = reports.borrow_and_update().clone();
+            if let (Some(token), Some(percent)) = (&token, meter.advance(progress.as_ref())) {
+                let mut report = ProgressNotificationParam::new(token.clone(), percent);
+                (report.total, report.message) = (Some(100.0), progress.map(|progress| progress.message));
+                // A client that has gone cancels the wait by itself.
+                let _ = context.peer.notify_progress(report).await;
+            }
+        }
+    }
+}

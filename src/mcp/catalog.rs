@@ -1,0 +1,74 @@
+//! The registry's tools in the protocol's terms, described once for the life of the process.
+
+use std::sync::Arc;
+
+use rmcp::model::{self, CallToolResult, ContentBlock, ErrorData, ToolAnnotations};
+use serde_json::{Value, json};
+
+use super::message::rpc_error;
+use crate::{
+    auth::{Access, Caller},
+    tools::{JobSupport, Registry, Reply, Tool},
+};
+
+pub struct Catalog {
+    pub tools: Arc<Registry>,
+    entries: Vec<Entry>,
+}
+
+struct Entry {
+    access: Access,
+    described: model::Tool,
+    /// The same with `execution`, which only 2025-11-25 has.
+    with_execution: Value,
+}
+
+impl Catalog {
+    pub fn new(tools: Arc<Registry>) -> Self {
+        let entries = tools.iter().map(entry).collect();
+        Self { tools, entries }
+    }
+
+    pub fn tool(&self, name: &str, caller: &Caller) -> Result<&Tool, ErrorData> {
+        self.tools.find(name, caller).map_err(rpc_error)
+    }
+
+    pub fn list(&self, caller: &Caller) -> Vec<model::Tool> {
+        self.visible_to(caller).map(|entry| entry.described.clone()).collect()
+    }
+
+    pub fn with_execution(&self, caller: &Caller) -> Vec<&Value> {
+        self.visible_to(caller).map(|entry| &entry.with_execution).collect()
+    }
+
+    fn visible_to(&self, caller: &Caller) -> impl Iterator<Item = &Entry> {
+        let scopes = caller.identity().scopes;
+        self.entries.iter().filter(move |entry| scopes.allow(entry.access))
+    }
+}
+
+fn entry(tool: &Tool) -> Entry {
+    let hints = ToolAnnotations::new()
+        .read_only(tool.effect.read_only())
+        .destructive(tool.effect.destructive())
+        .idempotent(tool.effect.idempotent())
+        .open_world(false);
+    let described = model::Tool::new(tool.name, tool.description, tool.input_schema.clone())
+        .with_raw_output_schema(tool.output_schema.clone())
+        .with_annotations(hints);
+    let support = match tool.jobs {
+        JobSupport::Forbidden => "forbidden",
+        JobSupport::Optional => "optional",
+        JobSupport::Required => "required",
+    };
+    let mut with_execution = json!(described);
+    with_execution["execution"] = json!({"taskSupport": support});
+    Entry { access: tool.access, described, with_execution }
+}
+
+pub fn result(reply: Reply) -> CallToolResult {
+    let mut result = CallToolResult::success(vec![ContentBlock::text(reply.text)]);
+    result.structured_content = Some(reply.structured);
+    result.is_error = Some(reply.is_error);
+    result
+}

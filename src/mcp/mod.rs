@@ -1,0 +1,35 @@
+//! The Model Context Protocol, over HTTP and stdio.
+//!
+//! rmcp serves each request by itself, through [`handler`]. The [`bridge`] sees a message first and serves what
+//! rmcp cannot.
+
+mod bridge;
+mod call;
+mod catalog;
+mod handler;
+mod http;
+mod message;
+mod resources;
+mod session;
+mod sse;
+pub mod stdio;
+mod tasks;
+
+use std::sync::Arc;
+
+pub use self::http::router;
+use crate::{service::Service, tools::Registry};
+
+/// What every request of a process shares. A clone is cheap.
+#[derive(Clone)]
+struct Endpoint {
+    service: Service,
+    catalog: Arc<catalog::Catalog>,
+}
+
+impl Endpoint {
+    fn new(service: Service, tools: Arc<Registry>) -> Self {
+        tools.register_waits(&service);
+        Self { service, catalog: Arc::new(catalog::Catalog::new(tools)) }
+    }
+}
