@@ -17,6 +17,7 @@ pub struct Limits {
     pub zones: usize,
     pub unfinished_tasks: usize,
     pub project_tasks: usize,
+    pub task_comments: usize,
     pub projects: usize,
     pub running_jobs: usize,
     pub job_ttl_seconds: u64,

@@ -1,14 +1,87 @@
 //! Dependency-ordered work for coding agents: types and pure rules.
 
-use crate::base::Replay;
+pub mod archive;
+mod error;
+mod files;
+pub mod graph;
+mod holder;
+mod index;
+mod plan;
+pub mod project;
+mod queue;
+pub mod raw;
+pub mod search;
+pub mod split;
+mod state;
+mod task;
+pub mod update;
+mod view;
+pub mod work;
 
-/// A tenant's live records of this part. It is made of persistent maps, so a clone is cheap.
-#[derive(Clone, Default)]
-pub struct State {}
+pub use error::PlanError;
+pub use files::{FileInput, FileKind, RelatedFile};
+pub use holder::{Agent, AgentName, Hold, Holder};
+pub use plan::{Blocker, Counts, Plan, Standing};
+pub use project::Project;
+pub use state::State;
+pub use task::{Comment, Event, EventKind, FailedCheck, Status, Task, TaskId};
+pub use view::{Detail, TaskJson, clip};
 
-impl State {
-    /// Takes in a stored row, if it belongs to this part.
-    pub fn replay(&mut self, _row: Replay<'_>) -> serde_json::Result<()> {
-        Ok(())
+use crate::base::{Error, ProjectId, Result};
+
+type Draft<'a> = crate::base::Draft<'a, State>;
+
+/// What the keys of a project's records begin with. The length keeps it unambiguous whatever the id holds.
+pub fn key_prefix(project: &ProjectId) -> String {
+    format!("{}:{project}/", project.as_str().len())
+}
+
+/// The key of a project's record.
+pub fn key(project: &ProjectId, rest: impl std::fmt::Display) -> String {
+    format!("{}{rest}", key_prefix(project))
+}
+
+/// The project in a [`key`], and the rest of it.
+pub fn split_key(key: &str) -> Option<(&str, &str)> {
+    let (length, rest) = key.split_once(':')?;
+    let (project, rest) = rest.split_at_checked(length.parse().ok()?)?;
+    Some((project, rest.strip_prefix('/')?))
+}
+
+/// Refuses a blank text, or one below Shrimp's minimum. Lengths are JavaScript's, so that whatever it takes passes.
+pub fn at_least(path: impl std::fmt::Display, text: &str, minimum: usize) -> Result<()> {
+    if text.trim().is_empty() {
+        return Err(Error::invalid(path, "this is empty. Write it out."));
+    }
+    match text.encode_utf16().take(minimum).count() {
+        length if length < minimum => {
+            Err(Error::invalid(path, format_args!("this has {length} characters. Write at least {minimum}.")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Free text as it is stored: a blank one is no text.
+fn text_or_none(text: String) -> Option<String> {
+    Some(text).filter(|text| !text.trim().is_empty())
+}
+
+/// Replaces a text if one is given. A blank one clears it.
+fn set_text(field: &mut Option<String>, given: Option<String>) {
+    if let Some(text) = given {
+        *field = text_or_none(text);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_gives_back_its_project_whatever_that_holds() {
+        for project in ["a", "a/b", "3:a/", "项目/一"] {
+            let key = key(&project.parse().unwrap(), "x/y");
+            assert_eq!(split_key(&key), Some((project, "x/y")));
+        }
     }
 }

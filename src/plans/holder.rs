@@ -1,0 +1,95 @@
+//! Who holds a task, and for how long.
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::{Outage, Subject, Timestamp, name_type};
+
+name_type! {
+    /// What an agent calls itself.
+    AgentName
+}
+
+/// What tells apart the agents that share a token.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Agent {
+    Named(AgentName),
+    Session(Arc<str>),
+    /// A call with neither a name nor a session.
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Holder {
+    pub subject: Subject,
+    pub agent: Agent,
+}
+
+impl Holder {
+    pub fn new(subject: Subject, name: Option<AgentName>, session: Option<Arc<str>>) -> Self {
+        Self { subject, agent: name.map(Agent::Named).or(session.map(Agent::Session)).unwrap_or(Agent::Unknown) }
+    }
+
+    pub fn name(&self) -> Option<&AgentName> {
+        match &self.agent {
+            Agent::Named(name) => Some(name),
+            Agent::Session(_) | Agent::Unknown => None,
+        }
+    }
+
+    /// Whether an equal holder is sure to be the same agent.
+    pub fn is_distinct(&self) -> bool {
+        self.agent != Agent::Unknown
+    }
+
+    /// Whether `other` may be this very user after a restart, and so may take its tasks over.
+    pub fn yields_to(&self, other: &Self) -> bool {
+        self == other || (self.subject == other.subject && self.name().is_none())
+    }
+}
+
+/// A session's id is never shown.
+impl fmt::Display for Holder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.name() {
+            Some(name) => write!(f, "{}/{name}", self.subject),
+            None => self.subject.fmt(f),
+        }
+    }
+}
+
+/// A holder's lease on a task.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hold {
+    pub holder: Holder,
+    pub until: Timestamp,
+    pub seconds: u32,
+}
+
+impl Hold {
+    pub fn new(holder: Holder, seconds: u32, now: Timestamp) -> Self {
+        Self { holder, until: now + Duration::from_secs(seconds.into()), seconds }
+    }
+
+    pub(super) fn renew(&mut self, now: Timestamp) {
+        self.until = self.until.max(now + self.length());
+    }
+
+    /// Gives back the time that an outage took, but never more than a fresh lease from its end.
+    pub(super) fn allow_for(&mut self, outage: Outage) {
+        let moved = self.until + outage.until.since(outage.from);
+        self.until = self.until.max(moved.min(outage.until + self.length()));
+    }
+
+    /// From when a call that is not about this task renews it. The pause keeps a run of reads from being a run of
+    /// writes.
+    pub(super) fn worth_renewing_at(&self) -> Timestamp {
+        self.until - self.length() * 9 / 10
+    }
+
+    fn length(&self) -> Duration {
+        Duration::from_secs(self.seconds.into())
+    }
+}

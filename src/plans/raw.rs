@@ -1,0 +1,94 @@
+//! Reads `tasksRaw` as models write it.
+
+use jsonc_parser::{ParseOptions, parse_to_serde_value};
+use serde_json::Value;
+
+use crate::base::{Error, Result};
+
+/// The list of tasks in `raw`: JSON text, perhaps fenced, with comments or trailing commas; or the list itself.
+/// Either may be wrapped in `{"tasks": …}`, or be a single task. Text that stops short is refused.
+pub fn tasks(mut raw: Value) -> Result<Value> {
+    // Text, text encoded twice, a wrapper, and text inside that.
+    for _ in 0..5 {
+        raw = match raw {
+            Value::String(text) => parse(&text)?,
+            Value::Array(_) => return Ok(raw),
+            Value::Object(mut wrapper) => match (wrapper.shift_remove("tasks"), wrapper.keys().next()) {
+                (Some(tasks), None) => tasks,
+                (Some(_), Some(other)) => {
+                    let other = crate::base::excerpt(other);
+                    return Err(invalid(format_args!("{other} stands beside \"tasks\". Send the array alone.")));
+                }
+                (None, _) => Value::Array(vec![Value::Object(wrapper)]),
+            },
+            _ => break,
+        };
+    }
+    Err(invalid("this holds no list of tasks. Send a JSON array of them."))
+}
+
+fn parse(text: &str) -> Result<Value> {
+    // A missing comma is more often a stray quote inside a string, which would cut that string short.
+    let options = ParseOptions { allow_missing_commas: false, allow_non_finite_numbers: false, ..Default::default() };
+    parse_to_serde_value(unfenced(text), &options).map_err(|error| {
+        invalid(format_args!(
+            "this is not complete JSON ({}). Nothing was stored. If it was cut off, send fewer tasks at a time with \
+             updateMode append.",
+            super::clip(&error.to_string(), 200)
+        ))
+    })
+}
+
+/// What is inside a code fence that surrounds the text. A fence inside one of its strings is left alone.
+fn unfenced(text: &str) -> &str {
+    let text = text.trim_start_matches('\u{feff}').trim();
+    let Some(mark) = ['`', '~'].into_iter().find(|mark| text.starts_with(*mark)) else {
+        return text;
+    };
+    let inside = text.trim_matches(mark);
+    inside.trim_start_matches(' ').trim_start_matches(|c: char| c.is_ascii_alphanumeric()).trim_start()
+}
+
+fn invalid(problem: impl std::fmt::Display) -> Error {
+    Error::invalid("tasksRaw", problem)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    const CLEAN: &str = r#"[{"name": "a", "notes": "see https://x.test/a, /* b */ and ```c```,]"}, {"name": "b"}]"#;
+
+    #[test]
+    fn every_wrapping_reads_as_the_clean_list() {
+        let clean: Value = serde_json::from_str(CLEAN).unwrap();
+        let untidy = CLEAN.replace(r#""b"}]"#, "\"b\", // last\n}, /* end */ ]");
+        for text in [
+            format!("```json\n{CLEAN}\n```"),
+            format!("\u{feff} ```\r\n{untidy}\r\n```\n"),
+            format!("```JSON {CLEAN}```"),
+            format!("~~~jsonc\n// the plan\n{{\"tasks\": {untidy},}}\n~~~"),
+            json!(CLEAN).to_string(),
+            json!({"tasks": CLEAN}).to_string(),
+        ] {
+            assert_eq!(tasks(json!(text)).as_ref(), Ok(&clean), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_list_cut_off_anywhere_is_refused() {
+        for whole in [CLEAN.to_owned(), format!("```json\n{{\"tasks\": {CLEAN}}}")] {
+            for end in 0..whole.len() {
+                assert!(tasks(json!(whole[..end])).is_err(), "{}", &whole[..end]);
+            }
+        }
+    }
+
+    #[test]
+    fn a_second_list_or_endless_nesting_is_refused() {
+        assert!(tasks(json!(format!("{CLEAN}\n{CLEAN}"))).is_err());
+        assert!(tasks(json!("[".repeat(100_000))).is_err());
+    }
+}
