@@ -1,0 +1,155 @@
+//! From schedules to tasks: on request, by the timer, and as a preview.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Actor, Day, Frequency, Schedule, ScheduleId, State, Task, TaskId, Turn, Window, calendar::minutes, tasks};
+use crate::base::{Draft, Limits, Record, Result, Timestamp};
+
+/// How long the timer leaves a schedule whose tasks the tenant has no room for.
+const FULL_PAUSE_MINUTES: u32 = 5;
+
+/// Says, for ever, that a schedule has been generated for a date.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Generated {
+    pub date: Day,
+    pub schedule_id: ScheduleId,
+    pub tasks: usize,
+}
+
+impl Generated {
+    /// What the keys of one date begin with.
+    pub fn prefix(date: Day) -> String {
+        format!("{date}/")
+    }
+
+    pub fn key_of(date: Day, schedule: ScheduleId) -> String {
+        format!("{date}/{schedule}")
+    }
+}
+
+impl Record for Generated {
+    const KIND: &'static str = "fleet_generated";
+
+    fn key(&self) -> String {
+        Self::key_of(self.date, self.schedule_id)
+    }
+
+    fn is_live(&self) -> bool {
+        false
+    }
+}
+
+/// The schedules that have been generated for one date, and how many tasks each made.
+pub type Marks = BTreeMap<ScheduleId, usize>;
+
+impl State {
+    /// The slots for which generating `day` makes tasks, if it has not been generated. Generation, the timer and the
+    /// preview all ask here.
+    pub fn planned(&self, schedule: &Schedule, day: Day) -> Vec<Window> {
+        if !schedule.is_active || self.settings.closed_dates.contains(&day) {
+            return Vec::new();
+        }
+        let mut windows: Vec<Window> = schedule.timing.windows(day).collect();
+        windows.retain(|_| self.is_zone_active(&schedule.zone_id));
+        windows.sort();
+        windows
+    }
+
+    /// The schedule whose turn with the timer has come, and the dates that it may have slots left on.
+    pub fn next_in_turn(&self, now: Timestamp) -> Option<(Arc<Schedule>, Vec<Day>)> {
+        let (_, id) = self.schedule_turns.get_min().filter(|(at, _)| self.settings.auto_generate && *at <= now)?;
+        let schedule = self.schedules.get(id)?;
+        let first = schedule.next_turn?.day;
+        let today = schedule.timing.timezone.day_of(now).max(first);
+        // After downtime, last night's slot may still be open.
+        Some((schedule.clone(), first.max(today - 1).through(today).collect()))
+    }
+}
+
+/// Makes a schedule's tasks for one date, and notes on `schedule` if that uses it up.
+fn make_tasks(
+    draft: &mut Draft<State>,
+    by: &Actor,
+    schedule: &mut Schedule,
+    date: Day,
+    windows: &[Window],
+) -> Vec<Arc<Task>> {
+    draft.put_cold(Generated { date, schedule_id: schedule.schedule_id, tasks: windows.len() });
+    if schedule.timing.frequency == Frequency::Once {
+        schedule.timing.used_on.insert(date);
+        schedule.timing.spent |= schedule.timing.is_floating();
+    }
+    let make = |window: &Window| {
+        let id = TaskId(draft.ordered_id());
+        let task = Task {
+            priority: schedule.priority,
+            scheduled_start: Some(window.start),
+            scheduled_end: Some(window.end),
+            estimated_duration: Some(schedule.estimated_duration),
+            schedule_id: Some(schedule.schedule_id),
+            generated_for: Some(date),
+            ..Task::new(id, schedule.zone_id.clone(), schedule.task_type, by, draft.now())
+        };
+        tasks::enqueue(draft, task, by)
+    };
+    windows.iter().map(make).collect()
+}
+
+/// Generates one date for every active schedule. It returns the new tasks, and how many earlier calls had made.
+pub fn generate(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    by: &Actor,
+    date: Day,
+    marks: &Marks,
+) -> Result<(Vec<Arc<Task>>, usize)> {
+    let (mut skipped, mut plans) = (0, Vec::new());
+    for schedule in draft.schedules().filter(|schedule| schedule.is_active) {
+        match marks.get(&schedule.schedule_id) {
+            Some(tasks) => skipped += tasks,
+            None => plans.push((schedule.clone(), draft.planned(schedule, date))),
+        }
+    }
+    plans.retain(|(_, windows)| !windows.is_empty());
+    draft.require_room(limits, plans.iter().map(|(_, windows)| windows.len()).sum())?;
+    let mut made = Vec::new();
+    for (old, windows) in plans {
+        let mut schedule = Schedule::clone(&old);
+        made.extend(make_tasks(draft, by, &mut schedule, date, &windows));
+        if schedule != *old {
+            schedule.next_turn.take_if(|_| schedule.timing.spent);
+            draft.put(schedule);
+        }
+    }
+    Ok((made, skipped))
+}
+
+/// The timer's visit to a schedule: it makes the slots of `days` that have not ended, leaving out the dates in `done`,
+/// and books the next visit. If the tenant has no room, it returns the refusal and comes back soon.
+pub fn take_turn(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    schedule: &Schedule,
+    days: &[Day],
+    done: &[Day],
+) -> (Vec<Arc<Task>>, Result<()>) {
+    let (now, by, mut schedule, mut made) = (draft.now(), Actor::system(), schedule.clone(), Vec::new());
+    for &day in days.iter().filter(|day| !done.contains(day)) {
+        let mut windows = draft.planned(&schedule, day);
+        windows.retain(|window| window.end > now);
+        if windows.is_empty() {
+            continue;
+        }
+        if let Err(full) = draft.require_room(limits, windows.len()) {
+            schedule.next_turn = Some(Turn { day, at: now + minutes(FULL_PAUSE_MINUTES) });
+            draft.put(schedule);
+            return (made, Err(full));
+        }
+        made.extend(make_tasks(draft, &by, &mut schedule, day, &windows));
+    }
+    schedule.next_turn = days.last().and_then(|today| schedule.timing.turn_after(*today));
+    draft.put(schedule);
+    (made, Ok(()))
+}

@@ -1,0 +1,237 @@
+//! A tenant's live fleet records and their indexes.
+
+use std::sync::Arc;
+
+use imbl::{OrdMap, OrdSet};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    BuildingId, FleetError, Hold, Pause, RobotId, Schedule, ScheduleId, Settings, Status, Task, TaskId, Zone, ZoneId,
+    queue::Queue,
+};
+use crate::base::{Holds, Record, Replay, Timestamp};
+
+/// It is made of persistent maps, so a clone is cheap.
+#[derive(Clone, Default)]
+pub struct State {
+    pub(super) settings: Arc<Settings>,
+    pub(super) finished: Finished,
+
+    pub(super) zones: OrdMap<ZoneId, Arc<Zone>>,
+    pub(super) zones_by_building: OrdMap<BuildingId, OrdSet<ZoneId>>,
+    pub(super) pauses: OrdMap<String, Arc<Pause>>,
+    pub(super) pause_ends: OrdSet<(Timestamp, String)>,
+    pub(super) holds: OrdMap<TaskId, Arc<Hold>>,
+    pub(super) holds_by_zone: OrdSet<(ZoneId, TaskId)>,
+    pub(super) hold_ends: OrdSet<(Timestamp, TaskId)>,
+
+    pub(super) schedules: OrdMap<ScheduleId, Arc<Schedule>>,
+    pub(super) schedules_by_zone: OrdSet<(ZoneId, ScheduleId)>,
+    pub(super) schedule_turns: OrdSet<(Timestamp, ScheduleId)>,
+
+    pub(super) tasks: OrdMap<TaskId, Arc<Task>>,
+    pub(super) queue: Queue,
+    pub(super) dedupe_keys: OrdSet<(Arc<str>, TaskId)>,
+    /// Pending generated tasks, by the start of their grace period.
+    pub(super) overdue: OrdSet<(Timestamp, TaskId)>,
+    /// Assigned and started tasks.
+    pub(super) active_by_robot: OrdSet<(RobotId, TaskId)>,
+    pub(super) active_by_zone: OrdSet<(ZoneId, TaskId)>,
+    pub(super) leases: OrdSet<(Timestamp, TaskId)>,
+    started: OrdSet<TaskId>,
+}
+
+/// How many finished tasks the database holds. Unfinished ones are counted in memory, so creating a task does not
+/// write this.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Finished {
+    pub completed: u64,
+    pub failed: u64,
+    pub cancelled: u64,
+    /// When retention next looks for tasks to delete.
+    pub next_sweep: Timestamp,
+}
+
+impl Finished {
+    pub(super) fn count(&mut self, status: Status, change: i64) {
+        let count = match status {
+            Status::Completed => &mut self.completed,
+            Status::Failed => &mut self.failed,
+            Status::Cancelled => &mut self.cancelled,
+            Status::Pending | Status::Assigned | Status::InProgress => return,
+        };
+        *count = count.saturating_add_signed(change);
+    }
+}
+
+impl Record for Finished {
+    const KIND: &'static str = "fleet_finished";
+
+    fn key(&self) -> String {
+        "counts".into()
+    }
+
+    fn is_live(&self) -> bool {
+        true
+    }
+}
+
+impl Holds<Finished> for State {
+    fn insert(&mut self, record: Arc<Finished>) {
+        self.finished = *record;
+    }
+
+    fn remove(&mut self, _: &str) {
+        self.finished = Finished::default();
+    }
+}
+
+/// Adds an entry to an index, or takes it out.
+pub(super) fn mark<T: Ord + Clone>(index: &mut OrdSet<T>, entry: Option<T>, present: bool) {
+    match entry {
+        Some(entry) if present => index.insert(entry),
+        Some(entry) => index.remove(&entry),
+        None => None,
+    };
+}
+
+/// The tasks that an index has under `key`.
+pub(super) fn tasks_under<K: Ord + Clone>(index: &OrdSet<(K, TaskId)>, key: &K) -> impl Iterator<Item = TaskId> {
+    index.range((key.clone(), TaskId::MIN)..=(key.clone(), TaskId::MAX)).map(|(_, id)| *id)
+}
+
+/// The entries of an index by time that are due by `now`.
+pub(super) fn due<T: Ord + Clone>(index: &OrdSet<(Timestamp, T)>, now: Timestamp, most: usize) -> Vec<T> {
+    index.iter().take_while(|(at, _)| *at <= now).take(most).map(|(_, entry)| entry.clone()).collect()
+}
+
+impl State {
+    /// Takes in a stored row, if it belongs to this part.
+    pub fn replay(&mut self, row: Replay<'_>) -> serde_json::Result<()> {
+        row.apply::<Task>(self)?;
+        row.apply::<Schedule>(self)?;
+        row.apply::<Zone>(self)?;
+        row.apply::<Pause>(self)?;
+        row.apply::<Hold>(self)?;
+        row.apply::<Settings>(self)?;
+        row.apply::<Finished>(self)
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// An unfinished task.
+    pub fn task(&self, id: TaskId) -> Option<&Arc<Task>> {
+        self.tasks.get(&id)
+    }
+
+    /// The assigned and started tasks, by robot.
+    pub fn active_tasks(&self) -> impl Iterator<Item = &Arc<Task>> {
+        self.active_by_robot.iter().filter_map(|(_, id)| self.task(*id))
+    }
+
+    /// The pending tasks that are due by `horizon`, most urgent first, in `zones` or with none in every zone.
+    pub fn pending<'a>(&'a self, zones: &'a [ZoneId], horizon: Timestamp) -> impl Iterator<Item = &'a Arc<Task>> {
+        let ids: Box<dyn Iterator<Item = TaskId>> = if zones.is_empty() {
+            Box::new(self.queue.ordered(horizon))
+        } else {
+            Box::new(self.queue.ordered_in(std::collections::BTreeSet::from_iter(zones), horizon))
+        };
+        ids.filter_map(|id| self.task(id))
+    }
+
+    /// How many stored tasks have this status.
+    pub fn count(&self, status: Status) -> u64 {
+        match status {
+            Status::Pending => self.queue.len() as u64,
+            Status::Assigned => (self.active_by_zone.len() - self.started.len()) as u64,
+            Status::InProgress => self.started.len() as u64,
+            Status::Completed => self.finished.completed,
+            Status::Failed => self.finished.failed,
+            Status::Cancelled => self.finished.cancelled,
+        }
+    }
+
+    pub fn schedule(&self, id: ScheduleId) -> Result<&Arc<Schedule>, FleetError> {
+        self.schedules.get(&id).ok_or(FleetError::NoSchedule)
+    }
+
+    /// Oldest first.
+    pub fn schedules(&self) -> impl Iterator<Item = &Arc<Schedule>> {
+        self.schedules.values()
+    }
+
+    pub fn schedules_in(&self, zone: &ZoneId) -> impl Iterator<Item = &Arc<Schedule>> + use<'_> {
+        let ids = self.schedules_by_zone.range((zone.clone(), ScheduleId::MIN)..=(zone.clone(), ScheduleId::MAX));
+        ids.filter_map(|(_, id)| self.schedules.get(id))
+    }
+
+    /// Makes `task` share its texts with a pending task of its zone.
+    pub(super) fn share_texts(&self, task: &mut Task) {
+        let neighbour = self.queue.heads_in(&task.zone_id).next().and_then(|head| self.task(head.rank.id));
+        match neighbour.cloned() {
+            Some(neighbour) => task.share_with(&neighbour),
+            None => task.history.shrink_to_fit(),
+        }
+    }
+
+    fn index_task(&mut self, task: &Task, present: bool) {
+        let id = task.task_id;
+        mark(&mut self.dedupe_keys, task.dedupe_key.clone().map(|key| (key, id)), present);
+        if task.status == Status::Pending {
+            if present {
+                self.queue.insert(task);
+            } else {
+                self.queue.remove(task);
+            }
+            mark(&mut self.overdue, task.overdue_at().map(|at| (at, id)), present);
+        } else {
+            mark(&mut self.active_by_zone, Some((task.zone_id.clone(), id)), present);
+            mark(&mut self.active_by_robot, task.robot_id().map(|robot| (robot.clone(), id)), present);
+            mark(&mut self.leases, task.lease().map(|lease| (lease.until, id)), present);
+            mark(&mut self.started, (task.status == Status::InProgress).then_some(id), present);
+        }
+    }
+
+    fn index_schedule(&mut self, schedule: &Schedule, present: bool) {
+        let id = schedule.schedule_id;
+        mark(&mut self.schedules_by_zone, Some((schedule.zone_id.clone(), id)), present);
+        mark(&mut self.schedule_turns, schedule.next_turn.map(|turn| (turn.at, id)), present);
+    }
+}
+
+impl Holds<Task> for State {
+    fn insert(&mut self, mut task: Arc<Task>) {
+        // Only a task that was just read from the database has no other owner.
+        if let Some(task) = Arc::get_mut(&mut task) {
+            self.share_texts(task);
+        }
+        if let Some(old) = self.tasks.insert(task.task_id, task.clone()) {
+            self.index_task(&old, false);
+        }
+        self.index_task(&task, true);
+    }
+
+    fn remove(&mut self, key: &str) {
+        if let Some(old) = key.parse::<TaskId>().ok().and_then(|id| self.tasks.remove(&id)) {
+            self.index_task(&old, false);
+        }
+    }
+}
+
+impl Holds<Schedule> for State {
+    fn insert(&mut self, schedule: Arc<Schedule>) {
+        if let Some(old) = self.schedules.insert(schedule.schedule_id, schedule.clone()) {
+            self.index_schedule(&old, false);
+        }
+        self.index_schedule(&schedule, true);
+    }
+
+    fn remove(&mut self, key: &str) {
+        if let Some(old) = key.parse::<ScheduleId>().ok().and_then(|id| self.schedules.remove(&id)) {
+            self.index_schedule(&old, false);
+        }
+    }
+}

@@ -1,0 +1,292 @@
+//! A task's life: creation, edits, the six transitions, and retries.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{
+    Actor, CreateTask, Ending, EventKind, FleetError, Lease, Metadata, Retry, RobotId, Run, State, Status, Task,
+    TaskId, TaskUpdates, Tz, UpdateStatus, When, state::tasks_under, task::DEFAULT_PRIORITY,
+};
+use crate::base::{Draft, Error, Limits, Result, Timestamp};
+
+const FIRST_BACK_OFF: Duration = Duration::from_secs(30);
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(15 * 60);
+/// A history keeps its latest edits, so that editing cannot grow a task without bound.
+const EDITS_KEPT: usize = 100;
+
+/// A task that has changed, and the retry that this queued.
+pub struct Changed {
+    pub task: Arc<Task>,
+    pub retry: Option<Arc<Task>>,
+}
+
+impl Changed {
+    pub fn into_tasks(self) -> impl Iterator<Item = Arc<Task>> {
+        std::iter::once(self.task).chain(self.retry)
+    }
+}
+
+impl State {
+    pub(super) fn require_room(&self, limits: &Limits, more: usize) -> Result<()> {
+        if more > 0 && self.tasks.len() + more > limits.unfinished_tasks {
+            let problem = "The tenant would have too many unfinished tasks. Finish or cancel some.";
+            return Err(Error::limit("unfinished_tasks", limits.unfinished_tasks, problem));
+        }
+        Ok(())
+    }
+
+    /// The unfinished task with this `dedupe_key`.
+    pub fn duplicate(&self, key: &str) -> Option<&Arc<Task>> {
+        tasks_under(&self.dedupe_keys, &key.into()).next().and_then(|id| self.task(id))
+    }
+}
+
+impl Actor {
+    /// Refuses a robot's token that names another robot, or a task that it does not hold.
+    pub fn require_robot(&self, robot: Option<&RobotId>) -> Result<(), FleetError> {
+        match &self.only_robot {
+            Some(own) if robot != Some(own) => Err(FleetError::OtherRobot(own.clone())),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(super) fn enqueue(draft: &mut Draft<State>, mut task: Task, by: &Actor) -> Arc<Task> {
+    task.record(EventKind::Created, Status::Pending, by, draft.now());
+    draft.share_texts(&mut task);
+    draft.put(task)
+}
+
+pub fn create_task(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    tz: &Tz,
+    by: &Actor,
+    args: CreateTask,
+) -> Result<Arc<Task>> {
+    draft.require_zone(&args.zone_id)?;
+    if let Some(schedule) = args.schedule_id {
+        draft.schedule(schedule)?;
+    }
+    draft.require_room(limits, 1)?;
+    let (id, by) = (TaskId(draft.ordered_id()), by.named(args.created_by.as_deref()));
+    let task = Task {
+        priority: args.task_type.priority(args.priority.unwrap_or(DEFAULT_PRIORITY)),
+        scheduled_start: args.scheduled_start.map(|start| start.resolve(tz)),
+        scheduled_end: args.scheduled_end.map(|end| end.resolve(tz)),
+        estimated_duration: args.estimated_duration,
+        schedule_id: args.schedule_id,
+        notes: args.notes.and_then(text),
+        metadata: args.metadata.map(|metadata| bounded(metadata, limits, "metadata")).transpose()?,
+        dedupe_key: args.dedupe_key.map(Arc::from),
+        ..Task::new(id, args.zone_id, args.task_type, &by, draft.now())
+    };
+    check_window(&task, "scheduled_end")?;
+    Ok(enqueue(draft, task, &by))
+}
+
+fn text(text: String) -> Option<Arc<str>> {
+    (!text.is_empty()).then(|| text.into())
+}
+
+fn bounded(metadata: Metadata, limits: &Limits, path: &str) -> Result<Arc<Metadata>> {
+    let bytes = serde_json::to_vec(&metadata).map_err(Error::internal)?.len();
+    if bytes > limits.text_bytes {
+        return Err(Error::limit("text_bytes", limits.text_bytes, format_args!("{path} is {bytes} bytes as JSON.")));
+    }
+    Ok(Arc::new(metadata))
+}
+
+fn check_window(task: &Task, path: &str) -> Result<()> {
+    match task.scheduled_end {
+        Some(end) if end <= task.due_at() => {
+            let start = task.due_at();
+            Err(Error::invalid(path, format_args!("{end} is not after the start, {start}. Give a later end.")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Moves, reprioritises or annotates a pending task.
+pub fn update_task(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    tz: &Tz,
+    by: &Actor,
+    old: &Task,
+    updates: TaskUpdates,
+) -> Result<Arc<Task>> {
+    if old.status != Status::Pending {
+        return Err(FleetError::NotPending { task: old.task_id, status: old.status }.into());
+    }
+    let (mut task, mut changes) = (old.clone(), Vec::new());
+    if let Some(start) = updates.scheduled_start.map(|start| start.resolve(tz)) {
+        task.scheduled_start = Some(start);
+        // Moved to another day, it is that day's closing that holds it.
+        if tz.day_of(start) != tz.day_of(old.due_at()) {
+            task.generated_for = task.generated_for.map(|_| tz.day_of(start));
+        }
+        changes.push(format!("scheduled_start {start}"));
+    }
+    if let Some(end) = updates.scheduled_end.map(|end| end.resolve(tz)) {
+        task.scheduled_end = Some(end);
+        changes.push(format!("scheduled_end {end}"));
+    }
+    if !changes.is_empty() {
+        check_window(&task, "updates.scheduled_end")?;
+    }
+    if let Some(priority) = updates.priority {
+        task.priority = task.task_type.priority(priority);
+        changes.push(format!("priority {}", task.priority));
+    }
+    if let Some(notes) = updates.notes {
+        task.notes = text(notes);
+        changes.push("notes".into());
+    }
+    if let Some(metadata) = updates.metadata {
+        task.metadata = Some(bounded(metadata, limits, "updates.metadata")?);
+        changes.push("metadata".into());
+    }
+    if changes.is_empty() {
+        return Err(Error::invalid("updates", "it is empty. Give a field to change, such as priority."));
+    }
+    // A pending task's history is its creation and then its edits.
+    if task.history.len() > EDITS_KEPT {
+        task.history.remove(1);
+    }
+    task.record(EventKind::Updated, Status::Pending, by, draft.now()).detail = Some(changes.join(", ").into());
+    Ok(draft.put(task))
+}
+
+impl Run {
+    pub(super) fn new(robot_id: RobotId, robot_name: Option<String>, now: Timestamp) -> Box<Self> {
+        Box::new(Self {
+            robot_id,
+            robot_name: robot_name.map(Arc::from),
+            assigned_at: now,
+            lease: None,
+            actual_start: None,
+            actual_end: None,
+            completion_rate: None,
+        })
+    }
+
+    pub(super) fn renew(&mut self, now: Timestamp) {
+        self.lease = self.lease.map(|lease| Lease::starting(now, lease.seconds));
+    }
+
+    /// Takes in a robot's report that it has started, completed or failed.
+    pub(super) fn report(&mut self, args: &UpdateStatus, tz: &Tz, now: Timestamp) -> Result<()> {
+        let given = |when: Option<When>| when.map(|when| when.resolve(tz));
+        self.actual_start = given(args.actual_start).or(self.actual_start);
+        self.completion_rate = args.completion_rate.or(self.completion_rate);
+        if args.status == Status::InProgress {
+            self.actual_start.get_or_insert(now);
+            self.renew(now);
+            return Ok(());
+        }
+        let end = *self.actual_end.insert(given(args.actual_end).unwrap_or(now));
+        match self.actual_start {
+            Some(start) if end < start => Err(Error::invalid(
+                "actual_end",
+                format_args!("{end} is before actual_start, {start}. Give a later end, or an earlier actual_start."),
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl UpdateStatus {
+    fn reason(&self) -> Option<Arc<str>> {
+        self.failure_reason.as_deref().filter(|reason| !reason.trim().is_empty()).map(Arc::from)
+    }
+
+    /// Refuses a report that lacks what its status needs.
+    pub(super) fn check(&self) -> Result<()> {
+        let required = |name, what| Err(Error::invalid(name, format_args!("required for {}. {what}", self.status)));
+        match self.status {
+            Status::Assigned if self.robot_id.is_none() => required("robot_id", "Name the robot."),
+            Status::Completed if self.completion_rate.is_none() => required("completion_rate", "Give 0 to 100."),
+            Status::Failed if self.reason().is_none() => required("failure_reason", "Say what went wrong."),
+            Status::Failed | Status::Cancelled => Ok(()),
+            _ if self.retry == Some(true) => Err(Error::invalid("retry", "it goes only with failed or cancelled.")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the report is from the task's own robot, or names none.
+    pub(super) fn fits_robot_of(&self, task: &Task) -> bool {
+        self.robot_id.as_ref().zip(task.robot_id()).is_none_or(|(named, holder)| named == holder)
+    }
+
+    /// Refuses a robot's token on any task but its own.
+    pub fn authorize(&self, by: &Actor, task: &Task) -> Result<(), FleetError> {
+        by.require_robot(task.robot_id())?;
+        by.require_robot(self.robot_id.as_ref().or(task.robot_id()))
+    }
+}
+
+/// Makes one of the six transitions.
+pub fn update_status(
+    draft: &mut Draft<State>,
+    tz: &Tz,
+    by: &Actor,
+    old: &Task,
+    args: &UpdateStatus,
+) -> Result<Changed> {
+    if !old.status.successors().contains(&args.status) {
+        return Err(FleetError::Transition { from: old.status, to: args.status }.into());
+    }
+    args.check()?;
+    if !args.fits_robot_of(old) {
+        return Err(FleetError::NotHolder { task: old.task_id }.into());
+    }
+    let (now, by, mut task) = (draft.now(), by.named(args.updated_by.as_deref()), old.clone());
+    match (args.status, &mut task.run) {
+        (Status::Assigned, run) => *run = args.robot_id.clone().map(|id| Run::new(id, args.robot_name.clone(), now)),
+        (Status::Cancelled, _) | (_, None) => {}
+        (_, Some(run)) => run.report(args, tz, now)?,
+    }
+    let line = task.record(EventKind::StatusChanged, args.status, &by, now);
+    if matches!(args.status, Status::Failed | Status::Cancelled) {
+        line.detail = args.reason();
+        task.ending = Some(Box::new(Ending { reason: args.reason(), ..Ending::default() }));
+    }
+    if args.status.is_finished() {
+        return Ok(finish(draft, task, args.retry == Some(true), &by));
+    }
+    Ok(Changed { task: draft.put(task), retry: None })
+}
+
+/// Stores and counts a task that has just finished, and queues a retry if one is wanted and attempts are left.
+pub(super) fn finish(draft: &mut Draft<State>, mut task: Task, wants_retry: bool, by: &Actor) -> Changed {
+    if let Some(run) = &mut task.run {
+        run.lease = None;
+    }
+    let retry = (wants_retry && task.attempt() < draft.settings.max_attempts).then(|| queue_retry(draft, &task, by));
+    if wants_retry {
+        let ending = task.ending.get_or_insert_default();
+        ending.retried_as = retry.as_ref().map(|retry| retry.task_id);
+        ending.out_of_attempts = retry.is_none();
+    }
+    let mut finished = draft.finished;
+    finished.count(task.status, 1);
+    draft.put(finished);
+    Changed { task: draft.put(task), retry }
+}
+
+fn queue_retry(draft: &mut Draft<State>, ended: &Task, by: &Actor) -> Arc<Task> {
+    let back_off = FIRST_BACK_OFF.saturating_mul(2u32.saturating_pow(ended.attempt() - 1)).min(LONGEST_BACK_OFF);
+    let now = draft.now();
+    let retry = Task {
+        task_id: TaskId(draft.ordered_id()),
+        status: Status::Pending,
+        scheduled_start: Some((now + back_off).max(ended.due_at())),
+        retry: Some(Box::new(Retry { of: ended.task_id, attempt: ended.attempt() + 1, first: ended.origin() })),
+        run: None,
+        ending: None,
+        created_at: now,
+        history: Vec::new(),
+        ..ended.clone()
+    };
+    enqueue(draft, retry, by)
+}

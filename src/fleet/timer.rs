@@ -1,0 +1,75 @@
+//! What the passing of time does. Each pass is bounded; while work is left, `next_due` stays in the past.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{
+    Actor, Ending, EventKind, Hold, Pause, State, Status, Task, TaskId, calendar::minutes, lapse, state::due,
+    tasks::finish,
+};
+use crate::base::{Draft, Timestamp};
+
+/// The most records of one kind that a pass changes.
+pub const PASS: usize = 500;
+const SWEEP_INTERVAL: Duration = Duration::from_secs(60 * 60);
+
+impl State {
+    /// When the timer next has work.
+    pub fn next_due(&self) -> Option<Timestamp> {
+        let settings = &self.settings;
+        let times = [
+            self.leases.get_min().map(|(until, _)| *until),
+            self.hold_ends.get_min().map(|(until, _)| *until),
+            self.pause_ends.get_min().map(|(until, _)| *until),
+            self.overdue.get_min().map(|(since, _)| *since + settings.grace()),
+            self.schedule_turns.get_min().map(|(at, _)| *at).filter(|_| settings.auto_generate),
+            self.next_sweep(),
+        ];
+        times.into_iter().flatten().min()
+    }
+
+    fn next_sweep(&self) -> Option<Timestamp> {
+        let any = self.finished.completed + self.finished.failed + self.finished.cancelled > 0;
+        self.settings.retention_days.filter(|_| any).map(|_| self.finished.next_sweep)
+    }
+
+    /// If a sweep is due, the instant before which finished tasks are too old to keep.
+    pub fn sweep_cutoff(&self, now: Timestamp) -> Option<Timestamp> {
+        let days = self.settings.retention_days.filter(|_| self.next_sweep().is_some_and(|at| at <= now))?;
+        Some(now - minutes(24 * 60) * days)
+    }
+}
+
+/// Lapses leases, cancels missed work, and ends pauses and holds. It returns the tasks that it changed or made.
+pub fn expire(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
+    let (now, by, mut changed) = (draft.now(), Actor::system(), Vec::new());
+    for id in due(&draft.leases, now, PASS) {
+        let lapsed = draft.task(id).cloned().and_then(|task| lapse(draft, &task));
+        changed.extend(lapsed.into_iter().flat_map(|lapsed| lapsed.into_tasks()));
+    }
+    for id in due(&draft.overdue, now - draft.settings.grace(), PASS) {
+        let Some(mut task) = draft.task(id).map(|task| Task::clone(task)) else { continue };
+        task.record(EventKind::Missed, Status::Cancelled, &by, now);
+        task.ending = Some(Box::new(Ending { reason: Some("missed".into()), missed: true, ..Ending::default() }));
+        changed.push(finish(draft, task, false, &by).task);
+    }
+    for id in due(&draft.hold_ends, now, PASS) {
+        draft.delete::<Hold>(id.to_string());
+    }
+    for key in due(&draft.pause_ends, now, PASS) {
+        draft.delete::<Pause>(key);
+    }
+    changed
+}
+
+/// Deletes a pass of finished tasks that retention found, keeps the counts true, and books the next sweep.
+pub fn sweep(draft: &mut Draft<State>, old: &[(TaskId, Status)]) {
+    let mut finished = draft.finished;
+    for (id, status) in old {
+        draft.delete_cold::<Task>(id.to_string());
+        finished.count(*status, -1);
+    }
+    if old.len() < PASS {
+        finished.next_sweep = draft.now() + SWEEP_INTERVAL;
+    }
+    draft.put(finished);
+}
