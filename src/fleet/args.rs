@@ -366,9 +366,6 @@ pub struct Configure {
     /// Minutes after its slot at which a pending generated task is cancelled as missed. At first 30.
     #[schemars(range(max = 525600))]
     pub grace_minutes: Option<u32>,
-    /// Delete finished tasks after this many days. 0, as at first, keeps them for ever.
-    #[schemars(range(max = 36500))]
-    pub retention_days: Option<u32>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -147,10 +147,6 @@ impl Queue {
         self.lanes.range(head.clone()..=head.at(Rank::after_all(head.rank.priority))).map(|place| place.rank)
     }
 
-    pub fn in_zone<'a>(&'a self, zone: &'a ZoneId) -> impl Iterator<Item = TaskId> {
-        self.heads_in(zone).flat_map(|head| self.lane(head)).map(|rank| rank.id)
-    }
-
     /// Every task that is due by `horizon`, most urgent first.
     pub fn ordered(&self, horizon: Timestamp) -> impl Iterator<Item = TaskId> {
         let next_priority = |first: &&Rank| self.order.get_next(&Rank::after_all(first.priority));

@@ -105,7 +105,6 @@ pub struct SettingsView {
     pub auto_generate: bool,
     pub max_attempts: u32,
     pub grace_minutes: u32,
-    pub retention_days: Option<u32>,
 }
 
 impl State {
@@ -201,7 +200,6 @@ impl State {
             auto_generate: settings.auto_generate,
             max_attempts: settings.max_attempts,
             grace_minutes: settings.grace_minutes,
-            retention_days: settings.retention_days,
         }
     }
 }

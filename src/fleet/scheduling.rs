@@ -88,12 +88,6 @@ impl State {
             .find_map(|other| Some((other, overlap::meeting(&schedule.timing, &other.timing, tz.day_of(now))?)));
         conflict.map_or(Ok(()), |(other, at)| Err(FleetError::Overlap { other: other.schedule_id, at: tz.local(at) }))
     }
-
-    /// How many of a schedule's tasks are pending.
-    pub fn pending_of(&self, schedule: &Schedule) -> usize {
-        let tasks = self.queue.in_zone(&schedule.zone_id).filter_map(|id| self.task(id));
-        tasks.filter(|task| task.schedule_id == Some(schedule.schedule_id)).count()
-    }
 }
 
 pub fn create_schedule(

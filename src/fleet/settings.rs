@@ -16,7 +16,6 @@ pub struct Settings {
     pub auto_generate: bool,
     pub max_attempts: u32,
     pub grace_minutes: u32,
-    pub retention_days: Option<u32>,
 }
 
 impl Default for Settings {
@@ -27,7 +26,6 @@ impl Default for Settings {
             auto_generate: true,
             max_attempts: 3,
             grace_minutes: 30,
-            retention_days: None,
         }
     }
 }
@@ -69,13 +67,8 @@ pub fn configure(draft: &mut Draft<State>, args: Configure) {
         auto_generate: args.auto_generate.unwrap_or(old.auto_generate),
         max_attempts: args.max_attempts.unwrap_or(old.max_attempts),
         grace_minutes: args.grace_minutes.unwrap_or(old.grace_minutes),
-        retention_days: args.retention_days.or(old.retention_days).filter(|days| *days > 0),
     };
     if new != *old {
-        if new.retention_days != old.retention_days {
-            let finished = super::Finished { next_sweep: draft.now(), ..draft.finished };
-            draft.put(finished);
-        }
         draft.put(new);
     }
 }

@@ -39,6 +39,7 @@ pub struct State {
     pub(super) active_by_zone: OrdSet<(ZoneId, TaskId)>,
     pub(super) leases: OrdSet<(Timestamp, TaskId)>,
     started: OrdSet<TaskId>,
+    pending_by_schedule: OrdMap<ScheduleId, usize>,
 }
 
 /// How many finished tasks the database holds. Unfinished ones are counted in memory, so creating a task does not
@@ -158,6 +159,11 @@ impl State {
         self.schedules.get(&id).ok_or(FleetError::NoSchedule)
     }
 
+    /// How many of a schedule's tasks are pending.
+    pub fn pending_of(&self, schedule: ScheduleId) -> usize {
+        self.pending_by_schedule.get(&schedule).copied().unwrap_or(0)
+    }
+
     /// Oldest first.
     pub fn schedules(&self) -> impl Iterator<Item = &Arc<Schedule>> {
         self.schedules.values()
@@ -187,6 +193,12 @@ impl State {
                 self.queue.remove(task);
             }
             mark(&mut self.overdue, task.overdue_at().map(|at| (at, id)), present);
+            if let Some(schedule) = task.schedule_id {
+                match self.pending_of(schedule).saturating_add_signed(if present { 1 } else { -1 }) {
+                    0 => self.pending_by_schedule.remove(&schedule),
+                    count => self.pending_by_schedule.insert(schedule, count),
+                };
+            }
         } else {
             mark(&mut self.active_by_zone, Some((task.zone_id.clone(), id)), present);
             mark(&mut self.active_by_robot, task.robot_id().map(|robot| (robot.clone(), id)), present);

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    Actor, CreateTask, Ending, EventKind, FleetError, Lease, Metadata, Retry, RobotId, Run, State, Status, Task,
+    Actor, CreateTask, Ending, EventKind, FleetError, Lease, Retry, RobotId, Run, State, Status, Task,
     TaskId, TaskUpdates, Tz, UpdateStatus, When, state::tasks_under, task::DEFAULT_PRIORITY,
 };
 use crate::base::{Draft, Error, Limits, Result, Timestamp};
@@ -76,7 +76,7 @@ pub fn create_task(
         estimated_duration: args.estimated_duration,
         schedule_id: args.schedule_id,
         notes: args.notes.and_then(text),
-        metadata: args.metadata.map(|metadata| bounded(metadata, limits, "metadata")).transpose()?,
+        metadata: args.metadata.map(Arc::new),
         dedupe_key: args.dedupe_key.map(Arc::from),
         ..Task::new(id, args.zone_id, args.task_type, &by, draft.now())
     };
@@ -86,14 +86,6 @@ pub fn create_task(
 
 fn text(text: String) -> Option<Arc<str>> {
     (!text.is_empty()).then(|| text.into())
-}
-
-fn bounded(metadata: Metadata, limits: &Limits, path: &str) -> Result<Arc<Metadata>> {
-    let bytes = serde_json::to_vec(&metadata).map_err(Error::internal)?.len();
-    if bytes > limits.text_bytes {
-        return Err(Error::limit("text_bytes", limits.text_bytes, format_args!("{path} is {bytes} bytes as JSON.")));
-    }
-    Ok(Arc::new(metadata))
 }
 
 fn check_window(task: &Task, path: &str) -> Result<()> {
@@ -109,7 +101,6 @@ fn check_window(task: &Task, path: &str) -> Result<()> {
 /// Moves, reprioritises or annotates a pending task.
 pub fn update_task(
     draft: &mut Draft<State>,
-    limits: &Limits,
     tz: &Tz,
     by: &Actor,
     old: &Task,
@@ -143,7 +134,7 @@ pub fn update_task(
         changes.push("notes".into());
     }
     if let Some(metadata) = updates.metadata {
-        task.metadata = Some(bounded(metadata, limits, "updates.metadata")?);
+        task.metadata = Some(Arc::new(metadata));
         changes.push("metadata".into());
     }
     if changes.is_empty() {

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    Actor, Ending, EventKind, Hold, Pause, State, Status, Task, TaskId, calendar::minutes, lapse, state::due,
+    Actor, Ending, EventKind, Hold, Pause, State, Status, Task, TaskId, lapse, state::due,
     tasks::finish,
 };
 use crate::base::{Draft, Timestamp};
@@ -13,7 +13,7 @@ pub const PASS: usize = 500;
 const SWEEP_INTERVAL: Duration = Duration::from_secs(60 * 60);
 
 impl State {
-    /// When the timer next has work.
+    /// When the timer next has work, retention aside.
     pub fn next_due(&self) -> Option<Timestamp> {
         let settings = &self.settings;
         let times = [
@@ -22,20 +22,14 @@ impl State {
             self.pause_ends.get_min().map(|(until, _)| *until),
             self.overdue.get_min().map(|(since, _)| *since + settings.grace()),
             self.schedule_turns.get_min().map(|(at, _)| *at).filter(|_| settings.auto_generate),
-            self.next_sweep(),
         ];
         times.into_iter().flatten().min()
     }
 
-    fn next_sweep(&self) -> Option<Timestamp> {
-        let any = self.finished.completed + self.finished.failed + self.finished.cancelled > 0;
-        self.settings.retention_days.filter(|_| any).map(|_| self.finished.next_sweep)
-    }
-
-    /// If a sweep is due, the instant before which finished tasks are too old to keep.
-    pub fn sweep_cutoff(&self, now: Timestamp) -> Option<Timestamp> {
-        let days = self.settings.retention_days.filter(|_| self.next_sweep().is_some_and(|at| at <= now))?;
-        Some(now - minutes(24 * 60) * days)
+    /// When retention should next look for old tasks.
+    pub fn next_sweep(&self) -> Option<Timestamp> {
+        let finished = &self.finished;
+        (finished.completed + finished.failed + finished.cancelled > 0).then_some(finished.next_sweep)
     }
 }
 

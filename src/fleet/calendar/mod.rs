@@ -213,6 +213,10 @@ impl FromStr for Tz {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        // The first look-up lists the whole database, which the default should not cost.
+        if text == "UTC" {
+            return Ok(Self::UTC);
+        }
         let name = text.trim().replace(' ', "_");
         // A replica whose host has an older database must still read what another stored.
         let found = TimeZone::get(&name).or_else(|_| TimeZoneDatabase::bundled().get(&name));
