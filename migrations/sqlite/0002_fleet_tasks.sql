@@ -3,7 +3,15 @@ CREATE TABLE fleet_tasks (
     key        TEXT NOT NULL,
     live       INTEGER NOT NULL,
     expires_at INTEGER,
+    status     TEXT NOT NULL,
+    -- scheduled_start, or with none created_at.
+    due_at     INTEGER NOT NULL,
+    updated_at INTEGER NOT NULL,
+    zone_id    TEXT NOT NULL,
+    robot_id   TEXT,
     body       TEXT NOT NULL,
     PRIMARY KEY (tenant, key)
 ) STRICT;
-CREATE INDEX fleet_tasks_live ON fleet_tasks (tenant) WHERE live = 1;
+CREATE INDEX fleet_tasks_status ON fleet_tasks (tenant, status, due_at, key);
+CREATE INDEX fleet_tasks_zone ON fleet_tasks (tenant, zone_id, status, due_at, key);
+CREATE INDEX fleet_tasks_robot ON fleet_tasks (tenant, robot_id, status, due_at, key) WHERE robot_id IS NOT NULL;

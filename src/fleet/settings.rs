@@ -20,13 +20,7 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self {
-            timezone: None,
-            closed_dates: BTreeSet::new(),
-            auto_generate: true,
-            max_attempts: 3,
-            grace_minutes: 30,
-        }
+        Self { timezone: None, closed_dates: BTreeSet::new(), auto_generate: true, max_attempts: 3, grace_minutes: 30 }
     }
 }
 

@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    Actor, CreateTask, Ending, EventKind, FleetError, Lease, Retry, RobotId, Run, State, Status, Task,
-    TaskId, TaskUpdates, Tz, UpdateStatus, When, state::tasks_under, task::DEFAULT_PRIORITY,
+    Actor, CreateTask, Ending, EventKind, FleetError, Lease, Retry, RobotId, Run, State, Status, Task, TaskId,
+    TaskUpdates, Tz, UpdateStatus, When, state::tasks_under, task::DEFAULT_PRIORITY,
 };
 use crate::base::{Draft, Error, Limits, Result, Timestamp};
 

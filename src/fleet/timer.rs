@@ -2,10 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{
-    Actor, Ending, EventKind, Hold, Pause, State, Status, Task, TaskId, lapse, state::due,
-    tasks::finish,
-};
+use super::{Actor, Ending, EventKind, Hold, Pause, State, Status, Task, TaskId, lapse, state::due, tasks::finish};
 use crate::base::{Draft, Timestamp};
 
 /// The most records of one kind that a pass changes.

@@ -18,7 +18,7 @@ pub(super) struct Timer {
 
 const TIMERS: &[Timer] = &[
     // fleet
-
+    super::fleet::TIMER,
     // plans
 
     // jobs

@@ -22,6 +22,7 @@ mod tx;
 mod writer;
 
 pub use database::Database;
+pub use fleet_tasks::TaskFilter;
 pub use log::Touched;
 pub use records::Scan;
 pub use running::Store;

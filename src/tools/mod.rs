@@ -1,6 +1,7 @@
 //! The tools: their names, schemas and replies, with no protocol in them. MCP and the board's API both call these.
 
 mod arguments;
+mod fleet;
 mod reference;
 mod reply;
 mod schema;
@@ -34,7 +35,7 @@ impl Registry {
     pub fn standard_tools() -> Vec<Tool> {
         let parts: Vec<Vec<Tool>> = vec![
             // fleet
-
+            fleet::tools(),
             // plans
 
             // jobs

@@ -79,7 +79,7 @@ impl ops::Sub<i32> for Day {
     type Output = Self;
 
     fn sub(self, days: i32) -> Self {
-        self + days.saturating_neg()
+        ops::Add::add(self, days.saturating_neg())
     }
 }
 

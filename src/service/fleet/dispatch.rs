@@ -1,0 +1,143 @@
+//! What robots and dispatchers do: claim, keep a lease, and wait for a task to finish.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{Lookup, actor, find_task, journal, show};
+use crate::{
+    auth::{Access, Caller},
+    base::{Result, Timestamp},
+    fleet::{self, Claim, ClaimNext, Claimed, Heartbeat, NoClaim, Pulse, Task, WaitForTask, Waited},
+    jobs::Topic,
+    service::{Attempt, Outlook, Service, State, Tx, Wait},
+};
+
+/// The timer lapses leases in bounded passes, so a call may come upon one that it has yet to reach.
+pub(super) fn lapse_if_due(tx: &mut Tx, task: Arc<Task>) -> Arc<Task> {
+    let Some(lapsed) = fleet::lapse(&mut tx.fleet(), &task) else { return task };
+    let task = lapsed.task.clone();
+    journal::tasks(tx, lapsed.into_tasks());
+    task
+}
+
+fn seconds(count: u32) -> Duration {
+    Duration::from_secs(count.into())
+}
+
+impl Wait for ClaimNext {
+    const NAME: &'static str = "task_claim_next";
+
+    type Reply = Claimed;
+
+    async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
+        caller.require(Access::FleetWork)?;
+        actor(caller)?.require_robot(Some(&self.robot_id))?;
+        // A robot with a misspelt zone would otherwise wait for ever.
+        if let Some(zones) = self.zone_ids.as_ref().filter(|zones| !zones.is_empty()) {
+            let known = service.read(caller).await?;
+            for zone in zones.iter().filter(|zone| known.fleet.zone(zone).is_none()) {
+                service.look_up_zones(caller, Lookup::Zone(zone)).await?;
+            }
+            if zones.iter().any(|zone| known.fleet.require_zone(zone).is_err()) {
+                let state = service.read(caller).await?;
+                zones.iter().try_for_each(|zone| state.fleet.require_zone(zone))?;
+            }
+        }
+        Ok(self)
+    }
+
+    fn patience(&self) -> Option<Duration> {
+        Some(seconds(self.wait_seconds.unwrap_or(0)))
+    }
+
+    fn outlook(&self, _: &Caller, state: &State, now: Timestamp) -> Outlook {
+        let search = state.fleet.search(self, now);
+        if search.found() || state.fleet.held_by(&self.robot_id).is_some() {
+            return Outlook::Ready;
+        }
+        let message = match search.reason {
+            NoClaim::Empty | NoClaim::TooLate => "Waiting for a task.",
+            NoClaim::NotDue => "Waiting for a task to come due.",
+            NoClaim::Closed => "Waiting: the due tasks are in inactive zones or on closed dates.",
+            NoClaim::ZoneBusy => "Waiting for a zone to be free.",
+            NoClaim::Paused => "Waiting for a pause to end.",
+        };
+        Outlook::Waiting { until: search.next_due, message: message.into(), progress: None }
+    }
+
+    fn attempt(&self, _: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Claimed>> {
+        if let Some(held) = tx.state().fleet.held_by(&self.robot_id).cloned() {
+            lapse_if_due(tx, held);
+        }
+        Ok(match fleet::claim(&mut tx.fleet(), &actor(caller)?, self) {
+            Claim::New(task) => {
+                journal::tasks(tx, [task.clone()]);
+                Attempt::Done(Claimed { task: Some(show(tx, &task)), ..Claimed::default() })
+            }
+            Claim::Resumed(task) => {
+                let stop = tx.state().fleet.stop_reason(&task.zone_id).is_some();
+                Attempt::Done(Claimed { task: Some(show(tx, &task)), resumed: true, stop, ..Claimed::default() })
+            }
+            Claim::Nothing(search) => Attempt::NotYet(Claimed {
+                reason: Some(search.reason),
+                next_due_at: search.next_due,
+                ..Claimed::default()
+            }),
+        })
+    }
+
+    fn topics(&self, _: &Caller) -> Vec<Topic> {
+        match self.zone_ids.as_deref().unwrap_or_default() {
+            [] => vec![Topic::Work(None)],
+            zones => zones.iter().map(|zone| Topic::Work(Some(zone.to_string()))).collect(),
+        }
+    }
+
+    fn line(&self) -> Option<String> {
+        serde_json::to_string(&(&self.zone_ids, &self.task_types)).ok()
+    }
+}
+
+impl Wait for WaitForTask {
+    const NAME: &'static str = "task_wait";
+
+    type Reply = Waited;
+
+    async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
+        service.get_task(caller, fleet::OneTask { task_id: self.task_id }).await.map(|_| self)
+    }
+
+    fn patience(&self) -> Option<Duration> {
+        self.timeout_seconds.map(seconds)
+    }
+
+    fn outlook(&self, _: &Caller, state: &State, _: Timestamp) -> Outlook {
+        state.fleet.task(self.task_id).map_or(Outlook::Ready, |task| Outlook::Waiting {
+            until: None,
+            message: format!("Task {} is {}.", task.task_id, task.status),
+            progress: task.run.as_ref().and_then(|run| run.completion_rate),
+        })
+    }
+
+    fn attempt(&self, _: &Service, _: &Caller, tx: &mut Tx) -> Result<Attempt<Waited>> {
+        let task = find_task(tx, self.task_id)?;
+        let reply = Waited { task: show(tx, &task), finished: task.status.is_finished() };
+        Ok(if reply.finished { Attempt::Done(reply) } else { Attempt::NotYet(reply) })
+    }
+
+    fn topics(&self, _: &Caller) -> Vec<Topic> {
+        vec![Topic::Task(self.task_id.to_string())]
+    }
+}
+
+impl Service {
+    pub async fn renew_lease(&self, caller: &Caller, args: Heartbeat) -> Result<Pulse> {
+        caller.require(Access::FleetWork)?;
+        self.write_fleet(caller, move |tx, call| {
+            let old = find_task(tx, args.task_id)?;
+            let task = fleet::heartbeat(&mut tx.fleet(), &call.actor, &old, &args)?;
+            let reason = tx.state().fleet.stop_reason(&task.zone_id);
+            Ok(Pulse { task: show(tx, &task), stop: reason.is_some(), reason })
+        })
+        .await
+    }
+}

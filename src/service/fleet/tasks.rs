@@ -1,0 +1,136 @@
+//! Reading, creating and changing tasks.
+
+use std::sync::Arc;
+
+use super::{Context, Lookup, dispatch::lapse_if_due, find_task, journal, show};
+use crate::{
+    auth::{Access, Caller},
+    base::{Error, Result, Timestamp},
+    fleet::{
+        self, CreateTask, Created, Day, FleetError, ListTasks, OneTask, PendingList, PendingTasks, Status, StatusReply,
+        Task, TaskList, TaskReply, TaskView, Tz, UpdateStatus, UpdateTask,
+    },
+    service::{Service, Tx},
+    store::TaskFilter,
+};
+
+const DEFAULT_LIST: usize = 50;
+const DEFAULT_PENDING: usize = 20;
+
+/// The instants, the second excluded, that `date_from` and `date_to` cover in a zone.
+pub fn date_range(zone: &Tz, from: Option<Day>, to: Option<Day>) -> Result<(Option<Timestamp>, Option<Timestamp>)> {
+    if let Some((from, to)) = from.zip(to).filter(|(from, to)| to < from) {
+        return Err(Error::invalid("date_to", format_args!("{to} is before date_from, {from}. Swap them.")));
+    }
+    Ok((from.map(|day| zone.start_of(day)), to.map(|day| zone.end_of(day))))
+}
+
+impl Service {
+    pub async fn get_task(&self, caller: &Caller, args: OneTask) -> Result<TaskReply> {
+        caller.require(Access::FleetRead)?;
+        let state = &self.read(caller).await?.fleet;
+        let task = match state.task(args.task_id) {
+            Some(task) => task.clone(),
+            None => Arc::new(self.stored::<Task>(caller, args.task_id.to_string()).await?.ok_or(FleetError::NoTask)?),
+        };
+        Ok(TaskReply {
+            task: TaskView { history: Some(task.history.clone()), ..state.show_task(caller.tenant(), &task) },
+        })
+    }
+
+    pub async fn list_fleet_tasks(&self, caller: &Caller, args: ListTasks) -> Result<TaskList> {
+        caller.require(Access::FleetRead)?;
+        let (limit, offset) = (self.fleet_page("limit", args.limit, DEFAULT_LIST)?, args.offset.unwrap_or(0));
+        let state = &self.read(caller).await?.fleet;
+        let (from, until) = date_range(&self.timezone(state), args.date_from, args.date_to)?;
+        let filter = TaskFilter {
+            zone: args.zone_id,
+            robot: args.robot_id,
+            statuses: args.status.map_or(Status::ALL.into(), |status| vec![status]),
+            from,
+            until,
+            newest_first: args.newest_first.unwrap_or(false),
+        };
+        let (store, tenant) = (self.store(), caller.tenant());
+        let (tasks, total) = if filter.is_by_status_alone() {
+            let total = filter.statuses.iter().map(|status| state.count(*status)).sum();
+            (store.fleet_tasks(tenant, filter, limit, offset).await?, total)
+        } else {
+            store.counted_fleet_tasks(tenant, filter, limit, offset).await?
+        };
+        Ok(TaskList { tasks: tasks.iter().map(|task| state.show_task(tenant, task)).collect(), total, limit, offset })
+    }
+
+    /// Up to `limit` stored tasks, for the views and exports whose pages are larger than a tool's.
+    pub async fn find_fleet_tasks(&self, caller: &Caller, filter: TaskFilter, limit: usize) -> Result<Vec<Task>> {
+        caller.require(Access::FleetRead)?;
+        self.store().fleet_tasks(caller.tenant(), filter, limit, 0).await
+    }
+
+    pub async fn pending_tasks(&self, caller: &Caller, args: PendingTasks) -> Result<PendingList> {
+        caller.require(Access::FleetRead)?;
+        let most = self.fleet_page("max_count", args.max_count, DEFAULT_PENDING)?;
+        let (state, zones) = (&self.read(caller).await?.fleet, args.zone_ids.unwrap_or_default());
+        let horizon = if args.due_only == Some(true) { self.now() } else { Timestamp::MAX };
+        let pending = state.pending(&zones, horizon).take(most);
+        let tasks: Vec<_> = pending.map(|task| state.show_task(caller.tenant(), task)).collect();
+        Ok(PendingList { count: tasks.len(), tasks })
+    }
+
+    pub async fn create_task(&self, caller: &Caller, args: CreateTask) -> Result<Created> {
+        caller.require(Access::FleetManage)?;
+        self.look_up_zones(caller, Lookup::Zone(&args.zone_id)).await?;
+        self.write_fleet(caller, move |tx, call| {
+            if let Some(earlier) = args.dedupe_key.as_deref().and_then(|key| tx.state().fleet.duplicate(key)) {
+                return Ok(Created { task: show(tx, earlier), deduplicated: true });
+            }
+            let timezone = call.timezone(tx);
+            let task = fleet::create_task(&mut tx.fleet(), call.limits(), &timezone, &call.actor, args.clone())?;
+            journal::tasks(tx, [task.clone()]);
+            Ok(Created { task: show(tx, &task), deduplicated: false })
+        })
+        .await
+    }
+
+    pub async fn update_fleet_task(&self, caller: &Caller, args: UpdateTask) -> Result<TaskReply> {
+        caller.require(Access::FleetManage)?;
+        self.write_fleet(caller, move |tx, call| {
+            let (old, timezone) = (find_task(tx, args.task_id)?, call.timezone(tx));
+            let task = fleet::update_task(&mut tx.fleet(), &timezone, &call.actor, &old, args.updates.clone())?;
+            journal::tasks(tx, [task.clone()]);
+            Ok(TaskReply { task: show(tx, &task) })
+        })
+        .await
+    }
+
+    pub async fn update_status(&self, caller: &Caller, args: UpdateStatus) -> Result<StatusReply> {
+        caller.require(Access::FleetWork)?;
+        // The inner refusal is that of a late report, which is committed all the same.
+        self.write_fleet(caller, move |tx, call| {
+            let old = find_task(tx, args.task_id)?;
+            args.authorize(&call.actor, &old)?;
+            let old = lapse_if_due(tx, old);
+            if old.lapsed_at().is_some() {
+                return report_late(tx, call, &old, &args).map(Err);
+            }
+            let timezone = call.timezone(tx);
+            let changed = fleet::update_status(&mut tx.fleet(), &timezone, &call.actor, &old, &args)?;
+            let retry = changed.retry.as_ref().map(|retry| show(tx, retry));
+            let reply = StatusReply { task: show(tx, &changed.task), retry };
+            journal::tasks(tx, changed.into_tasks());
+            Ok(Ok(reply))
+        })
+        .await?
+    }
+}
+
+fn report_late(tx: &mut Tx, call: &Context, lapsed: &Task, args: &UpdateStatus) -> Result<Error> {
+    let mut latest = lapsed.clone();
+    while let Some(retry) = latest.retried_as().map(|id| tx.get(&id.to_string())).transpose()?.flatten() {
+        latest = retry;
+    }
+    let timezone = call.timezone(tx);
+    let (refusal, changed) = fleet::report_late(&mut tx.fleet(), &timezone, &call.actor, lapsed, &latest, args)?;
+    journal::tasks(tx, changed);
+    Ok(refusal.into())
+}

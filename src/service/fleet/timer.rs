@@ -1,0 +1,76 @@
+//! The fleet's share of the timer: generation, lapses, missed work and retention.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use super::journal;
+use crate::{
+    base::{Result, Timestamp},
+    fleet::{self, Actor, Generated, PASS},
+    service::{Service, State, Tx, upkeep::Timer},
+};
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+pub const TIMER: Timer = Timer {
+    resume: |tx, outage| {
+        fleet::extend_leases(&mut tx.fleet(), outage);
+        Ok(())
+    },
+    tick,
+    next_due,
+};
+
+fn next_due(service: &Service, state: &State, _: Timestamp) -> Option<Timestamp> {
+    let sweep = service.settings().retention_days.and(state.fleet.next_sweep());
+    state.fleet.next_due().into_iter().chain(sweep).min()
+}
+
+fn tick(service: &Service, tx: &mut Tx) -> Result<()> {
+    sweep(service, tx)?;
+    let changed = fleet::expire(&mut tx.fleet());
+    journal::tasks(tx, changed);
+    generate(service, tx)
+}
+
+/// Gives schedules their turns, until a pass's worth of turns or tasks is done.
+fn generate(service: &Service, tx: &mut Tx) -> Result<()> {
+    let (mut work, mut made_by_date) = (0, BTreeMap::new());
+    while work < PASS
+        && let Some((schedule, days)) = tx.state().fleet.next_in_turn(tx.now())
+    {
+        let mut done = Vec::new();
+        for &day in &days {
+            if let Some(mark) = tx.get::<Generated>(&Generated::key_of(day, schedule.schedule_id))? {
+                made_by_date.entry(day).or_insert((0, 0)).1 += mark.tasks;
+                done.push(day);
+            }
+        }
+        let (made, room) = fleet::take_turn(&mut tx.fleet(), service.limits(), &schedule, &days, &done);
+        if let Err(full) = room {
+            let (tenant, id) = (tx.tenant().clone(), schedule.schedule_id);
+            tx.after_commit(move || {
+                tracing::warn!(tenant = tenant.as_str(), schedule_id = %id, cause = full.message, "generation put off");
+            });
+        }
+        for date in made.iter().filter_map(|task| task.generated_for) {
+            made_by_date.entry(date).or_insert((0, 0)).0 += 1;
+        }
+        work += made.len().max(1);
+        journal::tasks(tx, made);
+    }
+    for (date, (generated, skipped)) in made_by_date {
+        journal::generation(tx, &Actor::system(), date, generated, skipped);
+    }
+    Ok(())
+}
+
+fn sweep(service: &Service, tx: &mut Tx) -> Result<()> {
+    let is_due = tx.state().fleet.next_sweep().is_some_and(|at| at <= tx.now());
+    let Some(days) = service.settings().retention_days.filter(|_| is_due) else { return Ok(()) };
+    let old = tx.fleet_tasks_finished_before(tx.now() - DAY * days, PASS)?;
+    fleet::sweep(&mut tx.fleet(), &old);
+    if !old.is_empty() {
+        journal::fleet(tx, &Actor::system(), "old tasks deleted", Some(old.len().to_string()));
+    }
+    Ok(())
+}
