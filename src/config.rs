@@ -5,7 +5,7 @@ mod values;
 
 use std::{
     fmt, fs,
-    net::SocketAddr,
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     path::{Path, PathBuf},
 };
 
@@ -144,6 +144,15 @@ impl Settings {
 
     pub fn uses_postgres(&self) -> bool {
         self.database_url.as_deref().is_some_and(|url| url.starts_with("postgres"))
+    }
+
+    /// Where a client on this machine reaches the service.
+    pub fn local_address(&self) -> SocketAddr {
+        match self.listen.ip() {
+            IpAddr::V4(Ipv4Addr::UNSPECIFIED) => (Ipv4Addr::LOCALHOST, self.listen.port()).into(),
+            IpAddr::V6(Ipv6Addr::UNSPECIFIED) => (Ipv6Addr::LOCALHOST, self.listen.port()).into(),
+            _ => self.listen,
+        }
     }
 
     fn read_secret_files(&mut self) -> Result<()> {

@@ -4,11 +4,14 @@
 
 pub mod auth;
 pub mod base;
+pub mod cli;
 pub mod config;
 pub mod fleet;
+pub mod http;
 pub mod jobs;
 pub mod mcp;
 pub mod plans;
 pub mod service;
 pub mod store;
+pub mod telemetry;
 pub mod tools;

@@ -1,0 +1,106 @@
+//! The command line. Each command has a file with its `Args` and its `run`.
+
+mod banner;
+mod healthcheck;
+mod revoke;
+mod serve;
+mod token;
+
+use std::{path::PathBuf, process::ExitCode, sync::Arc};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::{config::Settings, telemetry};
+
+/// A durable, multi-tenant MCP service where remote agents plan, schedule, claim and finish work.
+#[derive(Parser)]
+#[command(name = "taskyard", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the service (the default)
+    Serve,
+    /// Print a new token
+    Token(token::Args),
+    /// Withdraw a token, or all that a subject has, on every replica
+    Revoke(revoke::Args),
+    /// Exit with 0 if the service on this machine answers
+    Healthcheck(healthcheck::Args),
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Settings (these override the file and TASKYARD_* variables)")]
+struct Flags {
+    /// A TOML file of settings
+    #[arg(long, global = true, value_name = "FILE", env = "TASKYARD_CONFIG")]
+    config: Option<PathBuf>,
+    /// The address to listen on [default: 127.0.0.1:8080]
+    #[arg(long, global = true, value_name = "HOST:PORT")]
+    listen: Option<String>,
+    /// Where clients reach the service, behind a proxy or in a container
+    #[arg(long, global = true, value_name = "URL")]
+    public_url: Option<String>,
+    /// The folder for the SQLite file and the generated secret
+    #[arg(long, global = true, value_name = "FOLDER")]
+    data_dir: Option<String>,
+    /// sqlite://PATH or postgres://...
+    #[arg(long, global = true, value_name = "URL")]
+    database_url: Option<String>,
+    /// Any other setting, such as limits.page_size=200
+    #[arg(long, global = true, value_name = "KEY=VALUE", value_parser = assignment)]
+    set: Vec<(String, String)>,
+}
+
+pub fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(cli: Cli) -> Result<()> {
+    let settings = Arc::new(cli.flags.settings()?);
+    let _logs = telemetry::logs::init(&settings.log);
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(async {
+        match cli.command.unwrap_or(Command::Serve) {
+            Command::Serve => serve::run(settings).await,
+            Command::Token(args) => token::run(&settings, args),
+            Command::Revoke(args) => revoke::run(settings, args).await,
+            Command::Healthcheck(args) => healthcheck::run(&settings, args).await,
+        }
+    });
+    // A read of standard input cannot be cancelled, and must not keep the process alive.
+    runtime.shutdown_background();
+    outcome
+}
+
+impl Flags {
+    fn settings(&self) -> Result<Settings> {
+        let named = [
+            ("listen", &self.listen),
+            ("public_url", &self.public_url),
+            ("data_dir", &self.data_dir),
+            ("database_url", &self.database_url),
+        ];
+        let named = named.into_iter().filter_map(|(key, value)| Some((key, value.as_deref()?)));
+        let flags: Vec<_> = self.set.iter().map(|(key, value)| (&**key, &**value)).chain(named).collect();
+        let variables = std::env::vars_os()
+            .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
+        Settings::load(self.config.as_deref(), variables, &flags)
+    }
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.trim().into(), value.into())).ok_or("use the form KEY=VALUE")
+}

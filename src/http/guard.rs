@@ -1,0 +1,123 @@
+//! What stands before `/mcp` and `/api`: the token, then the limits.
+
+use std::time::Duration;
+
+use axum::{
+    body::Body,
+    extract::Request,
+    response::{IntoResponse, Response},
+};
+use bytes::Bytes;
+use futures::StreamExt;
+use http::{
+    HeaderMap, HeaderName,
+    header::{AUTHORIZATION, CONTENT_TYPE},
+    request::Parts,
+};
+
+use super::{admission::Permit, app::Edge, body, observe, refusal::Refusal, rpc, stack};
+use crate::{
+    auth::{Caller, InsufficientScope, Rejection},
+    base::ProjectId,
+    telemetry::traces,
+};
+
+const PROJECT: HeaderName = HeaderName::from_static("taskyard-project");
+/// A client that retries at once would otherwise spend the processor on being refused, at other tenants' cost.
+const REFUSAL_PAUSE: Duration = Duration::from_millis(20);
+/// At shutdown a wait answers with what it has, and needs a moment to do so.
+const LAST_WORDS: Duration = Duration::from_secs(1);
+
+impl Edge {
+    pub(super) async fn guard(&self, request: Request) -> Result<Response, Refusal> {
+        let (mut head, incoming) = request.into_parts();
+        let mut caller = self.authenticate(&mut head.headers).await?;
+        if let Some(project) = project(&head)? {
+            caller.project = project;
+        }
+        let mut permit = self.admission.admit(caller.tenant())?;
+        let (bytes, shape) = body::read(incoming, &self.settings, &mut permit).await?;
+
+        let handshake = rpc::is_handshake(&head);
+        if let Err(refusal) = permit.charge(shape.messages) {
+            drop(permit);
+            tokio::time::sleep(REFUSAL_PAUSE).await;
+            return rpc::refuse(refusal, handshake, &bytes);
+        }
+
+        let mut trace = self.tracer.as_ref().map(|tracer| observe::trace(tracer, &head, &bytes));
+        rpc::forgive_trailing_slash(&mut head);
+        head.extensions.insert(caller.clone());
+        let mut response = stack::call(&self.guarded, Request::from_parts(head, Body::from(bytes.clone()))).await;
+
+        if let Some(InsufficientScope(access)) = response.extensions().get() {
+            response = self.challenges.insufficient_scope(&caller, *access).into_response();
+        }
+        if let Some(trace) = &mut trace {
+            trace.set_status(response.status());
+        }
+        if is_stream(&response) {
+            return self.bound_stream(response, caller, permit, trace, handshake, &bytes);
+        }
+        Ok(response)
+    }
+
+    /// Takes the token out of the request, so that nothing further in can log it.
+    async fn authenticate(&self, headers: &mut HeaderMap) -> Result<Caller, Refusal> {
+        let header = headers.remove(AUTHORIZATION);
+        let caller = match header.as_ref().and_then(bearer) {
+            Some(token) => self.verifier.authenticate(token).await,
+            None => Err(Rejection::Missing),
+        };
+        caller.map_err(|rejection| self.challenges.unauthorized(rejection))
+    }
+
+    /// Counts a stream against its tenant, and ends it with its token or the process.
+    fn bound_stream(
+        &self,
+        response: Response,
+        caller: Caller,
+        permit: Permit,
+        trace: Option<traces::Span>,
+        handshake: bool,
+        request: &Bytes,
+    ) -> Result<Response, Refusal> {
+        let slot = match permit.into_stream() {
+            Ok(slot) => slot,
+            Err(refusal) => return rpc::refuse(refusal, handshake, request),
+        };
+        let (verifier, stopping) = (self.verifier.clone(), self.stopping.child_token());
+        let end = async move {
+            let _held = (slot, trace);
+            if stopping.run_until_cancelled(verifier.ended(caller.identity())).await.is_none() {
+                tokio::time::sleep(LAST_WORDS).await;
+            }
+        };
+        Ok(response.map(|body| Body::from_stream(body.into_data_stream().take_until(end))))
+    }
+}
+
+pub(super) fn bearer(header: &http::HeaderValue) -> Option<&str> {
+    let (scheme, token) = header.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+/// The project that the header names, or else the query.
+fn project(head: &Parts) -> Result<Option<ProjectId>, Refusal> {
+    let from_query = || {
+        let mut pairs = url::form_urlencoded::parse(head.uri.query()?.as_bytes());
+        pairs.find(|(key, _)| key == "project").map(|(_, name)| name)
+    };
+    let name = match head.headers.get(PROJECT).filter(|name| !name.is_empty()) {
+        Some(name) => {
+            Some(str::from_utf8(name.as_bytes()).map_err(|_| Refusal::Project("it is not UTF-8.".into()))?.into())
+        }
+        None => from_query(),
+    };
+    let name = name.filter(|name| !name.trim().is_empty());
+    name.map(|name| name.parse::<ProjectId>().map_err(|error| Refusal::Project(error.to_string()))).transpose()
+}
+
+fn is_stream(response: &Response) -> bool {
+    response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
+}

@@ -1,0 +1,18 @@
+//! The HTTP edge: everything that happens to a request before and after `mcp` or `board` answers it.
+
+mod admission;
+mod app;
+mod body;
+mod challenge;
+mod guard;
+mod observe;
+mod probes;
+mod refusal;
+mod rpc;
+mod server;
+mod site;
+mod stack;
+
+pub use app::App;
+pub use server::bind;
+pub use site::base_url;

@@ -1,0 +1,69 @@
+//! The order of everything that a request passes through, outermost first.
+//!
+//! The steps are plain functions and not boxed layers, because every call pays for each.
+
+use std::{convert::Infallible, panic::AssertUnwindSafe};
+
+use axum::{
+    Router,
+    extract::Request,
+    response::{IntoResponse, Response},
+};
+use futures::FutureExt;
+use http::header::ORIGIN;
+use tower::{Layer, Service, ServiceExt, service_fn};
+use tracing::Instrument;
+
+use super::{
+    App,
+    app::Edge,
+    observe::{self, REQUEST_ID},
+    probes,
+    refusal::Refusal,
+};
+
+impl App {
+    /// Answers one request.
+    pub async fn handle(&self, request: Request) -> Response {
+        let id = self.0.request_ids.assign(request.headers());
+        let span = observe::span(&id, request.headers());
+        let answer = AssertUnwindSafe(self.0.check_site(request)).catch_unwind().instrument(span.clone()).await;
+        let mut response = answer.unwrap_or_else(|_| span.in_scope(|| Refusal::Panic.into_response()));
+        tracing::debug!(parent: &span, status = response.status().as_u16(), "request answered");
+        response.headers_mut().insert(REQUEST_ID, id);
+        response
+    }
+}
+
+impl Edge {
+    async fn check_site(&self, request: Request) -> Response {
+        if probes::PATHS.contains(&request.uri().path()) {
+            return call(&self.probes, request).await;
+        }
+        if let Err(refusal) = self.site.check(&request) {
+            return refusal.into_response();
+        }
+        match self.site.cors().filter(|_| request.headers().contains_key(ORIGIN)) {
+            Some(cors) => {
+                let routes = service_fn(|request| self.route(request).map(Ok::<_, Infallible>).boxed());
+                let Ok(response) = cors.layer(routes).oneshot(request).await;
+                response
+            }
+            None => self.route(request).await,
+        }
+    }
+
+    async fn route(&self, request: Request) -> Response {
+        if matches!(request.uri().path().split('/').nth(1), Some("mcp" | "api")) {
+            self.guard(request).await.unwrap_or_else(IntoResponse::into_response)
+        } else {
+            call(&self.open, request).await
+        }
+    }
+}
+
+/// A router is always ready, so it is not asked.
+pub(super) async fn call(router: &Router, request: Request) -> Response {
+    let Ok(response) = router.clone().call(request).await;
+    response
+}

@@ -1,0 +1,5 @@
+//! Seeing inside: logs, metrics and traces.
+
+pub mod logs;
+pub mod metrics;
+pub mod traces;
