@@ -1,0 +1,40 @@
+//! The harness that every test binary shares.
+//!
+//! [`TestYard`] is the real router in this process, on a clock that the test moves. [`Server`] is the built
+//! binary. Both get a database of their own: SQLite, or a schema in the PostgreSQL that
+//! `TASKYARD_TEST_DATABASE_URL` names.
+
+// Each binary uses a part of it.
+#![allow(dead_code, unused_imports)]
+
+mod client;
+mod database;
+mod server;
+mod wire;
+mod yard;
+
+use std::time::Duration;
+
+pub use client::{Client, Failure};
+pub use database::{TestDatabase, postgres_url};
+pub use server::Server;
+pub use wire::{Event, Reply, Request, http_client};
+pub use yard::{TestYard, YardBuilder};
+
+/// Signs the tokens of every yard and server, unless a test sets another.
+pub const SECRET: &str = "a secret for tests, of at least 32 bytes";
+/// How long a test waits for something that should happen before it fails. It is never waited out on success.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Asks until `probe` has an answer, for what another thread or process does in its own time.
+pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>) -> T {
+    let asking = async {
+        loop {
+            match probe().await {
+                Some(answer) => return answer,
+                None => tokio::time::sleep(Duration::from_millis(10)).await,
+            }
+        }
+    };
+    tokio::time::timeout(PATIENCE, asking).await.unwrap_or_else(|_| panic!("gave up waiting: {what}"))
+}
