@@ -60,7 +60,23 @@ pub struct Settings {
     pub http: HttpSettings,
     pub oidc: OidcSettings,
     pub database: DatabaseSettings,
+    pub guidance: GuidanceSettings,
     pub limits: Limits,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GuidanceSettings {
+    pub language: Language,
+    #[serde(deserialize_with = "values::optional")]
+    pub folder: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Language {
+    En,
+    Zh,
 }
 
 #[derive(Clone, Debug, Deserialize)]

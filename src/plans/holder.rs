@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Outage, Subject, Timestamp, name_type};
+use crate::base::{Subject, Timestamp, name_type};
 
 name_type! {
     /// What an agent calls itself.
@@ -75,12 +75,6 @@ impl Hold {
 
     pub(super) fn renew(&mut self, now: Timestamp) {
         self.until = self.until.max(now + self.length());
-    }
-
-    /// Gives back the time that an outage took, but never more than a fresh lease from its end.
-    pub(super) fn allow_for(&mut self, outage: Outage) {
-        let moved = self.until + outage.until.since(outage.from);
-        self.until = self.until.max(moved.min(outage.until + self.length()));
     }
 
     /// From when a call that is not about this task renews it. The pause keeps a run of reads from being a run of

@@ -24,7 +24,7 @@ pub use holder::{Agent, AgentName, Hold, Holder};
 pub use plan::{Blocker, Counts, Plan, Standing};
 pub use project::Project;
 pub use state::State;
-pub use task::{Comment, Event, EventKind, FailedCheck, Status, Task, TaskId};
+pub use task::{Comment, Event, EventKind, FailedCheck, Status, Task, TaskId, checked_tags};
 pub use view::{Detail, TaskJson, clip};
 
 use crate::base::{Error, ProjectId, Result};

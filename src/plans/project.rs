@@ -84,6 +84,13 @@ pub struct Research {
 }
 
 impl Research {
+    /// All that is known, for a call that brings no summary of its own. Past `bytes`, the oldest part is left out.
+    pub fn findings(&self, bytes: usize) -> Option<String> {
+        let all = [self.previous_state.as_deref().unwrap_or_default(), &self.current_state].join("\n\n");
+        let all = all.trim();
+        text_or_none(all[all.ceil_char_boundary(all.len().saturating_sub(bytes))..].to_owned())
+    }
+
     /// Topics that differ only in case or spacing are one. A digest keeps the key short.
     pub fn key_of(project: &ProjectId, topic: &str) -> String {
         let topic = fold(topic).split_whitespace().collect::<Vec<_>>().join(" ");

@@ -7,7 +7,11 @@ use crate::base::{Error, Result};
 
 /// The list of tasks in `raw`: JSON text, perhaps fenced, with comments or trailing commas; or the list itself.
 /// Either may be wrapped in `{"tasks": …}`, or be a single task. Text that stops short is refused.
-pub fn tasks(mut raw: Value) -> Result<Value> {
+pub fn tasks(argument: &str, raw: Value) -> Result<Value> {
+    unwrapped(raw).map_err(|problem| Error::invalid(argument, problem))
+}
+
+fn unwrapped(mut raw: Value) -> Result<Value, String> {
     // Text, text encoded twice, a wrapper, and text inside that.
     for _ in 0..5 {
         raw = match raw {
@@ -17,25 +21,25 @@ pub fn tasks(mut raw: Value) -> Result<Value> {
                 (Some(tasks), None) => tasks,
                 (Some(_), Some(other)) => {
                     let other = crate::base::excerpt(other);
-                    return Err(invalid(format_args!("{other} stands beside \"tasks\". Send the array alone.")));
+                    return Err(format!("{other} stands beside \"tasks\". Send the array alone."));
                 }
                 (None, _) => Value::Array(vec![Value::Object(wrapper)]),
             },
             _ => break,
         };
     }
-    Err(invalid("this holds no list of tasks. Send a JSON array of them."))
+    Err("this holds no list of tasks. Send a JSON array of them.".to_owned())
 }
 
-fn parse(text: &str) -> Result<Value> {
+fn parse(text: &str) -> Result<Value, String> {
     // A missing comma is more often a stray quote inside a string, which would cut that string short.
     let options = ParseOptions { allow_missing_commas: false, allow_non_finite_numbers: false, ..Default::default() };
     parse_to_serde_value(unfenced(text), &options).map_err(|error| {
-        invalid(format_args!(
+        format!(
             "this is not complete JSON ({}). Nothing was stored. If it was cut off, send fewer tasks at a time with \
              updateMode append.",
             super::clip(&error.to_string(), 200)
-        ))
+        )
     })
 }
 
@@ -47,10 +51,6 @@ fn unfenced(text: &str) -> &str {
     };
     let inside = text.trim_matches(mark);
     inside.trim_start_matches(' ').trim_start_matches(|c: char| c.is_ascii_alphanumeric()).trim_start()
-}
-
-fn invalid(problem: impl std::fmt::Display) -> Error {
-    Error::invalid("tasksRaw", problem)
 }
 
 #[cfg(test)]
@@ -73,7 +73,7 @@ mod tests {
             json!(CLEAN).to_string(),
             json!({"tasks": CLEAN}).to_string(),
         ] {
-            assert_eq!(tasks(json!(text)).as_ref(), Ok(&clean), "{text}");
+            assert_eq!(unwrapped(json!(text)).as_ref(), Ok(&clean), "{text}");
         }
     }
 
@@ -81,14 +81,14 @@ mod tests {
     fn a_list_cut_off_anywhere_is_refused() {
         for whole in [CLEAN.to_owned(), format!("```json\n{{\"tasks\": {CLEAN}}}")] {
             for end in 0..whole.len() {
-                assert!(tasks(json!(whole[..end])).is_err(), "{}", &whole[..end]);
+                assert!(unwrapped(json!(whole[..end])).is_err(), "{}", &whole[..end]);
             }
         }
     }
 
     #[test]
     fn a_second_list_or_endless_nesting_is_refused() {
-        assert!(tasks(json!(format!("{CLEAN}\n{CLEAN}"))).is_err());
-        assert!(tasks(json!("[".repeat(100_000))).is_err());
+        assert!(unwrapped(json!(format!("{CLEAN}\n{CLEAN}"))).is_err());
+        assert!(unwrapped(json!("[".repeat(100_000))).is_err());
     }
 }

@@ -60,10 +60,9 @@ fn terms_of(word: &str) -> Vec<String> {
 }
 
 /// A task that matched.
-#[derive(Debug)]
-pub struct Hit {
-    pub id: TaskId,
-    pub archived: bool,
+struct Hit {
+    id: TaskId,
+    archived: bool,
     updated_at: Timestamp,
     /// The terms that it has, and how prominently.
     weights: Vec<(usize, f32)>,
@@ -114,7 +113,8 @@ impl Search {
         let has_most =
             |word: &Range<usize>| 2 * weights[word.clone()].iter().filter(|w| **w > 0.0).count() > word.len();
         let is_its_id = task.id.as_str() == self.phrase;
-        if !is_its_id && !(self.words.iter().all(has_most) && weights.iter().any(|weight| *weight > 0.0)) {
+        let has_words = self.words.iter().all(has_most) && weights.iter().any(|weight| *weight > 0.0);
+        if !is_its_id && !has_words {
             return;
         }
         let boost = match () {
@@ -142,7 +142,7 @@ impl Search {
     }
 
     /// Best first: rare terms count for more. Among equals, the plan comes before the archive, and new before old.
-    pub fn ranked(self) -> Vec<Hit> {
+    pub fn ranked(self) -> Vec<TaskId> {
         let mut having = vec![0_usize; self.terms.len()];
         self.hits.iter().flat_map(|hit| &hit.weights).for_each(|(term, _)| having[*term] += 1);
         let rarity = |term: usize| (1.0 + self.seen as f32 / having[term] as f32).ln();
@@ -152,7 +152,7 @@ impl Search {
         scored.sort_by(|(a, x), (b, y)| {
             b.total_cmp(a).then(x.archived.cmp(&y.archived)).then(y.updated_at.cmp(&x.updated_at))
         });
-        scored.into_iter().map(|(_, hit)| hit).collect()
+        scored.into_iter().map(|(_, hit)| hit.id).collect()
     }
 }
 

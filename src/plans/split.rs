@@ -59,6 +59,7 @@ pub struct NewTask {
     pub discovered_from: Option<Reference>,
 }
 
+#[derive(Clone)]
 pub struct Split {
     pub mode: UpdateMode,
     pub tasks: Vec<NewTask>,

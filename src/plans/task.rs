@@ -248,7 +248,7 @@ pub(super) fn checked_priority(path: &str, priority: u8) -> Result<u8> {
 }
 
 /// Tags without blanks and repeats.
-pub(super) fn checked_tags(path: &str, tags: Vec<String>) -> Result<Vec<String>> {
+pub fn checked_tags(path: &str, tags: Vec<String>) -> Result<Vec<String>> {
     let mut kept: Vec<String> = Vec::new();
     for tag in tags.iter().map(|tag| tag.trim()).filter(|tag| !tag.is_empty()) {
         if !kept.iter().any(|other| fold_tag(other) == fold_tag(tag)) {

@@ -6,6 +6,7 @@ mod access;
 pub mod fleet;
 pub mod jobs;
 mod once;
+pub mod plans;
 mod timers;
 mod upkeep;
 mod wait;
@@ -34,16 +35,19 @@ struct Inner {
     stopping: CancellationToken,
     timers: TaskTracker,
     waits: wait::Revivers,
+    guidance: arc_swap::ArcSwap<plans::Guidance>,
 }
 
 impl Service {
     /// Opens the database. Nothing happens by itself until [`Service::start_timers`].
     pub async fn open(settings: Arc<Settings>, clock: Clock) -> anyhow::Result<Self> {
+        let guidance = plans::Guidance::load(settings.guidance.language, settings.guidance.folder.as_deref())?;
         let store = Store::open(&settings, clock.clone()).await?;
         Ok(Self(Arc::new(Inner {
             stopping: CancellationToken::new(),
             timers: TaskTracker::new(),
             waits: wait::Revivers::default(),
+            guidance: arc_swap::ArcSwap::from_pointee(guidance),
             settings,
             clock,
             store,

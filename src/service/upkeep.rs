@@ -20,7 +20,7 @@ const TIMERS: &[Timer] = &[
     // fleet
     super::fleet::TIMER,
     // plans
-
+    super::plans::TIMER,
     // jobs
     super::jobs::TIMER,
 ];

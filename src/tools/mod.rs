@@ -2,6 +2,7 @@
 
 mod arguments;
 mod fleet;
+mod plans;
 mod reference;
 mod reply;
 mod schema;
@@ -37,7 +38,7 @@ impl Registry {
             // fleet
             fleet::tools(),
             // plans
-
+            plans::tools(),
             // jobs
         ];
         parts.into_iter().flatten().collect()

@@ -1,0 +1,139 @@
+//! Whole plans and their archives, for the board and for MCP's resources and prompts.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::json;
+use uuid::Uuid;
+
+use super::{
+    archive::{no_removal, removal_key},
+    views,
+};
+use crate::{
+    auth::{Access, Caller},
+    base::{ProjectId, Result, Timestamp},
+    plans::{
+        Counts, Detail, Plan, TaskJson,
+        archive::{Cause, Removal},
+        key_prefix,
+    },
+    service::{Scan, Service},
+};
+
+#[derive(Debug, Serialize)]
+pub struct ProjectSummary {
+    pub project: ProjectId,
+    pub counts: Counts,
+}
+
+#[derive(Debug, Serialize)]
+pub struct PlanOverview {
+    pub project: ProjectId,
+    /// Of the whole plan, even if `tasks` is cut short.
+    pub counts: Counts,
+    pub tasks: Vec<TaskJson>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RemovalSummary {
+    pub removal_id: Uuid,
+    pub at: Timestamp,
+    pub by: String,
+    pub cause: Cause,
+    /// Its tasks that are still archived, even if `tasks` is cut short.
+    pub count: usize,
+    pub tasks: Vec<TaskJson>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Planner,
+    Executor { continuous: bool },
+}
+
+impl Service {
+    /// The text of a role's MCP prompt.
+    pub fn role_prompt(&self, caller: &Caller, role: Role) -> Result<String> {
+        let (access, template, continuous) = match role {
+            Role::Planner => (Access::PlansPlan, "planner", false),
+            Role::Executor { continuous } => (Access::PlansExecute, "executor", continuous),
+        };
+        caller.require(access)?;
+        self.guide(template, json!({"project": caller.project, "continuous": continuous}))
+    }
+
+    /// The tenant's projects, by name.
+    pub async fn projects(&self, caller: &Caller) -> Result<Vec<ProjectSummary>> {
+        caller.require(Access::PlansRead)?;
+        let state = self.read(caller).await?;
+        Ok(state
+            .plans
+            .plans()
+            .map(|(id, plan)| ProjectSummary { project: id.clone(), counts: plan.counts() })
+            .collect())
+    }
+
+    /// The caller's project as it is now.
+    pub async fn plan(&self, caller: &Caller) -> Result<Arc<Plan>> {
+        caller.require(Access::PlansRead)?;
+        Ok(self.read(caller).await?.plans.plan(&caller.project).clone())
+    }
+
+    /// The plan's first `limit` tasks, each in brief, with where it stands and why.
+    pub async fn plan_overview(&self, caller: &Caller, limit: usize) -> Result<PlanOverview> {
+        let plan = self.plan(caller).await?;
+        let tasks = views(&plan, plan.tasks().take(limit), Detail::Brief);
+        Ok(PlanOverview { project: caller.project.clone(), counts: plan.counts(), tasks })
+    }
+
+    /// The plan in the form of Shrimp's `tasks.json`.
+    pub async fn shrimp_tasks(&self, caller: &Caller) -> Result<Vec<TaskJson>> {
+        Ok(self.plan(caller).await?.tasks().map(|task| TaskJson::shrimp(task)).collect())
+    }
+
+    /// Up to `limit` removals that are older than the one `before`, newest first, each with its first `tasks` tasks.
+    pub async fn removals(
+        &self,
+        caller: &Caller,
+        before: Option<&str>,
+        limit: usize,
+        tasks: usize,
+    ) -> Result<Vec<RemovalSummary>> {
+        caller.require(Access::PlansRead)?;
+        let after = before.map(|id| removal_key(&caller.project, id)).transpose()?;
+        let scan = Scan {
+            after,
+            descending: true,
+            ..Scan::prefix(key_prefix(&caller.project), self.checked_page_size(limit)?)
+        };
+        let mut summaries = Vec::new();
+        for removal in self.scan(caller, scan).await? {
+            summaries.push(self.summarise_removal(caller, removal, 0, tasks).await?);
+        }
+        Ok(summaries)
+    }
+
+    /// One removal, with up to `limit` of its tasks from `offset`.
+    pub async fn removal(&self, caller: &Caller, id: &str, offset: usize, limit: usize) -> Result<RemovalSummary> {
+        caller.require(Access::PlansRead)?;
+        let removal = self.stored(caller, removal_key(&caller.project, id)?).await?.ok_or_else(|| no_removal(id))?;
+        self.summarise_removal(caller, removal, offset, self.checked_page_size(limit)?).await
+    }
+
+    async fn summarise_removal(
+        &self,
+        caller: &Caller,
+        removal: Removal,
+        offset: usize,
+        limit: usize,
+    ) -> Result<RemovalSummary> {
+        let Removal { id, at, by, cause, task_ids, .. } = removal;
+        let mut tasks = Vec::new();
+        for id in task_ids.iter().skip(offset).take(limit) {
+            tasks.extend(self.archived(caller, id).await?.map(|entry| TaskJson::archived(&entry, Detail::Brief)));
+        }
+        Ok(RemovalSummary { removal_id: id, at, by, cause, count: task_ids.len(), tasks })
+    }
+}
