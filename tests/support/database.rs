@@ -1,9 +1,14 @@
 //! A database for one test.
 
-use std::path::Path;
+use std::{path::Path, sync::LazyLock};
 
 use tempfile::TempDir;
+use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::NoTls;
+
+/// Runs what must go on while a test's own runtime is blocked.
+pub(super) static BACKGROUND: LazyLock<Runtime> =
+    LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap());
 
 /// The server that the suite runs against, if that is not SQLite.
 pub fn postgres_url() -> Option<String> {
@@ -67,9 +72,6 @@ async fn execute(sql: &str) -> Result<(), tokio_postgres::Error> {
 
 /// For a `Drop`, which cannot wait on the test's own runtime.
 pub(super) fn block_on(work: impl Future<Output = ()> + Send) {
-    let run = || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        runtime.block_on(async { drop(tokio::time::timeout(super::PATIENCE / 6, work).await) });
-    };
+    let run = || BACKGROUND.block_on(async { drop(tokio::time::timeout(super::PATIENCE, work).await) });
     std::thread::scope(|threads| drop(threads.spawn(run).join()));
 }

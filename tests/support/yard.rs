@@ -15,7 +15,7 @@ use tokio::task::JoinHandle;
 
 use super::{
     Client, Request, SECRET, TestDatabase,
-    database::block_on,
+    database::{BACKGROUND, block_on},
     wire::{Route, Target},
 };
 
@@ -70,6 +70,8 @@ impl YardBuilder {
     async fn open(&self, settings: &Arc<Settings>) -> App {
         let tools = self.tools.clone().unwrap_or_else(|| Arc::new(Registry::standard()));
         let app = App::open(settings.clone(), self.clock.clone(), tools).await.unwrap();
+        // Not on the test's own runtime, which stands still while a dropped yard waits for its timers.
+        let _background = BACKGROUND.enter();
         if self.clock.is_manual() {
             app.service().start_timers()
         } else {
