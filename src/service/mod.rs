@@ -5,6 +5,7 @@
 mod access;
 pub mod fleet;
 pub mod jobs;
+mod care;
 mod once;
 pub mod plans;
 mod timers;
@@ -16,7 +17,7 @@ use std::sync::Arc;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 pub use wait::{AnyWait, Attempt, Outlook, Wait};
 
-pub use crate::store::{Scan, Snapshot, State, Touched, Tx, Watch};
+pub use crate::store::{Progress, Scan, Snapshot, State, Touched, Tx, Watch};
 use crate::{
     auth::Caller,
     base::{Clock, Limits, Record, Result, Timestamp},

@@ -3,7 +3,9 @@
 //! Memory holds live work and the database holds everything. A read first checks the tenant's head in the
 //! database, so it sees every write that any process has acknowledged.
 
+mod archive_file;
 mod batch;
+mod care;
 mod command;
 mod database;
 mod fleet_tasks;
@@ -21,6 +23,7 @@ mod tenant;
 mod tx;
 mod writer;
 
+pub use care::{Imported, Progress};
 pub use database::Database;
 pub use fleet_tasks::TaskFilter;
 pub use log::Touched;

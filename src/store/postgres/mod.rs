@@ -314,7 +314,7 @@ impl Connection for Postgres {
     fn be_patient(&mut self) -> DbResult<()> {
         self.patient = true;
         self.script(
-            "SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = '10min';
+            "SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = '10min'; SET LOCAL tcp_user_timeout = '10min';
              SET LOCAL idle_in_transaction_session_timeout = '10min'",
         )
     }

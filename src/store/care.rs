@@ -1,0 +1,183 @@
+//! Whole tenants and whole databases: export, import, deletion and backup. Each streams, on a connection of its
+//! own, beside a running service.
+
+use std::{
+    fs,
+    io::{Read, Write},
+    path::Path,
+};
+
+use anyhow::{Context, bail, ensure};
+use serde_json::value::RawValue;
+
+use super::{
+    archive_file::{ArchiveReader, ArchiveWriter, Entry},
+    database::{Database, create_private},
+    fleet_tasks,
+    log::{self, Head},
+    records,
+    sql::{Connection, DbError, DbResult, Verb, Writes},
+    state::State,
+};
+use crate::base::{Replay, TenantId, Timestamp};
+
+const IMPORT_BATCH: usize = 1000;
+const LOCK_TRIES: usize = 60;
+const UNEXPIRED: &str = "tenant = $1 AND (expires_at IS NULL OR expires_at > $2)";
+
+/// Is told how many records are done, of how many.
+pub type Progress = Box<dyn Fn(u64, u64) + Send>;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Imported {
+    pub added: u64,
+    pub already_there: u64,
+}
+
+impl Database {
+    /// Writes all of a tenant, as of one instant. The same data gives the same bytes on either database.
+    pub fn export(&self, tenant: &TenantId, now: Timestamp, out: impl Write, progress: Progress) -> anyhow::Result<u64> {
+        self.connect()?.in_snapshot(|db| {
+            db.be_patient()?;
+            let (total, mut done) = (count(db, tenant, now)?, 0);
+            let mut archive = ArchiveWriter::new(out, total)?;
+            for (kind, table) in [("kind".into(), "records"), (format!("'{}'", fleet_tasks::KIND), "fleet_tasks")] {
+                let sql = format!("SELECT {kind}, key, live, expires_at, body FROM {table} WHERE {UNEXPIRED} ORDER BY 1, 2");
+                db.query(&sql, &[tenant.into(), now.into()], &mut |row| {
+                    let (kind, key) = (row.text(0)?.into_owned(), row.text(1)?.into_owned());
+                    let body = RawValue::from_string(row.text(4)?.into_owned())?;
+                    let entry = Entry { kind, key, live: row.int(2)? == 1, expires_at: row.maybe_time(3)?, body };
+                    archive.write(&entry).map_err(|error| DbError::Fault(format!("cannot write the archive: {error}")))?;
+                    done += 1;
+                    progress(done, total);
+                    Ok(())
+                })?;
+            }
+            archive.finish()?;
+            Ok(total)
+        })
+    }
+
+    /// Takes an archive into an empty tenant, in one transaction. Into a tenant that has it already, it adds
+    /// nothing. Any other tenant is refused: two histories cannot be merged without breaking the rules of one.
+    pub fn import(
+        &self,
+        tenant: &TenantId,
+        now: Timestamp,
+        input: impl Read + 'static,
+        dry_run: bool,
+        progress: Progress,
+    ) -> anyhow::Result<Imported> {
+        let mut archive = ArchiveReader::new(input)?;
+        self.with_tenant_locked(tenant, dry_run, |db| {
+            let (occupied, total) = (count(db, tenant, now)? > 0, archive.records);
+            loop {
+                let entries = archive.next_entries(IMPORT_BATCH)?;
+                if entries.is_empty() {
+                    break;
+                }
+                if occupied { require_present(db, tenant, now, &entries) } else { insert(db, tenant, &entries) }?;
+                progress(archive.read, total);
+            }
+            archive.finish()?;
+            if occupied {
+                return Ok(Imported { added: 0, already_there: total });
+            }
+            // Running processes reload the tenant, and its first tick works out its timers.
+            let before = log::head(db, tenant)?;
+            let head = Head { position: before.position.next(), committed_at: now, next_due_at: Some(now) };
+            let mut writes = Writes::default();
+            log::push_head(&mut writes, tenant, head);
+            log::push_entry(&mut writes, tenant, head.position, None)?;
+            db.write(&writes)?;
+            Ok(Imported { added: total, already_there: 0 })
+        })
+    }
+
+    /// Deletes all that a tenant has stored, and says how many records that was.
+    pub fn delete_tenant(&self, tenant: &TenantId, now: Timestamp, dry_run: bool) -> anyhow::Result<u64> {
+        self.with_tenant_locked(tenant, dry_run, |db| {
+            let total = count(db, tenant, now)?;
+            for (table, column) in [("records", "tenant"), ("fleet_tasks", "tenant"), ("log", "tenant"), ("tenants", "id")] {
+                db.execute(&format!("DELETE FROM {table} WHERE {column} = $1"), &[tenant.into()])?;
+            }
+            Ok(total)
+        })
+    }
+
+    /// Copies the SQLite file as of one instant, while others write to it. It does not migrate, so a newer release
+    /// can take the copy to go back to. The copy appears under its name only when it is whole and on disk.
+    pub fn backup(&self, target: &Path) -> anyhow::Result<()> {
+        let Some(source) = self.file() else {
+            bail!("backup copies SQLite. For PostgreSQL use pg_dump, or `taskyard export archive` for one tenant.");
+        };
+        ensure!(source.exists(), "there is no database at {}. Check --data-dir.", source.display());
+        ensure!(!target.exists(), "{} exists already. Give the name of a new file.", target.display());
+        let partial = target.with_added_extension(format!("partial-{}", std::process::id()));
+        let copy = || -> anyhow::Result<()> {
+            create_private(&partial)?;
+            self.connect()?.execute("VACUUM INTO $1", &[partial.to_str().context("its name is not UTF-8")?.into()])?;
+            fs::OpenOptions::new().write(true).open(&partial)?.sync_all()?;
+            fs::rename(&partial, target)?;
+            #[cfg(unix)]
+            fs::File::open(std::path::absolute(target)?.parent().unwrap_or(target))?.sync_all()?;
+            Ok(())
+        };
+        copy().inspect_err(|_| drop(fs::remove_file(&partial))).with_context(|| format!("cannot write {}", target.display()))
+    }
+
+    fn with_tenant_locked<T>(
+        &self,
+        tenant: &TenantId,
+        dry_run: bool,
+        work: impl FnOnce(&mut dyn Connection) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
+        // Dropping the connection undoes whatever was not committed.
+        let mut db = self.connect()?;
+        for _ in 0..LOCK_TRIES {
+            if db.begin_write(&[tenant])?.is_empty() {
+                db.be_patient()?;
+                let result = work(&mut *db)?;
+                if !dry_run {
+                    db.commit()?;
+                }
+                return Ok(result);
+            }
+            db.rollback();
+        }
+        bail!("another process holds the tenant's lock. Try again.")
+    }
+}
+
+fn count(db: &mut dyn Connection, tenant: &TenantId, now: Timestamp) -> DbResult<u64> {
+    let sql = format!(
+        "SELECT (SELECT COUNT(*) FROM records WHERE {UNEXPIRED}) + (SELECT COUNT(*) FROM fleet_tasks WHERE {UNEXPIRED})"
+    );
+    db.row(&sql, &[tenant.into(), now.into()], |row| row.int(0).map(i64::unsigned_abs))
+}
+
+fn insert(db: &mut dyn Connection, tenant: &TenantId, entries: &[Entry]) -> anyhow::Result<()> {
+    let (mut writes, mut trial) = (Writes::default(), State::default());
+    for Entry { kind, key, live, expires_at, body } in entries {
+        let unreadable = || format!("this taskyard cannot read the {kind:?} record {key:?}");
+        // A live record that cannot be read would stop the whole tenant from loading.
+        trial.replay(Replay { kind, key, body: live.then_some(body.get()) }).with_context(unreadable)?;
+        let (table, mut row) = records::locate(tenant, kind, key);
+        row.extend([(*live).into(), (*expires_at).into(), body.get().into()]);
+        if kind == fleet_tasks::KIND {
+            row.extend(fleet_tasks::columns_from_json(body.get()).with_context(unreadable)?);
+        }
+        writes.push(table, Verb::Upsert, row);
+    }
+    Ok(db.write(&writes)?)
+}
+
+fn require_present(db: &mut dyn Connection, tenant: &TenantId, now: Timestamp, entries: &[Entry]) -> anyhow::Result<()> {
+    let lasting = entries.iter().filter(|entry| entry.expires_at.is_none_or(|end| now < end));
+    let wanted: Vec<_> = lasting.map(|entry| (tenant, &*entry.kind, &*entry.key)).collect();
+    ensure!(
+        records::fetch(db, &wanted)?.iter().all(Option::is_some),
+        "the tenant holds other data than this archive. Import into a new tenant, or run `taskyard delete-tenant` first."
+    );
+    Ok(())
+}
