@@ -1,7 +1,12 @@
 //! The command line. Each command has a file with its `Args` and its `run`.
 
+mod backup;
 mod banner;
+mod delete_tenant;
+mod export;
 mod healthcheck;
+mod import;
+mod local;
 mod revoke;
 mod serve;
 mod token;
@@ -31,6 +36,14 @@ enum Command {
     Token(token::Args),
     /// Withdraw a token, or all that a subject has, on every replica
     Revoke(revoke::Args),
+    /// Take data into a tenant, all or nothing
+    Import(import::Args),
+    /// Write a tenant's data to standard output
+    Export(export::Args),
+    /// Copy the SQLite database while the service runs
+    Backup(backup::Args),
+    /// Delete all of a tenant's data
+    DeleteTenant(delete_tenant::Args),
     /// Exit with 0 if the service on this machine answers
     Healthcheck(healthcheck::Args),
 }
@@ -77,6 +90,10 @@ fn run(cli: Cli) -> Result<()> {
             Command::Serve => serve::run(settings).await,
             Command::Token(args) => token::run(&settings, args),
             Command::Revoke(args) => revoke::run(settings, args).await,
+            Command::Import(args) => import::run(settings, args).await,
+            Command::Export(args) => export::run(settings, args).await,
+            Command::Backup(args) => backup::run(&settings, args).await,
+            Command::DeleteTenant(args) => delete_tenant::run(settings, args).await,
             Command::Healthcheck(args) => healthcheck::run(&settings, args).await,
         }
     });

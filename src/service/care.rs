@@ -32,7 +32,8 @@ impl Service {
         dry_run: bool,
         progress: Progress,
     ) -> anyhow::Result<Imported> {
-        self.on_tenant(caller, move |database, tenant, now| database.import(tenant, now, input, dry_run, progress)).await
+        self.on_tenant(caller, move |database, tenant, now| database.import(tenant, now, input, dry_run, progress))
+            .await
     }
 
     /// Deletes all of the caller's tenant, and says how many records that was.

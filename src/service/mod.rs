@@ -3,9 +3,9 @@
 //! MCP, the board and the command line all call this layer, and none has rules of its own.
 
 mod access;
+mod care;
 pub mod fleet;
 pub mod jobs;
-mod care;
 mod once;
 pub mod plans;
 mod timers;

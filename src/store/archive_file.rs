@@ -100,7 +100,8 @@ impl ArchiveReader {
     }
 
     fn required_line(&mut self) -> anyhow::Result<String> {
-        self.next_line()?.with_context(|| format!("the archive is cut short after line {}. Export it again.", self.line))
+        self.next_line()?
+            .with_context(|| format!("the archive is cut short after line {}. Export it again.", self.line))
     }
 
     /// Up to `most` more records. None are left when it returns none.

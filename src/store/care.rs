@@ -36,18 +36,27 @@ pub struct Imported {
 
 impl Database {
     /// Writes all of a tenant, as of one instant. The same data gives the same bytes on either database.
-    pub fn export(&self, tenant: &TenantId, now: Timestamp, out: impl Write, progress: Progress) -> anyhow::Result<u64> {
+    pub fn export(
+        &self,
+        tenant: &TenantId,
+        now: Timestamp,
+        out: impl Write,
+        progress: Progress,
+    ) -> anyhow::Result<u64> {
         self.connect()?.in_snapshot(|db| {
             db.be_patient()?;
             let (total, mut done) = (count(db, tenant, now)?, 0);
             let mut archive = ArchiveWriter::new(out, total)?;
             for (kind, table) in [("kind".into(), "records"), (format!("'{}'", fleet_tasks::KIND), "fleet_tasks")] {
-                let sql = format!("SELECT {kind}, key, live, expires_at, body FROM {table} WHERE {UNEXPIRED} ORDER BY 1, 2");
+                let sql =
+                    format!("SELECT {kind}, key, live, expires_at, body FROM {table} WHERE {UNEXPIRED} ORDER BY 1, 2");
                 db.query(&sql, &[tenant.into(), now.into()], &mut |row| {
                     let (kind, key) = (row.text(0)?.into_owned(), row.text(1)?.into_owned());
                     let body = RawValue::from_string(row.text(4)?.into_owned())?;
                     let entry = Entry { kind, key, live: row.int(2)? == 1, expires_at: row.maybe_time(3)?, body };
-                    archive.write(&entry).map_err(|error| DbError::Fault(format!("cannot write the archive: {error}")))?;
+                    archive
+                        .write(&entry)
+                        .map_err(|error| DbError::Fault(format!("cannot write the archive: {error}")))?;
                     done += 1;
                     progress(done, total);
                     Ok(())
@@ -98,7 +107,9 @@ impl Database {
     pub fn delete_tenant(&self, tenant: &TenantId, now: Timestamp, dry_run: bool) -> anyhow::Result<u64> {
         self.with_tenant_locked(tenant, dry_run, |db| {
             let total = count(db, tenant, now)?;
-            for (table, column) in [("records", "tenant"), ("fleet_tasks", "tenant"), ("log", "tenant"), ("tenants", "id")] {
+            for (table, column) in
+                [("records", "tenant"), ("fleet_tasks", "tenant"), ("log", "tenant"), ("tenants", "id")]
+            {
                 db.execute(&format!("DELETE FROM {table} WHERE {column} = $1"), &[tenant.into()])?;
             }
             Ok(total)
@@ -123,7 +134,9 @@ impl Database {
             fs::File::open(std::path::absolute(target)?.parent().unwrap_or(target))?.sync_all()?;
             Ok(())
         };
-        copy().inspect_err(|_| drop(fs::remove_file(&partial))).with_context(|| format!("cannot write {}", target.display()))
+        copy()
+            .inspect_err(|_| drop(fs::remove_file(&partial)))
+            .with_context(|| format!("cannot write {}", target.display()))
     }
 
     fn with_tenant_locked<T>(
@@ -172,7 +185,12 @@ fn insert(db: &mut dyn Connection, tenant: &TenantId, entries: &[Entry]) -> anyh
     Ok(db.write(&writes)?)
 }
 
-fn require_present(db: &mut dyn Connection, tenant: &TenantId, now: Timestamp, entries: &[Entry]) -> anyhow::Result<()> {
+fn require_present(
+    db: &mut dyn Connection,
+    tenant: &TenantId,
+    now: Timestamp,
+    entries: &[Entry],
+) -> anyhow::Result<()> {
     let lasting = entries.iter().filter(|entry| entry.expires_at.is_none_or(|end| now < end));
     let wanted: Vec<_> = lasting.map(|entry| (tenant, &*entry.kind, &*entry.key)).collect();
     ensure!(

@@ -9,6 +9,7 @@
 
 mod client;
 mod database;
+pub mod sample;
 mod server;
 mod wire;
 mod yard;

@@ -1,0 +1,19 @@
+//! `taskyard backup`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::{config::Settings, service::Service};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The copy to make; it must not exist yet
+    file: PathBuf,
+}
+
+pub async fn run(settings: &Settings, Args { file }: Args) -> Result<()> {
+    Service::backup(settings, file.clone()).await?;
+    eprintln!("Backed up to {}.", file.display());
+    Ok(())
+}

@@ -1,0 +1,26 @@
+//! `taskyard delete-tenant`
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use super::local::Whose;
+use crate::{base::TenantId, config::Settings};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The tenant
+    #[arg(long)]
+    tenant: TenantId,
+    /// Really delete; without this it only counts
+    #[arg(long)]
+    yes: bool,
+}
+
+pub async fn run(settings: Arc<Settings>, Args { tenant, yes }: Args) -> Result<()> {
+    let whose = Whose { tenant, project: None };
+    let records = whose.run(settings, async |service, caller| service.delete_tenant(caller, !yes).await).await?;
+    ensure!(yes, "This would delete {records} records for good. Add --yes to do it.");
+    println!("Deleted {records} records.");
+    Ok(())
+}
