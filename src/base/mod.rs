@@ -6,6 +6,7 @@ mod error;
 mod limits;
 mod names;
 mod record;
+mod text_file;
 mod timestamp;
 
 pub use clock::Clock;
@@ -15,4 +16,5 @@ pub use limits::Limits;
 pub(crate) use names::name_type;
 pub use names::{InvalidName, ProjectId, Subject, TenantId, canonical_name, excerpt, nearest};
 pub use record::{Changes, Holds, Record, RecordKey, Replay, Stored};
+pub use text_file::{NotText, decode_text};
 pub use timestamp::Timestamp;

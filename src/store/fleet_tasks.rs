@@ -1,12 +1,12 @@
 //! Fleet tasks: the one kind of record with a table of its own, because lists and statistics query it.
 //!
-//! Every index ends in `(status, due_at, key)`. A list reads each status in order and merges them, so three indexes
+//! Every index for lists ends in `(status, due_at, key)`. A list reads each status in order and merges them, so three indexes
 //! serve every filter, the loading of unfinished tasks and retention.
 
 use std::{any::Any, collections::HashSet};
 
 use super::{
-    Store, Tx,
+    Store, Tx, fleet_work,
     sql::{Connection, DbError, DbResult, Sql, Table, Type, list},
 };
 use crate::{
@@ -29,6 +29,17 @@ pub(super) static TABLE: Table = Table {
         ("updated_at", Type::Int),
         ("zone_id", Type::Text),
         ("robot_id", Type::Text),
+        ("work_at", Type::Int),
+        ("work_id", Type::Text),
+        ("outcome", Type::Text),
+        ("retried", Type::Int),
+        ("wait_ms", Type::Int),
+        ("in_slot", Type::Int),
+        ("duration_ms", Type::Int),
+        ("rate", Type::Real),
+        ("failure", Type::Text),
+        ("worker", Type::Text),
+        ("task_type", Type::Text),
     ],
 };
 
@@ -39,13 +50,14 @@ pub(super) const LIVE: &str = "tenant = $1 AND status IN ('pending', 'assigned',
 pub(super) fn columns(task: &dyn Stored) -> DbResult<Vec<Sql<'_>>> {
     let task: &Task =
         (task as &dyn Any).downcast_ref().ok_or_else(|| DbError::Fault(format!("a {KIND} is of another type")))?;
-    Ok(vec![
+    let listed = [
         task.status.as_str().into(),
         task.due_at().into(),
         task.updated_at.into(),
         task.zone_id.as_str().into(),
         task.robot_id().map(RobotId::as_str).into(),
-    ])
+    ];
+    Ok(listed.into_iter().chain(fleet_work::columns(task)).collect())
 }
 
 /// The same for a task that comes from an archive.

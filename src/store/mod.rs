@@ -9,6 +9,7 @@ mod care;
 mod command;
 mod database;
 mod fleet_tasks;
+mod fleet_work;
 mod heartbeat;
 mod log;
 mod pool;

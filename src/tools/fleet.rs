@@ -113,6 +113,14 @@ fn task_tools() -> Vec<Tool> {
             Effect::Reads,
             Service::pending_tasks,
         ),
+        Tool::new(
+            "task_get_statistics",
+            "Get counts by status, the shares completed and started on time, waits, durations and failure reasons \
+             between two dates, in total and by day, zone, building, robot or type. A task and its retries count once.",
+            FleetRead,
+            Effect::Reads,
+            Service::fleet_statistics,
+        ),
     ]
 }
 

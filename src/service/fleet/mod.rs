@@ -4,6 +4,7 @@ mod dispatch;
 mod generation;
 mod journal;
 mod schedules;
+mod statistics;
 mod tasks;
 mod timer;
 mod zones;

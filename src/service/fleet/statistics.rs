@@ -1,0 +1,27 @@
+//! Statistics.
+
+use tokio::task::spawn_blocking;
+
+use super::date_range;
+use crate::{
+    auth::{Access, Caller},
+    base::{Error, Result, Timestamp},
+    fleet::{GetStatistics, Statistics, Tally},
+    service::Service,
+};
+
+impl Service {
+    pub async fn fleet_statistics(&self, caller: &Caller, args: GetStatistics) -> Result<Statistics> {
+        caller.require(Access::FleetRead)?;
+        let limit = self.fleet_page("limit", args.limit, usize::MAX)?;
+        let state = self.read(caller).await?;
+        let timezone = self.timezone(&state.fleet);
+        let (from, until) = date_range(&timezone, args.date_from, args.date_to)?;
+        let span = from.unwrap_or(Timestamp::MIN)..until.unwrap_or(Timestamp::MAX);
+        // There may be a million tasks to count, which must not hold up the threads that serve calls.
+        let unfinished = spawn_blocking(move || Tally::of_unfinished(&state.fleet, timezone, span, args.group_by));
+        let tally = unfinished.await.map_err(Error::internal)?;
+        let tally = self.store().tally_finished_work(caller.tenant(), tally).await?;
+        spawn_blocking(move || tally.finish(limit, args.offset.unwrap_or(0))).await.map_err(Error::internal)
+    }
+}
