@@ -1,6 +1,7 @@
 //! The settings. `config/default.toml` gives the defaults and explains each.
 
 mod layers;
+mod space;
 mod values;
 
 use std::{
@@ -14,7 +15,7 @@ use serde::Deserialize;
 use url::Url;
 
 use self::layers::Layers;
-pub use self::values::Secret;
+pub use self::{space::SpaceSettings, values::Secret};
 use crate::base::{Limits, excerpt};
 
 /// The shortest signing secret that is accepted, in bytes.
@@ -61,6 +62,7 @@ pub struct Settings {
     pub oidc: OidcSettings,
     pub database: DatabaseSettings,
     pub guidance: GuidanceSettings,
+    pub space: SpaceSettings,
     pub limits: Limits,
 }
 
@@ -149,6 +151,7 @@ impl Settings {
         layers.add_flags(flags)?;
         let mut settings: Self = layers.deserialize()?;
         settings.read_secret_files()?;
+        settings.space.complete()?;
         settings.check()?;
         Ok(settings)
     }

@@ -2,10 +2,10 @@
 
 use std::{io, sync::Arc};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::local::{Whose, progress_bar};
-use crate::{auth::Caller, config::Settings, service::Service};
+use crate::{auth::Caller, config::Settings, fleet::Day, service::Service};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,17 +13,27 @@ pub struct Args {
     kind: Kind,
     #[command(flatten)]
     whose: Whose,
+    /// For csv: the first date on which a task was due
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    from: Option<Day>,
+    /// For csv: the last such date
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    to: Option<Day>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Kind {
     /// All of the tenant, for `taskyard import archive` on either database
     Archive,
+    /// The fleet's tasks, for a spreadsheet
+    Csv,
 }
 
-pub async fn run(settings: Arc<Settings>, Args { kind, whose }: Args) -> Result<()> {
+pub async fn run(settings: Arc<Settings>, Args { kind, whose, from, to }: Args) -> Result<()> {
+    ensure!(matches!(kind, Kind::Csv) || from.or(to).is_none(), "--from and --to go only with csv. Leave them out.");
     let export = async |service: &Service, caller: &Caller| match kind {
         Kind::Archive => archive(service, caller).await,
+        Kind::Csv => csv(service, caller, (from, to)).await,
     };
     whose.run(settings, export).await
 }
@@ -31,5 +41,11 @@ pub async fn run(settings: Arc<Settings>, Args { kind, whose }: Args) -> Result<
 async fn archive(service: &Service, caller: &Caller) -> Result<()> {
     let records = service.export_archive(caller, io::stdout(), progress_bar()?).await?;
     eprintln!("Exported {records} records.");
+    Ok(())
+}
+
+async fn csv(service: &Service, caller: &Caller, dates: (Option<Day>, Option<Day>)) -> Result<()> {
+    let tasks = service.export_csv(caller, dates, io::BufWriter::new(io::stdout())).await?;
+    eprintln!("Exported {tasks} tasks.");
     Ok(())
 }

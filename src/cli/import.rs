@@ -28,11 +28,14 @@ pub struct Args {
 enum Kind {
     /// A whole tenant, from `taskyard export archive`; a PATH of - is standard input
     Archive,
+    /// Zones, as CSV or JSON; a PATH of - is standard input
+    Zones,
 }
 
 pub async fn run(settings: Arc<Settings>, Args { kind, path, whose, dry_run }: Args) -> Result<()> {
     let import = async |service: &Service, caller: &Caller| match kind {
         Kind::Archive => archive(service, caller, &path, dry_run).await,
+        Kind::Zones => super::zones::import(service, caller, &path, dry_run).await,
     };
     whose.run(settings, import).await.with_context(|| format!("nothing was imported from {}", path.display()))
 }

@@ -10,6 +10,7 @@ mod local;
 mod revoke;
 mod serve;
 mod token;
+mod zones;
 
 use std::{path::PathBuf, process::ExitCode, sync::Arc};
 

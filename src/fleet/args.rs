@@ -324,7 +324,7 @@ pub struct PutZones {
     pub zones: Vec<ZoneInput>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ZoneInput {
     /// An id of your choice.

@@ -62,6 +62,17 @@ impl State {
         }
     }
 
+    /// The zone that `input` describes. What is left out of a known zone stays as it was.
+    pub fn merged_zone(&self, input: ZoneInput) -> Zone {
+        let old = self.zone(&input.zone_id);
+        Zone {
+            name: input.name.into(),
+            building_id: input.building_id.or_else(|| old?.building_id.clone()),
+            is_active: input.is_active.unwrap_or(old.is_none_or(|old| old.is_active)),
+            zone_id: input.zone_id,
+        }
+    }
+
     /// Refuses an unknown zone, unless the tenant has none at all.
     pub fn require_zone(&self, id: &ZoneId) -> Result<(), FleetError> {
         if self.zones.is_empty() || self.zones.contains_key(id) { Ok(()) } else { Err(FleetError::NoZone(id.clone())) }
@@ -173,18 +184,12 @@ held!(
     index_pause
 );
 
-/// Adds zones or changes them. What is left out of a known zone stays as it was.
+/// Adds zones or changes them.
 pub fn put_zones(draft: &mut Draft<State>, limits: &Limits, inputs: Vec<ZoneInput>) -> Result<Vec<Arc<Zone>>> {
     let mut places = BTreeMap::new();
     let mut zones = Vec::with_capacity(inputs.len());
     for (place, input) in inputs.into_iter().enumerate() {
-        let old = draft.zone(&input.zone_id);
-        let zone = Zone {
-            name: input.name.into(),
-            building_id: input.building_id.or_else(|| old?.building_id.clone()),
-            is_active: input.is_active.unwrap_or(old.is_none_or(|old| old.is_active)),
-            zone_id: input.zone_id,
-        };
+        let zone = draft.merged_zone(input);
         if let Some(first) = places.insert(zone.zone_id.clone(), place) {
             let problem = format!("zones[{first}] has the same id. Give each zone once.");
             return Err(Error::invalid(format_args!("zones[{place}].zone_id"), problem));

@@ -37,18 +37,21 @@ struct Inner {
     timers: TaskTracker,
     waits: wait::Revivers,
     guidance: arc_swap::ArcSwap<plans::Guidance>,
+    spaces: fleet::Spaces,
 }
 
 impl Service {
     /// Opens the database. Nothing happens by itself until [`Service::start_timers`].
     pub async fn open(settings: Arc<Settings>, clock: Clock) -> anyhow::Result<Self> {
         let guidance = plans::Guidance::load(settings.guidance.language, settings.guidance.folder.as_deref())?;
+        let spaces = fleet::Spaces::new(&settings.space)?;
         let store = Store::open(&settings, clock.clone()).await?;
         Ok(Self(Arc::new(Inner {
             stopping: CancellationToken::new(),
             timers: TaskTracker::new(),
             waits: wait::Revivers::default(),
             guidance: arc_swap::ArcSwap::from_pointee(guidance),
+            spaces,
             settings,
             clock,
             store,

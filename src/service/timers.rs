@@ -34,6 +34,11 @@ impl Service {
             let next = service.run_due().await?;
             Ok(next.map_or(DUE_POLL, |next| next.since(service.now()).min(DUE_POLL)))
         });
+        let fresh = Duration::from_secs(self.settings().space.cache_seconds);
+        self.repeat(fresh, move |service| async move {
+            service.refresh_space_zones().await;
+            Ok(fresh)
+        });
         self.repeat(PURGE, |service| async move { service.store().purge().await.map(|()| PURGE) });
         let idle = Duration::from_secs(self.settings().database.idle_tenant_seconds);
         self.repeat(idle, move |service| async move {

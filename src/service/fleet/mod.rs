@@ -4,6 +4,8 @@ mod dispatch;
 mod generation;
 mod journal;
 mod schedules;
+mod sheet;
+mod space;
 mod statistics;
 mod tasks;
 mod timer;
@@ -11,9 +13,10 @@ mod zones;
 
 use std::sync::Arc;
 
+pub use space::Lookup;
+pub(super) use space::Spaces;
 pub use tasks::date_range;
 pub(super) use timer::TIMER;
-pub use zones::Lookup;
 
 use super::{Service, Tx, once::Reply};
 pub use crate::store::TaskFilter;

@@ -1,31 +1,62 @@
 //! Zones, pauses and the tenant's settings.
 
-use super::journal;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Lookup, journal};
 use crate::{
     auth::{Access, Caller},
-    base::{Error, Result},
-    fleet::{self, BuildingId, Configure, ListZones, PauseList, PutZones, SetPause, SettingsReply, ZoneId, ZoneList},
+    base::{Changes, Code, Draft, Error, Limits, Result},
+    fleet::{
+        self, BuildingId, Configure, FleetError, ListZones, PauseList, PutZones, SetPause, SettingsReply, Zone, ZoneId,
+        ZoneInput, ZoneList,
+    },
     service::Service,
 };
 
-/// The zones that a call is about.
-#[derive(Clone, Copy, Debug)]
-pub enum Lookup<'a> {
-    Zone(&'a ZoneId),
-    /// With none, every building.
-    Building(Option<&'a BuildingId>),
+/// What an import did, or would do.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ZoneImport {
+    pub added: Vec<Arc<Zone>>,
+    pub changed: Vec<Arc<Zone>>,
+    pub unchanged: usize,
+}
+
+fn import(draft: &mut Draft<fleet::State>, limits: &Limits, zones: Vec<ZoneInput>) -> Result<ZoneImport> {
+    let (before, mut import) = (fleet::State::clone(draft), ZoneImport::default());
+    for zone in fleet::put_zones(draft, limits, zones)? {
+        match before.zone(&zone.zone_id) {
+            None => import.added.push(zone),
+            Some(old) if *old != zone => import.changed.push(zone),
+            Some(_) => import.unchanged += 1,
+        }
+    }
+    Ok(import)
 }
 
 impl Service {
-    /// Makes the tenant's stored zones current for `lookup`. Every use case that names a zone or a building calls
-    /// this before its transaction, in which the rules then go by the stored zones alone. Registered zones are
-    /// always current.
-    pub async fn look_up_zones(&self, _caller: &Caller, _lookup: Lookup<'_>) -> Result<()> {
+    fn require_own_zones(&self, caller: &Caller) -> Result<()> {
+        caller.require(Access::FleetManage)?;
+        if self.has_space_server(caller) {
+            let message = "This tenant's zones come from a space server. Change them there.";
+            return Err(Error::new(Code::InvalidState, message));
+        }
         Ok(())
     }
 
+    /// Adds or changes zones, all or nothing.
+    pub async fn import_zones(&self, caller: &Caller, zones: Vec<ZoneInput>, dry_run: bool) -> Result<ZoneImport> {
+        self.require_own_zones(caller)?;
+        if dry_run {
+            let mut scratch = self.read(caller).await?.fleet.clone();
+            return import(&mut Draft::new(&mut scratch, &mut Changes::new(), self.now()), self.limits(), zones);
+        }
+        self.write_fleet(caller, move |tx, call| import(&mut tx.fleet(), call.limits(), zones.clone())).await
+    }
+
     pub async fn put_zones(&self, caller: &Caller, args: PutZones) -> Result<ZoneList> {
-        caller.require(Access::FleetManage)?;
+        self.require_own_zones(caller)?;
         let (count, most) = (args.zones.len(), self.limits().zones);
         if count > most {
             return Err(Error::limit("zones", most, format_args!("zones: it has {count} items.")));
@@ -41,9 +72,12 @@ impl Service {
     pub async fn list_zones(&self, caller: &Caller, args: ListZones) -> Result<ZoneList> {
         caller.require(Access::FleetRead)?;
         let limit = self.fleet_page("limit", args.limit, usize::MAX)?;
-        self.look_up_zones(caller, Lookup::Building(args.building_id.as_ref())).await?;
+        let listed = self.look_up_zones(caller, Lookup::Building(args.building_id.as_ref())).await?;
         let state = self.read(caller).await?;
-        let zones = state.fleet.zones(args.building_id.as_ref());
+        let zones = match &listed {
+            Some(listed) => listed.iter().collect(),
+            None => state.fleet.zones(args.building_id.as_ref()),
+        };
         let total = zones.len();
         Ok(ZoneList { zones: zones.into_iter().skip(args.offset.unwrap_or(0)).take(limit).cloned().collect(), total })
     }
@@ -63,12 +97,8 @@ impl Service {
 
     pub async fn pause(&self, caller: &Caller, args: SetPause) -> Result<PauseList> {
         caller.require(Access::FleetManage)?;
-        match (&args.zone_id, &args.building_id) {
-            (Some(zone), None) if args.paused => self.look_up_zones(caller, Lookup::Zone(zone)).await?,
-            (None, Some(building)) if args.paused => {
-                self.look_up_zones(caller, Lookup::Building(Some(building))).await?
-            }
-            _ => {}
+        if args.paused && self.has_space_server(caller) {
+            self.look_up_place(caller, &args).await?;
         }
         self.write_fleet(caller, move |tx, call| {
             let timezone = call.timezone(tx);
@@ -79,5 +109,23 @@ impl Service {
             Ok(PauseList { pauses: tx.state().fleet.pauses().cloned().collect() })
         })
         .await
+    }
+
+    /// A fire drill cannot wait for a space server, so a place that is already known needs no answer from it.
+    async fn look_up_place(&self, caller: &Caller, pause: &SetPause) -> Result<()> {
+        let known = &self.read(caller).await?.fleet;
+        match (&pause.zone_id, &pause.building_id) {
+            (Some(zone), None) if known.zone(zone).is_none() => {
+                self.look_up_zones(caller, Lookup::Zone(zone)).await.map(drop)
+            }
+            (None, Some(building)) => {
+                if known.zones(Some(building)).is_empty() {
+                    let zones = self.look_up_zones(caller, Lookup::Building(Some(building))).await?;
+                    zones.filter(|zones| !zones.is_empty()).ok_or_else(|| FleetError::NoBuilding(building.clone()))?;
+                }
+                Ok(())
+            }
+            _ => Ok(()),
+        }
     }
 }

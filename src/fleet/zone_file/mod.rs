@@ -1,0 +1,54 @@
+//! Reads a list of zones from CSV or JSON, as people save them.
+
+mod columns;
+mod csv;
+mod json;
+
+use std::collections::{BTreeSet, HashMap};
+
+pub use json::zone_from_json;
+
+use super::ZoneInput;
+use crate::base::{decode_text, excerpt};
+
+/// What a file holds.
+#[derive(Debug, Default)]
+pub struct ZoneFile {
+    /// Each once, in the file's order.
+    pub zones: Vec<ZoneInput>,
+    /// What was left out, for the person who imports it to see.
+    pub ignored: BTreeSet<String>,
+    /// By id: where each zone was first seen, and its index.
+    seen: HashMap<super::ZoneId, (String, usize)>,
+}
+
+impl ZoneFile {
+    /// The error names the place, the value and the fix.
+    pub fn read(bytes: &[u8]) -> Result<Self, String> {
+        if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
+            return Err("it is a workbook or an archive. Save the sheet as CSV UTF-8.".into());
+        }
+        let text = decode_text(bytes).map_err(|error| error.to_string())?;
+        // Old programs end a file with Ctrl-Z.
+        let text = text.trim_end_matches('\u{1a}').replace("\r\n", "\n").replace('\r', "\n");
+        let file = if json::is_json(&text) { json::read(&text)? } else { csv::read(&text)? };
+        if file.zones.is_empty() { Err("it has no zones.".into()) } else { Ok(file) }
+    }
+
+    /// Takes in what was read at `place`. A zone may be repeated, but not contradicted.
+    fn add(&mut self, place: String, zone: Result<ZoneInput, String>) -> Result<(), String> {
+        let zone = zone.map_err(|problem| format!("{place}: {problem}"))?;
+        match self.seen.get(&zone.zone_id) {
+            Some((_, index)) if self.zones[*index] == zone => {}
+            Some((first, _)) => {
+                let id = excerpt(zone.zone_id.as_str());
+                return Err(format!("{place}: the zone {id} is also at {first}, with other values. Keep one."));
+            }
+            None => {
+                self.seen.insert(zone.zone_id.clone(), (place, self.zones.len()));
+                self.zones.push(zone);
+            }
+        }
+        Ok(())
+    }
+}
