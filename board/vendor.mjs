@@ -8,7 +8,9 @@ import { join } from "node:path";
 const ICONS = `archive archive-arrow-up ban bot calendar-clock calendar-x chart-column check chevron-left chevron-right
   circle-check circle-dashed circle-dot circle-play circle-x clock hourglass inbox languages list list-ordered lock
   lock-open log-out maximize message-circle-question-mark message-square minus moon pause pencil play plus
-  rotate-ccw search siren square-chart-gantt sun trash flag undo-2 wifi-off workflow x`.split(/\s+/);
+  rotate-ccw search siren square-chart-gantt sun trash triangle-exclamation-point undo-2 wifi-off workflow x`.split(
+  /\s+/,
+);
 
 const here = import.meta.dirname;
 
@@ -52,7 +54,8 @@ const files = {
   "hooks.js": script("preact/hooks/dist/hooks.mjs"),
   "hooks.d.ts": 'export * from "preact/hooks";\n',
   "htm.js": script("htm/dist/htm.mjs"),
-  "htm.d.ts": 'declare const htm: { bind<R>(h: (...args: any[]) => R): (text: TemplateStringsArray, ...values: unknown[]) => R };\nexport default htm;\n',
+  "htm.d.ts":
+    "declare const htm: { bind<R>(h: (...args: any[]) => R): (text: TemplateStringsArray, ...values: unknown[]) => R };\nexport default htm;\n",
   "icons.js": icons(),
   "preact.js": script("preact/dist/preact.mjs"),
   "preact.d.ts": 'export * from "preact";\n',

@@ -4,6 +4,7 @@
 
 pub mod auth;
 pub mod base;
+pub mod board;
 pub mod cli;
 pub mod config;
 pub mod fleet;

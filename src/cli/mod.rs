@@ -4,6 +4,7 @@ mod backup;
 mod banner;
 mod delete_tenant;
 mod export;
+pub mod gui;
 mod healthcheck;
 mod import;
 mod local;

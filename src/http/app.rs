@@ -13,6 +13,7 @@ use super::{admission::Admission, challenge::Challenges, observe::RequestIds, pr
 use crate::{
     auth::{Secrets, Verifier},
     base::Clock,
+    board,
     config::Settings,
     mcp,
     service::Service,
@@ -72,8 +73,8 @@ impl App {
         let draining = Arc::<AtomicBool>::default();
         let app = Self(Arc::new(Edge {
             probes: probes::router(service.clone(), admission.clone(), draining.clone()),
-            open: challenges.router().merge(probes::signposts()),
-            guarded: mcp::router(service.clone(), tools, sealer),
+            open: board::pages().merge(challenges.router()).merge(probes::signposts()),
+            guarded: mcp::router(service.clone(), tools.clone(), sealer).merge(board::api(service.clone(), tools)),
             request_ids: RequestIds::new(),
             stopping: service.stopping().clone(),
             service,

@@ -3,6 +3,7 @@
 //! MCP, the board and the command line all call this layer, and none has rules of its own.
 
 mod access;
+pub mod board;
 mod care;
 pub mod fleet;
 pub mod jobs;

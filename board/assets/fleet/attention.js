@@ -1,0 +1,68 @@
+// What needs a manager, above every screen of the fleet.
+import { call, can } from "../lib/api.js";
+import { t } from "../lib/i18n.js";
+import { duration, moment, now } from "../lib/time.js";
+import { html, useState } from "../lib/view.js";
+import { button, notice } from "../parts/controls.js";
+import { act } from "../parts/toast.js";
+import { queueAgain } from "./forms.js";
+import { dueAt, taskLink, waitsFor, zoneOf } from "./words.js";
+
+/** @import { Children } from "../lib/view.js" */
+/** @import { FleetTask, Overview, Pause } from "../types.js" */
+
+const SHOWN_AT_FIRST = 3;
+
+/**
+ * @param {string} title
+ * @param {Children} place
+ * @param {unknown[]} details
+ */
+const line = (title, place, details) =>
+  html`<b>${title}</b> ${place} <span class="notice-detail">${details.filter(Boolean).join(" · ")}</span>`;
+
+/** @param {FleetTask} task */
+function emergency(task) {
+  const waiting = task.status === "pending";
+  const time = duration(now() - Date.parse(waiting ? dueAt(task) : (task.scheduled_end ?? "")));
+  const state = waiting ? t("Unclaimed for {time}", { time }) : t("{time} past its end", { time });
+  return notice(
+    "red",
+    "siren",
+    line(t("Emergency"), taskLink(task), [state, task.obstacle && waitsFor(task), task.notes]),
+  );
+}
+
+/** @param {FleetTask} task */
+const exhausted = (task) =>
+  notice(
+    "amber",
+    "triangle-exclamation-point",
+    line(t("Out of attempts"), taskLink(task), [moment(task.updated_at), task.failure_reason]),
+    can("task_create_task") && button(t("Queue again"), () => queueAgain(task), { about: zoneOf(task) }),
+  );
+
+/** @param {Pause} pause */
+function paused({ zone_id, zone_name, building_id, until, reason }) {
+  const place = zone_name ?? zone_id ?? building_id ?? t("The whole fleet");
+  const resume = () => act(() => call("task_pause", { paused: false, zone_id, building_id }), t("Resumed"));
+  return notice(
+    "blue",
+    "pause",
+    line(t("Paused"), place, [until && t("Until {time}", { time: moment(until) }), reason]),
+    can("task_pause") && button(t("Resume"), resume, { about: place }),
+  );
+}
+
+/** @param {{overview: Overview}} props */
+export function Attention({ overview }) {
+  const [all, setAll] = useState(false);
+  const troubles = [...overview.emergencies.map(emergency), ...overview.out_of_attempts.map(exhausted)];
+  const groups = [troubles, overview.pauses.map(paused)];
+  if (groups.flat().length === 0) return null;
+  const hidden = groups.reduce((count, group) => count + Math.max(0, group.length - SHOWN_AT_FIRST), 0);
+  return html`<section class="attention" aria-label=${t("Needs attention")}>
+    ${groups.map((group) => (all ? group : group.slice(0, SHOWN_AT_FIRST)))}
+    ${hidden > 0 && button(all ? t("Show fewer") : t("and {n} more", { n: hidden }), () => setAll(!all), { kind: "quiet" })}
+  </section>`;
+}

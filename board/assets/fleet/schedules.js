@@ -1,0 +1,95 @@
+import { call, can } from "../lib/api.js";
+import { t, wordFor } from "../lib/i18n.js";
+import { useLive } from "../lib/live.js";
+import { setParams } from "../lib/route.js";
+import { dayName, duration, MINUTE, timeZone, weekday } from "../lib/time.js";
+import { html } from "../lib/view.js";
+import { awaiting, badge, button, empty, noMatches, searchBox } from "../parts/controls.js";
+import { table, usePaging } from "../parts/table.js";
+import { act } from "../parts/toast.js";
+import { editSchedule, leftPending, newScheduleButton } from "./schedule-form.js";
+import { byName, FREQUENCIES, kind, zoneOf } from "./words.js";
+
+/** @import { Schedule, Slot } from "../types.js" */
+/** @import { Look } from "../parts/controls.js" */
+
+const MOST_SCHEDULES = 10_000;
+
+/** @type {Record<string, Look>} */
+const LOOKS = {
+  true: { text: "Active", icon: "circle-check", tone: "green" },
+  false: { text: "Paused", icon: "pause", tone: "grey" },
+};
+
+/** @returns {Promise<{schedules: Schedule[], total: number}>} */
+async function load() {
+  const schedules = [];
+  for (;;) {
+    const page = await call("task_list_schedules", { include_inactive: true, offset: schedules.length });
+    schedules.push(...page.schedules);
+    if (page.schedules.length === 0 || schedules.length >= Math.min(page.total, MOST_SCHEDULES)) {
+      return { schedules: schedules.sort((a, b) => byName(zoneOf(a), zoneOf(b))), total: page.total };
+    }
+  }
+}
+
+/** @param {Slot} slot */
+function slotLine({ start, end, days = [] }) {
+  const [first, last] = [days[0], days[days.length - 1]];
+  const run = days.length > 2 && last - first === days.length - 1;
+  const names = run ? `${weekday(first)}–${weekday(last)}` : days.map(weekday).join(" ");
+  return html`<div>${start}–${end} <span class="soft">${days.length < 7 && names}</span></div>`;
+}
+
+/** @param {Schedule} schedule */
+function repeats({ frequency, start_date, end_date, timezone }) {
+  /** @param {string | null} date */
+  const name = (date) => (date ? dayName(date, { dateStyle: "medium" }) : "");
+  const bounds =
+    frequency === "once" ? name(start_date) : (start_date || end_date) && `${name(start_date)} → ${name(end_date)}`;
+  const details = [bounds, timezone !== timeZone.value && timezone].filter(Boolean).join(" · ");
+  return html`<span>${wordFor(FREQUENCIES, frequency)} <span class="soft">${details}</span></span>`;
+}
+
+/** @param {Schedule} schedule */
+function actions(schedule) {
+  const { schedule_id, is_active } = schedule;
+  const update = () => call("task_update_schedule", { schedule_id, updates: { is_active: !is_active } });
+  const toggle = () =>
+    act(update, (reply) => (is_active ? leftPending(t("Schedule paused."), reply) : t("Schedule resumed.")));
+  const options = /** @type {const} */ ({ kind: "quiet", about: zoneOf(schedule) });
+  return [
+    button(t("Edit"), () => editSchedule(schedule), options),
+    button(is_active ? t("Pause") : t("Resume"), toggle, options),
+  ];
+}
+
+/** @param {{params: import("../lib/route.js").Params}} props */
+export function Schedules({ params: { search = "" } }) {
+  const { limit, more } = usePaging();
+  const { data, error } = useLive("schedules", load);
+  if (!data) return awaiting(error);
+  if (data.total === 0) {
+    const advice = t("A schedule says when a zone is cleaned. Its tasks are made each day.");
+    return empty("calendar-clock", t("No schedules yet"), advice, newScheduleButton());
+  }
+  const wanted = search.trim().toLowerCase();
+  const found = data.schedules.filter((each) =>
+    `${zoneOf(each)} ${each.building_id ?? ""}`.toLowerCase().includes(wanted),
+  );
+  const rows = table(t("Schedules"), found.slice(0, limit), (schedule) => schedule.schedule_id, [
+    [t("Zone"), (schedule) => html`<b>${zoneOf(schedule)}</b> <span class="soft">${schedule.building_id}</span>`],
+    [t("Type"), (schedule) => kind(schedule.task_type)],
+    [t("Repeats"), repeats],
+    [t("Slots"), (schedule) => html`<div>${schedule.time_slots.map(slotLine)}</div>`],
+    [t("Estimate"), (schedule) => duration(schedule.estimated_duration * MINUTE)],
+    [t("Priority"), (schedule) => schedule.priority],
+    [t("State"), (schedule) => badge(LOOKS[`${schedule.is_active}`])],
+    [t("Actions"), (schedule) => can("task_update_schedule") && actions(schedule), "actions"],
+  ]);
+  return html`<div class="toolbar">
+      ${searchBox(t("Find a zone"), search, (text) => setParams({ search: text }))}
+      <span class="toolbar-end">${newScheduleButton()}</span>
+    </div>
+    ${found.length > 0 ? rows : noMatches()} ${more(Math.min(limit, found.length), wanted ? found.length : data.total)}`;
+}

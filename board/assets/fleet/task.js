@@ -1,0 +1,87 @@
+// One task of the fleet, with its history.
+import { call, can } from "../lib/api.js";
+import { t, wordFor } from "../lib/i18n.js";
+import { useLive } from "../lib/live.js";
+import { here, setParams } from "../lib/route.js";
+import { duration, MINUTE, span } from "../lib/time.js";
+import { html } from "../lib/view.js";
+import { at, awaiting, badge, button, facts, history, meter, notice, section } from "../parts/controls.js";
+import { Drawer } from "../parts/dialog.js";
+import { cancel, move, queueAgain } from "./forms.js";
+import { dueAt, kind, LOOKS, lookOf, zoneOf } from "./words.js";
+
+/** @import { FleetEvent, FleetTask } from "../types.js" */
+
+/** @type {Record<string, import("../lib/i18n.js").Text>} */
+const EVENTS = {
+  created: "Created",
+  updated: "Edited",
+  lease_lapsed: "Lease lapsed",
+  missed: "Missed",
+  late_completion: "Completed after its lease",
+};
+
+/** @param {FleetEvent} event */
+const entry = (event) => ({
+  at: event.at,
+  title: event.event === "status_changed" ? t(LOOKS[event.status].text) : wordFor(EVENTS, event.event),
+  by: [...new Set([event.updated_by === "system" ? event.subject : event.updated_by, event.robot_id])]
+    .filter(Boolean)
+    .join(" · "),
+  detail: event.detail,
+});
+
+/**
+ * What a manager may do with a task as it stands.
+ * @param {FleetTask} task
+ * @param {boolean} inRow Whether the buttons are one set of many.
+ */
+export function actions(task, inRow = false) {
+  if (!can("task_update_task")) return null;
+  /** @type {(name: import("../parts/icon.js").IconName) => Parameters<typeof button>[2]} */
+  const options = (name) => (inRow ? { kind: "quiet", about: zoneOf(task) } : { icon: name });
+  const { status } = task;
+  return [
+    status === "pending" && button(t("Move"), () => move(task), options("calendar-clock")),
+    (status === "pending" || status === "assigned") && button(t("Cancel"), () => cancel(task), options("ban")),
+    status === "in_progress" && button(t("Stop"), () => cancel(task), options("ban")),
+    task.outcome &&
+      task.outcome !== "completed" &&
+      button(t("Queue again"), () => queueAgain(task), options("rotate-ccw")),
+  ];
+}
+
+/** @param {FleetTask} task */
+function body(task) {
+  /** @type {(id: string | null | undefined, text: string) => unknown} */
+  const other = (id, text) => id && html` · <a href=${here({ task: id })}>${text}</a>`;
+  const attempt = html`${task.attempt}${other(task.retry_of, t("previous"))}${other(task.retried_as, t("next"))}`;
+  const reason = [task.out_of_attempts && t("Out of attempts"), task.failure_reason].filter(Boolean).join(" · ");
+  return html`<div class="drawer-lead">${badge(lookOf(task))}<span>${kind(task.task_type)}</span></div>
+    ${reason && notice(task.status === "failed" ? "red" : "amber", "triangle-exclamation-point", reason)}
+    <div class="actions">${actions(task)}</div>
+    ${facts([
+      [t("Slot"), span(dueAt(task), task.scheduled_end)],
+      [t("Actual run"), task.actual_start && span(task.actual_start, task.actual_end)],
+      [t("Robot"), task.assigned_robot_name ?? task.assigned_robot_id],
+      [t("Progress"), task.completion_rate !== null && meter(task.completion_rate, t("Progress"))],
+      [t("Lease ends"), at(task.lease_expires_at)],
+      [t("Priority"), task.priority],
+      [t("Estimate"), task.estimated_duration && duration(task.estimated_duration * MINUTE)],
+      [t("Attempt"), (task.retry_of || task.retried_as) && attempt],
+    ])}
+    ${section(t("Notes"), task.notes && html`<p class="prose">${task.notes}</p>`)}
+    ${section(t("Metadata"), task.metadata && html`<pre>${JSON.stringify(task.metadata, null, 2)}</pre>`)}
+    ${section(t("History"), history((task.history ?? []).map(entry)))}
+    <p class="hint"><code>${task.task_id}</code></p>`;
+}
+
+/** @param {{id: string}} props */
+export function TaskDrawer({ id }) {
+  /** @type {import("../lib/live.js").Loaded<{task: FleetTask}>} */
+  const { data, error, stale } = useLive("fleet", () => call("task_get_task", { task_id: id }), [id]);
+  const task = stale ? undefined : data?.task;
+  return html`<${Drawer} title=${task ? zoneOf(task) : t("Task")} close=${() => setParams({ task: undefined })}>
+    ${task ? body(task) : awaiting(error)}
+  <//>`;
+}

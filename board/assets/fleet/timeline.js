@@ -1,0 +1,194 @@
+// A day or a week by zone. Only what is in view is drawn, so its cost does not grow with the fleet.
+import { get } from "../lib/api.js";
+import { t, wordFor } from "../lib/i18n.js";
+import { useLive } from "../lib/live.js";
+import { here, link, setParams } from "../lib/route.js";
+import { useStore } from "../lib/store.js";
+import { addDays, clock, dateOf, dayName, HOUR, mondayOf, span, timeOfDay, timeZone } from "../lib/time.js";
+import { classes, html, useLayoutEffect, useMemo } from "../lib/view.js";
+import { STEP, useViewport } from "../lib/viewport.js";
+import {
+  awaiting,
+  button,
+  empty,
+  iconButton,
+  noMatches,
+  notice,
+  onValue,
+  picker,
+  searchBox,
+  segmented,
+} from "../parts/controls.js";
+import { icon } from "../parts/icon.js";
+import { inLanes } from "./lanes.js";
+import { newScheduleButton } from "./schedule-form.js";
+import { byName, LOOKS, stateOf, TYPES } from "./words.js";
+
+/** @import { Timeline as Data, ZoneRow } from "../types.js" */
+/** @typedef {ZoneRow & {id: string, label: string}} Zone */
+
+/** In pixels. */
+const SIZE = { lane: 30, padding: 4, label: 184, narrowLabel: 112, leastBar: 22, leastDay: 1100, leastWeek: 1150 };
+
+/**
+ * @param {import("./lanes.js").Placed} placed
+ * @param {Zone} zone
+ * @param {(instant: number) => number} x
+ */
+function drawBar({ bar, from, to, run, lane }, zone, x) {
+  const state = stateOf(bar);
+  const look = LOOKS[state];
+  const type = wordFor(TYPES, bar.task_type);
+  const ran = bar.actual_start && `${t("Actual run")} ${span(bar.actual_start, bar.actual_end)}`;
+  const name = [zone.label, type, t(look.text), span(bar.start, bar.end), ran, bar.robot].filter(Boolean).join(" · ");
+  const width = x(to) - x(from) - 2;
+  const urgent = bar.task_type === "emergency";
+  const strip = run && { left: `${x(run[0]) - x(from)}px`, width: `${x(run[1]) - x(run[0])}px` };
+  return html`<a
+    key=${bar.task_id ?? `${bar.schedule_id} ${bar.start}`}
+    class=${classes("bar", look.tone, state, urgent && "emergency")}
+    href=${bar.task_id ? here({ task: bar.task_id }) : link("fleet/schedules", { search: zone.label })}
+    aria-label=${name}
+    title=${name}
+    style=${{ left: `${x(from) + 1}px`, width: `${width}px`, top: `${SIZE.padding + lane * SIZE.lane}px` }}
+  >
+    ${icon(look.icon)}${urgent && width > 34 && icon("siren")}${width > 64 && html`<span>${bar.robot ?? type}</span>`}
+    ${strip && html`<i class="run" style=${strip} />`}
+  </a>`;
+}
+
+/** @param {{days: Data["days"], zones: Zone[]}} props */
+function Grid({ days, zones }) {
+  const { ref, view } = useViewport();
+  const now = useStore(clock);
+  const week = days.length > 1;
+  const [start, end] = [Date.parse(days[0].start), Date.parse(days[days.length - 1].end)];
+  const label = view.width < 640 ? SIZE.narrowLabel : SIZE.label;
+  const track = Math.max(view.width - label, week ? SIZE.leastWeek : SIZE.leastDay);
+  /** @param {number} instant */
+  const x = (instant) => ((instant - start) / (end - start)) * track;
+
+  const { rows, height } = useMemo(() => {
+    const least = ((end - start) * SIZE.leastBar) / track;
+    let top = 0;
+    const rows = zones.map((zone) => {
+      const { placed, lanes } = inLanes([...zone.tasks, ...zone.planned], { start, end, least, now });
+      const row = { zone, placed, top, height: lanes * SIZE.lane + 2 * SIZE.padding - 2 };
+      top += row.height;
+      return row;
+    });
+    return { rows, height: top };
+  }, [zones, start, end, track, now]);
+
+  const showsNow = start <= now && now < end;
+  useLayoutEffect(() => {
+    const element = ref.current;
+    if (element && showsNow) element.scrollLeft = x(now) - (element.clientWidth - label) / 2;
+  }, [start, week]);
+
+  // Hours are counted from the day's first instant, so a day with a clock change has 23 or 25 of them.
+  const hours = Array.from({ length: Math.ceil((end - start) / HOUR) }, (_, hour) => start + hour * HOUR);
+  const ticks = week
+    ? days.map((day) => ({ at: Date.parse(day.start), text: dayName(day.date) }))
+    : hours.map((at) => ({ at, text: timeOfDay(at) }));
+  /** @param {number} instant */
+  const at = (instant) => ({ left: `${label + x(instant)}px` });
+  /** @type {(top: number, size: number) => boolean} */
+  const inView = (top, size) => top + size > view.top - STEP && top < view.top + view.height + 2 * STEP;
+
+  const drawn = rows
+    .filter((row) => inView(row.top, row.height))
+    .map(({ zone, placed, top, height }) => {
+      const mark = zone.paused ? t("Paused") : !zone.is_active && t("Inactive");
+      const bars = placed.filter(({ lane }) => inView(top + lane * SIZE.lane, SIZE.lane));
+      return html`<li key=${zone.id} class="zone" style=${{ top: `${top}px`, height: `${height}px` }}>
+        <div class="zone-label" style=${{ width: `${label}px` }} title=${[zone.label, zone.building_id].filter(Boolean).join(" · ")}>
+          <span>${zone.label}</span>${mark && html`<span class="tag">${mark}</span>`}
+        </div>
+        <div class="track">${bars.map((bar) => drawBar(bar, zone, x))}</div>
+      </li>`;
+    });
+
+  return html`<div class="card timeline fill" ref=${ref} tabindex="0" role="group" aria-label=${t("Timeline")}>
+    <div class="timeline-sheet" style=${{ width: `${label + track}px` }}>
+      <div class="ruler">
+        <div class="zone-label" style=${{ width: `${label}px` }}><span>${timeZone.value}</span></div>
+        ${ticks.map((tick) => html`<span class="tick" style=${at(tick.at)}>${tick.text}</span>`)}
+        ${showsNow && html`<span class="now-label" title=${t("Now")} style=${at(now)}>${timeOfDay(now)}</span>`}
+      </div>
+      <div class="zones" style=${{ minHeight: `${height}px` }}>
+        ${ticks.slice(1).map((tick) => html`<i class="rule" style=${at(tick.at)} />`)}
+        <ul>${drawn}</ul>
+        ${showsNow && html`<i class="now" style=${at(now)} />`}
+      </div>
+    </div>
+  </div>`;
+}
+
+const legend = () =>
+  html`<ul class="tally legend">
+    ${Object.values(LOOKS).map((look) => html`<li class=${look.tone}>${icon(look.icon)}${t(look.text)}</li>`)}
+    <li class="red">${icon("siren")}${t("Emergency")}</li>
+    <li><i class="run-sample" />${t("Actual run")}</li>
+  </ul>`;
+
+/** @param {{params: import("../lib/route.js").Params}} props */
+export function Timeline({ params }) {
+  const { range = "", building = "", search = "" } = params;
+  const today = dateOf(useStore(clock));
+  const chosen =
+    /^\d{4}-\d\d-\d\d$/.test(params.date ?? "") && Date.parse(params.date ?? "") >= 0 ? `${params.date}` : today;
+  const query = range === "week" ? { date: mondayOf(chosen), days: 7 } : { date: chosen, days: 1 };
+  /** @type {import("../lib/live.js").Loaded<Data>} */
+  const { data, error } = useLive("fleet", () => get("fleet/timeline", query), [query]);
+
+  const all = useMemo(() => {
+    const zones = Object.entries(data?.zones ?? {}).map(([id, zone]) => ({ ...zone, id, label: zone.name ?? id }));
+    return zones.sort((a, b) => byName(a.building_id ?? "", b.building_id ?? "") || byName(a.label, b.label));
+  }, [data]);
+  const zones = useMemo(() => {
+    const wanted = search.trim().toLowerCase();
+    return all.filter(
+      (zone) => (!building || zone.building_id === building) && zone.label.toLowerCase().includes(wanted),
+    );
+  }, [all, building, search]);
+  /** @type {[string, string][]} */
+  const buildings = [...new Set(all.flatMap((zone) => zone.building_id ?? []))].map((id) => [id, id]);
+
+  /** @param {string} date */
+  const goTo = (date) => setParams({ date: date === today ? undefined : date });
+
+  function body() {
+    if (!data) return awaiting(error);
+    if (all.length === 0) {
+      const advice = t("Create a schedule, or let an agent call task_create_task. Work appears here as it happens.");
+      return empty("square-chart-gantt", t("Nothing is planned for these dates"), advice, newScheduleButton());
+    }
+    if (zones.length === 0) return noMatches();
+    return html`${data.truncated && notice("amber", "triangle-exclamation-point", t("There is too much to draw, so the latest tasks are left out."))}
+      <${Grid} days=${data.days} zones=${zones} />${legend()}`;
+  }
+
+  return html`<div class="toolbar">
+      <div class="stepper">
+        ${iconButton("chevron-left", t("Earlier"), () => goTo(addDays(chosen, -query.days)))}
+        <input type="date" aria-label=${t("Date")} value=${chosen} onChange=${onValue((date) => date >= "1970" && goTo(date))} />
+        ${iconButton("chevron-right", t("Later"), () => goTo(addDays(chosen, query.days)))}
+      </div>
+      ${segmented(
+        t("Range"),
+        [
+          ["", t("Day")],
+          ["week", t("Week")],
+        ],
+        range,
+        (value) => setParams({ range: value }),
+      )}
+      ${chosen !== today && button(t("Today"), () => goTo(today))}
+      <div class="toolbar-end">
+        ${buildings.length > 1 && picker(t("Building"), [["", t("All buildings")], ...buildings], building, (id) => setParams({ building: id }))}
+        ${searchBox(t("Find a zone"), search, (text) => setParams({ search: text }))}
+      </div>
+    </div>
+    ${body()}`;
+}

@@ -1,0 +1,66 @@
+// How the fleet's states, kinds and causes are put to people.
+import { t, wordFor } from "../lib/i18n.js";
+import { here } from "../lib/route.js";
+import { html } from "../lib/view.js";
+import { icon } from "../parts/icon.js";
+
+/** @import { FleetTask, Status } from "../types.js" */
+/** @import { Text } from "../lib/i18n.js" */
+
+/** @type {Record<Status | "missed" | "planned", import("../parts/controls.js").Look>} */
+export const LOOKS = {
+  planned: { text: "Planned", icon: "circle-dashed", tone: "grey" },
+  pending: { text: "Pending", icon: "clock", tone: "grey" },
+  assigned: { text: "Assigned", icon: "bot", tone: "violet" },
+  in_progress: { text: "In progress", icon: "circle-play", tone: "blue" },
+  completed: { text: "Completed", icon: "circle-check", tone: "green" },
+  failed: { text: "Failed", icon: "circle-x", tone: "red" },
+  missed: { text: "Missed", icon: "calendar-x", tone: "amber" },
+  cancelled: { text: "Cancelled", icon: "ban", tone: "grey" },
+};
+
+/** @param {{status?: Status, outcome?: string}} task A slot that is not yet a task has no status. */
+export const stateOf = (task) => (task.outcome === "missed" ? "missed" : (task.status ?? "planned"));
+
+/** @param {{status?: Status, outcome?: string}} task */
+export const lookOf = (task) => LOOKS[stateOf(task)];
+
+/** @type {Record<string, Text>} */
+export const TYPES = { routine: "Routine", deep: "Deep clean", spot: "Spot clean", emergency: "Emergency" };
+
+/** @type {Record<string, Text>} */
+export const FREQUENCIES = { daily: "Daily", weekly: "Weekly", monthly: "Monthly", once: "Once" };
+
+/** @type {Record<string, Text>} */
+const OBSTACLES = {
+  not_due: "Not due yet",
+  too_late: "Too late to finish in its slot",
+  closed: "Its zone or date is closed",
+  zone_busy: "Another robot is in the zone",
+  paused: "Paused",
+};
+
+/** @param {FleetTask} task A pending one. */
+export const waitsFor = (task) => (task.obstacle ? wordFor(OBSTACLES, task.obstacle) : t("Waiting for a robot"));
+
+/**
+ * @param {Record<string, Text>} texts
+ * @returns {[string, string][]}
+ */
+export const choicesOf = (texts) => Object.entries(texts).map(([word, text]) => [word, t(text)]);
+
+/** @param {{zone_id: string, zone_name: string | null}} thing */
+export const zoneOf = (thing) => thing.zone_name ?? thing.zone_id;
+
+/** @param {FleetTask} task */
+export const dueAt = (task) => task.scheduled_start ?? task.created_at;
+
+/** @param {string} type */
+export const kind = (type) =>
+  type === "emergency" ? html`<span class="urgent">${icon("siren")}${t("Emergency")}</span>` : wordFor(TYPES, type);
+
+/** @param {FleetTask} task */
+export const taskLink = (task) => html`<a class="name" href=${here({ task: task.task_id })}>${zoneOf(task)}</a>`;
+
+/** Puts "Floor 2" before "Floor 10". */
+export const byName = new Intl.Collator(undefined, { numeric: true }).compare;

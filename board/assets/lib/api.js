@@ -1,0 +1,99 @@
+// The token, and the calls that carry it.
+import { t } from "./i18n.js";
+import { route } from "./route.js";
+import { remembered, Store } from "./store.js";
+
+const tabToken = remembered("token", "", "sessionStorage");
+const keptToken = remembered("token", "");
+
+export const token = new Store(tabToken.value || keptToken.value);
+
+/** Whether the last token was dropped because the service refused it. */
+export const refused = new Store(false);
+
+/** @type {Store<import("../types.js").Session | undefined>} */
+export const session = new Store(/** @type {import("../types.js").Session | undefined} */ (undefined));
+
+/**
+ * @param {string} text The token, as pasted: alone, after `Bearer`, in quotes or in a sign-in link.
+ * @param {boolean} keep Whether it outlives the tab.
+ */
+export function signIn(text, keep) {
+  const value = text.replace(/^.*#token=|&project=.*|^\W*(authorization:\s*)?bearer\s+/gi, "").replace(/[\s"'`]/g, "");
+  if (!/^[\w.~+/=-]+$/.test(value)) return signOut(true);
+  if (value !== token.value) session.set(undefined);
+  tabToken.set(value);
+  keptToken.set(keep ? value : "");
+  refused.set(false);
+  token.set(value);
+}
+
+export function signOut(wasRefused = false) {
+  for (const store of [tabToken, keptToken, token]) store.set("");
+  session.set(undefined);
+  refused.set(wasRefused);
+}
+
+/** @param {string} tool Whether the token's scopes allow it. */
+export const can = (tool) => session.value?.tools.includes(tool) ?? false;
+
+/** The service opens this one first, unless it is empty and another is not. */
+export const lastProject = remembered("project", "");
+
+export const project = () => route.value.params.project ?? session.value?.project;
+
+export class ApiError extends Error {
+  /**
+   * @param {string} code
+   * @param {string} message
+   */
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/**
+ * @param {string} path Below `/api/`.
+ * @param {RequestInit} init
+ */
+export async function send(path, init = {}) {
+  // Relative to this file, so that the board also works below a proxy's path prefix.
+  const url = new URL(`../../api/${path}`, import.meta.url);
+  const sent = token.value;
+  const headers = { authorization: `Bearer ${sent}`, "content-type": "application/json" };
+  const response = await fetch(url, { ...init, headers, cache: "no-store" }).catch(() => {
+    throw new ApiError("OFFLINE", t("The service cannot be reached. Check the connection and try again."));
+  });
+  if (response.status === 401 && sent === token.value) signOut(true);
+  return response;
+}
+
+/**
+ * The `data` of a reply.
+ * @param {string} path
+ * @param {Record<string, string | number | undefined>} query
+ * @param {RequestInit} init
+ * @returns {Promise<any>}
+ */
+export async function get(path, query = {}, init = {}) {
+  const pairs = Object.entries(query).flatMap(([name, value]) => (value ? [[name, `${value}`]] : []));
+  const response = await send(pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path, init);
+  const reply = await response.json().catch(() => ({}));
+  if (reply.success) return reply.data;
+  const fallback = t("The service answered with status {status}.", { status: response.status });
+  throw new ApiError(reply.error_code ?? "UNAVAILABLE", typeof reply.error === "string" ? reply.error : fallback);
+}
+
+/**
+ * @param {string} path
+ * @param {object} body
+ */
+export const post = (path, body = {}) =>
+  get(path, { project: project() }, { method: "POST", body: JSON.stringify(body) });
+
+/**
+ * @param {string} tool
+ * @param {object} args
+ */
+export const call = (tool, args = {}) => post(`tools/${tool}`, args);

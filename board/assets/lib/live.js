@@ -1,0 +1,144 @@
+// Keeps the screen current. The stream says only which area changed, and the screen then reads what it shows
+// again, so catching up after a gap is the same as any other change.
+import { send } from "./api.js";
+import { Store } from "./store.js";
+import { clock } from "./time.js";
+import { useEffect, useRef, useState } from "./view.js";
+
+/** @typedef {"fleet" | "schedules" | "plans" | "jobs"} Area */
+
+/** The service sends something every 10 s, so this much silence means a dead connection. */
+const SILENCE_MS = 25_000;
+const FIRST_RETRY_MS = 500;
+const LONGEST_RETRY_MS = 8000;
+
+export const connection = new Store(/** @type {"connecting" | "live" | "offline"} */ ("connecting"));
+
+const revisions = { fleet: new Store(0), schedules: new Store(0), plans: new Store(0), jobs: new Store(0) };
+
+/** @param {string[]} areas Makes whatever shows them read again. */
+export function refresh(areas = Object.keys(revisions)) {
+  for (const [area, revision] of Object.entries(revisions)) if (areas.includes(area)) revision.set(revision.value + 1);
+}
+
+/**
+ * Reads the stream until it ends, fails or falls silent.
+ * @param {AbortSignal} stop
+ */
+async function follow(stop) {
+  const dead = new AbortController();
+  const abort = () => dead.abort();
+  let watchdog = setTimeout(abort, SILENCE_MS);
+  addEventListener("offline", abort);
+  try {
+    const response = await send("events", { signal: AbortSignal.any([stop, dead.signal]) });
+    if (!response.ok || !response.body) return;
+    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+    let rest = "";
+    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+      clearTimeout(watchdog);
+      watchdog = setTimeout(abort, SILENCE_MS);
+      const lines = (rest + chunk.value).split("\n");
+      rest = lines.pop() ?? "";
+      for (const line of lines.filter((line) => line.startsWith("data:"))) {
+        connection.set("live");
+        refresh(JSON.parse(line.slice("data:".length)).areas);
+      }
+    }
+  } finally {
+    clearTimeout(watchdog);
+    removeEventListener("offline", abort);
+  }
+}
+
+/** @param {AbortSignal} stop */
+async function stayConnected(stop) {
+  let delay = FIRST_RETRY_MS;
+  while (!stop.aborted) {
+    await follow(stop).catch(() => {});
+    if (stop.aborted) return;
+    delay = connection.value === "live" ? FIRST_RETRY_MS : Math.min(2 * delay, LONGEST_RETRY_MS);
+    connection.set("offline");
+    await new Promise((resume) => setTimeout(resume, delay * (0.5 + Math.random() / 2)));
+  }
+}
+
+/**
+ * Follows the stream while the tab is visible: a browser has only six connections to a host, and hidden tabs
+ * would use them up.
+ * @returns {() => void} Stops it.
+ */
+export function connect() {
+  let current = new AbortController();
+  const restart = () => {
+    current.abort();
+    current = new AbortController();
+    connection.set("connecting");
+    if (!document.hidden) void stayConnected(current.signal);
+  };
+  restart();
+  document.addEventListener("visibilitychange", restart);
+  return () => {
+    document.removeEventListener("visibilitychange", restart);
+    current.abort();
+  };
+}
+
+// Work becomes due or overdue without any commit.
+let lastTick = clock.value;
+clock.listen(() => {
+  if (Math.abs(clock.value - lastTick) < 25_000 || connection.value !== "live") return;
+  lastTick = clock.value;
+  refresh(["fleet"]);
+});
+
+/**
+ * @template T
+ * @typedef {{data?: T, error?: Error, stale?: boolean}} Loaded `stale` data is for the previous key.
+ */
+
+/**
+ * Loads something, and again whenever its area changes. One read is in flight at a time, followed by a rest as long
+ * as it took, so a busy tenant cannot swamp the browser or the service.
+ * @template T
+ * @param {Area} area
+ * @param {() => Promise<T>} load
+ * @param {unknown[]} key What `load` depends on.
+ * @returns {Loaded<T>}
+ */
+export function useLive(area, load, key = []) {
+  const [state, setState] = useState(/** @type {Loaded<T> & {name?: string}} */ ({}));
+  const name = JSON.stringify(key);
+  const latest = useRef(load);
+  latest.current = load;
+  useEffect(() => {
+    let [wanted, running, ended] = [false, false, false];
+    const run = async () => {
+      wanted = true;
+      if (running) return;
+      running = true;
+      while (wanted && !ended) {
+        wanted = false;
+        const started = performance.now();
+        try {
+          const data = await latest.current();
+          if (!ended) setState({ name, data });
+        } catch (cause) {
+          const error = /** @type {import("./api.js").ApiError} */ (cause);
+          // What was last seen stays on the screen through an outage.
+          const passing = ["OFFLINE", "UNAVAILABLE", "LIMIT_EXCEEDED"].includes(error.code);
+          if (!ended) setState((old) => (passing && old.data && old.name === name ? old : { name, error }));
+        }
+        await new Promise((resume) => setTimeout(resume, Math.min(performance.now() - started, 2000)));
+      }
+      running = false;
+    };
+    void run();
+    const unlisten = revisions[area].listen(run);
+    return () => {
+      ended = true;
+      unlisten();
+    };
+  }, [area, name]);
+  return { data: state.data, error: state.name === name ? state.error : undefined, stale: state.name !== name };
+}

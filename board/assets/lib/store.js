@@ -1,0 +1,58 @@
+import { useLayoutEffect, useState } from "./view.js";
+
+/**
+ * A value that components share.
+ * @template T
+ */
+export class Store {
+  /** @type {Set<() => void>} */
+  #listeners = new Set();
+
+  /** @param {T} value */
+  constructor(value) {
+    this.value = value;
+  }
+
+  /** @param {T} value */
+  set(value) {
+    if (value === this.value) return;
+    this.value = value;
+    for (const listener of [...this.#listeners]) listener();
+  }
+
+  /** @param {() => void} listener */
+  listen(listener) {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+}
+
+/**
+ * The store's value, drawing the component again when it changes.
+ * @template T
+ * @param {Store<T>} store
+ */
+export function useStore(store) {
+  const [, redraw] = useState({});
+  useLayoutEffect(() => store.listen(() => redraw({})), [store]);
+  return store.value;
+}
+
+/**
+ * A text that outlives the page. Where the browser refuses storage, it lasts until a reload.
+ * @param {string} name
+ * @param {string} fallback
+ * @param {"localStorage" | "sessionStorage"} shelf
+ */
+export function remembered(name, fallback, shelf = "localStorage") {
+  const key = `taskyard.${name}`;
+  const store = new Store(fallback);
+  try {
+    const storage = window[shelf];
+    store.set(storage.getItem(key) ?? fallback);
+    store.listen(() => (store.value ? storage.setItem(key, store.value) : storage.removeItem(key)));
+  } catch {
+    // Storage is switched off.
+  }
+  return store;
+}

@@ -1,0 +1,117 @@
+// The page's frame: sign-in, the header, and the area that the address names.
+import { Fleet } from "./fleet/index.js";
+import { Jobs } from "./jobs/index.js";
+import { can, get, lastProject, session, signIn, signOut, token } from "./lib/api.js";
+import { language, t } from "./lib/i18n.js";
+import { connect, connection, useLive } from "./lib/live.js";
+import { link, replace, route } from "./lib/route.js";
+import { remembered, useStore } from "./lib/store.js";
+import { calibrate, timeZone } from "./lib/time.js";
+import { html, render, useEffect, useLayoutEffect } from "./lib/view.js";
+import { awaiting, empty, iconButton, notice } from "./parts/controls.js";
+import { closeForm, OpenForm } from "./parts/dialog.js";
+import { icon } from "./parts/icon.js";
+import { theme, toggleTheme } from "./parts/theme.js";
+import { Toast } from "./parts/toast.js";
+import { Plans } from "./plans/index.js";
+import { SignIn } from "./sign-in.js";
+
+const AREAS = /** @type {const} */ ([
+  { name: "fleet", text: "Fleet", view: Fleet, allowed: () => can("task_list_tasks") },
+  { name: "plans", text: "Plans", view: Plans, allowed: () => can("list_tasks") },
+  { name: "jobs", text: "Jobs", view: Jobs, allowed: () => can("task_list_tasks") || can("list_tasks") },
+]);
+
+const lastArea = remembered("area", "");
+
+/** Takes the token out of a sign-in link, and out of the address bar and the history. */
+function readSignInLink() {
+  if (!location.hash.startsWith("#token=")) return;
+  const given = new URLSearchParams(location.hash.slice(1));
+  const project = given.get("project");
+  if (project) lastProject.set(project);
+  replace(link(project ? "plans" : ""));
+  signIn(given.get("token") ?? "", false);
+}
+
+function Connection() {
+  const state = useStore(connection);
+  const text = { connecting: t("Connecting…"), live: t("Live"), offline: t("Offline") }[state];
+  return html`<span class="connection ${state}" role="status">
+    ${icon(state === "offline" ? "wifi-off" : "circle-dot")}<span>${text}</span>
+  </span>`;
+}
+
+function Header() {
+  const who = session.value;
+  const other = language.value === "zh" ? "en" : "zh";
+  const areas = AREAS.filter((area) => area.allowed()).map(({ name, text }) => {
+    const current = name === route.value.area ? "page" : undefined;
+    return html`<a href=${link(name)} aria-current=${current}>${t(text)}</a>`;
+  });
+  return html`<header class="top">
+    <span class="brand"><img src="board/icon.svg" alt="" width="22" height="22" /><span>taskyard</span></span>
+    ${areas.length > 0 && html`<nav aria-label=${t("Main")}>${areas}</nav>`}
+    <div class="top-end">
+      ${token.value && html`<${Connection} />`}
+      ${who && html`<span class="who" title=${who.scopes.join(" ")}><b>${who.tenant}</b> ${who.subject}</span>`}
+      <button type="button" class="button quiet language" lang=${other} onClick=${() => language.set(other)}>
+        ${other === "zh" ? "中文" : "EN"}
+      </button>
+      ${theme.value === "dark" ? iconButton("sun", t("Light theme"), toggleTheme) : iconButton("moon", t("Dark theme"), toggleTheme)}
+      ${token.value && iconButton("log-out", t("Sign out"), () => signOut())}
+    </div>
+  </header>`;
+}
+
+function Workspace() {
+  const offline = useStore(connection) === "offline";
+  const zone = useStore(timeZone);
+  useEffect(connect, []);
+  useEffect(() => closeForm, []);
+  const { data, error } = useLive("fleet", () => get("session", { project: lastProject.value }));
+  useLayoutEffect(() => {
+    if (!data) return;
+    calibrate(data.now, data.timezone);
+    if (!session.value) session.set(data);
+  }, [data]);
+
+  const areas = AREAS.filter((area) => area.allowed());
+  const area = areas.find(({ name }) => name === route.value.area);
+  useLayoutEffect(() => {
+    if (area) return lastArea.set(area.name);
+    const wanted = [lastArea.value, session.value?.area];
+    const first = wanted.flatMap((name) => areas.filter((each) => each.name === name))[0] ?? areas[0];
+    if (first) replace(link(first.name));
+  });
+
+  if (!session.value) return awaiting(error);
+  if (areas.length === 0) {
+    return empty(
+      "lock",
+      t("This token opens nothing here"),
+      t("Sign in with a token that has a fleet or plans scope."),
+    );
+  }
+  return html`${offline && notice("amber", "wifi-off", t("The connection is lost, so this may be out of date. Reconnecting…"))}
+    ${area && html`<${area.view} key=${zone} />`}<${OpenForm} />`;
+}
+
+function App() {
+  useStore(route);
+  useStore(session);
+  useStore(token);
+  useStore(theme);
+  useStore(language);
+  useLayoutEffect(() => {
+    document.documentElement.lang = language.value === "zh" ? "zh-CN" : "en";
+  });
+  return html`<${Header} />
+    <main>${token.value ? html`<${Workspace} key=${token.value} />` : html`<${SignIn} />`}</main>
+    <${Toast} />`;
+}
+
+readSignInLink();
+addEventListener("hashchange", readSignInLink);
+document.body.replaceChildren();
+render(html`<${App} />`, document.body);

@@ -1,0 +1,51 @@
+import { html, useId } from "../lib/view.js";
+
+/**
+ * @typedef {object} FieldOptions
+ * @property {string | number | null} [value]
+ * @property {string} [type] An input's type, or `textarea`.
+ * @property {[value: string, label: string][]} [choices] Makes it a select.
+ * @property {[value: string, label: string][]} [suggestions]
+ * @property {string} [hint]
+ * @property {boolean} [half] Shares its line with the next.
+ * @property {boolean} [required]
+ * @property {number} [min]
+ * @property {number} [max]
+ * @property {number} [minlength]
+ * @property {number} [maxlength]
+ * @property {number} [rows]
+ */
+
+/** @param {FieldOptions & {name: string, label: string}} props */
+function Field({ label, value, type = "text", choices, suggestions, hint, half, ...rest }) {
+  const id = useId();
+  const common = { id, "aria-describedby": hint && `${id}-hint`, ...rest };
+  const options = (choices ?? suggestions)?.map(
+    ([choice, text]) => html`<option value=${choice} defaultSelected=${choice === value}>${text}</option>`,
+  );
+  const list = suggestions && `${id}-list`;
+  let control = html`<input type=${type} defaultValue=${value ?? ""} list=${list} autocomplete="off" ...${common} />`;
+  if (type === "textarea") control = html`<textarea rows="3" defaultValue=${value ?? ""} ...${common} />`;
+  if (choices) control = html`<select ...${common}>${options}</select>`;
+  return html`<div class=${half ? "field half" : "field"}>
+    <label for=${id}>${label}</label>
+    ${control} ${suggestions && html`<datalist id=${list}>${options}</datalist>`}
+    ${hint && html`<p class="hint" id="${id}-hint">${hint}</p>`}
+  </div>`;
+}
+
+/**
+ * A labelled control that keeps its own value until its form is sent.
+ * @param {string} name
+ * @param {string} label
+ * @param {FieldOptions} options
+ */
+export const field = (name, label, options = {}) =>
+  html`<${Field} key=${name} name=${name} label=${label} ...${options} />`;
+
+/** @param {string} text Items between commas, as either language types them. */
+export const listIn = (text) =>
+  text
+    .split(/[,，、\n]/)
+    .map((item) => item.trim())
+    .filter(Boolean);

@@ -1,0 +1,121 @@
+// Adding and changing a plan's tasks.
+import { call, can, get, project } from "../lib/api.js";
+import { t } from "../lib/i18n.js";
+import { useLive } from "../lib/live.js";
+import { html, useState } from "../lib/view.js";
+import { button, iconButton, searchBox } from "../parts/controls.js";
+import { openForm } from "../parts/dialog.js";
+import { field, listIn } from "../parts/fields.js";
+import { icon } from "../parts/icon.js";
+
+/** @import { PlanDetail, PlanRows } from "../types.js" */
+/** @import { Submit, Values } from "../parts/dialog.js" */
+/** @typedef {{id: string, name: string}} Named */
+
+/** @param {{initial: Named[], own?: string}} props Picks tasks by searching, since a plan may have thousands. */
+function Dependencies({ initial, own }) {
+  const [chosen, setChosen] = useState(initial);
+  const [search, setSearch] = useState("");
+  /** @type {import("../lib/live.js").Loaded<PlanRows | undefined>} */
+  const { data } = useLive(
+    "plans",
+    async () => (search.trim() ? get("plan/tasks", { project: project(), search, limit: 20 }) : undefined),
+    [search],
+  );
+  const found = data?.tasks.filter(({ id }) => id !== own && !chosen.some((task) => task.id === id)).slice(0, 5);
+
+  /** @type {(task: Named, event: MouseEvent) => void} */
+  function choose(task, event) {
+    /** @type {Element} */ (event.currentTarget).closest("fieldset")?.querySelector("input")?.focus();
+    setChosen([...chosen, task]);
+    setSearch("");
+  }
+  /** @param {KeyboardEvent} event Enter in the search box must not send the form. */
+  const onKeyDown = (event) =>
+    event.key === "Enter" && event.target instanceof HTMLInputElement && event.preventDefault();
+
+  return html`<fieldset class="field" onKeyDown=${onKeyDown}>
+    <legend>${t("Depends on")}</legend>
+    ${searchBox(t("Find a task"), search, setSearch)}
+    <input type="hidden" name="dependencies" value=${JSON.stringify(chosen.map(({ id }) => id))} />
+    <div class="choices">
+      ${found?.map((task) => button(task.name, (event) => choose(task, event), { icon: "plus", kind: "quiet" }))}
+    </div>
+    ${chosen.map(
+      (task) => html`<div class="chosen" key=${task.id}>
+        ${icon("workflow")}<span>${task.name}</span>
+        ${iconButton("x", t("Remove “{name}”", { name: task.name }), () => setChosen(chosen.filter((other) => other !== task)))}
+      </div>`,
+    )}
+  </fieldset>`;
+}
+
+/** @param {PlanDetail} [detail] */
+function taskFields(detail) {
+  const task = detail?.task;
+  return [
+    field("name", t("Name"), { value: task?.name, required: true, maxlength: 100 }),
+    field("description", t("Description"), {
+      type: "textarea",
+      value: task?.description,
+      required: true,
+      rows: 4,
+      minlength: task ? 1 : 10,
+      hint: t("Markdown works here and in the texts below."),
+    }),
+    field("priority", t("Priority (1 is first)"), {
+      type: "number",
+      value: task?.priority ?? 5,
+      min: 1,
+      max: 10,
+      half: true,
+    }),
+    field("tags", t("Tags, between commas"), { value: task?.tags.join(", "), half: true }),
+    html`<${Dependencies} initial=${detail?.dependencies ?? []} own=${task?.id} />`,
+    field("implementationGuide", t("How to do it"), { type: "textarea", value: task?.implementationGuide }),
+    field("verificationCriteria", t("How to check it"), { type: "textarea", value: task?.verificationCriteria }),
+    field("notes", t("Notes"), { type: "textarea", value: task?.notes, rows: 2 }),
+  ];
+}
+
+/** @param {Values} values */
+const taskArguments = ({ tags, dependencies, ...texts }) => ({
+  ...texts,
+  tags: tags === undefined ? undefined : listIn(tags),
+  dependencies: dependencies && JSON.parse(dependencies),
+});
+
+function add() {
+  /** @type {Submit} */
+  async function submit(values, once) {
+    await call("split_tasks", { updateMode: "append", tasks: [taskArguments(values)], ...once });
+    return t("Task added");
+  }
+  openForm({ title: t("Add a task"), action: t("Add task"), submit }, taskFields());
+}
+
+export const addButton = () => can("split_tasks") && button(t("Add task"), add, { icon: "plus", kind: "primary" });
+
+/** @param {PlanDetail} detail */
+export function edit(detail) {
+  /** @type {Submit} */
+  async function submit(_, once, changed) {
+    // Only what the person changed is sent, so that an agent's edit to another field meanwhile is kept.
+    if (Object.keys(changed).length === 0) return t("Nothing changed");
+    await call("update_task", { taskId: detail.task.id, ...taskArguments(changed), ...once });
+    return t("Task saved");
+  }
+  openForm({ title: t("Edit the task"), action: t("Save"), submit }, taskFields(detail));
+}
+
+/**
+ * Asks for one text and sends it as that argument of `update_task`.
+ * @param {string} taskId
+ * @param {"comment" | "blockedReason"} name
+ * @param {{title: string, label: string, action: string, done: string}} texts
+ */
+export function askFor(taskId, name, { title, label, action, done }) {
+  /** @type {Submit} */
+  const submit = (values, once) => call("update_task", { taskId, ...values, ...once }).then(() => done);
+  openForm({ title, action, submit }, field(name, label, { type: "textarea", rows: 4, required: true }));
+}

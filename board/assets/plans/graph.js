@@ -1,0 +1,141 @@
+// The dependency graph. Only what is in view is drawn, so its cost does not grow with the plan.
+import { t } from "../lib/i18n.js";
+import { here, setParams } from "../lib/route.js";
+import { classes, html, useLayoutEffect, useMemo, useRef, useState } from "../lib/view.js";
+import { STEP, useViewport } from "../lib/viewport.js";
+import { awaiting, empty, iconButton, segmented } from "../parts/controls.js";
+import { icon } from "../parts/icon.js";
+import { curve, NODE } from "./geometry.js";
+import { noTasks, useTasks } from "./list.js";
+import { useLayout } from "./use-layout.js";
+import { lookOf, remark } from "./words.js";
+
+/** @import { PlanRow } from "../types.js" */
+
+const MOST_TASKS = 5000;
+const MOST_EDGES_DRAWN = 1500;
+const PADDING = 24;
+const ZOOM = { least: 0.3, most: 1.5, step: 1.25 };
+
+/** @param {PointerEvent} down Lets a mouse drag the background, as a finger does. */
+function pan(down) {
+  const element = /** @type {HTMLElement} */ (down.currentTarget);
+  const onBackground = down.target instanceof HTMLElement && down.target.matches(".graph-extent, .graph-canvas");
+  if (down.pointerType !== "mouse" || !onBackground) return;
+  element.setPointerCapture(down.pointerId);
+  element.onpointermove = (move) => element.scrollBy(-move.movementX, -move.movementY);
+  element.onlostpointercapture = () => {
+    element.onpointermove = null;
+  };
+}
+
+/** @param {{tasks: PlanRow[], placed: import("./use-layout.js").Placed}} props */
+function Canvas({ tasks, placed }) {
+  const { ref, view } = useViewport();
+  const [zoom, setZoom] = useState(1);
+  const [pointed, setPointed] = useState(-1);
+  const byId = useMemo(() => new Map(tasks.map((task) => [task.id, task])), [tasks]);
+  const [width, height] = [placed.width + 2 * PADDING, placed.height + 2 * PADDING];
+
+  /** The point to put in the middle once the new zoom is drawn. At first it is where the work is. */
+  const centre = useRef(/** @type {number[] | undefined} */ (undefined));
+  useLayoutEffect(() => {
+    const element = ref.current;
+    if (!element) return;
+    const busy = tasks.find(({ state }) => state === "running") ?? tasks.find(({ state }) => state === "ready");
+    const [left, top] = placed.places[placed.ids.indexOf(busy?.id ?? tasks[0].id)] ?? [0, 0];
+    const [x, y] = centre.current ?? [left + PADDING + NODE.width / 2, top + PADDING + NODE.height / 2];
+    element.scrollTo(x * zoom - element.clientWidth / 2, y * zoom - element.clientHeight / 2);
+  }, [zoom]);
+
+  /** @param {number} wanted */
+  function zoomTo(wanted) {
+    const { scrollLeft = 0, scrollTop = 0 } = ref.current ?? {};
+    centre.current = [(scrollLeft + view.width / 2) / zoom, (scrollTop + view.height / 2) / zoom];
+    setZoom(Math.min(Math.max(wanted, ZOOM.least), ZOOM.most));
+  }
+
+  const [left, top] = [(view.left - STEP) / zoom - NODE.width, (view.top - STEP) / zoom - NODE.height];
+  const [right, bottom] = [(view.left + view.width + 2 * STEP) / zoom, (view.top + view.height + 2 * STEP) / zoom];
+  /** @param {number[][]} points Whether the box around them reaches into view. */
+  const inView = (points) =>
+    points.some(([x]) => x >= left) &&
+    points.some(([x]) => x <= right) &&
+    points.some(([, y]) => y >= top) &&
+    points.some(([, y]) => y <= bottom);
+
+  // Edges of one kind are one path: far cheaper to draw than an element each.
+  const paths = { done: "", open: "", pointed: "" };
+  let drawn = 0;
+  for (const [index, [from, to]] of placed.edges.entries()) {
+    const stops = [placed.places[from], ...placed.bends[index], placed.places[to]];
+    const isPointed = from === pointed || to === pointed;
+    if (!inView(stops) || (++drawn > MOST_EDGES_DRAWN && !isPointed)) continue;
+    const kind = byId.get(placed.ids[from])?.state === "completed" ? "done" : "open";
+    paths[isPointed ? "pointed" : kind] += curve(stops);
+  }
+
+  const nodes = placed.places.flatMap(([x, y], index) => {
+    const task = inView([[x, y]]) && byId.get(placed.ids[index]);
+    if (!task) return [];
+    const look = lookOf(task);
+    const [enter, leave] = [() => setPointed(index), () => setPointed(-1)];
+    return html`<a
+      key=${task.id}
+      class=${classes("node", look.tone, task.state)}
+      href=${here({ task: task.id })}
+      title=${[task.name, remark(task)].filter(Boolean).join("\n")}
+      style=${{ left: `${x}px`, top: `${y}px`, width: `${NODE.width}px`, height: `${NODE.height}px` }}
+      onPointerEnter=${enter} onFocus=${enter} onPointerLeave=${leave} onBlur=${leave}
+    >
+      <span class="node-name">${task.name}</span>
+      <span class="node-state">${icon(look.icon)}${t(look.text)} <span class="soft">${task.holder}</span></span>
+    </a>`;
+  });
+
+  return html`<div class="card graph fill">
+    <div class="graph-scroll" ref=${ref} tabindex="0" role="group" aria-label=${t("Graph")} onPointerDown=${pan}>
+      <div class="graph-extent" style=${{ width: `${width * zoom}px`, height: `${height * zoom}px` }}>
+        <div class="graph-canvas" style=${{ transform: `scale(${zoom}) translate(${PADDING}px, ${PADDING}px)` }}>
+          <svg class="edges" aria-hidden="true">
+            ${Object.entries(paths).map(([kind, d]) => html`<path class=${kind} d=${d} />`)}
+          </svg>
+          ${nodes}
+        </div>
+      </div>
+    </div>
+    <div class="card zoom">
+      ${iconButton("minus", t("Zoom out"), () => zoomTo(zoom / ZOOM.step))}
+      ${iconButton("plus", t("Zoom in"), () => zoomTo(zoom * ZOOM.step))}
+      ${iconButton("maximize", t("Fit to the window"), () => zoomTo(Math.min(1, view.width / width, view.height / height)))}
+    </div>
+  </div>`;
+}
+
+/** @param {{params: import("../lib/route.js").Params}} props */
+export function Graph({ params: { state = "" } }) {
+  const { data, error } = useTasks({ state, limit: MOST_TASKS });
+  const layout = useLayout(data?.tasks);
+  if (data?.counts.total === 0) return noTasks();
+
+  function body() {
+    if (data?.total === 0)
+      return empty("circle-check", t("Everything is done"), t("Choose All to see the finished work."));
+    if (!data || !layout.placed) return awaiting(error ?? layout.error);
+    return html`<${Canvas} tasks=${data.tasks} placed=${layout.placed} />`;
+  }
+
+  /** @type {[string, string][]} */
+  const choices = [
+    ["", t("All")],
+    ["unfinished", t("Unfinished")],
+  ];
+  const cut = data && data.tasks.length < data.total;
+  return html`<div class="toolbar">
+      ${segmented(t("State"), choices, state, (value) => setParams({ state: value }))}
+      <span class="hint toolbar-end">
+        ${cut ? t("Showing {shown} of {total}", { shown: data.tasks.length, total: data.total }) : t("Arrows lead to the tasks that come next.")}
+      </span>
+    </div>
+    ${body()}`;
+}

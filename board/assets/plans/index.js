@@ -1,0 +1,52 @@
+import { get, lastProject, project } from "../lib/api.js";
+import { t } from "../lib/i18n.js";
+import { useLive } from "../lib/live.js";
+import { link, route, setParams } from "../lib/route.js";
+import { html, useEffect } from "../lib/view.js";
+import { Area } from "../parts/area.js";
+import { picker, tally } from "../parts/controls.js";
+import { Approvals, useApprovals } from "./approvals.js";
+import { Archive } from "./archive.js";
+import { addButton } from "./forms.js";
+import { Graph } from "./graph.js";
+import { List } from "./list.js";
+import { TaskDrawer } from "./task.js";
+import { LOOKS, STATES } from "./words.js";
+
+/** @type {import("../parts/area.js").Screen[]} */
+const SCREENS = [
+  { name: "graph", text: "Graph", icon: "workflow", view: Graph },
+  { name: "tasks", text: "Tasks", icon: "list", view: List },
+  { name: "approvals", text: "Approvals", icon: "message-circle-question-mark", view: Approvals },
+  { name: "archive", text: "Archive", icon: "archive", view: Archive },
+];
+
+export function Plans() {
+  const { screen, params } = route.value;
+  /** @type {import("../lib/live.js").Loaded<import("../types.js").Projects>} */
+  const { data } = useLive("plans", () => get("projects"));
+  const approvals = useApprovals().data;
+  const chosen = project() ?? "";
+  const names = [...new Set([...(data?.projects.map((each) => each.project) ?? []), chosen])];
+  const counts = data?.projects.find((each) => each.project === chosen)?.counts;
+  useEffect(() => {
+    if (counts) lastProject.set(chosen);
+    // A person who opens the board before the first plan exists is taken to it.
+    else if (!params.project && data?.projects.length) setParams({ project: data.projects[0].project });
+  });
+  const switcher = picker(
+    t("Project"),
+    names.map((name) => [name, name]),
+    chosen,
+    (name) => location.assign(link(`plans/${screen}`, { project: name })),
+  );
+  return html`<${Area}
+      title=${t("Plans")}
+      screens=${SCREENS}
+      keep=${{ project: params.project }}
+      counts=${{ approvals: approvals?.length }}
+      summary=${html`${switcher}${counts && tally(STATES.map((state) => [LOOKS[state], counts[state]]))}`}
+      actions=${addButton()}
+    />
+    ${params.task && html`<${TaskDrawer} id=${params.task} />`}`;
+}

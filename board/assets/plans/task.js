@@ -1,0 +1,139 @@
+// One task of a plan: what it asks, where it stands and why, and what a person can do about it.
+import { call, can, get, project } from "../lib/api.js";
+import { t, wordFor } from "../lib/i18n.js";
+import { useLive } from "../lib/live.js";
+import { setParams } from "../lib/route.js";
+import { html } from "../lib/view.js";
+import { at, awaiting, badge, button, facts, history, notice, section } from "../parts/controls.js";
+import { Drawer } from "../parts/dialog.js";
+import { markdown } from "../parts/markdown.js";
+import { act } from "../parts/toast.js";
+import { restore } from "./archive.js";
+import { askFor, edit } from "./forms.js";
+import { LOOKS, lookOf, tagList, taskLink, why } from "./words.js";
+
+/** @import { PlanDetail, PlanEvent, PlanRow } from "../types.js" */
+/** @import { Text } from "../lib/i18n.js" */
+
+/** @type {Record<string, Text>} */
+const EVENTS = {
+  edited: "Edited",
+  started: "Started",
+  taken_over: "Taken over",
+  released: "Released",
+  lapsed: "Lease lapsed",
+  check_failed: "Check failed",
+  completed: "Completed",
+  blocked: "Blocked",
+  unblocked: "Unblocked",
+  reopened: "Reopened",
+  dependency_removed: "Dependency removed",
+  restored: "Restored",
+};
+
+/** @type {Record<string, Text>} */
+const FILE_KINDS = {
+  TO_MODIFY: "modifies",
+  CREATE: "creates",
+  REFERENCE: "reads",
+  DEPENDENCY: "relies on",
+  OTHER: "other",
+};
+
+/** @param {PlanEvent} event */
+function entry(event) {
+  const answer = event.approved ? t("Approved") : t("Declined");
+  const score = event.score === undefined ? undefined : t("Score {score}", { score: event.score });
+  const detail = [score, event.reason, event.question, event.comment].filter(Boolean).join("\n");
+  return { ...event, title: event.event === "approval" ? answer : wordFor(EVENTS, event.event), detail };
+}
+
+/** @param {PlanDetail} detail */
+function actions(detail) {
+  const { id, state, blockedReason, archived } = detail.task;
+  if (archived) {
+    const back = () => restore(archived.removalId, [id]);
+    return can("restore_tasks") && button(t("Restore"), back, { icon: "archive-arrow-up" });
+  }
+  if (!can("update_task")) return null;
+  /** @type {(change: object, done: string) => () => unknown} */
+  const update = (change, done) => () => act(() => call("update_task", { taskId: id, ...change }), done);
+  const comment = () =>
+    askFor(id, "comment", {
+      title: t("Add a comment"),
+      label: t("Comment"),
+      action: t("Add comment"),
+      done: t("Comment added"),
+    });
+  const block = () =>
+    askFor(id, "blockedReason", {
+      title: t("Block the task"),
+      label: t("Reason"),
+      action: t("Block"),
+      done: t("Blocked"),
+    });
+  const { release, unblock, reopen } = detail.may;
+  return [
+    unblock &&
+      button(t("Unblock"), update({ blockedReason: "" }, t("Unblocked")), { icon: "lock-open", kind: "primary" }),
+    release && button(t("Release"), update({ release: true }, t("Released")), { icon: "undo-2" }),
+    reopen && button(t("Reopen"), update({ reopen: true }, t("Reopened")), { icon: "rotate-ccw" }),
+    state !== "completed" && button(t("Edit"), () => edit(detail), { icon: "pencil" }),
+    button(t("Comment"), comment, { icon: "message-square" }),
+    (state === "ready" || state === "blocked") && !blockedReason && button(t("Block"), block, { icon: "lock" }),
+  ];
+}
+
+/** @param {PlanRow[]} tasks */
+const related = (tasks) =>
+  tasks.length > 0 &&
+  html`<ul class="related">${tasks.map((task) => html`<li>${taskLink(task)}${badge(lookOf(task))}</li>`)}</ul>`;
+
+/** @param {PlanDetail} detail */
+function body(detail) {
+  const { task, markdown: texts } = detail;
+  const causes = task.blockedBy?.filter(({ cause }) => cause !== "dependency") ?? [];
+  const files = task.relatedFiles?.map(
+    (file) => html`<li><code>${file.path}</code><span class="soft">${wordFor(FILE_KINDS, file.type)}</span></li>`,
+  );
+  const checks = task.failedChecks.map((check, index) => ({
+    ...check,
+    title: t("Score {score}", { score: check.score }),
+    detail: markdown(texts.failedChecks[index]),
+  }));
+  const comments = task.comments.map((each, index) => ({
+    at: each.at,
+    title: each.by,
+    detail: markdown(texts.comments[index]),
+  }));
+  return html`<div class="drawer-lead">${badge(lookOf(task))}${tagList(task.tags)}</div>
+    ${causes.map((cause) => notice("amber", LOOKS.stuck.icon, why(cause)))}
+    <div class="actions">${actions(detail)}</div>
+    ${facts([
+      [t("Priority"), task.priority],
+      [t("Held by"), task.holder && [task.holder.subject, task.holder.agent].filter(Boolean).join("/")],
+      [t("Lease ends"), at(task.holder?.leaseUntil)],
+      [t("Created"), at(task.createdAt)],
+      [t("Completed"), at(task.completedAt)],
+      [t("Archived"), at(task.archived?.at)],
+    ])}
+    ${section(t("Description"), markdown(texts.description))} ${section(t("Summary"), markdown(texts.summary))}
+    ${section(t("Depends on"), related(detail.dependencies))} ${section(t("Needed by"), related(detail.dependents))}
+    ${section(t("How to do it"), markdown(texts.implementationGuide))}
+    ${section(t("How to check it"), markdown(texts.verificationCriteria))}
+    ${section(t("Notes"), markdown(texts.notes))} ${section(t("Analysis"), markdown(texts.analysisResult))}
+    ${section(t("Files"), files?.length && html`<ul class="related">${files}</ul>`)}
+    ${section(t("Failed checks"), history(checks))} ${section(t("Comments"), history(comments))}
+    ${section(t("History"), history(task.history.map(entry)))}
+    <p class="hint"><code>${task.id}</code></p>`;
+}
+
+/** @param {{id: string}} props */
+export function TaskDrawer({ id }) {
+  /** @type {import("../lib/live.js").Loaded<PlanDetail>} */
+  const { data, error, stale } = useLive("plans", () => get("plan/task", { project: project(), id }), [id, project()]);
+  const detail = stale ? undefined : data;
+  return html`<${Drawer} title=${detail?.task.name ?? t("Task")} close=${() => setParams({ task: undefined })}>
+    ${detail ? body(detail) : awaiting(error)}
+  <//>`;
+}

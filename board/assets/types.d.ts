@@ -1,0 +1,251 @@
+// The replies of /api, as far as the board reads them. docs/api.md describes them.
+
+export interface Session {
+  tenant: string;
+  subject: string;
+  scopes: string[];
+  tools: string[];
+  now: string;
+  timezone: string;
+  project: string;
+  area: string;
+}
+
+export type Markdown = (string | { tag: string; href?: string; start?: number; children?: Markdown })[];
+
+export type Status = "pending" | "assigned" | "in_progress" | "completed" | "failed" | "cancelled";
+
+export interface FleetEvent {
+  at: string;
+  event: string;
+  status: Status;
+  updated_by: string;
+  subject?: string;
+  robot_id?: string;
+  detail?: string;
+}
+
+export interface FleetTask {
+  task_id: string;
+  zone_id: string;
+  zone_name: string | null;
+  task_type: string;
+  status: Status;
+  priority: number;
+  scheduled_start: string | null;
+  scheduled_end: string | null;
+  actual_start: string | null;
+  actual_end: string | null;
+  assigned_robot_id: string | null;
+  assigned_robot_name: string | null;
+  completion_rate: number | null;
+  failure_reason: string | null;
+  notes: string | null;
+  metadata: object | null;
+  attempt: number;
+  retry_of: string | null;
+  retried_as?: string;
+  estimated_duration?: number;
+  lease_expires_at?: string;
+  outcome?: string;
+  out_of_attempts?: boolean;
+  obstacle?: string | null;
+  created_at: string;
+  updated_at: string;
+  history?: FleetEvent[];
+}
+
+export interface Pause {
+  zone_id: string | null;
+  zone_name: string | null;
+  building_id: string | null;
+  until: string | null;
+  reason: string | null;
+}
+
+export interface Overview {
+  counts: Record<Status, number>;
+  emergencies: FleetTask[];
+  out_of_attempts: FleetTask[];
+  pauses: Pause[];
+}
+
+export interface Bar {
+  task_id?: string;
+  schedule_id?: string;
+  task_type: string;
+  status?: Status;
+  outcome?: string;
+  start: string;
+  end?: string;
+  actual_start?: string;
+  actual_end?: string;
+  robot?: string;
+}
+
+export interface ZoneRow {
+  name: string | null;
+  building_id: string | null;
+  is_active: boolean;
+  paused: boolean;
+  tasks: Bar[];
+  planned: Bar[];
+}
+
+export interface Timeline {
+  days: { date: string; start: string; end: string }[];
+  zones: Record<string, ZoneRow>;
+  truncated: boolean;
+}
+
+export interface Robot {
+  name: string | null;
+  tasks: FleetTask[];
+  stopped: boolean;
+  hold: { until: string } | null;
+  last: FleetTask | null;
+  completed: number;
+  failed: number;
+}
+
+export interface Zone {
+  zone_id: string;
+  name: string;
+  building_id: string | null;
+}
+
+export interface Slot {
+  start: string;
+  end: string;
+  days?: number[];
+}
+
+export interface Schedule {
+  schedule_id: string;
+  zone_id: string;
+  zone_name: string | null;
+  building_id: string | null;
+  task_type: string;
+  frequency: string;
+  time_slots: Slot[];
+  priority: number;
+  estimated_duration: number;
+  timezone: string;
+  start_date: string | null;
+  end_date: string | null;
+  except_dates: string[];
+  day_of_month: number | null;
+  is_active: boolean;
+}
+
+export interface Preview {
+  occurrences: { date: string; local_start: string; local_end: string }[];
+  next_offset: number | null;
+  conflict?: string;
+}
+
+export interface Figures {
+  total: number;
+  by_status: Record<Status, number>;
+  missed: number;
+  completed_share: number | null;
+  mean_completion_rate: number | null;
+  on_time_share: number | null;
+  wait_seconds: { median: number | null; p95: number | null };
+  duration_seconds: { median: number | null; p95: number | null };
+  top_failure_reasons: { reason: string; count: number }[];
+}
+
+export type Group = Figures & { key: string | null; name: string | null };
+
+export interface Statistics {
+  totals: Figures;
+  groups: Group[];
+  total_groups: number;
+}
+
+export type PlanState = "ready" | "blocked" | "running" | "completed" | "archived";
+export type Counts = Record<Exclude<PlanState, "archived"> | "total", number>;
+
+export type Blocker =
+  | { cause: "reason"; reason: string }
+  | { cause: "dependency"; name: string }
+  | { cause: "file"; name: string; path: string };
+
+export interface Projects {
+  projects: { project: string; counts: Counts }[];
+}
+
+export interface PlanRow {
+  id: string;
+  name: string;
+  state: PlanState;
+  priority: number;
+  tags: string[];
+  dependencies: string[];
+  updatedAt: string;
+  holder?: string;
+  blockedBy?: Blocker[];
+}
+
+export interface PlanRows {
+  counts: Counts;
+  tasks: PlanRow[];
+  total: number;
+}
+
+export interface PlanEvent {
+  at: string;
+  by: string;
+  event: string;
+  score?: number;
+  reason?: string;
+  question?: string;
+  approved?: boolean;
+  comment?: string | null;
+}
+
+type PlanText = "description" | "notes" | "implementationGuide" | "verificationCriteria" | "analysisResult" | "summary";
+
+export interface PlanTask extends Omit<PlanRow, "holder" | "dependencies">, Partial<Record<PlanText, string>> {
+  createdAt: string;
+  completedAt?: string;
+  blockedReason?: string;
+  holder?: { subject: string; agent: string | null; leaseUntil: string };
+  archived?: { removalId: string; at: string };
+  relatedFiles?: { path: string; type: string }[];
+  comments: { at: string; by: string }[];
+  failedChecks: { at: string; by: string; score: number }[];
+  history: PlanEvent[];
+}
+
+export interface PlanDetail {
+  task: PlanTask;
+  dependencies: PlanRow[];
+  dependents: PlanRow[];
+  may: { release: boolean; unblock: boolean; reopen: boolean };
+  markdown: Record<PlanText, Markdown> & { comments: Markdown[]; failedChecks: Markdown[] };
+}
+
+export interface Removal {
+  removalId: string;
+  at: string;
+  by: string;
+  cause: string;
+  count: number;
+  tasks: { id: string; name: string }[];
+}
+
+export interface Job {
+  id: string;
+  tool: string;
+  state: "working" | "input_required";
+  subject: string;
+  project: string;
+  arguments: Record<string, string | undefined>;
+  task: { id: string; name: string } | null;
+  progress: { percent: number | null } | null;
+  questions: { key: string; markdown: Markdown }[];
+  created_at: string;
+  gives_up_at: string;
+}

@@ -1,0 +1,175 @@
+//! What needs a manager, the queue with its causes, and the robots.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::rows;
+use crate::{
+    auth::{Access, Caller},
+    base::{Result, Timestamp},
+    fleet::{Hold, NoClaim, Outcome, Pause, RobotId, Status, Task, TaskType, TaskView},
+    service::{Service, fleet::TaskFilter},
+};
+
+const DAY: Duration = Duration::from_secs(24 * 3600);
+/// How many of each kind of trouble are listed.
+const TROUBLES: usize = 50;
+/// How many tasks one look at the queue or at recent work goes through.
+const LOOKED_AT: usize = 5000;
+
+#[derive(Serialize)]
+pub struct Queued {
+    #[serde(flatten)]
+    task: TaskView,
+    /// Why no robot can claim it now.
+    obstacle: Option<NoClaim>,
+}
+
+#[derive(Serialize)]
+pub struct NamedPause {
+    #[serde(flatten)]
+    pause: Arc<Pause>,
+    zone_name: Option<Arc<str>>,
+}
+
+#[derive(Serialize)]
+pub struct Overview {
+    counts: BTreeMap<Status, u64>,
+    /// Emergencies that are due and unclaimed, or still under way after their end.
+    emergencies: Vec<Queued>,
+    /// Work that ran out of attempts in the last day, and that nothing has made up for.
+    out_of_attempts: Vec<TaskView>,
+    pauses: Vec<NamedPause>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct QueueQuery {
+    limit: Option<usize>,
+}
+
+#[derive(Serialize)]
+pub struct Queue {
+    /// Those that are due, in the order of claiming, and then the others by time.
+    tasks: Vec<Queued>,
+    total: u64,
+}
+
+#[derive(Default, Serialize)]
+pub struct Robot {
+    name: Option<Arc<str>>,
+    /// The tasks that it holds.
+    tasks: Vec<TaskView>,
+    /// Whether its heartbeats are answered with `stop`.
+    stopped: bool,
+    /// The zone that is kept for it since its lease lapsed.
+    hold: Option<Arc<Hold>>,
+    /// The last task that it ended.
+    last: Option<TaskView>,
+    completed: usize,
+    failed: usize,
+}
+
+#[derive(Serialize)]
+pub struct Robots {
+    robots: BTreeMap<RobotId, Robot>,
+}
+
+impl Service {
+    pub async fn fleet_overview(&self, caller: &Caller) -> Result<Overview> {
+        caller.require(Access::FleetRead)?;
+        let exhausted = self.out_of_attempts(caller).await?;
+        let (state, now) = (&self.read(caller).await?.fleet, self.now());
+        let show = |task: &Task| state.show_task(caller.tenant(), task);
+
+        let waiting = state.pending(&[], now).take_while(|task| task.priority == 1).take(LOOKED_AT);
+        let late = state.active_tasks().filter(|task| task.scheduled_end.is_some_and(|end| end <= now));
+        let emergencies = waiting.chain(late).filter(|task| task.task_type == TaskType::Emergency).take(TROUBLES);
+        let obstacle = |task: &Task| state.obstacle(task, now).filter(|_| task.status == Status::Pending);
+        let name_of = |pause: &Pause| Some(state.zone(pause.zone_id.as_ref()?)?.name.clone());
+        Ok(Overview {
+            counts: Status::ALL.into_iter().map(|status| (status, state.count(status))).collect(),
+            emergencies: emergencies.map(|task| Queued { task: show(task), obstacle: obstacle(task) }).collect(),
+            out_of_attempts: exhausted.iter().map(show).collect(),
+            pauses: state
+                .pauses()
+                .map(|pause| NamedPause { zone_name: name_of(pause), pause: pause.clone() })
+                .collect(),
+        })
+    }
+
+    async fn out_of_attempts(&self, caller: &Caller) -> Result<Vec<Task>> {
+        let mut ended = self.ended_lately(caller, &[Status::Failed, Status::Cancelled]).await?;
+        ended.retain(|task| {
+            task.outcome() == Some(Outcome::Failed) && task.ending.as_ref().is_some_and(|end| end.out_of_attempts)
+        });
+        let mut open = Vec::new();
+        for task in ended.into_iter().take(TROUBLES) {
+            let since =
+                TaskFilter { zone: Some(task.zone_id.clone()), from: Some(task.updated_at), ..Default::default() };
+            // The same work was done in that zone afterwards, or a person has queued it again.
+            let makes_up = |later: &Task| {
+                let queued_again = later.generated_for.is_none() && !later.status.is_finished();
+                later.task_type == task.task_type && (later.status == Status::Completed || queued_again)
+            };
+            if !self.find_fleet_tasks(caller, since, TROUBLES).await?.iter().any(makes_up) {
+                open.push(task);
+            }
+        }
+        Ok(open)
+    }
+
+    /// The tasks that ended in the last day, the latest first.
+    async fn ended_lately(&self, caller: &Caller, statuses: &[Status]) -> Result<Vec<Task>> {
+        let since = self.now() - DAY;
+        // The index is by due time, and a task may end well after it was due.
+        let (from, statuses) = (Some(since - DAY), statuses.to_vec());
+        let filter = TaskFilter { statuses, from, newest_first: true, ..Default::default() };
+        let mut tasks = self.find_fleet_tasks(caller, filter, LOOKED_AT).await?;
+        tasks.retain(|task| task.updated_at >= since);
+        tasks.sort_by_key(|task| std::cmp::Reverse(task.updated_at));
+        Ok(tasks)
+    }
+
+    pub async fn fleet_queue(&self, caller: &Caller, query: QueueQuery) -> Result<Queue> {
+        caller.require(Access::FleetRead)?;
+        let (state, now, limit) = (&self.read(caller).await?.fleet, self.now(), rows(query.limit));
+        let show =
+            |task: &Task| Queued { task: state.show_task(caller.tenant(), task), obstacle: state.obstacle(task, now) };
+        let mut tasks: Vec<_> = state.pending(&[], now).take(limit).map(|task| show(task)).collect();
+        if tasks.len() < limit {
+            let from = Some(Timestamp::from_millis(now.millis() + 1));
+            let later = TaskFilter { statuses: vec![Status::Pending], from, ..Default::default() };
+            let later = self.find_fleet_tasks(caller, later, limit - tasks.len()).await?;
+            // The database may be a commit ahead of the snapshot, whose word counts, so that none is listed twice.
+            let later = later.iter().filter_map(|task| state.task(task.task_id));
+            tasks.extend(later.filter(|task| task.due_at() > now).map(|task| show(task)));
+        }
+        Ok(Queue { tasks, total: state.count(Status::Pending) })
+    }
+
+    /// Robots are not registered. These are the ones that hold a task or ended one in the last day.
+    pub async fn fleet_robots(&self, caller: &Caller) -> Result<Robots> {
+        let ended = self.ended_lately(caller, &[Status::Completed, Status::Failed, Status::Cancelled]).await?;
+        let state = &self.read(caller).await?.fleet;
+        let mut robots = BTreeMap::<RobotId, Robot>::new();
+        for task in state.active_tasks().map(|task| &**task).chain(&ended) {
+            let Some(run) = &task.run else { continue };
+            let robot = robots.entry(run.robot_id.clone()).or_default();
+            robot.name = robot.name.take().or_else(|| run.robot_name.clone());
+            robot.completed += usize::from(task.status == Status::Completed);
+            robot.failed += usize::from(task.status == Status::Failed);
+            if task.status.is_finished() {
+                robot.last.get_or_insert_with(|| state.show_task(caller.tenant(), task));
+            } else {
+                robot.stopped |= state.pause_over(&task.zone_id).is_some() || !state.is_zone_active(&task.zone_id);
+                robot.tasks.push(state.show_task(caller.tenant(), task));
+            }
+        }
+        for hold in state.holds() {
+            robots.entry(hold.robot_id.clone()).or_default().hold = Some(hold.clone());
+        }
+        Ok(Robots { robots })
+    }
+}

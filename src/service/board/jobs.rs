@@ -1,0 +1,115 @@
+//! The jobs that are running, and what each waits for.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::rows;
+use crate::{
+    auth::Caller,
+    base::{ProjectId, Result, Subject, Timestamp},
+    jobs::{Job, Progress},
+    service::{Service, State},
+};
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Stage {
+    Working,
+    InputRequired,
+}
+
+impl Stage {
+    fn of(job: &Job) -> Self {
+        if job.questions.is_empty() { Self::Working } else { Self::InputRequired }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct JobQuery {
+    state: Option<Stage>,
+    limit: Option<usize>,
+}
+
+/// The task that a job is about. A fleet task goes by the name of its zone.
+#[derive(Serialize)]
+struct About {
+    id: String,
+    name: String,
+}
+
+#[derive(Serialize)]
+struct Asked {
+    key: String,
+    text: String,
+    form: Value,
+}
+
+#[derive(Serialize)]
+struct Row {
+    id: Uuid,
+    tool: String,
+    state: Stage,
+    subject: Subject,
+    project: ProjectId,
+    arguments: Value,
+    task: Option<About>,
+    progress: Option<Progress>,
+    questions: Vec<Asked>,
+    created_at: Timestamp,
+    gives_up_at: Timestamp,
+}
+
+#[derive(Serialize)]
+pub struct JobRows {
+    jobs: Vec<Row>,
+    total: usize,
+}
+
+impl Service {
+    pub async fn job_rows(&self, caller: &Caller, query: JobQuery) -> Result<JobRows> {
+        let mut jobs = self.running_jobs(caller).await?;
+        jobs.retain(|job| query.state.is_none_or(|state| state == Stage::of(job)));
+        let state = self.read(caller).await?;
+        Ok(JobRows {
+            jobs: jobs.iter().take(rows(query.limit)).map(|job| row(&state, job)).collect(),
+            total: jobs.len(),
+        })
+    }
+}
+
+fn row(state: &State, job: &Job) -> Row {
+    let condition = job.condition();
+    let arguments: Value = condition.and_then(|it| serde_json::from_str(it.arguments.get()).ok()).unwrap_or_default();
+    // The message for an MCP client also names the task, which the row gives apart.
+    let questions = job.questions.iter().map(|(key, question)| Asked {
+        key: key.clone(),
+        text: arguments["question"].as_str().unwrap_or(&question.message).to_owned(),
+        form: question.form.clone(),
+    });
+    Row {
+        id: job.id,
+        tool: job.tool.clone(),
+        state: Stage::of(job),
+        subject: job.owner.subject.clone(),
+        project: job.owner.project.clone(),
+        task: about(state, job, &arguments),
+        progress: job.progress.clone(),
+        questions: questions.collect(),
+        created_at: job.created_at,
+        gives_up_at: condition.and_then(|it| it.give_up_at).unwrap_or(job.expires_at).min(job.expires_at),
+        arguments,
+    }
+}
+
+fn about(state: &State, job: &Job, arguments: &Value) -> Option<About> {
+    if let Some(id) = arguments["taskId"].as_str() {
+        let task = state.plans.plan(&job.owner.project).task(&id.parse().ok()?)?;
+        return Some(About { id: id.to_owned(), name: task.name.clone() });
+    }
+    let id = arguments["task_id"].as_str()?;
+    let zone = &state.fleet.task(id.parse().ok()?)?.zone_id;
+    let name = state.fleet.zone(zone).map_or(zone.as_str(), |zone| &zone.name);
+    Some(About { id: id.to_owned(), name: name.to_owned() })
+}
