@@ -16,18 +16,20 @@ use crate::{
 };
 
 const TOKEN_DAYS: u64 = 30;
-const TOKEN_COMMAND: &str = "taskyard token --tenant NAME";
 
 /// A person at a terminal gets a token to paste. Output that may be collected as a log never holds one.
 pub fn show(settings: &Settings) -> Result<()> {
     let base = base_url(settings);
     let secrets = Secrets::load(settings)?;
+    // As it was started, since under `cargo run` the program is not on the PATH.
+    let program = std::env::args_os().next().unwrap_or_else(|| "taskyard".into());
+    let token_command = format!("{} token --tenant NAME", program.display());
     tracing::info!(
         address = settings.listen.to_string(),
         url = format!("{base}/mcp"),
         database = if settings.uses_postgres() { "postgres" } else { "sqlite" },
         version = env!("CARGO_PKG_VERSION"),
-        hint = secrets.as_ref().map(|_| format!("Make a token with: {TOKEN_COMMAND}")),
+        hint = secrets.as_ref().map(|_| format!("Make a token, under the same settings, with: {token_command}")),
         "listening"
     );
     // A container's terminal is copied to its log, so a deployment gets no token even there.
@@ -45,7 +47,8 @@ pub fn show(settings: &Settings) -> Result<()> {
         "\ntaskyard is running at {base}/mcp\n\n\
          Paste this into your MCP client's configuration:\n\n{configuration:#}\n\n\
          Watch the work on the board:\n\n{base}/board#token={token}\n\n\
-         This token is an admin's for the tenant \"default\", for {TOKEN_DAYS} days. Make others with: {TOKEN_COMMAND}\n"
+         This token is an admin's for the tenant \"default\", for {TOKEN_DAYS} days.\n\
+         Make others, under the same settings, with: {token_command}\n"
     )?;
     Ok(())
 }

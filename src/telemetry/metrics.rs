@@ -45,6 +45,7 @@ fn describe() {
     describe_counter!("taskyard_leases_lapsed_total", "Leases that ran out.");
     describe_counter!("taskyard_refusals_total", "Requests refused before they reached a tool.");
     describe_gauge!("taskyard_requests_in_flight", "Requests being worked on.");
+    describe_gauge!("taskyard_tenants_loaded", "Tenants in memory.");
     describe_gauge!("taskyard_streams", "Open event streams.");
     describe_gauge!("taskyard_connections", "Open connections.");
     describe_counter!("taskyard_key_fetch_failures_total", "Failed fetches of the identity provider's keys.");

@@ -17,8 +17,11 @@ use super::{
     wire::{Route, Target},
 };
 
+const BINARY: &str = env!("CARGO_BIN_EXE_taskyard");
+
 /// Dropping it kills the process.
 pub struct Server {
+    launcher: Command,
     child: Child,
     log: NamedTempFile,
     route: Route,
@@ -39,25 +42,31 @@ impl Server {
 
     /// On a database that others may be using.
     pub async fn on(database: Arc<TestDatabase>, settings: &[(&str, &str)]) -> Self {
+        Self::launch(database, settings, Self::binary()).await
+    }
+
+    /// Started by `wrapper`, which gets the binary as its last argument and must `exec` it.
+    pub async fn wrapped(database: Arc<TestDatabase>, mut wrapper: Command) -> Self {
+        wrapper.arg(BINARY);
+        Self::launch(database, &[], without_settings(wrapper)).await
+    }
+
+    async fn launch(database: Arc<TestDatabase>, settings: &[(&str, &str)], mut launcher: Command) -> Self {
         let chosen = [("listen", "127.0.0.1:0"), ("jwt_secret", SECRET)].into_iter().chain(settings.iter().copied());
         let settings = database.settings().into_iter().chain(chosen.map(|(key, value)| (key.into(), value.into())));
         let variables: Vec<_> = settings
             .map(|(key, value)| (format!("TASKYARD_{}", key.replace('.', "_").to_uppercase()), value))
             .collect();
-        let (child, log) = spawn(&variables);
+        let (child, log) = spawn(launcher.envs(variables.clone()));
         let route = Arc::new(RwLock::new(Target::Remote(http_client(), String::new())));
-        let mut server = Self { child, log, route, url: String::new(), variables, database };
+        let mut server = Self { launcher, child, log, route, url: String::new(), variables, database };
         server.await_listening().await;
         server
     }
 
     /// The binary, with none of the caller's own `TASKYARD_*` variables.
     pub fn binary() -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_taskyard"));
-        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("TASKYARD_")) {
-            command.env_remove(name);
-        }
-        command
+        without_settings(Command::new(BINARY))
     }
 
     /// The binary with this server's settings, for another of its commands.
@@ -135,7 +144,7 @@ impl Server {
     /// Kills the process if it still runs, and starts another. Clients follow it to its new port.
     pub async fn restart(&mut self) {
         self.kill();
-        (self.child, self.log) = spawn(&self.variables);
+        (self.child, self.log) = spawn(&mut self.launcher);
         self.await_listening().await;
     }
 
@@ -160,10 +169,16 @@ impl Drop for Server {
     }
 }
 
-fn spawn(variables: &[(String, String)]) -> (Child, NamedTempFile) {
+fn without_settings(mut command: Command) -> Command {
+    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("TASKYARD_")) {
+        command.env_remove(name);
+    }
+    command
+}
+
+fn spawn(command: &mut Command) -> (Child, NamedTempFile) {
     let log = NamedTempFile::new().unwrap();
     let output = log.reopen().unwrap();
-    let mut command = Server::binary();
-    command.envs(variables.to_vec()).stdin(Stdio::null()).stdout(output.try_clone().unwrap()).stderr(output);
+    command.stdin(Stdio::null()).stdout(output.try_clone().unwrap()).stderr(output);
     (command.spawn().unwrap(), log)
 }

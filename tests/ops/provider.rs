@@ -1,0 +1,226 @@
+use std::time::Duration;
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
+use jsonwebtoken::{EncodingKey, Header};
+use serde_json::{Value, json};
+use taskyard::auth::Revoked;
+
+use crate::{
+    changed,
+    issuer::{Issuer, SigningKey},
+    new_task, ping, refusal, status,
+    support::{Client, TestYard},
+};
+
+const RESOURCE: &str = "https://tasks.example.com/mcp";
+const METADATA: &str = r#"resource_metadata="https://tasks.example.com/.well-known/oauth-protected-resource/mcp""#;
+const KEY_AGE: Duration = Duration::from_secs(600);
+
+/// A yard that trusts an issuer with one key.
+struct Trust {
+    yard: TestYard,
+    issuer: Issuer,
+    key: SigningKey,
+    /// With one of our own tokens, for the tenant `acme`.
+    own: Client,
+}
+
+impl Trust {
+    async fn new(settings: &[(&str, &str)]) -> Self {
+        Self::found_at(Issuer::OPENID, settings).await
+    }
+
+    async fn found_at(metadata_path: &str, settings: &[(&str, &str)]) -> Self {
+        let key = SigningKey::new("ES256", "first");
+        let issuer = Issuer::start(metadata_path, &[&key]).await;
+        let builder = TestYard::builder().set("public_url", RESOURCE).set("oidc.issuer", &issuer.url);
+        let yard = settings.iter().fold(builder, |builder, (key, value)| builder.set(key, value)).start().await;
+        Self { own: yard.client("acme", "admin").await, yard, issuer, key }
+    }
+
+    fn claims(&self, changes: Value) -> Value {
+        let exp = self.yard.now().millis() / 1000 + 86_400;
+        let usual = json!({"iss": self.issuer.url, "aud": RESOURCE, "sub": "ada", "tenant_id": "acme", "exp": exp});
+        changed(usual, changes)
+    }
+
+    fn signed_by(&self, key: &SigningKey) -> Client {
+        self.own.with_token(&key.sign(&self.claims(json!({}))))
+    }
+
+    fn with(&self, changes: Value) -> Client {
+        self.own.with_token(&self.key.sign(&self.claims(changes)))
+    }
+}
+
+#[tokio::test]
+async fn all_three_kinds_of_key_are_found_by_either_kind_of_metadata_with_one_fetch() {
+    let keys = ["RS256", "ES256", "EdDSA"].map(|algorithm| SigningKey::new(algorithm, algorithm));
+    for path in [Issuer::OPENID, Issuer::OAUTH] {
+        let trust = Trust::found_at(path, &[]).await;
+        trust.issuer.publish(&keys.each_ref());
+        trust.issuer.published.lock().keys.insert(0, json!({"kty": "future", "kid": 7}));
+        let clients = keys.each_ref().map(|key| trust.signed_by(key));
+        assert_eq!(futures::future::join_all(clients.iter().map(status)).await, [200; 3]);
+        assert_eq!(trust.issuer.fetches(), 1);
+        assert_eq!(status(&trust.own).await, 200);
+    }
+}
+
+#[tokio::test]
+async fn a_new_key_works_at_once_and_a_withdrawn_one_takes_its_tokens_with_it() {
+    let trust = Trust::new(&[]).await;
+    let (next, old) = (SigningKey::new("EdDSA", "next"), trust.with(json!({})));
+    assert_eq!(status(&old).await, 200);
+
+    trust.issuer.publish(&[&trust.key, &next]);
+    assert_eq!([status(&trust.signed_by(&next)).await, status(&old).await], [200, 200]);
+
+    trust.issuer.publish(&[&next]);
+    trust.yard.advance(KEY_AGE).await;
+    trust.yard.app().refresh().await.unwrap();
+    assert_eq!([status(&trust.signed_by(&next)).await, status(&old).await], [200, 401]);
+}
+
+#[tokio::test]
+async fn unknown_keys_cannot_make_it_hammer_the_provider() {
+    let trust = Trust::new(&[]).await;
+    for (wait, fetches) in [(0, 3), (10, 4)] {
+        trust.yard.advance(Duration::from_secs(wait)).await;
+        for id in 0..20 {
+            assert_eq!(status(&trust.signed_by(&SigningKey::new("EdDSA", &id.to_string()))).await, 401);
+        }
+        assert_eq!(trust.issuer.fetches(), fetches);
+    }
+}
+
+#[tokio::test]
+async fn a_provider_that_is_down_locks_out_nobody_whose_key_is_known() {
+    let trust = Trust::new(&[]).await;
+    trust.issuer.published.lock().down = true;
+    assert!(refusal(ping(&trust.with(json!({}))).send().await, 503).await.contains("keys cannot be fetched"));
+    trust.issuer.published.lock().down = false;
+    assert_eq!(status(&trust.with(json!({}))).await, 200);
+
+    trust.issuer.published.lock().down = true;
+    trust.yard.advance(KEY_AGE).await;
+    trust.yard.app().refresh().await.unwrap();
+    assert_eq!((trust.issuer.fetches(), status(&trust.with(json!({}))).await), (3, 200));
+}
+
+#[tokio::test]
+async fn the_key_decides_the_algorithm_and_the_issuer() {
+    let trust = Trust::new(&[]).await;
+    let published_secret = b"a symmetric key that anyone can fetch";
+    let mut for_encryption = SigningKey::new("ES256", "enc");
+    for_encryption.jwk["use"] = "enc".into();
+    trust.issuer.publish(&[&trust.key, &for_encryption]);
+    trust
+        .issuer
+        .published
+        .lock()
+        .keys
+        .push(json!({"kty": "oct", "alg": "HS256", "k": BASE64.encode(published_secret)}));
+    let hmac = |secret: &[u8]| {
+        let key = EncodingKey::from_secret(secret).unwrap();
+        trust.own.with_token(&jsonwebtoken::encode(&Header::default(), &trust.claims(json!({})), &key).unwrap())
+    };
+    for (client, cause) in [
+        (hmac(published_secret), "signature"),
+        (hmac(crate::support::SECRET.as_bytes()), "signature"),
+        (trust.signed_by(&for_encryption), "signature"),
+        (trust.signed_by(&SigningKey::new("ES256", "first")), "signature"),
+        (trust.with(json!({"iss": "taskyard", "aud": "taskyard"})), "signature"),
+        (trust.with(json!({"iss": "https://other.example"})), "issuer"),
+        (trust.with(json!({"aud": "taskyard"})), RESOURCE),
+    ] {
+        let message = refusal(ping(&client).send().await, 401).await;
+        assert!(message.contains(cause), "{cause}: {message}");
+    }
+}
+
+#[tokio::test]
+async fn claims_are_read_where_each_provider_puts_them() {
+    let nested = [("oidc.tenant_claim", "org.id"), ("oidc.scope_claim", "realm_access.roles")];
+    let namespaced = [("oidc.tenant_claim", "https://example.com/app.tenant"), ("oidc.audience", "api://yard")];
+    let cases: [(&[_], _); 5] = [
+        (&[], json!({"scope": "openid fleet:manage", "aud": ["account", RESOURCE]})),
+        (&[], json!({"scp": "fleet:manage"})),
+        (&[], json!({"scp": ["fleet:manage"], "tenant_id": ["acme"]})),
+        (&nested, json!({"tenant_id": "globex", "org": {"id": "acme"}, "realm_access": {"roles": ["fleet:manage"]}})),
+        (
+            &namespaced,
+            json!({"https://example.com/app": {"tenant": "acme"}, "aud": "api://yard", "scope": "fleet:manage"}),
+        ),
+    ];
+    for (settings, claims) in cases {
+        let trust = Trust::new(settings).await;
+        let created = trust.with(claims).ok("task_create_task", new_task()).await;
+        let read = trust.own.ok("task_get_task", json!({"task_id": created["task"]["task_id"]})).await;
+        assert!(read["task"]["history"].to_string().contains(r#""ada""#), "{read}");
+    }
+}
+
+#[tokio::test]
+async fn a_401_leads_to_metadata_that_names_the_issuer_and_never_admin() {
+    let trust = Trust::new(&[]).await;
+    assert!(trust.yard.request("POST", "/mcp").send().await.header("www-authenticate").contains(METADATA));
+    for path in ["/.well-known/oauth-protected-resource", "/.well-known/oauth-protected-resource/mcp"] {
+        let metadata = trust.yard.request("GET", path).send().await.json().await;
+        assert_eq!(metadata["resource"], RESOURCE);
+        assert_eq!(metadata["authorization_servers"], json!([trust.issuer.url]));
+        let scopes = ["fleet:read", "fleet:work", "fleet:manage", "plans:read", "plans:plan", "plans:execute"];
+        assert_eq!(metadata["scopes_supported"], json!(scopes));
+    }
+    let alone = TestYard::new().await;
+    assert_eq!(alone.request("GET", "/.well-known/oauth-protected-resource").send().await.status, 404);
+}
+
+#[tokio::test]
+async fn a_providers_token_that_lacks_a_scope_is_told_what_to_ask_for() {
+    let trust = Trust::new(&[]).await;
+    let call = json!({"name": "task_create_task", "arguments": new_task()});
+    let reply = trust.with(json!({"scope": "plans:read"})).rpc_request("tools/call", call).send().await;
+    let expected =
+        format!(r#"Bearer realm="taskyard", error="insufficient_scope", scope="fleet:manage plans:read", {METADATA}"#);
+    assert_eq!((reply.status.as_u16(), reply.header("www-authenticate")), (403, &*expected));
+}
+
+#[tokio::test]
+async fn a_providers_token_with_no_id_can_still_be_revoked_alone() {
+    let trust = Trust::new(&[]).await;
+    let (leaked, other, acme) = (trust.with(json!({})), trust.with(json!({"scope": "admin"})), "acme".parse().unwrap());
+    let revoked = Revoked::token(leaked.token(), &acme, &trust.yard.settings().oidc).unwrap();
+    trust.yard.service().revoke(acme, revoked).await.unwrap();
+    trust.yard.app().refresh().await.unwrap();
+    // Signed again, it is the same token under another signature.
+    assert_eq!([status(&leaked).await, status(&trust.with(json!({}))).await, status(&other).await], [401, 401, 200]);
+}
+
+#[tokio::test]
+async fn replicas_with_no_secret_agree_on_the_key_for_session_ids() {
+    let yard = TestYard::new().await;
+    let replica = yard.replica().await;
+    let (one, other) = (yard.service(), replica.service());
+    let (first, second) = tokio::try_join!(one.stored_sealer(), other.stored_sealer()).unwrap();
+    assert_eq!(second.open(&first.seal(b"session")).unwrap(), b"session");
+}
+
+#[tokio::test]
+async fn with_no_secret_a_session_still_crosses_replicas_and_our_own_tokens_do_not_work() {
+    let trust = Trust::new(&[]).await;
+    // On PostgreSQL these have no secret. On SQLite they generate one, which is not the one that signed `own`.
+    let start = || trust.yard.replica_builder().set("jwt_secret", "").start();
+    let (first, second) = (start().await, start().await);
+    let token = trust.key.sign(&trust.claims(json!({})));
+    let post = |yard: &TestYard, token: &str, method: &str| {
+        let message = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": crate::hello()});
+        yard.request("POST", "/mcp").bearer(token).json(&message)
+    };
+
+    let opened = post(&first, &token, "initialize").send().await;
+    let in_session = |yard| post(yard, &token, "ping").header("mcp-session-id", opened.header("mcp-session-id")).send();
+    assert_eq!(in_session(&second).await.status, 200);
+    assert_eq!(in_session(&trust.yard).await.status, 404);
+    assert_eq!(post(&second, trust.own.token(), "ping").send().await.status, 401);
+}

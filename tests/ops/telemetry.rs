@@ -1,0 +1,108 @@
+use axum::{Router, body::Bytes, routing::post};
+use serde_json::{Value, json};
+use tokio::{net::TcpListener, sync::mpsc};
+
+use crate::{
+    new_task, ping, status,
+    support::{SECRET, Server, TestYard, eventually},
+};
+
+#[tokio::test]
+async fn every_log_line_is_json_and_none_holds_a_token() {
+    let mut server = Server::with(&[("log.level", "trace")]).await;
+    let client = server.client("acme", "admin").await;
+    client.ok("task_create_task", json!({"zone_id": "lobby\n{\"level\":\"FORGED\"}", "task_type": "routine"})).await;
+    assert_eq!(status(&client.with_token(&format!("{}x", client.token()))).await, 401);
+    assert_eq!(server.request("GET", &format!("/mcp?access_token={}", client.token())).send().await.status, 401);
+    ping(&client).header("x-request-id", client.token()).send().await;
+    server.terminate().await;
+
+    let log = server.log();
+    assert!(log.contains("request refused") && log.contains("request answered"), "{log}");
+    assert!(client.token().split('.').chain([SECRET]).all(|part| !log.contains(part)), "{log}");
+    for line in log.lines() {
+        assert_ne!(serde_json::from_str::<Value>(line).unwrap()["level"], "FORGED");
+    }
+}
+
+#[tokio::test]
+async fn a_request_id_joins_a_response_to_its_log_lines() {
+    let server = Server::start().await;
+    let client = server.client("acme", "admin").await;
+    let create = client.rpc_request("tools/call", json!({"name": "task_create_task", "arguments": new_task()}));
+    let created = create.header("x-request-id", "from-the-proxy").send().await;
+    assert_eq!(created.header("x-request-id"), "from-the-proxy");
+    let task = created.json().await["result"]["structuredContent"]["data"]["task"]["task_id"].take();
+    assert_eq!(server.logged(|line| line["task_id"] == task).await["span"]["request_id"], "from-the-proxy");
+
+    let refused = server.request("POST", "/mcp").send().await;
+    let line = server.logged(|line| line["message"] == "request refused").await;
+    assert_eq!(line["span"]["request_id"], refused.header("x-request-id"));
+}
+
+#[tokio::test]
+async fn metrics_count_the_work_and_show_nothing_of_a_tenant() {
+    let server = Server::start().await;
+    let client =
+        server.client("private-tenant", "admin").await.as_subject("private-subject").in_project("private-plan");
+    client.ok("task_create_task", json!({"zone_id": "private-zone", "task_type": "routine"})).await;
+    client.rpc("tools/call", json!({"name": "private-tool"})).await;
+    server.request("POST", "/mcp").send().await;
+
+    let scrape =
+        async || server.request("GET", "/metrics").header("host", "pod.cluster.example").send().await.text().await;
+    let text =
+        eventually("the gauges", async || Some(scrape().await).filter(|text| text.contains("queue_depth"))).await;
+    let value = |name: &str, label: &str| {
+        let line = text.lines().find(|line| line.starts_with(name) && line.contains(label));
+        line.unwrap_or_else(|| panic!("no {name} in {text}")).rsplit(' ').next().unwrap().parse::<f64>().unwrap()
+    };
+    assert_eq!(value("taskyard_calls_total", "task_create_task"), 1.0);
+    assert_eq!(value("taskyard_call_seconds_count", "task_create_task"), 1.0);
+    assert_eq!(value("taskyard_refusals_total", "token"), 1.0);
+    assert_eq!(value("taskyard_leases_lapsed_total", ""), 0.0);
+    assert_eq!(value("taskyard_write_queue_depth", ""), 0.0);
+    assert!(value("taskyard_commit_seconds_count", "") >= 1.0);
+    assert!(value("taskyard_commit_batch_size_bucket", r#"le="1""#) >= 1.0);
+    assert!(!text.contains("private"), "{text}");
+}
+
+#[tokio::test]
+async fn metrics_can_be_put_behind_a_token_of_their_own() {
+    let yard = TestYard::builder().set("metrics_token", "scraper").start().await;
+    let tenant = yard.client("acme", "admin").await;
+    for (token, expected) in [("scraper", 200), ("", 401), (tenant.token(), 401)] {
+        assert_eq!(yard.request("GET", "/metrics").bearer(token).send().await.status, expected);
+    }
+}
+
+#[tokio::test]
+async fn the_callers_trace_reaches_the_collector() {
+    let (sender, mut received) = mpsc::unbounded_channel();
+    let collector = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let endpoint = format!("http://{}", collector.local_addr().unwrap());
+    let routes = Router::new().route("/v1/traces", post(async move |body: Bytes| sender.send(body).unwrap()));
+    tokio::spawn(axum::serve(collector, routes).into_future());
+    let mut server = Server::with(&[("otlp_endpoint", &endpoint)]).await;
+    let client = server.client("private-tenant", "admin").await;
+
+    let parent = |trace: u8, span: u8, flags| format!("00-{}-{}-{flags}", hex(trace, 16), hex(span, 8));
+    ping(&client).header("traceparent", &parent(0xa1, 0xb1, "01")).send().await;
+    ping(&client).header("traceparent", &parent(0xa3, 0xb3, "00")).send().await;
+    let meta = json!({"traceparent": parent(0xa2, 0xb2, "01")});
+    client.rpc("tools/call", json!({"name": "task_create_task", "arguments": new_task(), "_meta": meta})).await;
+    server.terminate().await;
+
+    // Protocol buffers hold ids and names as they are.
+    let exported: Vec<u8> = std::iter::from_fn(|| received.try_recv().ok()).flatten().collect();
+    let holds = |bytes: &[u8]| exported.windows(bytes.len()).any(|window| window == bytes);
+    assert!(holds(&[0xa1; 16]) && holds(&[0xb1; 8]) && holds(&[0xa2; 16]) && holds(&[0xb2; 8]));
+    assert!(holds(b"tools/call task_create_task"));
+    assert!(!holds(&[0xa3; 16]), "the caller did not sample this trace");
+    assert!(!holds(b"private-tenant"));
+    assert!(server.log().contains(&hex(0xa2, 16)), "{}", server.log());
+}
+
+fn hex(byte: u8, count: usize) -> String {
+    format!("{byte:02x}").repeat(count)
+}
