@@ -23,6 +23,8 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Kind {
+    /// A project's plan, as Shrimp Task Manager's tasks.json
+    Shrimp,
     /// All of the tenant, for `taskyard import archive` on either database
     Archive,
     /// The fleet's tasks, for a spreadsheet
@@ -32,6 +34,7 @@ enum Kind {
 pub async fn run(settings: Arc<Settings>, Args { kind, whose, from, to }: Args) -> Result<()> {
     ensure!(matches!(kind, Kind::Csv) || from.or(to).is_none(), "--from and --to go only with csv. Leave them out.");
     let export = async |service: &Service, caller: &Caller| match kind {
+        Kind::Shrimp => super::shrimp::export(service, caller).await,
         Kind::Archive => archive(service, caller).await,
         Kind::Csv => csv(service, caller, (from, to)).await,
     };

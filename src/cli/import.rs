@@ -26,6 +26,8 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Kind {
+    /// Shrimp Task Manager's tasks.json, or its data folder
+    Shrimp,
     /// A whole tenant, from `taskyard export archive`; a PATH of - is standard input
     Archive,
     /// Zones, as CSV or JSON; a PATH of - is standard input
@@ -34,6 +36,7 @@ enum Kind {
 
 pub async fn run(settings: Arc<Settings>, Args { kind, path, whose, dry_run }: Args) -> Result<()> {
     let import = async |service: &Service, caller: &Caller| match kind {
+        Kind::Shrimp => super::shrimp::import(service, caller, &path, dry_run).await,
         Kind::Archive => archive(service, caller, &path, dry_run).await,
         Kind::Zones => super::zones::import(service, caller, &path, dry_run).await,
     };

@@ -10,6 +10,7 @@ mod import;
 mod local;
 mod revoke;
 mod serve;
+mod shrimp;
 mod token;
 mod zones;
 

@@ -11,6 +11,7 @@ pub mod project;
 mod queue;
 pub mod raw;
 pub mod search;
+pub mod shrimp;
 pub mod split;
 mod state;
 mod task;

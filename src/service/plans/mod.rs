@@ -5,6 +5,7 @@ mod editing;
 mod guidance;
 mod overview;
 mod reading;
+mod shrimp;
 mod shrimp_prompts;
 mod thinking;
 mod working;

@@ -1,0 +1,98 @@
+//! Reads Shrimp's data folder. Nothing here writes to it.
+
+use std::{
+    fs,
+    io::{self, Read},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, bail};
+
+use crate::{
+    base::{Timestamp, decode_text},
+    plans::shrimp::{Document, Source},
+};
+
+const PLAN: &str = "tasks.json";
+const BACKUPS: &str = "memory";
+const RULES: &str = "shrimp-rules.md";
+
+/// A task file, `-` for standard input, or a data folder.
+pub fn read(path: &Path, now: Timestamp) -> Result<Source> {
+    if !path.is_dir() {
+        return Ok(Source { plan: Some(Document::plan(name(path), &text(path)?, now)?), ..Source::default() });
+    }
+    if !holds_data(path) {
+        let inner = children(path)?.into_iter().filter(|child| holds_data(child));
+        let inner: Vec<_> = inner.map(|child| child.display().to_string()).collect();
+        match inner.is_empty() {
+            true => bail!("it has no {PLAN} and no {BACKUPS}/. Give Shrimp's DATA_DIR."),
+            false => bail!("it has no {PLAN}. Give one of the folders that have: {}", inner.join(", ")),
+        }
+    }
+    // Shrimp has the rules written in the project's root, where the data folder usually lies too.
+    let above = fs::canonicalize(path)?.parent().map(Path::to_owned);
+    let rules = rules_in([path].into_iter().chain(above.as_deref()));
+    Ok(Source { rules: rules.as_deref().map(read_rules).transpose()?, ..read_folder(path, now)? })
+}
+
+pub fn holds_data(folder: &Path) -> bool {
+    folder.join(PLAN).is_file() || folder.join(BACKUPS).is_dir()
+}
+
+/// The backups that an import of this one file leaves behind.
+pub fn backups_beside(file: &Path) -> Option<PathBuf> {
+    Some(file.with_file_name(BACKUPS)).filter(|backups| file.is_file() && file.ends_with(PLAN) && backups.is_dir())
+}
+
+/// The rules file of the first folder that has one.
+pub fn rules_in<'a>(folders: impl IntoIterator<Item = &'a Path>) -> Option<PathBuf> {
+    folders.into_iter().map(|folder| folder.join(RULES)).find(|file| file.is_file())
+}
+
+pub fn read_rules(file: &Path) -> Result<(Arc<str>, String)> {
+    Ok((name(file), text(file)?))
+}
+
+/// The one spelling of a path.
+pub fn origin(path: &Path) -> Result<String> {
+    Ok(fs::canonicalize(path)?.display().to_string())
+}
+
+pub fn read_folder(folder: &Path, now: Timestamp) -> Result<Source> {
+    let mut source = Source { origin: Some(origin(folder)?), ..Source::default() };
+    let (plan, backups) = (folder.join(PLAN), folder.join(BACKUPS));
+    if plan.exists() {
+        source.plan = Some(Document::plan(name(&plan), &text(&plan)?, now)?);
+    }
+    if backups.is_dir() {
+        for file in children(&backups)?.iter().filter(|file| is_backup(file)) {
+            source.backups.push(Document::backup(name(file), &text(file)?, now)?);
+        }
+    }
+    Ok(source)
+}
+
+/// macOS leaves a hidden `._NAME.json` beside each file that it copies.
+fn is_backup(file: &Path) -> bool {
+    let hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    !hidden && file.is_file() && file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+}
+
+fn children(folder: &Path) -> Result<Vec<PathBuf>> {
+    let listed = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut children: Vec<_> = listed.with_context(|| name(folder))?;
+    children.sort();
+    Ok(children)
+}
+
+fn name(path: &Path) -> Arc<str> {
+    if path == "-" { "standard input".into() } else { path.display().to_string().into() }
+}
+
+fn text(path: &Path) -> Result<String> {
+    let mut piped = Vec::new();
+    let bytes = if path == "-" { io::stdin().read_to_end(&mut piped).map(|_| piped) } else { fs::read(path) };
+    decode_text(&bytes.with_context(|| name(path))?).with_context(|| name(path))
+}

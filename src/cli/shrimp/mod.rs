@@ -1,0 +1,63 @@
+//! Shrimp Task Manager's files: `import shrimp`, `export shrimp`, and `DATA_DIR` under `taskyard stdio`.
+
+mod data_dir;
+mod files;
+
+use std::{
+    io::{self, BufWriter, Write},
+    path::Path,
+};
+
+use anyhow::Result;
+pub use data_dir::adopt;
+
+use crate::{auth::Caller, base::excerpt, service::Service};
+
+pub async fn import(service: &Service, caller: &Caller, path: &Path, dry_run: bool) -> Result<()> {
+    let source = files::read(path, service.now())?;
+    let report = service.import_shrimp(caller, source, dry_run).await?;
+
+    let mut out = BufWriter::new(io::stdout());
+    let mut print = || {
+        for repair in &report.repairs {
+            writeln!(out, "{repair}")?;
+        }
+        writeln!(
+            out,
+            "{} {} tasks to the plan of project {} and {} to its archive; {} were there already. Repairs: {}.",
+            if dry_run { "Would add" } else { "Added" },
+            report.planned,
+            excerpt(caller.project.as_str()),
+            report.archived,
+            report.already_there,
+            report.repairs.len(),
+        )?;
+        if let Some(file) = &report.rules {
+            writeln!(out, "The project's rules {} from {file}.", if dry_run { "would come" } else { "come" })?;
+        }
+        if let Some(folder) = files::backups_beside(path) {
+            writeln!(out, "To take in the backups in {} too, import the folder above them.", folder.display())?;
+        }
+        out.flush()
+    };
+    // The import has happened, so a reader that leaves early, such as `head`, must not make it look failed.
+    if let Err(error) = print() {
+        eprintln!("The report was cut short: {error}");
+    }
+    Ok(())
+}
+
+pub async fn export(service: &Service, caller: &Caller) -> Result<()> {
+    let export = service.export_shrimp(caller).await?;
+    let mut out = BufWriter::new(io::stdout());
+    serde_json::to_writer_pretty(&mut out, &export)?;
+    writeln!(out)?;
+    out.flush()?;
+    eprintln!("Exported {} tasks of project {}.", export.plan.len(), excerpt(caller.project.as_str()));
+    if export.plan.project().is_none() {
+        for other in service.projects(caller).await?.iter().take(20) {
+            eprintln!("--project {:?} has {} tasks.", other.project.as_str(), other.counts.total);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,111 @@
+//! Shrimp Task Manager's data: reading its files, faults and all, adding them to a plan, and writing them again.
+
+mod document;
+mod entry;
+mod export;
+mod links;
+mod merge;
+mod values;
+
+use std::{collections::BTreeSet, fmt, sync::Arc};
+
+pub use document::Document;
+pub use export::Export;
+pub use merge::merge;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::base::{ProjectId, Record};
+
+/// All that one import takes in.
+#[derive(Default)]
+pub struct Source {
+    /// `tasks.json`
+    pub plan: Option<Document>,
+    /// The files of `memory/`, in any order.
+    pub backups: Vec<Document>,
+    /// Where `shrimp-rules.md` is, and its text.
+    pub rules: Option<(Arc<str>, String)>,
+    /// The data folder, by which a later start knows that it has been imported.
+    pub origin: Option<String>,
+}
+
+impl Source {
+    /// Whether it has tasks, all as Shrimp writes them. Other programs keep a `data/tasks.json` too.
+    pub fn is_surely_shrimps(&self) -> bool {
+        let mut entries = self.plan.iter().chain(&self.backups).flat_map(|document| &document.entries).peekable();
+        entries.peek().is_some() && entries.all(|entry| entry.native)
+    }
+}
+
+/// A line of a file, or with no line the whole of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub file: Arc<str>,
+    pub line: Option<usize>,
+}
+
+impl Place {
+    fn says(&self, text: impl fmt::Display) -> Remark {
+        Remark { place: self.clone(), text: text.to_string() }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.file)?;
+        self.line.map_or(Ok(()), |line| write!(f, ", line {line}"))
+    }
+}
+
+/// A repair that was made, or the reason why a file cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{place}: {text}")]
+pub struct Remark {
+    pub place: Place,
+    pub text: String,
+}
+
+/// What an import did, or in a dry run would do.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Report {
+    pub planned: usize,
+    pub archived: usize,
+    /// Tasks that the plan or the archive had. They are left as they are.
+    pub already_there: usize,
+    /// The file that the project's rules now come from.
+    pub rules: Option<Arc<str>>,
+    pub repairs: Vec<Remark>,
+}
+
+/// What a project remembers of its imports.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Imports {
+    pub project: ProjectId,
+    /// Each [`Source::origin`].
+    pub origins: BTreeSet<String>,
+    /// What stood beside `tasks` in the file. An export gives it back.
+    pub extra: Map<String, Value>,
+}
+
+impl Imports {
+    pub fn none(project: &ProjectId) -> Self {
+        Self { project: project.clone(), origins: BTreeSet::new(), extra: Map::new() }
+    }
+
+    pub fn key_of(project: &ProjectId) -> String {
+        super::key(project, "")
+    }
+}
+
+impl Record for Imports {
+    const KIND: &'static str = "plan_imports";
+
+    fn key(&self) -> String {
+        Self::key_of(&self.project)
+    }
+
+    fn is_live(&self) -> bool {
+        false
+    }
+}
