@@ -139,7 +139,7 @@ export interface Schedule {
 }
 
 export interface Preview {
-  occurrences: { date: string; local_start: string; local_end: string }[];
+  occurrences: { date: string; local_start: string; local_end: string; scheduled_end: string }[];
   next_offset: number | null;
   conflict?: string;
 }

@@ -19,8 +19,10 @@ export function inLanes(bars, { start, end, least, now }) {
     const underWay = bar.status === "assigned" || bar.status === "in_progress";
     const stopped = bar.actual_end ? Date.parse(bar.actual_end) : underWay ? now : undefined;
     const began = bar.actual_start ? Date.parse(bar.actual_start) : undefined;
-    const from = Math.min(Math.max(start, Math.min(due, began ?? due)), end - least);
-    const last = Math.max(bar.end ? Date.parse(bar.end) : (stopped ?? due + NOMINAL), stopped ?? due, from + least);
+    // An emergency has a second icon.
+    const shortest = bar.task_type === "emergency" ? 1.8 * least : least;
+    const from = Math.min(Math.max(start, Math.min(due, began ?? due)), end - shortest);
+    const last = Math.max(bar.end ? Date.parse(bar.end) : (stopped ?? due + NOMINAL), stopped ?? due, from + shortest);
     const run = began === undefined ? undefined : [began, stopped ?? began];
     return /** @type {Placed} */ ({ bar, from, to: Math.min(end, last), run, lane: 0 });
   });

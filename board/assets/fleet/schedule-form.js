@@ -56,6 +56,22 @@ function Slots({ initial }) {
   </fieldset>`;
 }
 
+/**
+ * The next slots of a draft. If the first day's have all ended, the timer will start with the day after.
+ * @param {string} from
+ * @param {object} draft
+ * @returns {Promise<Preview>}
+ */
+async function upcoming(from, draft) {
+  /** @type {(first: string) => Promise<Preview>} */
+  const ask = (first) =>
+    call("task_preview", { date_from: first, date_to: addDays(first, PREVIEW.days), limit: PREVIEW.shown, ...draft });
+  const preview = await ask(from);
+  const first = preview.occurrences.filter(({ date }) => date === from);
+  const over = first.length > 0 && first.every(({ scheduled_end }) => Date.parse(scheduled_end) <= now());
+  return over ? ask(addDays(from, 1)) : preview;
+}
+
 /** @param {{schedule?: Schedule}} props Shows what the form around it would generate, as the service works it out. */
 function Dates({ schedule }) {
   const ref = useRef(/** @type {HTMLElement | null} */ (null));
@@ -72,8 +88,7 @@ function Dates({ schedule }) {
       if (!form.matches(":valid")) return setState({});
       const draft = { zone_id: schedule?.zone_id, task_type: schedule?.task_type, ...scheduleArguments(values) };
       const from = [dateOf(now()), values.start_date].sort()[1];
-      const range = { date_from: from, date_to: addDays(from, PREVIEW.days), limit: PREVIEW.shown };
-      const outcome = await call("task_preview", { ...range, schedule_id: schedule?.schedule_id, draft }).then(
+      const outcome = await upcoming(from, { schedule_id: schedule?.schedule_id, draft }).then(
         (preview) => ({ preview }),
         (error) => ({ error }),
       );
@@ -111,7 +126,7 @@ const fields = (first, schedule) =>
   html`<div class="fields">
       ${first}
       ${field("frequency", t("Repeats"), { choices: choicesOf(FREQUENCIES), value: schedule?.frequency, half: true })}
-      ${field("day_of_month", t("Day of the month (-1 is the last)"), { type: "number", min: -1, max: 31, value: schedule?.day_of_month, half: true })}
+      ${field("day_of_month", t("Day of the month"), { placeholder: t("-1 for the last"), type: "number", min: -1, max: 31, value: schedule?.day_of_month, half: true })}
       <${Slots} initial=${schedule?.time_slots ?? [{ start: "08:00", end: "10:00" }]} />
       ${field("estimated_duration", t("Estimate in minutes"), { type: "number", min: 1, max: 10080, required: true, value: schedule?.estimated_duration ?? 30, half: true })}
       ${priorityField(schedule?.priority)}

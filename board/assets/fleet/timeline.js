@@ -1,8 +1,8 @@
 // A day or a week by zone. Only what is in view is drawn, so its cost does not grow with the fleet.
 import { get } from "../lib/api.js";
-import { t, wordFor } from "../lib/i18n.js";
+import { language, t, wordFor } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
-import { here, link, setParams } from "../lib/route.js";
+import { here, link, route, setParams } from "../lib/route.js";
 import { useStore } from "../lib/store.js";
 import { addDays, clock, dateOf, dayName, HOUR, mondayOf, span, timeOfDay, timeZone } from "../lib/time.js";
 import { classes, html, useLayoutEffect, useMemo } from "../lib/view.js";
@@ -28,7 +28,16 @@ import { byName, LOOKS, stateOf, TYPES } from "./words.js";
 /** @typedef {ZoneRow & {id: string, label: string}} Zone */
 
 /** In pixels. */
-const SIZE = { lane: 30, padding: 4, label: 184, narrowLabel: 112, leastBar: 22, leastDay: 1100, leastWeek: 1150 };
+const SIZE = {
+  lane: 30,
+  building: 24,
+  padding: 4,
+  label: 184,
+  narrowLabel: 112,
+  leastBar: 22,
+  leastDay: 1100,
+  leastWeek: 1150,
+};
 
 /**
  * @param {import("./lanes.js").Placed} placed
@@ -52,9 +61,32 @@ function drawBar({ bar, from, to, run, lane }, zone, x) {
     title=${name}
     style=${{ left: `${x(from) + 1}px`, width: `${width}px`, top: `${SIZE.padding + lane * SIZE.lane}px` }}
   >
-    ${icon(look.icon)}${urgent && width > 34 && icon("siren")}${width > 64 && html`<span>${bar.robot ?? type}</span>`}
+    ${icon(look.icon)}${urgent && icon("siren")}${width > (urgent ? 84 : 64) && html`<span>${bar.robot ?? type}</span>`}
     ${strip && html`<i class="run" style=${strip} />`}
   </a>`;
+}
+
+/**
+ * @param {object} props
+ * @param {{zone: Zone, opens: boolean, top: number, height: number}} props.row `opens` if it is a building's first.
+ * @param {import("./lanes.js").Placed[]} props.bars
+ * @param {number} props.label The width of the zone's name.
+ * @param {(instant: number) => number} props.x
+ */
+function Row({ row, bars, label, x }) {
+  const { zone, opens, top, height } = row;
+  function draw() {
+    const mark = zone.paused ? t("Paused") : !zone.is_active && t("Inactive");
+    return html`<li class="zone" style=${{ top: `${top}px`, height: `${height}px` }}>
+      ${opens && html`<div class="building" style=${{ height: `${SIZE.building}px` }}><span>${zone.building_id}</span></div>`}
+      <div class="zone-label" style=${{ width: `${label}px` }} title=${zone.label}>
+        <span>${zone.label}</span>${mark && html`<span class="tag">${mark}</span>`}
+      </div>
+      <div class="track">${bars.map((bar) => drawBar(bar, zone, x))}</div>
+    </li>`;
+  }
+  // Scrolling then costs only the rows that come into view.
+  return useMemo(draw, [row, bars[0], bars.at(-1), bars.length, label, route.value, language.value]);
 }
 
 /** @param {{days: Data["days"], zones: Zone[]}} props */
@@ -71,9 +103,11 @@ function Grid({ days, zones }) {
   const { rows, height } = useMemo(() => {
     const least = ((end - start) * SIZE.leastBar) / track;
     let top = 0;
-    const rows = zones.map((zone) => {
+    const rows = zones.map((zone, index) => {
       const { placed, lanes } = inLanes([...zone.tasks, ...zone.planned], { start, end, least, now });
-      const row = { zone, placed, top, height: lanes * SIZE.lane + 2 * SIZE.padding - 2 };
+      const opens = zone.building_id !== (zones[index - 1]?.building_id ?? null);
+      if (opens) top += SIZE.building;
+      const row = { zone, opens, placed, top, height: lanes * SIZE.lane + 2 * SIZE.padding - 2 };
       top += row.height;
       return row;
     });
@@ -91,6 +125,8 @@ function Grid({ days, zones }) {
   const ticks = week
     ? days.map((day) => ({ at: Date.parse(day.start), text: dayName(day.date) }))
     : hours.map((at) => ({ at, text: timeOfDay(at) }));
+  /** @param {number} instant Whether the label for now would cut into an hour's. */
+  const covered = (instant) => !week && showsNow && x(instant) > x(now) - 64 && x(instant) < x(now) + 22;
   /** @param {number} instant */
   const at = (instant) => ({ left: `${label + x(instant)}px` });
   /** @type {(top: number, size: number) => boolean} */
@@ -98,28 +134,23 @@ function Grid({ days, zones }) {
 
   const drawn = rows
     .filter((row) => inView(row.top, row.height))
-    .map(({ zone, placed, top, height }) => {
-      const mark = zone.paused ? t("Paused") : !zone.is_active && t("Inactive");
-      const bars = placed.filter(({ lane }) => inView(top + lane * SIZE.lane, SIZE.lane));
-      return html`<li key=${zone.id} class="zone" style=${{ top: `${top}px`, height: `${height}px` }}>
-        <div class="zone-label" style=${{ width: `${label}px` }} title=${[zone.label, zone.building_id].filter(Boolean).join(" · ")}>
-          <span>${zone.label}</span>${mark && html`<span class="tag">${mark}</span>`}
-        </div>
-        <div class="track">${bars.map((bar) => drawBar(bar, zone, x))}</div>
-      </li>`;
+    .map((row) => {
+      // A zone with a backlog may be taller than the window.
+      const bars = row.placed.filter(({ lane }) => row.height < STEP || inView(row.top + lane * SIZE.lane, SIZE.lane));
+      return html`<${Row} key=${row.zone.id} row=${row} bars=${bars} label=${label} x=${x} />`;
     });
 
   return html`<div class="card timeline fill" ref=${ref} tabindex="0" role="group" aria-label=${t("Timeline")}>
     <div class="timeline-sheet" style=${{ width: `${label + track}px` }}>
       <div class="ruler">
         <div class="zone-label" style=${{ width: `${label}px` }}><span>${timeZone.value}</span></div>
-        ${ticks.map((tick) => html`<span class="tick" style=${at(tick.at)}>${tick.text}</span>`)}
+        ${ticks.map((tick) => html`<span class=${classes("tick", covered(tick.at) && "covered")} style=${at(tick.at)}>${tick.text}</span>`)}
         ${showsNow && html`<span class="now-label" title=${t("Now")} style=${at(now)}>${timeOfDay(now)}</span>`}
       </div>
       <div class="zones" style=${{ minHeight: `${height}px` }}>
         ${ticks.slice(1).map((tick) => html`<i class="rule" style=${at(tick.at)} />`)}
-        <ul>${drawn}</ul>
         ${showsNow && html`<i class="now" style=${at(now)} />`}
+        <ul>${drawn}</ul>
       </div>
     </div>
   </div>`;

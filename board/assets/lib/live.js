@@ -11,6 +11,7 @@ import { useEffect, useRef, useState } from "./view.js";
 const SILENCE_MS = 25_000;
 const FIRST_RETRY_MS = 500;
 const LONGEST_RETRY_MS = 8000;
+const READ_RETRY_MS = 3000;
 
 export const connection = new Store(/** @type {"connecting" | "live" | "offline"} */ ("connecting"));
 
@@ -112,8 +113,9 @@ export function useLive(area, load, key = []) {
   const latest = useRef(load);
   latest.current = load;
   useEffect(() => {
-    let [wanted, running, ended] = [false, false, false];
+    let [wanted, running, ended, retry] = [false, false, false, 0];
     const run = async () => {
+      clearTimeout(retry);
       wanted = true;
       if (running) return;
       running = true;
@@ -128,6 +130,8 @@ export function useLive(area, load, key = []) {
           // What was last seen stays on the screen through an outage.
           const passing = ["OFFLINE", "UNAVAILABLE", "LIMIT_EXCEEDED"].includes(error.code);
           if (!ended) setState((old) => (passing && old.data && old.name === name ? old : { name, error }));
+          // No event will prompt another try while the stream itself is fine.
+          if (passing && connection.value === "live") retry = setTimeout(run, READ_RETRY_MS);
         }
         await new Promise((resume) => setTimeout(resume, Math.min(performance.now() - started, 2000)));
       }

@@ -34,6 +34,9 @@ export function calibrate(serviceNow, zone) {
 
 /** @type {Map<string, Intl.DateTimeFormat>} */
 const formats = new Map();
+/** Many tasks share their times, and formatting one is slow. */
+const written = new Map();
+const MOST_WRITTEN = 10_000;
 
 /**
  * @param {Instant} instant
@@ -41,10 +44,15 @@ const formats = new Map();
  */
 function format(instant, options, language = locale()) {
   const key = `${language} ${timeZone.value} ${JSON.stringify(options)}`;
+  const entry = `${key} ${typeof instant === "number" ? Math.floor(instant / MINUTE) : instant}`;
+  if (written.has(entry)) return /** @type {string} */ (written.get(entry));
   const formatter =
     formats.get(key) ?? new Intl.DateTimeFormat(language, { timeZone: timeZone.value, hourCycle: "h23", ...options });
   formats.set(key, formatter);
-  return formatter.format(new Date(instant));
+  if (written.size >= MOST_WRITTEN) written.clear();
+  const text = formatter.format(new Date(instant));
+  written.set(entry, text);
+  return text;
 }
 
 /** @param {Instant} instant */

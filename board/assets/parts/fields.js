@@ -7,6 +7,7 @@ import { html, useId } from "../lib/view.js";
  * @property {[value: string, label: string][]} [choices] Makes it a select.
  * @property {[value: string, label: string][]} [suggestions]
  * @property {string} [hint]
+ * @property {string} [placeholder]
  * @property {boolean} [half] Shares its line with the next.
  * @property {boolean} [required]
  * @property {number} [min]

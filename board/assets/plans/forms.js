@@ -70,7 +70,7 @@ function taskFields(detail) {
       max: 10,
       half: true,
     }),
-    field("tags", t("Tags, between commas"), { value: task?.tags.join(", "), half: true }),
+    field("tags", t("Tags"), { placeholder: t("between commas"), value: task?.tags.join(", "), half: true }),
     html`<${Dependencies} initial=${detail?.dependencies ?? []} own=${task?.id} />`,
     field("implementationGuide", t("How to do it"), { type: "textarea", value: task?.implementationGuide }),
     field("verificationCriteria", t("How to check it"), { type: "textarea", value: task?.verificationCriteria }),

@@ -4,7 +4,7 @@
 /** @typedef {[from: number, to: number]} Edge */
 /** @typedef {{width: number, height: number, places: Point[], bends: Point[][]}} Layout `bends` is by edge. */
 
-export const NODE = { width: 200, height: 56 };
+export const NODE = { width: 208, height: 68 };
 
 /** @param {Point[]} stops An edge's two tasks, and between them the empty places that it runs through. */
 export function curve(stops) {

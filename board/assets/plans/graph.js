@@ -13,7 +13,7 @@ import { lookOf, remark } from "./words.js";
 /** @import { PlanRow } from "../types.js" */
 
 const MOST_TASKS = 5000;
-const MOST_EDGES_DRAWN = 1500;
+const MOST_EDGES_DRAWN = 800;
 const PADDING = 24;
 const ZOOM = { least: 0.3, most: 1.5, step: 1.25 };
 
@@ -70,7 +70,9 @@ function Canvas({ tasks, placed }) {
   for (const [index, [from, to]] of placed.edges.entries()) {
     const stops = [placed.places[from], ...placed.bends[index], placed.places[to]];
     const isPointed = from === pointed || to === pointed;
-    if (!inView(stops) || (++drawn > MOST_EDGES_DRAWN && !isPointed)) continue;
+    // An edge that was not routed would cross tasks that it has nothing to do with, so it is drawn only near its ends.
+    const shows = stops.length > 2 ? inView(stops) : stops.some((stop) => inView([stop]));
+    if (!shows || (++drawn > MOST_EDGES_DRAWN && !isPointed)) continue;
     const kind = byId.get(placed.ids[from])?.state === "completed" ? "done" : "open";
     paths[isPointed ? "pointed" : kind] += curve(stops);
   }
@@ -133,7 +135,7 @@ export function Graph({ params: { state = "" } }) {
   const cut = data && data.tasks.length < data.total;
   return html`<div class="toolbar">
       ${segmented(t("State"), choices, state, (value) => setParams({ state: value }))}
-      <span class="hint toolbar-end">
+      <span class=${classes("hint toolbar-end", !cut && "optional")}>
         ${cut ? t("Showing {shown} of {total}", { shown: data.tasks.length, total: data.total }) : t("Arrows lead to the tasks that come next.")}
       </span>
     </div>

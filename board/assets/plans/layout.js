@@ -8,7 +8,7 @@ const GAP = { across: 14, along: 48, groups: 28 };
 /** A group up to this size gets the slower steps that draw it best. */
 const SMALL = 60;
 /** An edge takes a place in each column that it crosses. With more places than this, long edges are not routed. */
-const ROUTING_BUDGET = 12_000;
+const ROUTING_BUDGET = 2000;
 /** Unconnected groups are laid side by side up to about this width. */
 const SHELF = 4 * (NODE.width + GAP.along);
 
@@ -61,7 +61,7 @@ function layOut(count, edges) {
       .sugiyama()
       .layering(dag.layeringLongestPath())
       .decross(small ? dag.decrossTwoLayer() : dag.decrossDfs())
-      .coord(small ? dag.coordSimplex() : dag.coordGreedy())
+      .coord(small ? dag.coordSimplex() : dag.coordCenter())
       .nodeSize([NODE.height, NODE.width])
       .gap([GAP.across, GAP.along])(group);
     if (left > 0 && left + size.height > Math.max(SHELF, layout.width)) [left, top] = [0, layout.height + GAP.groups];
