@@ -1,0 +1,136 @@
+// Tenants with enough in them to fill every screen, and tenants as large as the board must bear.
+
+import { complete, inMinutes, local, plan } from "./board-support.mjs";
+
+const ZONES = ["Lobby", "Café", "Lifts", "Floor 2 offices", "Floor 10 offices", "Meeting rooms", "Car park", "Gym"];
+const ROBOTS = ["Atlas", "Bolt", "Comet"];
+
+/** A task that a robot has worked on, and with an `ending` has ended. Times are minutes from now. */
+async function work(agent, zone_id, robot, start, ending, task_type = "routine") {
+  const slot = { scheduled_start: inMinutes(start), scheduled_end: inMinutes(start + 110) };
+  const { task_id } = (await agent.call("task_create_task", { zone_id, task_type, ...slot })).task;
+  const update = (status, more) => agent.call("task_update_status", { task_id, status, ...more });
+  await update("assigned", { robot_id: robot.toLowerCase(), robot_name: robot });
+  await update("in_progress", { actual_start: inMinutes(start + 5 + (-start % 17)) });
+  if (ending) await update(ending.status, { actual_end: inMinutes(start + 50 + (-start % 23)), ...ending });
+  return task_id;
+}
+
+export async function fleetScene(agent) {
+  const zones = ZONES.map((name, index) => ({
+    zone_id: `z${index}`,
+    name,
+    building_id: index < 6 ? "North" : "South",
+  }));
+  await agent.call("task_put_zones", { zones });
+  await agent.call("task_configure", { max_attempts: 1 });
+  const completed = { status: "completed", completion_rate: 96 };
+  const jammed = { status: "failed", failure_reason: "Brush jammed" };
+  for (let index = 0; index < 26; index++) {
+    const start = -200 - (index % 8) * 31 - (index < 8 ? 0 : (index % 5) + 1) * 1440;
+    await work(agent, `z${index % 8}`, ROBOTS[index % 3], start, index % 7 === 6 ? jammed : completed);
+  }
+  const failed = await work(agent, "z5", "Bolt", -90, { ...jammed, retry: true }, "deep");
+  const running = await work(agent, "z1", "Atlas", -40);
+  await agent.call("task_heartbeat", { task_id: running, robot_id: "atlas", completion_rate: 62 });
+  await agent.call("task_create_task", { zone_id: "z3", task_type: "spot" });
+  await agent.call("task_claim_next", { robot_id: "comet", robot_name: "Comet", lease_seconds: 3600 });
+  const spill = {
+    zone_id: "z0",
+    task_type: "emergency",
+    scheduled_start: inMinutes(-12),
+    notes: "Coffee by the doors",
+  };
+  const emergency = (await agent.call("task_create_task", spill)).task.task_id;
+  await agent.call("task_create_task", { zone_id: "z1", task_type: "spot" });
+  await agent.call("task_create_task", { zone_id: "z4", task_type: "deep", scheduled_start: inMinutes(95) });
+  for (const [index, { zone_id }] of zones.entries()) {
+    const time_slots = [
+      { start: `${17 + (index % 3)}:00`, end: `${19 + (index % 3)}:00`, days: index % 4 ? null : [1, 2, 3, 4, 5] },
+    ];
+    await agent.call("task_create_schedule", {
+      zone_id,
+      task_type: "routine",
+      frequency: "daily",
+      time_slots,
+      is_active: index !== 6,
+    });
+  }
+  await agent.call("task_pause", { paused: true, zone_id: "z7", reason: "Floor being sealed", until: local("18:00") });
+  await agent.start("task_wait", { task_id: running });
+  return { emergency, failed };
+}
+
+export async function planScene(agent) {
+  await plan(agent, [{ name: "Try server-side sessions" }, { name: "Compare session stores" }]);
+  await agent.call("clear_all_tasks", { confirm: true });
+  const guide =
+    "1. Add `POST /login`\n2. Check the hash **in constant time**\n\n```rust\nfn login(form: Form) -> Result<Session>\n```";
+  const ids = await plan(agent, [
+    { name: "Design the schema", tags: ["db"] },
+    { name: "Write the migration", dependencies: ["Design the schema"], tags: ["db"] },
+    {
+      name: "Build the login route",
+      description: "Let a user sign in with an address and a password. See [the guide](https://example.com/guide).",
+      implementationGuide: guide,
+      verificationCriteria: "- [x] A wrong password is refused\n- [ ] Five failures lock the account",
+      relatedFiles: [{ path: "src/auth/login.rs", type: "CREATE" }],
+      dependencies: ["Write the migration"],
+      tags: ["api", "auth"],
+      priority: 2,
+    },
+    { name: "Hash passwords", dependencies: ["Write the migration"] },
+    { name: "Send reset emails", dependencies: ["Write the migration"] },
+    { name: "Build the sign-in page", dependencies: ["Build the login route"], tags: ["web"] },
+    { name: "Limit login attempts", dependencies: ["Build the login route", "Hash passwords"] },
+    {
+      name: "Test the whole flow from end to end",
+      dependencies: ["Build the sign-in page", "Limit login attempts", "Send reset emails"],
+    },
+    { name: "Update the changelog" },
+  ]);
+  await complete(agent, ids["Design the schema"]);
+  await complete(agent, ids["Write the migration"]);
+  const taskId = ids["Build the login route"];
+  await agent.call("execute_task", { taskId, agent: "builder" });
+  await agent.call("verify_task", {
+    taskId,
+    agent: "builder",
+    score: 60,
+    summary: "The account is never locked, however often the password is wrong.",
+  });
+  await agent.call("update_task", { taskId, agent: "builder", comment: "The lock needs a `failures` column." });
+  await agent.call("update_task", { taskId: ids["Send reset emails"], blockedReason: "We have no mail account yet." });
+  await agent.start("request_approval", {
+    taskId,
+    question: "May I add the `argon2` crate? It brings **four** others.",
+  });
+  await agent.start("next_task", { agent: "reviewer", tags: ["review"], wait_seconds: 1800 });
+  return { taskId };
+}
+
+/** `count` zones with four slots a day each. Today's are generated. */
+export async function largeFleet(agent, count) {
+  const zones = Array.from({ length: count }, (_, index) => ({ zone_id: `z${index}`, name: `Zone ${index + 1}` }));
+  await agent.call("task_put_zones", { zones });
+  const time_slots = [6, 11, 16, 21].map((hour) => ({ start: `${hour}:00`, end: `${hour + 2}:00` }));
+  const schedule = ({ zone_id }) =>
+    agent.call("task_create_schedule", { zone_id, task_type: "routine", frequency: "daily", time_slots });
+  for (let from = 0; from < count; from += 25) await Promise.all(zones.slice(from, from + 25).map(schedule));
+  await agent.call("task_generate_daily_tasks", { date: local("00:00").slice(0, 10) });
+}
+
+/** For each shape of plan, the earlier tasks that task `index` depends on. */
+export const SHAPES = {
+  chain: (index) => [index - 1],
+  tangle: (index) => [index - 1 - ((index * 7919) % 60), index - 1 - ((index * 104729) % 97)],
+  "chain with one root": (index) => [index - 1, index > 1 ? 0 : -1],
+  flat: () => [],
+};
+
+export async function largePlan(agent, count, shape) {
+  const name = (index) => `Step ${index + 1}`;
+  const dependencies = (index) => [...new Set(SHAPES[shape](index))].filter((other) => other >= 0).map(name);
+  const tasks = Array.from({ length: count }, (_, index) => ({ name: name(index), dependencies: dependencies(index) }));
+  return plan(agent, tasks);
+}

@@ -1,0 +1,127 @@
+// Every screen, in both themes and at both widths. BOARD_SHOTS=FOLDER also saves a picture of each.
+
+import assert from "node:assert/strict";
+import { after, before, test } from "node:test";
+import axe from "axe-core";
+import { fleetScene, planScene } from "./board-scenes.mjs";
+import { DESKTOP, done, fill, go, gone, PHONE, press, startYard } from "./board-support.mjs";
+
+let yard, acme, fleet, plans;
+before(async () => {
+  yard = await startYard();
+  acme = await yard.tenant("acme");
+  fleet = await fleetScene(acme);
+  plans = await planScene(acme);
+});
+after(() => yard.stop());
+
+/** Each screen's name, its address, and what shows that it has loaded. */
+const screens = () => [
+  ["timeline", "fleet/timeline", ".bar"],
+  ["week", "fleet/timeline?range=week", ".tick >> text=/Mon|周一/"],
+  ["queue", "fleet/queue", "td >> text=Lobby"],
+  ["robots", "fleet/robots", "td >> text=Atlas"],
+  ["schedules", "fleet/schedules", "td >> text=North"],
+  ["statistics", "fleet/statistics", ".charts section:last-child canvas[width]"],
+  ["fleet-task", `fleet/timeline?task=${fleet.failed}`, ".history"],
+  ["graph", "plans/graph", ".node"],
+  ["tasks", "plans/tasks", "td >> text=Hash passwords"],
+  ["approvals", "plans/approvals", ".approval-answer"],
+  ["archive", "plans/archive", ".card-head"],
+  ["plan-task", `plans/graph?task=${plans.taskId}`, ".history"],
+  ["jobs", "jobs", "td >> text=task_wait"],
+];
+
+/** Each form's name, the screen that has it, and the button that opens it. */
+const forms = () => [
+  ["emergency", "fleet/queue", "Raise an emergency"],
+  ["pause", "fleet/queue", "Pause"],
+  ["move", "fleet/queue", "Move: Lobby"],
+  ["cancel", "fleet/queue", "Cancel: Lobby"],
+  ["schedule", "fleet/schedules", "New schedule"],
+  ["edit", `plans/tasks?task=${plans.taskId}`, "Edit"],
+];
+
+/** Collects what is wrong with what the page shows, so that one run reports every screen. */
+async function inspector(page, prefix) {
+  await page.evaluate(axe.source);
+  const faults = [];
+  async function inspect(name) {
+    if (process.env.BOARD_SHOTS) await page.screenshot({ path: `${process.env.BOARD_SHOTS}/${prefix}-${name}.png` });
+    // axe would otherwise fetch the style sheets itself, which the content security policy reports.
+    const { violations } = await page.evaluate(() => axe.run({ preload: false, resultTypes: ["violations"] }));
+    for (const { id, nodes } of violations.filter(({ impact }) => ["serious", "critical"].includes(impact))) {
+      faults.push(`${name}: ${id} at ${nodes[0].html.slice(0, 120)}: ${nodes[0].failureSummary}`);
+    }
+    const tooWide = await page.evaluate(() => document.documentElement.scrollWidth > innerWidth);
+    if (tooWide) faults.push(`${name}: the page scrolls sideways`);
+  }
+  async function tour(list) {
+    for (const [name, path, loaded] of list) {
+      await go(page, path);
+      await page.locator(loaded).first().waitFor();
+      await inspect(name);
+    }
+  }
+  return { faults, inspect, tour };
+}
+
+for (const colorScheme of ["light", "dark"]) {
+  for (const [width, viewport] of Object.entries({ desktop: DESKTOP, phone: PHONE })) {
+    test(`axe finds nothing serious and the console is clean: ${colorScheme}, ${width}`, async () => {
+      const page = await acme.open("fleet", { colorScheme, viewport });
+      const { faults, inspect, tour } = await inspector(page, `${colorScheme}-${width}`);
+      await tour(screens());
+      for (const [name, path, opener] of forms()) {
+        await go(page, path);
+        await press(page, opener);
+        await page.locator("dialog.modal").waitFor();
+        if (name === "schedule") {
+          await fill(page, { Zone: "z0" });
+          await page.locator(".preview li").first().waitFor();
+        }
+        await inspect(`form-${name}`);
+        await press(page, "Back");
+      }
+      await go(page, "jobs");
+      await gone(page.locator("dialog"));
+      await press(page, "Sign out");
+      await page.getByLabel("Token").waitFor();
+      await inspect("sign-in");
+      assert.deepEqual(faults, []);
+      await done(page);
+    });
+  }
+}
+
+test("every screen is in Chinese for a Chinese browser", async () => {
+  const page = await acme.open("fleet", { locale: "zh-CN" });
+  const { faults, tour } = await inspector(page, "chinese");
+  await tour(screens());
+  assert.deepEqual(faults, []);
+  assert.equal(await page.locator("html").getAttribute("lang"), "zh-CN");
+  assert.equal(await page.getByRole("heading", { level: 1 }).textContent(), "作业");
+  await press(page, "EN");
+  await page.getByRole("heading", { name: "Jobs" }).waitFor();
+  await done(page);
+});
+
+test("every empty screen says what to do next", async () => {
+  const page = await (await yard.tenant()).open("fleet");
+  const { faults, tour } = await inspector(page, "empty");
+  const advice = {
+    "fleet/timeline": "Create a schedule",
+    "fleet/queue": "task_create_task",
+    "fleet/robots": "task_claim_next",
+    "fleet/schedules": "New schedule",
+    "fleet/statistics": "Choose a longer period",
+    "plans/graph": "split_tasks",
+    "plans/approvals": "request_approval",
+    "plans/tasks": "split_tasks",
+    "plans/archive": "can be restored",
+    jobs: "task_wait",
+  };
+  await tour(Object.entries(advice).map(([path, text]) => [path.replace("/", "-"), path, `.empty >> text=${text}`]));
+  assert.deepEqual(faults, []);
+  await done(page);
+});

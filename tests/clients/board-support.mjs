@@ -1,0 +1,131 @@
+// What the board's browser tests share: the built binary, Chromium, and agents that speak MCP.
+
+import assert from "node:assert/strict";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { ResultSchema } from "@modelcontextprotocol/sdk/types.js";
+import { chromium } from "playwright-core";
+import { startServer } from "./server.mjs";
+
+export const DESKTOP = { width: 1440, height: 900 };
+export const PHONE = { width: 390, height: 800 };
+
+/** A zone in which it is now about 13:00, so that no test meets midnight. */
+const ahead = 13 - new Date().getUTCHours();
+export const TIME_ZONE = `Etc/GMT${ahead > 0 ? "-" : "+"}${Math.abs(ahead)}`;
+
+/** The instant that is `minutes` from now. */
+export const inMinutes = (minutes) => new Date(Date.now() + minutes * 60_000).toISOString();
+
+/** A time of day in the tenant's zone, `days` from today, as tools and date fields take it. */
+export function local(time, days = 0) {
+  return `${inMinutes((days * 24 + ahead) * 60).slice(0, 10)}T${time}`;
+}
+
+/** An MCP client of one tenant. */
+async function connect(server, token, project) {
+  const client = new Client({ name: "board-tests", version: "1" }, { capabilities: { elicitation: { form: {} } } });
+  const headers = { authorization: `Bearer ${token}`, ...(project && { "taskyard-project": project }) };
+  await client.connect(new StreamableHTTPClientTransport(new URL(server.mcpUrl), { requestInit: { headers } }));
+  const request = (method, params) => client.request({ method, params }, ResultSchema);
+  return {
+    close: () => client.close(),
+    request,
+    async call(name, args = {}) {
+      const { structuredContent: reply } = await request("tools/call", { name, arguments: args });
+      assert.ok(reply.success, `${name}: ${reply.error}`);
+      return reply.data;
+    },
+    /** Starts a job, and gives its id. */
+    start: async (name, args) => (await request("tools/call", { name, arguments: args, task: {} })).task.taskId,
+  };
+}
+
+/** Starts the service and a browser. `stop` ends both. */
+export async function startYard(variables = {}) {
+  const server = await startServer({ TASKYARD_TIMEZONE: TIME_ZONE, ...variables });
+  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium" });
+  const agents = [];
+  let tenants = 0;
+
+  /** A page that records everything that it logs, and every address that it asks for. */
+  async function blankPage(options = {}) {
+    // The browser is in another zone than the tenant, as a travelling manager's is.
+    const defaults = { viewport: DESKTOP, locale: "en-GB", timezoneId: "Pacific/Marquesas" };
+    const page = await (await browser.newContext({ ...defaults, ...options })).newPage();
+    page.setDefaultTimeout(Number(process.env.BOARD_PATIENCE_MS ?? 60_000));
+    const [logged, requested] = [[], []];
+    page.on("console", (message) => logged.push(message.text()));
+    page.on("pageerror", (error) => logged.push(error.stack));
+    page.on("request", (request) => requested.push(request.url()));
+    return Object.assign(page, { logged, requested });
+  }
+
+  /** A new tenant, with an admin's agent. */
+  async function tenant(name = `tenant-${++tenants}`) {
+    async function agent(subject = "ada", scope = "admin", project = undefined) {
+      agents.push(await connect(server, server.token(name, scope, subject), project));
+      return agents.at(-1);
+    }
+    /** The board at `path`, signed in by a link, once it is live. */
+    async function open(path, { scope = "admin", ...options } = {}) {
+      const page = await blankPage(options);
+      await page.goto(`${server.url}/board#token=${server.token(name, scope, "ada")}`);
+      await page.locator(".connection.live").waitFor();
+      await page.locator(".area-head").waitFor();
+      await go(page, path);
+      return page;
+    }
+    return { name, agent, open, ...(await agent()) };
+  }
+
+  async function stop() {
+    await browser.close();
+    await Promise.all(agents.map((agent) => agent.close()));
+    await server.stop();
+  }
+  return { server, blankPage, tenant, stop };
+}
+
+/** Changes the screen as a link does, with no reload. */
+export const go = (page, path) => page.evaluate((target) => location.assign(`#/${target}`), path);
+
+/** Ends a test's use of a page, whose console must be clean. */
+export async function done(page) {
+  assert.deepEqual(page.logged, []);
+  await page.context().close();
+}
+
+export const press = (within, name) => within.getByRole("button", { name, exact: true }).click();
+export const see = (within, text) => within.getByText(text).filter({ visible: true }).first().waitFor();
+export const gone = (locator) => locator.waitFor({ state: "detached" });
+export const form = (page) => page.locator("dialog.modal");
+export const drawer = (page) => page.locator("dialog.drawer");
+
+/** Fills the open form's fields, by their labels. */
+export async function fill(page, values) {
+  for (const [label, value] of Object.entries(values)) {
+    const field = form(page).getByLabel(label, { exact: true });
+    if (await field.evaluate((element) => element.tagName === "SELECT")) await field.selectOption(value);
+    else await field.fill(value);
+  }
+}
+
+/** Fills the open form, sends it, and waits for it to close. */
+export async function submit(page, action, values = {}) {
+  await fill(page, values);
+  await press(form(page), action);
+  await gone(form(page));
+}
+
+/** Appends tasks to the agent's plan, and gives their ids by name. */
+export async function plan(agent, tasks) {
+  const described = tasks.map((task) => ({ description: `All that it takes to ${task.name}.`, ...task }));
+  const reply = await agent.call("split_tasks", { updateMode: "append", tasks: described });
+  return Object.fromEntries(reply.tasks.map((task, index) => [tasks[index].name, task.id]));
+}
+
+export async function complete(agent, taskId) {
+  await agent.call("execute_task", { taskId });
+  await agent.call("verify_task", { taskId, score: 92, summary: "It is done, and the tests that cover it pass." });
+}
