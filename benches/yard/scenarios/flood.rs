@@ -1,0 +1,90 @@
+//! A quiet tenant's 99th percentile while another sends all that it can, under the default rate limit.
+
+use std::{cell::Cell, thread, time::Duration};
+
+use anyhow::{Result, anyhow};
+use taskyard::config::Settings;
+
+use crate::{
+    Bench,
+    compare::Load,
+    http::{Client, Endpoint, SUCCESS},
+    load::{Budget, Round, runtime},
+    report::{P99, Report, Target, count},
+    yard::Yard,
+};
+
+const CONNECTIONS: usize = 64;
+/// How long the flood runs before the quiet tenant starts, and after it ends.
+const MARGIN: Duration = Duration::from_millis(50);
+
+pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
+    let limit = Settings::with(&[])?.rate_limit.unwrap_or(0).to_string();
+    let yard = &Yard::owning(bench, bench.folder()?, &[("TASKYARD_RATE_LIMIT", &limit)]).await?;
+    let (loud, tally) = (&yard.tenant("loud").await?, &Cell::new(Tally::default()));
+    let id = &yard.endpoint.connection().await?.create(&yard.client, 0).await?;
+
+    let mut loads = Vec::new();
+    for (tool, reads) in [("task_get_task", true), ("task_create_task", false)] {
+        let quiet = async move |budget: Budget| -> Result<Round> {
+            yard.endpoint
+                .drive(1, budget.paced(Duration::from_millis(1)), async |connection, _| match reads {
+                    true => connection.get(&yard.client, id).await,
+                    false => connection.create(&yard.client, 0).await.map(drop),
+                })
+                .await
+        };
+        loads.push(Load::new(format!("`{tool}` in a flood"), async move |budget| {
+            // A thread of its own, or the quiet tenant's replies would queue in the load generator.
+            let (endpoint, loud) = (yard.endpoint.clone(), loud.clone());
+            let flooding =
+                thread::spawn(move || runtime()?.block_on(flood(&endpoint, &loud, budget.time + MARGIN * 2)));
+            tokio::time::sleep(MARGIN).await;
+            let round = quiet(budget).await;
+            let (Tally { sent, served, seconds }, so_far) =
+                (flooding.join().map_err(|_| anyhow!("The flood panicked"))??, tally.get());
+            tally.set(Tally {
+                sent: so_far.sent + sent,
+                served: so_far.served + served,
+                seconds: so_far.seconds + seconds,
+            });
+            round
+        }));
+        loads.push(Load::new(format!("`{tool}` alone"), quiet));
+    }
+    let figures = bench.compare(600, loads).await?;
+
+    for pair in figures.chunks(2) {
+        report.against(P99, &pair[0], &pair[1], Target::AtMost(3.0));
+    }
+    report.loads(&figures);
+    let Tally { sent, served, seconds } = tally.get();
+    let [sent, served] = [sent, served].map(|calls| count((calls as f64 / seconds) as usize));
+    report.note(format!(
+        "The flood sent {sent} `task_create_task` calls a second, of which {served} were served and the rest refused. \
+         The CPU figures in a flood include its work."
+    ));
+    Ok(())
+}
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    sent: usize,
+    served: usize,
+    seconds: f64,
+}
+
+/// It pays no heed to `Retry-After`.
+async fn flood(endpoint: &Endpoint, client: &Client, time: Duration) -> Result<Tally> {
+    let served = Cell::new(0);
+    let round = endpoint.drive(CONNECTIONS, Budget::time(time), async |connection, _| {
+        let reply = connection.try_call(client, "task_create_task", r#"{"zone_id":"dock","task_type":"spot"}"#).await?;
+        if !reply.has("LIMIT_EXCEEDED") {
+            reply.require(SUCCESS)?;
+            served.set(served.get() + 1);
+        }
+        Ok(())
+    });
+    let round = round.await?;
+    Ok(Tally { sent: round.latencies.len(), served: served.get(), seconds: round.elapsed.as_secs_f64() })
+}

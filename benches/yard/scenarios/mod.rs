@@ -1,0 +1,86 @@
+//! The scenarios. Each starts its own servers and gives one report.
+
+mod claim;
+mod create;
+mod flood;
+mod get;
+mod jobs;
+mod memory;
+mod plans;
+mod postgres;
+mod scale;
+mod shrimp;
+mod soak;
+mod start;
+mod statistics;
+mod tools;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use crate::{Bench, report::Report};
+
+/// In the order that they run.
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Scenario {
+    /// task_get_task against no-op servers
+    Get,
+    /// task_create_task on SQLite against the no-op and a raw commit
+    Create,
+    /// A task's life on PostgreSQL against pg-boss
+    Postgres,
+    /// execute_task over stdio against Shrimp
+    Shrimp,
+    /// A quiet tenant while another floods
+    Flood,
+    /// 10,000 waiting jobs
+    Jobs,
+    /// execute_task in a small and a large project
+    Plans,
+    /// Every tool, with 100,000 tasks stored
+    Tools,
+    /// A month's statistics
+    Statistics,
+    /// From start to first answer
+    Start,
+    /// Memory when idle, and with pending and finished tasks
+    Memory,
+    /// Claims from a short and a long queue
+    Claim,
+    /// Reads and claims as the store grows tenfold
+    Scale,
+    /// Memory over ten minutes of steady work
+    Soak,
+}
+
+impl Scenario {
+    pub fn chosen(named: &[Self]) -> impl Iterator<Item = Self> {
+        Self::value_variants().iter().copied().filter(|scenario| named.is_empty() || named.contains(scenario))
+    }
+
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    pub async fn run(self, bench: &Bench) -> Result<Report> {
+        let mut whole = Report::default();
+        let report = &mut whole;
+        match self {
+            Self::Get => get::run(bench, report).await,
+            Self::Create => create::run(bench, report).await,
+            Self::Postgres => postgres::run(bench, report).await,
+            Self::Shrimp => shrimp::run(bench, report).await,
+            Self::Flood => flood::run(bench, report).await,
+            Self::Jobs => jobs::run(bench, report).await,
+            Self::Plans => plans::run(bench, report).await,
+            Self::Tools => tools::run(bench, report).await,
+            Self::Statistics => statistics::run(bench, report).await,
+            Self::Start => start::run(bench, report).await,
+            Self::Memory => memory::run(bench, report).await,
+            Self::Claim => claim::run(bench, report).await,
+            Self::Scale => scale::run(bench, report).await,
+            Self::Soak => soak::run(bench, report).await,
+        }?;
+        Ok(whole)
+    }
+}
