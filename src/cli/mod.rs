@@ -11,6 +11,7 @@ mod local;
 mod revoke;
 mod serve;
 mod shrimp;
+mod stdio;
 mod token;
 mod zones;
 
@@ -35,6 +36,8 @@ struct Cli {
 enum Command {
     /// Run the service (the default)
     Serve,
+    /// Serve one client over standard input and output
+    Stdio(stdio::Args),
     /// Print a new token
     Token(token::Args),
     /// Withdraw a token, or all that a subject has, on every replica
@@ -91,6 +94,7 @@ fn run(cli: Cli) -> Result<()> {
     let outcome = runtime.block_on(async {
         match cli.command.unwrap_or(Command::Serve) {
             Command::Serve => serve::run(settings).await,
+            Command::Stdio(args) => stdio::run(settings, args).await,
             Command::Token(args) => token::run(&settings, args),
             Command::Revoke(args) => revoke::run(settings, args).await,
             Command::Import(args) => import::run(settings, args).await,

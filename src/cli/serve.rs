@@ -35,7 +35,7 @@ pub async fn run(settings: Arc<Settings>) -> Result<()> {
 }
 
 /// Resolves on SIGTERM or Ctrl-C. It listens from the moment of the call, so that none is missed during the start.
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+pub(super) fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     #[cfg(unix)]
     let (mut terminate, mut interrupt) = {
         use tokio::signal::unix::{SignalKind, signal};

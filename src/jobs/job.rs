@@ -17,6 +17,8 @@ pub enum Topic {
     Queue,
     /// Work that may have become claimable: in one zone, or in any.
     Work(Option<String>),
+    /// What a robot holds.
+    Robot(String),
     Task(String),
     Schedule(String),
     Plan(ProjectId),

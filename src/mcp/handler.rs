@@ -3,15 +3,17 @@
 use rmcp::{
     RoleServer, ServerHandler,
     model::{
-        CacheScope, CallToolRequestParams, CallToolResponse, CancelTaskParams, ErrorData, GetTaskParams, GetTaskResult,
-        Implementation, InitializeRequestParams, InitializeResult, ListResourceTemplatesResult, ListResourcesResult,
-        ListToolsResult, PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig, UpdateTaskParams,
+        CacheScope, CallToolRequestParams, CallToolResponse, CancelTaskParams, CompleteRequestParams, CompleteResult,
+        ErrorData, GetPromptRequestParams, GetPromptResponse, GetTaskParams, GetTaskResult, Implementation,
+        InitializeRequestParams, InitializeResult, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
+        ListToolsResult, PaginatedRequestParams, ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse,
+        ServerCapabilities, ServerConfig, UpdateTaskParams,
     },
     service::RequestContext,
 };
 use serde_json::json;
 
-use super::{Endpoint, message::rpc_error, resources, tasks};
+use super::{Endpoint, completion, message::rpc_error, prompts, resources, tasks};
 use crate::{
     auth::Caller,
     base::{Code, Error},
@@ -110,6 +112,34 @@ impl ServerHandler for Endpoint {
         mut context: Context,
     ) -> Result<ListResourceTemplatesResult, ErrorData> {
         whole_list!(ListResourceTemplatesResult, page, LIST_TTL_MS, resources::templates(&caller(&mut context)?))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        mut context: Context,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        resources::read(&self.service, &caller(&mut context)?, &request.uri).await.map(Into::into)
+    }
+
+    async fn list_prompts(&self, page: Page, mut context: Context) -> Result<ListPromptsResult, ErrorData> {
+        whole_list!(ListPromptsResult, page, LIST_TTL_MS, prompts::list(&caller(&mut context)?))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        mut context: Context,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        prompts::get(&self.service, &caller(&mut context)?, request).map(Into::into).map_err(rpc_error)
+    }
+
+    async fn complete(
+        &self,
+        request: CompleteRequestParams,
+        mut context: Context,
+    ) -> Result<CompleteResult, ErrorData> {
+        completion::complete(&self.service, &caller(&mut context)?, request).await.map_err(rpc_error)
     }
 }
 

@@ -6,9 +6,11 @@
 mod bridge;
 mod call;
 mod catalog;
+mod completion;
 mod handler;
 mod http;
 mod message;
+mod prompts;
 mod resources;
 mod session;
 mod sse;

@@ -1,13 +1,15 @@
 //! Resources: the URIs under which topics are read and followed.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use rmcp::model::{ErrorData, Resource, ResourceTemplate};
+use rmcp::model::{CacheScope, ErrorData, ReadResourceResult, Resource, ResourceContents, ResourceTemplate};
 use serde_json::json;
 
+use super::message::rpc_error;
 use crate::{
     auth::{Access, Caller},
     base::{Code, canonical_name},
     jobs::Topic,
+    service::{Service, jobs::Listing},
 };
 
 const SCHEME: &str = "taskyard://";
@@ -22,7 +24,9 @@ pub struct Template {
     name: &'static str,
     description: &'static str,
     mime_type: &'static str,
-    pub access: Access,
+    access: Access,
+    /// What its variable is an id of.
+    pub listing: Listing,
 }
 
 pub const TEMPLATES: [Template; 4] = [
@@ -32,6 +36,7 @@ pub const TEMPLATES: [Template; 4] = [
         description: "One of the fleet's tasks, with its history.",
         mime_type: JSON,
         access: Access::FleetRead,
+        listing: Listing::Tasks,
     },
     Template {
         uri: "taskyard://fleet/schedules/{schedule_id}",
@@ -39,6 +44,7 @@ pub const TEMPLATES: [Template; 4] = [
         description: "One schedule.",
         mime_type: JSON,
         access: Access::FleetRead,
+        listing: Listing::Schedules,
     },
     Template {
         uri: "taskyard://plans/{project}",
@@ -46,6 +52,7 @@ pub const TEMPLATES: [Template; 4] = [
         description: "A project's counts, and the first page of its tasks.",
         mime_type: JSON,
         access: Access::PlansRead,
+        listing: Listing::Projects,
     },
     Template {
         uri: "taskyard://plans/{project}/rules",
@@ -53,6 +60,7 @@ pub const TEMPLATES: [Template; 4] = [
         description: "The rules that every agent on a project follows.",
         mime_type: MARKDOWN,
         access: Access::PlansRead,
+        listing: Listing::Projects,
     },
 ];
 
@@ -98,4 +106,15 @@ pub fn templates(caller: &Caller) -> Vec<ResourceTemplate> {
 
 fn visible_to(caller: &Caller) -> impl Iterator<Item = &'static Template> {
     TEMPLATES.iter().filter(|template| caller.can(template.access))
+}
+
+pub async fn read(service: &Service, caller: &Caller, uri: &str) -> Result<ReadResourceResult, ErrorData> {
+    let topic = topic(uri).ok_or_else(|| not_found(uri))?;
+    let text = service.read_topic(caller, &topic).await.map_err(|error| match error.code {
+        Code::NotFound => not_found(uri),
+        _ => rpc_error(error),
+    })?;
+    let mime_type = if matches!(topic, Topic::Rules(_)) { MARKDOWN } else { JSON };
+    let contents = ResourceContents::text(text, uri).with_mime_type(mime_type);
+    Ok(ReadResourceResult::new(vec![contents]).with_ttl_ms(0).with_cache_scope(CacheScope::Private))
 }

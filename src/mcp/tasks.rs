@@ -18,7 +18,10 @@ const POLL_INTERVAL_MS: u64 = 1000;
 fn status_message(job: &Job) -> Option<String> {
     match &job.stage {
         Stage::Running(_) if !job.questions.is_empty() => Some("Waiting for a person's answer.".to_owned()),
-        Stage::Running(_) => job.progress.as_ref().map(|progress| progress.message.clone()),
+        Stage::Running(_) => job.progress.as_ref().map(|progress| match progress.percent {
+            Some(percent) => format!("{} {percent}% done.", progress.message),
+            None => progress.message.clone(),
+        }),
         Stage::Done(_) => None,
         Stage::Refused(error) | Stage::Broken(error) => Some(error.message.clone()),
         Stage::Cancelled => Some("The job was cancelled.".to_owned()),

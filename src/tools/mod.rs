@@ -2,6 +2,7 @@
 
 mod arguments;
 mod fleet;
+mod jobs;
 mod plans;
 mod reference;
 mod reply;
@@ -40,6 +41,7 @@ impl Registry {
             // plans
             plans::tools(),
             // jobs
+            jobs::tools(),
         ];
         parts.into_iter().flatten().collect()
     }

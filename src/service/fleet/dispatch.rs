@@ -86,10 +86,13 @@ impl Wait for ClaimNext {
     }
 
     fn topics(&self, _: &Caller) -> Vec<Topic> {
-        match self.zone_ids.as_deref().unwrap_or_default() {
+        let mut topics = match self.zone_ids.as_deref().unwrap_or_default() {
             [] => vec![Topic::Work(None)],
             zones => zones.iter().map(|zone| Topic::Work(Some(zone.to_string()))).collect(),
-        }
+        };
+        // A task that is assigned to the robot ends its wait too, wherever it stands in line.
+        topics.push(Topic::Robot(self.robot_id.to_string()));
+        topics
     }
 
     fn line(&self) -> Option<String> {

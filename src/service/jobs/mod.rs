@@ -1,7 +1,9 @@
 //! Jobs: starting one, and what its owner can do with it afterwards.
 
+mod approval;
 mod engine;
 mod feed;
+mod reading;
 mod topics;
 
 use std::sync::Arc;
@@ -11,7 +13,9 @@ use uuid::Uuid;
 
 pub(super) use self::engine::{TIMER, settle};
 pub use self::{
+    approval::{RequestApproval, Verdict},
     feed::{Feed, News},
+    reading::Listing,
     topics::access_to,
 };
 use super::{AnyWait, Scan, Service, Tx};

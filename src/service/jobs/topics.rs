@@ -3,21 +3,70 @@
 use std::collections::BTreeSet;
 
 use super::News;
-use crate::{auth::Access, jobs::Topic, service::Tx};
+use crate::{
+    auth::Access,
+    base::Record,
+    fleet::{self, Status},
+    jobs::Topic,
+    plans,
+    service::{State, Tx},
+};
+
+/// Records that can free work in any zone.
+const GATES: [&str; 4] = [fleet::Hold::KIND, fleet::Pause::KIND, fleet::Zone::KIND, fleet::Settings::KIND];
 
 /// What a caller needs in order to read or follow a topic.
 pub fn access_to(topic: &Topic) -> Access {
     match topic {
-        Topic::Queue | Topic::Work(_) | Topic::Task(_) | Topic::Schedule(_) => Access::FleetRead,
+        Topic::Queue | Topic::Work(_) | Topic::Robot(_) | Topic::Task(_) | Topic::Schedule(_) => Access::FleetRead,
         Topic::Plan(_) | Topic::Rules(_) => Access::PlansRead,
     }
 }
 
-/// The topics that jobs may be waiting on, among those that this commit has touched so far.
+/// The topics that jobs can wait on, among those that this commit has touched so far.
 pub fn stirred(tx: &Tx) -> BTreeSet<Topic> {
-    tx.state().jobs.topics_from(Topic::Queue).cloned().collect()
+    let (mut topics, mut all_zones) = (BTreeSet::new(), false);
+    for (kind, key) in tx.touched() {
+        match *kind {
+            fleet::Task::KIND => {
+                topics.insert(Topic::Task(key.clone()));
+                let Some(task) = tx.written::<fleet::Task>(key) else { continue };
+                // A task that finishes frees its zone. One that is under way frees nothing.
+                if task.status == Status::Pending || task.status.is_finished() {
+                    topics.extend([Topic::Work(None), Topic::Work(Some(task.zone_id.to_string()))]);
+                } else {
+                    topics.extend(task.robot_id().map(|robot| Topic::Robot(robot.to_string())));
+                }
+            }
+            plans::Task::KIND => {
+                topics.extend(plans::split_key(key).and_then(|(project, _)| project.parse().ok()).map(Topic::Plan));
+            }
+            kind => all_zones |= GATES.contains(&kind),
+        }
+    }
+    if all_zones {
+        let waited_on = tx.state().jobs.topics_from(Topic::Work(None));
+        topics.extend(waited_on.take_while(|topic| matches!(topic, Topic::Work(_))).cloned());
+    }
+    topics
 }
 
-pub fn changed(_topic: &Topic, _news: &News) -> bool {
-    true
+/// Whether a topic that clients can follow may read differently after this news.
+pub fn changed(topic: &Topic, News { touched, before, after }: &News) -> bool {
+    match topic {
+        Topic::Queue | Topic::Work(_) | Topic::Robot(_) => {
+            let waits = |state: &State, key: &str| {
+                key.parse().ok().and_then(|id| state.fleet.task(id)).is_some_and(|task| task.status == Status::Pending)
+            };
+            before.fleet.count(Status::Pending) != after.fleet.count(Status::Pending)
+                || touched.any(|kind, key| kind == fleet::Task::KIND && waits(after, key))
+        }
+        Topic::Task(id) => touched.includes(fleet::Task::KIND, id),
+        Topic::Schedule(id) => touched.includes(fleet::Schedule::KIND, id),
+        Topic::Plan(project) => touched.any(|kind, key| {
+            kind == plans::Task::KIND && plans::split_key(key).is_some_and(|(of, _)| of == project.as_str())
+        }),
+        // The record that holds the rules is written for other reasons too.
+        Topic::Rules(project) => before.plans.plan(project).rules() != after.plans.plan(project).rules(),
+    }
 }

@@ -65,7 +65,7 @@ impl Service {
         Ok(())
     }
 
-    fn guide(&self, template: &str, values: Value) -> Result<String> {
+    pub(super) fn guide(&self, template: &str, values: Value) -> Result<String> {
         self.0.guidance.load().render(template, &values)
     }
 
