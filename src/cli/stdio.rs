@@ -6,16 +6,15 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use aws_lc_rs::digest;
 use futures::FutureExt;
 
 use crate::{
-    auth::{Caller, Scopes},
-    base::{Clock, ProjectId, Subject, TenantId},
+    auth::{Caller, SYSTEM_TENANT, Scopes},
+    base::{ProjectId, Subject, TenantId},
     config::Settings,
     mcp,
-    service::Service,
     service::Service,
     tools::Registry,
 };
@@ -37,6 +36,7 @@ pub struct Args {
 }
 
 pub async fn run(settings: Arc<Settings>, args: Args) -> Result<()> {
+    ensure!(args.tenant.as_str() != SYSTEM_TENANT, "The tenant {SYSTEM_TENANT} is reserved. Choose another.");
     let stop = super::serve::stop_signal().context("Cannot listen for signals")?;
     let working_folder = env::current_dir().context("Cannot read the working folder")?;
     let scopes = Scopes::from_names(args.scope.into_iter().flat_map(Scopes::names));
@@ -44,12 +44,11 @@ pub async fn run(settings: Arc<Settings>, args: Args) -> Result<()> {
     caller.project = args.project.clone().unwrap_or_else(|| project_of(&working_folder));
 
     let tools = Arc::new(Registry::standard());
-    let service = Service::open(settings, Clock::system()).await?;
-    tools.register_waits(&service);
+    let service = super::gui::open(settings, tools.clone(), &caller).await?;
     service.use_shrimp_variables(variables(), None)?;
-    service.start_timers();
 
-    let workspace = Arc::new(Workspace { service: service.clone(), caller: caller.clone(), named: args.project, working_folder });
+    let workspace =
+        Arc::new(Workspace { service: service.clone(), caller: caller.clone(), named: args.project, working_folder });
     let choose = Box::new(move |root| workspace.clone().enter(root).boxed());
     let (input, output) = rmcp::transport::stdio_pipes();
     let served = tokio::select! {

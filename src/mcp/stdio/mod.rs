@@ -1,5 +1,6 @@
 //! The protocol over a pair of pipes, one message a line. A process is one session.
 
+mod lines;
 mod roots;
 
 use std::{io, sync::Arc, time::Duration};
@@ -16,7 +17,7 @@ use rmcp::{
 };
 use serde_json::Value;
 use tokio::{
-    io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader},
+    io::{AsyncBufRead, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader},
     sync::mpsc,
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -88,17 +89,14 @@ impl Connection {
     async fn read(self: Arc<Self>, mut input: impl AsyncBufRead + Unpin) -> io::Result<()> {
         let _closing = self.closing.clone().drop_guard();
         let limits = self.endpoint.service.limits();
-        while let Some(line) = next_line(&mut input, limits.body_bytes).await? {
+        while let Some(line) = lines::next(&mut input, limits).await? {
             let refusal = match line {
-                Line::Whole(line) if line.trim_ascii().is_empty() => continue,
-                Line::Whole(line) => match self.accept(line) {
+                Ok(line) if line.trim_ascii().is_empty() => continue,
+                Ok(line) => match self.accept(line) {
                     Ok(()) => continue,
                     Err(refusal) => refusal,
                 },
-                Line::TooLong => {
-                    let error = Error::limit("body_bytes", limits.body_bytes, "The message is too long.");
-                    message::failure(&Value::Null, &rpc_error(error))
-                }
+                Err(error) => message::failure(&Value::Null, &rpc_error(error)),
             };
             self.send(refusal).await;
         }
@@ -265,28 +263,4 @@ impl Connection {
 
 fn one(line: String) -> Lines {
     futures::stream::once(ready(line)).boxed()
-}
-
-enum Line {
-    Whole(Bytes),
-    TooLong,
-}
-
-/// The next line, of which no more than `most` bytes are ever held.
-async fn next_line(input: &mut (impl AsyncBufRead + Unpin), most: usize) -> io::Result<Option<Line>> {
-    let (mut line, mut too_long) = (Vec::new(), false);
-    loop {
-        let read = input.take(most as u64 + 1).read_until(b'\n', &mut line).await?;
-        if read <= most || line.ends_with(b"\n") {
-            return Ok(if too_long { Some(Line::TooLong) } else { (read > 0).then(|| Line::Whole(without_bom(line))) });
-        }
-        too_long = true;
-        line.clear();
-    }
-}
-
-/// PowerShell begins what it pipes with a byte order mark.
-fn without_bom(line: Vec<u8>) -> Bytes {
-    let start = if line.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 };
-    Bytes::from(line).slice(start..)
 }
