@@ -7,8 +7,9 @@ mod json;
 use std::collections::{BTreeSet, HashMap};
 
 pub use json::zone_from_json;
+use unicode_normalization::UnicodeNormalization;
 
-use super::ZoneInput;
+use super::{BuildingId, ZoneId, ZoneInput};
 use crate::base::{decode_text, excerpt};
 
 /// What a file holds.
@@ -19,7 +20,9 @@ pub struct ZoneFile {
     /// What was left out, for the person who imports it to see.
     pub ignored: BTreeSet<String>,
     /// By id: where each zone was first seen, and its index.
-    seen: HashMap<super::ZoneId, (String, usize)>,
+    seen: HashMap<ZoneId, (String, usize)>,
+    /// By a form that ignores slips of spelling: where each building was first seen, and how it was written.
+    buildings: HashMap<String, (String, BuildingId)>,
 }
 
 impl ZoneFile {
@@ -31,6 +34,10 @@ impl ZoneFile {
         let text = decode_text(bytes).map_err(|error| error.to_string())?;
         // Old programs end a file with Ctrl-Z.
         let text = text.trim_end_matches('\u{1a}').replace("\r\n", "\n").replace('\r', "\n");
+        // Text copied from a chat comes in a code fence. Its lines stay, empty, so that line numbers hold.
+        let is_fence =
+            |line: &str| line.strip_prefix("```").is_some_and(|rest| rest.trim().chars().all(char::is_alphabetic));
+        let text: String = text.split_inclusive('\n').map(|line| if is_fence(line) { "\n" } else { line }).collect();
         let file = if json::is_json(&text) { json::read(&text)? } else { csv::read(&text)? };
         if file.zones.is_empty() { Err("it has no zones.".into()) } else { Ok(file) }
     }
@@ -38,6 +45,9 @@ impl ZoneFile {
     /// Takes in what was read at `place`. A zone may be repeated, but not contradicted.
     fn add(&mut self, place: String, zone: Result<ZoneInput, String>) -> Result<(), String> {
         let zone = zone.map_err(|problem| format!("{place}: {problem}"))?;
+        if let Some(building) = &zone.building_id {
+            self.check_spelling(&place, building)?;
+        }
         match self.seen.get(&zone.zone_id) {
             Some((_, index)) if self.zones[*index] == zone => {}
             Some((first, _)) => {
@@ -50,5 +60,16 @@ impl ZoneFile {
             }
         }
         Ok(())
+    }
+
+    /// Two spellings would make two buildings, and pausing one would leave robots at work in the other.
+    fn check_spelling(&mut self, place: &str, building: &BuildingId) -> Result<(), String> {
+        let plain: String = building.as_str().trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect();
+        let (first, known) = self.buildings.entry(plain).or_insert_with(|| (place.to_owned(), building.clone()));
+        if *known == *building {
+            return Ok(());
+        }
+        let (building, known) = (excerpt(building.as_str()), excerpt(known.as_str()));
+        Err(format!("{place}: the building {building} is spelt {known} at {first}. Use one spelling."))
     }
 }
