@@ -9,6 +9,7 @@ from importlib.metadata import version
 
 import uvicorn
 from mcp.client.streamable_http import streamable_http_client
+
 from server import Server
 
 if version("mcp").startswith("1."):
