@@ -81,6 +81,8 @@ async fn follow(
     let mut watch = service.watch(&caller);
     // Loads the tenant, so that the commits of other processes are noticed too.
     service.read(&caller).await?;
+    // The load itself counts as a change, and the reader is about to read afresh anyway.
+    watch.skip();
     Ok(async_stream::stream! {
         let mut quiet_until = Instant::now();
         loop {

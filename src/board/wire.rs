@@ -14,13 +14,13 @@ use crate::{
     tools::Reply,
 };
 
-pub struct Answer(Response);
+pub struct Answer(Box<Response>);
 
 impl Answer {
     /// A body with no envelope round it.
     pub fn bare(status: StatusCode, body: impl Serialize) -> Self {
         let headers = [(header::CACHE_CONTROL, "no-store"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
-        Self((status, headers, Json(body)).into_response())
+        Self(Box::new((status, headers, Json(body)).into_response()))
     }
 
     pub fn failure(error: Error) -> Self {
@@ -59,7 +59,7 @@ impl From<Error> for Answer {
 
 impl IntoResponse for Answer {
     fn into_response(self) -> Response {
-        self.0
+        *self.0
     }
 }
 
