@@ -1,0 +1,11 @@
+//! The store's promises: whole commits, current reads, durability, and care of the data.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod archive;
+mod commits;
+mod durability;
+mod fixture;
+mod idempotency;
+mod replicas;
