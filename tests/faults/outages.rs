@@ -1,0 +1,136 @@
+//! One fault at a time: what callers and probes see, and that service comes back by itself.
+
+use std::{fs, io::Write, process::Command, sync::Arc};
+
+use futures::future::join_all;
+use nix::sys::signal::Signal;
+use serde_json::{Value, json};
+
+use crate::{
+    cluster::{self, Cluster},
+    proxy::{Proxy, Wire},
+    support::{
+        Client, Server, TestDatabase, eventually,
+        sample::{create_task, pending_ids, task_count},
+    },
+};
+
+fn spot() -> Value {
+    json!({"zone_id": "lobby", "task_type": "spot"})
+}
+
+async fn probes(server: &Server) -> [u16; 2] {
+    let status = async |path| server.request("GET", path).send().await.status.as_u16();
+    [status("/health").await, status("/ready").await]
+}
+
+async fn assert_down(server: &Server, client: &Client) {
+    assert_eq!(client.err("task_create_task", spot()).await.code, "UNAVAILABLE");
+    assert_eq!(probes(server).await, [200, 503]);
+}
+
+async fn assert_resumes(server: &Server, client: &Client) {
+    eventually("readiness", async || (probes(server).await == [200, 200]).then_some(())).await;
+    eventually("a write", async || client.outcome("task_create_task", spot()).await.ok()).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL's server programs"]
+async fn while_the_database_is_away_writes_are_unavailable_and_then_service_resumes() {
+    let database = Cluster::started();
+    let proxy = Proxy::to(database.port).await;
+    let server = cluster::replica(&cluster::url(proxy.port)).await;
+    let acme = server.client("acme", "admin").await;
+    create_task(&acme, "lobby").await;
+
+    database.crash();
+    assert_down(&server, &acme).await;
+    assert_eq!(acme.err("task_get_pending_tasks", json!({})).await.code, "UNAVAILABLE", "memory may be stale");
+    database.start();
+    assert_resumes(&server, &acme).await;
+
+    for fault in [Wire::Cut, Wire::Silent] {
+        proxy.set(fault);
+        assert_down(&server, &acme).await;
+        proxy.set(Wire::Whole);
+        assert_resumes(&server, &acme).await;
+    }
+    assert_eq!(task_count(&acme).await, 4);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL's server programs"]
+async fn a_commit_whose_answer_is_lost_says_so_and_its_key_makes_the_retry_safe() {
+    let database = Cluster::started();
+    let proxy = Proxy::to(database.port).await;
+    let server = cluster::replica(&cluster::url(proxy.port)).await;
+    let acme = server.client("acme", "admin").await;
+    create_task(&acme, "lobby").await;
+    let keyed = json!({"zone_id": "dock", "task_type": "spot", "idempotency_key": "k"});
+
+    proxy.set(Wire::LosesCommitReply);
+    let error = acme.err("task_create_task", keyed.clone()).await;
+
+    assert!(error.code == "UNAVAILABLE" && error.message.contains("may have been applied"), "{error:?}");
+    let landed = pending_ids(&acme).await;
+    assert_eq!(acme.ok("task_create_task", keyed).await["task"]["task_id"], landed[1]);
+    assert_eq!(task_count(&acme).await, 2);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL's server programs"]
+async fn a_replica_paused_with_a_tenants_lock_blocks_only_that_tenant_and_not_for_ever() {
+    let database = Cluster::started();
+    let url = cluster::url(database.port);
+    let (paused, healthy) = (cluster::replica(&url).await, cluster::replica(&url).await);
+    let (sql, connection) = tokio_postgres::connect(&url, tokio_postgres::NoTls).await.unwrap();
+    tokio::spawn(connection);
+    let (acme, mut neighbours) = (healthy.client("acme", "admin").await, Vec::new());
+    for number in 0..8 {
+        neighbours.push(healthy.client(&format!("neighbour-{number}"), "admin").await);
+    }
+    join_all(neighbours.iter().chain([&acme]).map(|client| create_task(client, "lobby"))).await;
+    let busy = paused.client("acme", "admin").await;
+    let load = tokio::spawn(async move { while busy.try_call("task_create_task", spot()).await.is_some() {} });
+
+    let held = "SET lock_timeout = 200; SELECT FROM tenants WHERE id = 'acme' FOR UPDATE";
+    eventually("a pause inside a transaction", async || {
+        paused.signal(Signal::SIGSTOP);
+        sql.batch_execute(held).await.inspect(|()| paused.signal(Signal::SIGCONT)).err()
+    })
+    .await;
+    let neighbours_write = join_all(neighbours.iter().map(|client| create_task(client, "lobby")));
+    let (blocked, _) = tokio::join!(acme.err("task_create_task", spot()), neighbours_write);
+
+    assert!(blocked.code == "UNAVAILABLE" && blocked.message.contains("nothing was changed"), "{blocked:?}");
+    // The replica is still paused: PostgreSQL has ended its transaction.
+    let freed = eventually("the lock's release", async || acme.outcome("task_create_task", spot()).await.ok()).await;
+    load.abort();
+    paused.signal(Signal::SIGCONT);
+    let woken = paused.client("acme", "admin").await;
+    let read = json!({"task_id": freed["task"]["task_id"]});
+    eventually("a read", async || woken.outcome("task_get_task", read.clone()).await.ok()).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Linux's unshare, to mount a small disk"]
+async fn while_the_disk_is_full_writes_are_unavailable_and_then_service_resumes() {
+    // A mount that only the server sees. The test reaches it through the server's root in /proc.
+    let disk = Arc::new(TestDatabase::sqlite());
+    let mount = "mount -t tmpfs -o size=8m none \"$0\" && exec \"$@\"";
+    let mut wrapper = Command::new("unshare");
+    wrapper.args(["--map-root-user", "--mount", "sh", "-c", mount]).arg(disk.data_dir());
+    let server = Server::wrapped(disk.clone(), wrapper).await;
+    let acme = server.client("acme", "admin").await;
+    let first = create_task(&acme, "lobby").await;
+
+    let ballast = format!("/proc/{}/root{}/ballast", server.pid(), disk.data_dir().display());
+    let full = fs::File::create(&ballast).unwrap().write_all(&vec![1; 8 << 20]).unwrap_err();
+    assert_eq!(full.kind(), std::io::ErrorKind::StorageFull);
+
+    assert_down(&server, &acme).await;
+    assert_eq!(pending_ids(&acme).await, [&*first], "reads go on");
+    fs::remove_file(ballast).unwrap();
+    assert_resumes(&server, &acme).await;
+    assert_eq!(task_count(&acme).await, 2);
+}
