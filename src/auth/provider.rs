@@ -42,7 +42,7 @@ pub struct Provider {
     client: reqwest::Client,
     keys: ArcSwapOption<KeySet>,
     /// When the next fetch is allowed. Held during one, so that callers share it.
-    next_fetch: Mutex<Timestamp>,
+    next_fetch: Arc<Mutex<Timestamp>>,
 }
 
 impl Provider {
@@ -56,12 +56,12 @@ impl Provider {
             clock,
             client: reqwest::Client::builder().timeout(FETCH_TIMEOUT).build().context("Cannot set up HTTPS")?,
             keys: ArcSwapOption::empty(),
-            next_fetch: Mutex::new(Timestamp::MIN),
+            next_fetch: Mutex::new(Timestamp::MIN).into(),
         })
     }
 
     /// Checks the signature, and gives the keys that vouch for it.
-    pub async fn check(&self, jwt: &Jwt<'_>) -> Result<Arc<KeySet>, Rejection> {
+    pub async fn check(self: &Arc<Self>, jwt: &Jwt<'_>) -> Result<Arc<KeySet>, Rejection> {
         let known = self.keys.load_full();
         if let Some(set) = &known {
             if jwt.is_signed_by(&set.keys) {
@@ -81,7 +81,7 @@ impl Provider {
     }
 
     /// Fetches the keys if there are none or they are old. While that fails, the old ones stay in use.
-    pub async fn refresh(&self) {
+    pub async fn refresh(self: &Arc<Self>) {
         let known = self.keys.load_full();
         if known.as_ref().is_none_or(|set| self.clock.now().since(set.fetched_at) >= self.max_age) {
             self.fetch_after(known.as_ref()).await;
@@ -89,13 +89,24 @@ impl Provider {
     }
 
     /// Fetches, unless newer keys than `known` have arrived meanwhile or it is too soon.
-    async fn fetch_after(&self, known: Option<&Arc<KeySet>>) {
-        let mut next_fetch = self.next_fetch.lock().await;
+    async fn fetch_after(self: &Arc<Self>, known: Option<&Arc<KeySet>>) {
+        // Read before the wait, so that callers queued behind a provider that hangs do not each try it again.
         let now = self.clock.now();
+        let mut next_fetch = self.next_fetch.clone().lock_owned().await;
         if self.keys.load().as_ref().map(Arc::as_ptr) != known.map(Arc::as_ptr) || now < *next_fetch {
             return;
         }
         *next_fetch = (*next_fetch).max(now - self.min_refetch * (FETCH_BURST - 1)) + self.min_refetch;
+        // In a task of its own: callers who hang up must not use up the fetches and leave the keys old.
+        let provider = self.clone();
+        let _ = tokio::spawn(async move {
+            provider.replace_keys(now).await;
+            drop(next_fetch);
+        })
+        .await;
+    }
+
+    async fn replace_keys(&self, now: Timestamp) {
         match self.fetch().await {
             Ok(keys) => self.keys.store(Some(Arc::new(KeySet { keys, fetched_at: now }))),
             Err(error) => {

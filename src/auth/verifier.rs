@@ -27,7 +27,7 @@ struct Verified {
 pub struct Verifier {
     own_keys: Vec<Key>,
     own_rules: ClaimRules,
-    provider: Option<Provider>,
+    provider: Option<Arc<Provider>>,
     clock: Clock,
     /// By the token's digest, so that memory holds no token and an entry's size is fixed.
     verified: DashMap<[u8; 32], Verified>,
@@ -42,7 +42,7 @@ impl Verifier {
         Ok(Self {
             own_keys: secrets.map(Secrets::keys).transpose()?.unwrap_or_default(),
             own_rules: ClaimRules::own(),
-            provider: provider.transpose()?,
+            provider: provider.transpose()?.map(Arc::new),
             clock,
             verified: DashMap::new(),
             revocations: ArcSwap::default(),

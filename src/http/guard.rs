@@ -35,7 +35,11 @@ impl Edge {
         if let Some(project) = project(&head)? {
             caller.project = project;
         }
-        let mut permit = self.admission.admit(caller.tenant())?;
+        let admitted = self.admission.admit(caller.tenant());
+        if admitted.is_err() {
+            tokio::time::sleep(REFUSAL_PAUSE).await;
+        }
+        let mut permit = admitted?;
         let (bytes, shape) = body::read(incoming, &self.settings, &mut permit).await?;
 
         let handshake = rpc::is_handshake(&head);

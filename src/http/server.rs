@@ -83,6 +83,10 @@ impl App {
     async fn converse(&self, mut stream: TcpStream) {
         // An error here or below means that the peer has gone, which is its right.
         let _ = stream.set_nodelay(true);
+        // A peer that stops reading would otherwise hold its reply's memory, or its stream's place, for ever.
+        #[cfg(target_os = "linux")]
+        let _ = socket2::SockRef::from(&stream)
+            .set_tcp_user_timeout(Some(Duration::from_secs(self.0.settings.http.body_timeout_seconds)));
         {
             let answer = service_fn(|request: http::Request<_>| async {
                 Ok::<_, Infallible>(self.handle(request.map(Body::new)).await)

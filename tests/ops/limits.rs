@@ -8,7 +8,7 @@ use tokio::{
 
 use crate::{
     new_task, open_stream, ping, refusal, status,
-    support::{Client, PATIENCE, Server, TestDatabase, TestYard, eventually},
+    support::{Client, PATIENCE, Server, TestDatabase, TestYard, eventually, http_client},
 };
 
 /// Sends a request's head and the start of its body, and leaves the connection open.
@@ -93,6 +93,20 @@ async fn a_slow_sender_is_cut_off() {
     let said = last_words(no_body).await;
     assert!(said.starts_with("HTTP/1.1 408") && said.contains("http.body_timeout_seconds"), "{said}");
     assert!(!last_words(no_head).await.contains("200"));
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_client_that_stops_reading_loses_its_connection() {
+    let yard = TestYard::builder().set("http.body_timeout_seconds", 1).set("http.connections", 1).start().await;
+    let (url, client) = (yard.listen().await, yard.client("acme", "admin").await);
+    // The reply repeats the id, and so is far more than the client's buffer takes.
+    let body = json!({"jsonrpc": "2.0", "id": "x".repeat(1 << 20), "method": "ping"}).to_string();
+    let _deaf = begin_post(&url, &client, &format!("content-length: {}", body.len()), body.as_bytes()).await;
+
+    // There is room for one connection, so this is answered only once the first has gone.
+    let next = http_client().get(format!("{url}/health")).timeout(PATIENCE).send().await;
+    assert_eq!(next.unwrap().status(), 200);
 }
 
 #[tokio::test]

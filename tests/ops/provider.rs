@@ -95,6 +95,16 @@ async fn unknown_keys_cannot_make_it_hammer_the_provider() {
 }
 
 #[tokio::test]
+async fn callers_who_hang_up_do_not_use_up_the_fetches() {
+    let trust = Trust::new(&[]).await;
+    let client = trust.with(json!({}));
+    for _ in 0..5 {
+        assert!(futures::FutureExt::now_or_never(status(&client)).is_none());
+    }
+    assert_eq!((status(&client).await, trust.issuer.fetches()), (200, 1));
+}
+
+#[tokio::test]
 async fn a_provider_that_is_down_locks_out_nobody_whose_key_is_known() {
     let trust = Trust::new(&[]).await;
     trust.issuer.published.lock().down = true;
