@@ -1,0 +1,18 @@
+//! The fleet: schedules, generation, tasks and dispatch.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod binary;
+mod calendar;
+mod claims;
+mod generation;
+mod helpers;
+mod leases;
+mod lists;
+mod queue;
+mod schedules;
+mod simulation;
+mod tasks;
+mod timer;
+mod zones;

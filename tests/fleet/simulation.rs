@@ -1,0 +1,233 @@
+//! A seeded week of 200 zones and 50 unreliable robots, with a clock change and restarts.
+//!
+//! The simulation keeps its own account of where each robot physically is and of how each piece of work ended.
+
+use std::collections::BTreeMap;
+
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+use serde_json::json;
+use taskyard::{
+    auth::Caller,
+    base::{Code, Result, Timestamp},
+    fleet::{ClaimNext, Outcome, StatusReply, TaskId, TaskType, TaskView, ZoneId},
+};
+
+use crate::{
+    helpers::*,
+    support::{Client, TestYard},
+};
+
+const ZONES: usize = 200;
+const ROBOTS: usize = 50;
+const NIGHTS: u64 = 7;
+const MAX_ATTEMPTS: u32 = 3;
+
+/// A piece of work: its zone, and the end of its slot, which its retries share.
+type Key = (ZoneId, Timestamp);
+
+fn key(task: &TaskView) -> Key {
+    (task.zone_id.clone(), task.scheduled_end.unwrap())
+}
+
+struct Work {
+    attempts: u32,
+    latest: TaskId,
+    done: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Completes,
+    Jams,
+    /// It stops, and comes back with no memory.
+    Dies,
+    /// It does the work, and can report only later.
+    LosesSignal,
+}
+
+struct Trip {
+    task: TaskView,
+    fate: Fate,
+    in_zone_until: Timestamp,
+    reports_at: Timestamp,
+}
+
+struct Simulation {
+    yard: TestYard,
+    acme: Client,
+    rng: StdRng,
+    robots: Vec<(Caller, Option<Trip>)>,
+    work: BTreeMap<Key, Work>,
+    late_completions: usize,
+    shared_in_emergencies: usize,
+}
+
+impl Simulation {
+    async fn report(&self, robot: usize, task: TaskId, status: &str) -> Result<StatusReply> {
+        let arguments = with(report(&json!(task), status), json!({"retry": status == "failed"}));
+        self.yard.service().update_status(&self.robots[robot].0, parsed(arguments)).await
+    }
+
+    /// A robot on a trip sends a heartbeat, stays silent, or reports and is free.
+    async fn carry_on(&mut self, robot: usize) {
+        let Some(trip) = self.robots[robot].1.take() else { return };
+        let (id, caller) = (trip.task.task_id, &self.robots[robot].0);
+        if self.yard.now() < trip.reports_at {
+            if matches!(trip.fate, Fate::Completes | Fate::Jams) {
+                let beat = parsed(json!({"task_id": id, "robot_id": caller.subject()}));
+                self.yard.service().renew_lease(caller, beat).await.expect("a live robot keeps its lease");
+            }
+            self.robots[robot].1 = Some(trip);
+            return;
+        }
+        let done = match trip.fate {
+            Fate::Dies => false,
+            Fate::Jams => self.report(robot, id, "failed").await.map(|_| false).unwrap(),
+            Fate::Completes => self.report(robot, id, "completed").await.map(|_| true).unwrap(),
+            Fate::LosesSignal => self.report_late(robot, &trip.task).await,
+        };
+        self.work.get_mut(&key(&trip.task)).unwrap().done |= done;
+    }
+
+    /// Whether the completion settles the work: it does unless another robot has it, or it has already ended.
+    async fn report_late(&mut self, robot: usize, task: &TaskView) -> bool {
+        let Err(refusal) = self.report(robot, task.task_id, "completed").await else { return true };
+        assert_eq!(refusal.code, Code::InvalidState);
+        self.late_completions += 1;
+        let work = &self.work[&key(task)];
+        if work.attempts == MAX_ATTEMPTS {
+            return work.latest == task.task_id;
+        }
+        let is_missed = task.schedule_id.is_some() && self.yard.now() >= key(task).1 + minutes(30);
+        !is_missed && !self.acme.task(&json!(work.latest)).await["retried_as"].is_null()
+    }
+
+    /// Whether the robot got a task.
+    async fn claim(&mut self, robot: usize) -> bool {
+        let (caller, now) = (&self.robots[robot].0, self.yard.now());
+        let claim: ClaimNext = parsed(json!({"robot_id": caller.subject(), "lease_seconds": 900}));
+        let reply = self.yard.service().wait(caller, claim).await.unwrap();
+        let Some(task) = reply.task else { return false };
+        if reply.resumed {
+            // It came back from the dead while an outage kept its lease alive.
+            self.report(robot, task.task_id, "failed").await.unwrap();
+            return true;
+        }
+
+        let mut trips = self.robots.iter().filter_map(|(_, trip)| trip.as_ref());
+        if trips.any(|trip| trip.task.zone_id == task.zone_id && now < trip.in_zone_until) {
+            assert_eq!(task.task_type, TaskType::Emergency, "two robots are in {} at {now}", task.zone_id);
+            self.shared_in_emergencies += 1;
+        }
+        let work = self.work.entry(key(&task)).or_insert(Work { attempts: 0, latest: task.task_id, done: false });
+        assert!(!work.done, "{:?} is handed out after it was done", key(&task));
+        (work.attempts, work.latest) = (work.attempts + 1, task.task_id);
+        assert_eq!(task.attempt, work.attempts);
+
+        let fate = match self.rng.random_range(0..100) {
+            _ if task.zone_id.as_str().ends_with("77") => Fate::Jams,
+            0..5 => Fate::Jams,
+            5..10 => Fate::Dies,
+            10..20 => Fate::LosesSignal,
+            _ => Fate::Completes,
+        };
+        let in_zone_until = now + minutes(10 * self.rng.random_range(1..=3));
+        let silence = match fate {
+            Fate::Dies => 90,
+            Fate::LosesSignal => 10 * self.rng.random_range(0..4),
+            Fate::Completes | Fate::Jams => 0,
+        };
+        self.report(robot, task.task_id, "in_progress").await.unwrap();
+        self.robots[robot].1 = Some(Trip { task, fate, in_zone_until, reports_at: in_zone_until + minutes(silence) });
+        true
+    }
+
+    async fn step(&mut self) {
+        for robot in 0..ROBOTS {
+            self.carry_on(robot).await;
+        }
+        for robot in 0..ROBOTS {
+            // What one idle robot cannot get, no other can.
+            if self.robots[robot].1.is_none() && !self.claim(robot).await {
+                break;
+            }
+        }
+    }
+
+    /// A spill where a robot is already at work.
+    async fn raise_emergency(&self) -> usize {
+        let Some(trip) = self.robots.iter().find_map(|(_, trip)| trip.as_ref()) else { return 0 };
+        let more = json!({"task_type": "emergency", "scheduled_end": self.yard.now() + minutes(601)});
+        self.acme.add_task(trip.task.zone_id.as_str(), more).await;
+        1
+    }
+
+    fn outcome(&self, key: &Key) -> Outcome {
+        match self.work.get(key) {
+            Some(Work { done: true, .. }) => Outcome::Completed,
+            Some(Work { attempts: MAX_ATTEMPTS, .. }) => Outcome::Failed,
+            _ => Outcome::Missed,
+        }
+    }
+}
+
+/// Makes the zones' schedules, and says how many tasks a night they have.
+async fn schedule_zones(acme: &Client) -> usize {
+    acme.configure(json!({"timezone": "America/New_York"})).await;
+    let nights = ["00:30-03:30", "01:00-05:00", "02:30-04:30", "00:30-02:30 02:30-05:00"];
+    for zone in 0..ZONES {
+        let more = json!({"zone_id": format!("z{zone}"), "priority": zone % 7 + 2, "end_date": "2027-03-17"});
+        acme.add_schedule(nights[zone % 4], more).await;
+    }
+    ZONES + ZONES / 4
+}
+
+#[tokio::test]
+async fn in_a_week_of_faults_every_occurrence_ends_once_and_no_zone_is_worked_twice() {
+    // Noon before the first night. The clocks go forward in the fourth.
+    let (yard, acme) = fleet_at("2027-03-10T17:00:00Z").await;
+    let mut pieces = schedule_zones(&acme).await * NIGHTS as usize;
+    let worker = yard.client("acme", "fleet:work").await;
+    let robots = (0..ROBOTS).map(|robot| (worker.as_subject(&format!("r{robot}")).caller(), None)).collect();
+    let (rng, work) = (StdRng::seed_from_u64(14), BTreeMap::new());
+    let mut sim = Simulation { yard, acme, rng, robots, work, late_completions: 0, shared_in_emergencies: 0 };
+
+    for night in 0..NIGHTS {
+        let dusk = "2027-03-11T04:00:00Z".parse::<Timestamp>().unwrap() + minutes(night * 24 * 60);
+        sim.yard.advance(dusk.since(sim.yard.now())).await;
+        for step in 0..60 {
+            match (night, step) {
+                (_, 20) => sim.yard.restart().await,
+                (1 | 3, 12) => sim.yard.restart_after(minutes(20)).await,
+                (5, 8) => sim.yard.restart_after(minutes(180)).await,
+                (_, 11 | 14 | 17) => pieces += sim.raise_emergency().await,
+                _ => {}
+            }
+            sim.step().await;
+            sim.yard.advance(minutes(10)).await;
+        }
+    }
+
+    let (mut ended, mut tally, mut offset) = (BTreeMap::new(), BTreeMap::new(), 0);
+    loop {
+        let page = parsed(json!({"limit": 1000, "offset": offset}));
+        let tasks = sim.yard.service().list_fleet_tasks(&sim.acme.caller(), page).await.unwrap().tasks;
+        if tasks.is_empty() {
+            break;
+        }
+        offset += tasks.len();
+        for task in tasks {
+            assert!(task.status.is_finished(), "{task:?}");
+            let Some(outcome) = task.outcome else { continue };
+            assert_eq!(ended.insert(key(&task), outcome), None, "{task:?} ended twice");
+            assert_eq!(outcome, sim.outcome(&key(&task)), "{task:?}");
+            *tally.entry(outcome).or_insert(0) += 1;
+        }
+    }
+    assert_eq!(ended.len(), pieces);
+    assert!(
+        tally[&Outcome::Completed] > 1000 && tally[&Outcome::Failed] > 5 && tally[&Outcome::Missed] > 5,
+        "{tally:?}"
+    );
+    assert!(sim.late_completions > 20 && sim.shared_in_emergencies > 0);
+}
