@@ -48,13 +48,16 @@ impl State {
     /// The slots for which generating `day` makes tasks, if it has not been generated. Generation, the timer and the
     /// preview all ask here.
     pub fn planned(&self, schedule: &Schedule, day: Day) -> Vec<Window> {
-        if !schedule.is_active || self.settings.closed_dates.contains(&day) {
+        let mut windows: Vec<Window> = schedule.timing.windows(day).collect();
+        if windows.is_empty() || !schedule.is_active || self.is_held(schedule, day) {
             return Vec::new();
         }
-        let mut windows: Vec<Window> = schedule.timing.windows(day).collect();
-        windows.retain(|_| self.is_zone_active(&schedule.zone_id));
         windows.sort();
         windows
+    }
+
+    fn is_held(&self, schedule: &Schedule, day: Day) -> bool {
+        self.settings.closed_dates.contains(&day) || !self.is_zone_active(&schedule.zone_id)
     }
 
     /// The schedule whose turn with the timer has come, and the dates that it may have slots left on.
@@ -149,7 +152,11 @@ pub fn take_turn(
         }
         made.extend(make_tasks(draft, &by, &mut schedule, day, &windows));
     }
-    schedule.next_turn = days.last().and_then(|today| schedule.timing.turn_after(*today));
+    let Some(&today) = days.last() else { return (made, Ok(())) };
+    // A date that is closed, or a zone that is inactive, may have opened by the time that the next slot does.
+    let is_held = draft.is_held(&schedule, today);
+    let next_slot = is_held.then(|| schedule.timing.first_turn(now)).flatten().filter(|turn| turn.at > now);
+    schedule.next_turn = next_slot.or_else(|| schedule.timing.turn_after(today));
     draft.put(schedule);
     (made, Ok(()))
 }

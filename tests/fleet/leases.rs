@@ -75,6 +75,7 @@ async fn a_lapse_cancels_an_assigned_task_and_retries_back_off_until_attempts_ru
 #[tokio::test]
 async fn a_silent_robots_zone_stays_held_for_the_rest_of_the_estimate() {
     let (yard, acme, id) = started().await;
+    yard.advance(seconds(60)).await;
     yard.advance_to("2026-03-02T08:09:59Z").await;
     yard.restart().await;
     assert_eq!(acme.next_for("r2").await, "zone_busy");

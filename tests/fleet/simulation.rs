@@ -2,10 +2,10 @@
 //!
 //! The simulation keeps its own account of where each robot physically is and of how each piece of work ended.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};
-use serde_json::json;
+use serde_json::{Value, json};
 use taskyard::{
     auth::Caller,
     base::{Code, Result, Timestamp},
@@ -32,7 +32,11 @@ fn key(task: &TaskView) -> Key {
 struct Work {
     attempts: u32,
     latest: TaskId,
-    done: bool,
+    /// From coming due to the first start.
+    waited: Duration,
+    /// How long the run that settled it took.
+    done: Option<Duration>,
+    is_retried: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -68,6 +72,12 @@ impl Simulation {
         self.yard.service().update_status(&self.robots[robot].0, parsed(arguments)).await
     }
 
+    async fn complete(&mut self, robot: usize, task: &TaskView) -> Result<()> {
+        self.report(robot, task.task_id, "completed").await?;
+        self.work.get_mut(&key(task)).unwrap().is_retried = task.attempt > 1;
+        Ok(())
+    }
+
     /// A robot on a trip sends a heartbeat, stays silent, or reports and is free.
     async fn carry_on(&mut self, robot: usize) {
         let Some(trip) = self.robots[robot].1.take() else { return };
@@ -83,15 +93,17 @@ impl Simulation {
         let done = match trip.fate {
             Fate::Dies => false,
             Fate::Jams => self.report(robot, id, "failed").await.map(|_| false).unwrap(),
-            Fate::Completes => self.report(robot, id, "completed").await.map(|_| true).unwrap(),
+            Fate::Completes => self.complete(robot, &trip.task).await.map(|()| true).unwrap(),
             Fate::LosesSignal => self.report_late(robot, &trip.task).await,
         };
-        self.work.get_mut(&key(&trip.task)).unwrap().done |= done;
+        let work = self.work.get_mut(&key(&trip.task)).unwrap();
+        // A task's view at its claim was last updated at that instant, which is also when the robot started.
+        work.done = work.done.or(done.then(|| self.yard.now().since(trip.task.updated_at)));
     }
 
     /// Whether the completion settles the work: it does unless another robot has it, or it has already ended.
     async fn report_late(&mut self, robot: usize, task: &TaskView) -> bool {
-        let Err(refusal) = self.report(robot, task.task_id, "completed").await else { return true };
+        let Err(refusal) = self.complete(robot, task).await else { return true };
         assert_eq!(refusal.code, Code::InvalidState);
         self.late_completions += 1;
         let work = &self.work[&key(task)];
@@ -119,8 +131,10 @@ impl Simulation {
             assert_eq!(task.task_type, TaskType::Emergency, "two robots are in {} at {now}", task.zone_id);
             self.shared_in_emergencies += 1;
         }
-        let work = self.work.entry(key(&task)).or_insert(Work { attempts: 0, latest: task.task_id, done: false });
-        assert!(!work.done, "{:?} is handed out after it was done", key(&task));
+        let waited = now.since(task.scheduled_start.unwrap_or(task.created_at));
+        let new = Work { attempts: 0, latest: task.task_id, waited, done: None, is_retried: true };
+        let work = self.work.entry(key(&task)).or_insert(new);
+        assert!(work.done.is_none(), "{:?} is handed out after it was done", key(&task));
         (work.attempts, work.latest) = (work.attempts + 1, task.task_id);
         assert_eq!(task.attempt, work.attempts);
 
@@ -164,11 +178,45 @@ impl Simulation {
 
     fn outcome(&self, key: &Key) -> Outcome {
         match self.work.get(key) {
-            Some(Work { done: true, .. }) => Outcome::Completed,
+            Some(Work { done: Some(_), .. }) => Outcome::Completed,
             Some(Work { attempts: MAX_ATTEMPTS, .. }) => Outcome::Failed,
             _ => Outcome::Missed,
         }
     }
+
+    /// The statistics of some pieces of work, by the simulation's own account.
+    fn tally(&self, keys: &[&Key]) -> Value {
+        let count = |outcome| keys.iter().filter(|key| self.outcome(key) == outcome).count();
+        let started = || keys.iter().filter_map(|key| self.work.get(key));
+        let (completed, missed) = (count(Outcome::Completed), count(Outcome::Missed));
+        json!({
+            "total": keys.len(),
+            "by_status": {
+                "pending": 0, "assigned": 0, "in_progress": 0,
+                "completed": completed, "failed": count(Outcome::Failed), "cancelled": missed,
+            },
+            "missed": missed,
+            "retried": started().filter(|work| work.is_retried).count(),
+            "completed_share": rounded(completed as f64 / keys.len() as f64),
+            "mean_completion_rate": (completed > 0).then_some(100.0),
+            "wait_seconds": spread(started().map(|work| work.waited).collect()),
+            "duration_seconds": spread(started().filter_map(|work| work.done).collect()),
+        })
+    }
+}
+
+fn rounded(figure: f64) -> f64 {
+    (figure * 1e4).round() / 1e4
+}
+
+fn spread(mut lengths: Vec<Duration>) -> Value {
+    lengths.sort();
+    let at = |share: f64| {
+        let place = share * lengths.len().checked_sub(1)? as f64;
+        let [low, high] = [place.floor(), place.ceil()].map(|place| lengths[place as usize].as_secs_f64());
+        Some(rounded(low + (high - low) * place.fract()))
+    };
+    json!({"median": at(0.5), "p95": at(0.95)})
 }
 
 /// Makes the zones' schedules, and says how many tasks a night they have.
@@ -230,4 +278,12 @@ async fn in_a_week_of_faults_every_occurrence_ends_once_and_no_zone_is_worked_tw
         "{tally:?}"
     );
     assert!(sim.late_completions > 20 && sim.shared_in_emergencies > 0);
+
+    let statistics = sim.acme.ok("task_get_statistics", json!({"group_by": "zone"})).await;
+    assert_has(&statistics["totals"], sim.tally(&Vec::from_iter(ended.keys())));
+    assert_eq!(statistics["total_groups"], ZONES);
+    for group in statistics["groups"].as_array().unwrap() {
+        let in_zone = ended.keys().filter(|(zone, _)| group["key"] == zone.as_str());
+        assert_has(group, sim.tally(&Vec::from_iter(in_zone)));
+    }
 }

@@ -76,6 +76,20 @@ async fn after_downtime_only_slots_that_have_not_ended_are_made_up() {
 }
 
 #[tokio::test]
+async fn a_date_that_is_reopened_is_generated_when_its_next_slot_opens() {
+    let (yard, acme) = fleet_at("2026-03-02T20:00:00Z").await;
+    acme.configure(json!({"closed_dates": ["2026-03-03"]})).await;
+    acme.add_schedule("08:00-09:00 14:00-15:00", json!({})).await;
+    yard.advance_to("2026-03-03T08:30:00Z").await;
+    assert_eq!(starts(&acme).await, json!([]));
+
+    acme.configure(json!({"closed_dates": []})).await;
+    yard.advance_to("2026-03-03T14:00:00Z").await;
+
+    assert_eq!(starts(&acme).await, json!(["2026-03-03T14:00:00Z"]));
+}
+
+#[tokio::test]
 async fn the_timer_can_be_switched_off_and_on() {
     let (yard, acme) = fleet().await;
     acme.configure(json!({"auto_generate": false})).await;
