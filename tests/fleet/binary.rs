@@ -18,6 +18,7 @@ use crate::{
 };
 
 const CALLERS: usize = 64;
+const COMPLETE_EVERY: usize = 25;
 
 async fn served() -> (Server, Client) {
     let server = Server::start().await;
@@ -95,10 +96,10 @@ async fn of_64_callers_generating_one_date_on_two_servers_each_task_is_made_once
     assert_eq!((tasks.len(), slots.len()), (20, 20));
 }
 
-/// A robot with its own token, connection and rmcp client.
-struct Robot(RunningService<RoleClient, ()>);
+/// A dispatcher with its own connection and rmcp client.
+struct Dispatcher(RunningService<RoleClient, ()>);
 
-impl Robot {
+impl Dispatcher {
     async fn connect(server: &Server, token: &str) -> Self {
         let config = StreamableHttpClientTransportConfig::with_uri(format!("{}/mcp", server.url())).auth_header(token);
         Self(().serve(StreamableHttpClientTransport::with_client(http_client(), config)).await.unwrap())
@@ -111,50 +112,52 @@ impl Robot {
         envelope["data"].take()
     }
 
-    /// Works until no task is left for it, and says which it did.
-    async fn drain(self, name: String) -> Vec<String> {
-        let mut done = Vec::new();
+    /// Claims for one robot after another until no task is left, and says which tasks it got. It completes only a
+    /// few, since the race is between claims and a debug build makes every call dear.
+    async fn drain(self, name: usize) -> Vec<String> {
+        let mut got = Vec::new();
         loop {
-            let claimed = self.call("task_claim_next", json!({"robot_id": name, "lease_seconds": 3600})).await;
+            let claim = json!({"robot_id": format!("r{name}-{}", got.len()), "lease_seconds": 3600});
+            let claimed = self.call("task_claim_next", claim).await;
             let id = &claimed["task"]["task_id"];
-            // Whoever is in a zone that still has tasks claims again, so none is left behind.
-            let Some(text) = id.as_str() else { return done };
-            for status in ["in_progress", "completed"] {
-                self.call("task_update_status", report(id, status)).await;
+            let Some(text) = id.as_str() else { return got };
+            got.push(text.to_owned());
+            if got.len() % COMPLETE_EVERY == 0 {
+                self.call("task_update_status", report(id, "in_progress")).await;
+                self.call("task_update_status", report(id, "completed")).await;
             }
-            done.push(text.to_owned());
         }
     }
 }
 
-#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[tokio::test]
 async fn sixty_four_real_clients_drain_10_000_tasks_and_none_is_claimed_twice() {
     const TASKS: usize = 10_000;
     let (yard, acme) = fleet().await;
     let limits = yard.service().limits().clone();
     let fill = move |tx: &mut taskyard::service::Tx| {
         (0..TASKS).try_for_each(|place| {
-            let task = json!({"zone_id": (place % 499).to_string(), "task_type": "spot", "priority": place % 10 + 1});
+            let task = json!({"zone_id": place.to_string(), "task_type": "spot", "priority": place % 10 + 1});
             fleet::create_task(&mut tx.fleet(), &limits, &Tz::UTC, &Actor::system(), parsed(task)).map(drop)
         })
     };
     yard.service().write(&acme.caller(), fill).await.unwrap();
     let server = Server::on(yard.database().clone(), &[("rate_limit", "0")]).await;
     drop(yard);
-    let worker = server.client("acme", "fleet:work").await;
-    let names = (0..CALLERS).map(|place| format!("r{place}"));
-    let connect = async |name: String| (Robot::connect(&server, worker.as_subject(&name).token()).await, name);
-    let robots = join_all(names.map(connect)).await;
+    let acme = server.client("acme", "fleet:manage").await;
+    let dispatchers = join_all((0..CALLERS).map(|_| Dispatcher::connect(&server, acme.token()))).await;
 
-    let shares = join_all(robots.into_iter().map(|(robot, name)| tokio::spawn(robot.drain(name)))).await;
+    let shares = join_all(dispatchers.into_iter().enumerate().map(|(name, dispatcher)| dispatcher.drain(name))).await;
 
-    let shares: Vec<_> = shares.into_iter().map(Result::unwrap).collect();
     assert!(shares.iter().all(|share| !share.is_empty()));
-    let done = shares.concat();
-    assert_eq!((done.len(), BTreeSet::from_iter(&done).len()), (TASKS, TASKS));
-    // One total is from the counts, and the other from the rows.
-    for filter in [json!({"status": "completed"}), json!({"status": "completed", "date_from": "2026-01-01"})] {
-        assert_eq!(worker.ok("task_list_tasks", filter).await["total"], TASKS);
+    let got = shares.concat();
+    assert_eq!((got.len(), BTreeSet::from_iter(&got).len()), (TASKS, TASKS));
+    let completed: usize = shares.iter().map(|share| share.len() / COMPLETE_EVERY).sum();
+    for (status, count) in [("pending", 0), ("assigned", TASKS - completed), ("completed", completed)] {
+        // One total is from the counts, and the other from the rows.
+        for filter in [json!({"status": status}), json!({"status": status, "date_from": "2026-01-01"})] {
+            assert_eq!(acme.ok("task_list_tasks", filter).await["total"], count, "{status}");
+        }
     }
 }
 
