@@ -1,11 +1,10 @@
 //! The ids of the fleet: those that users choose, and those that the service makes.
 
-use std::{borrow::Cow, fmt, str::FromStr};
+use std::{fmt, str::FromStr};
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Deserializer, Serialize, de};
 use uuid::Uuid;
 
+use super::text::written_as_text;
 use crate::base::{excerpt, name_type};
 
 name_type! {
@@ -26,7 +25,7 @@ name_type! {
 macro_rules! uuid_type {
     ($name:ident, $what:literal, $lister:literal) => {
         #[doc = concat!("The id of a ", $what, ": a UUID v7, so that ids sort by age.")]
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub Uuid);
 
         impl $name {
@@ -50,21 +49,7 @@ macro_rules! uuid_type {
             }
         }
 
-        impl<'de> Deserialize<'de> for $name {
-            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
-            }
-        }
-
-        impl JsonSchema for $name {
-            fn schema_name() -> Cow<'static, str> {
-                stringify!($name).into()
-            }
-
-            fn json_schema(_: &mut SchemaGenerator) -> Schema {
-                json_schema!({"type": "string", "description": concat!("The ", $what, "'s id, a UUID.")})
-            }
-        }
+        written_as_text!($name, {"type": "string", "description": concat!("The ", $what, "'s id, a UUID.")});
     };
 }
 

@@ -18,6 +18,7 @@ mod state;
 mod statistics;
 mod task;
 mod tasks;
+mod text;
 mod timer;
 mod work;
 mod zone_file;

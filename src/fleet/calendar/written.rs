@@ -1,6 +1,6 @@
 //! Dates, times and weekdays as people and models write them. Each has one form when it is written back.
 
-use std::{borrow::Cow, fmt, str::FromStr};
+use std::{borrow::Cow, str::FromStr};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
@@ -8,7 +8,7 @@ use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Day, Tz, WallTime, Weekdays, When};
-use crate::base::excerpt;
+use crate::{base::excerpt, fleet::text::written_as_text};
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -173,39 +173,6 @@ impl FromStr for When {
             )),
         }
     }
-}
-
-/// Gives a type that is written as text its serde, schema and debug forms.
-macro_rules! written_as_text {
-    ($name:ident, $schema:tt) => {
-        impl Serialize for $name {
-            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_str(self)
-            }
-        }
-
-        impl<'de> Deserialize<'de> for $name {
-            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
-            }
-        }
-
-        impl JsonSchema for $name {
-            fn schema_name() -> Cow<'static, str> {
-                stringify!($name).into()
-            }
-
-            fn json_schema(_: &mut SchemaGenerator) -> Schema {
-                json_schema!($schema)
-            }
-        }
-
-        impl fmt::Debug for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                fmt::Display::fmt(self, f)
-            }
-        }
-    };
 }
 
 // No `format`: a client that enforced one would refuse forms that are accepted here.
