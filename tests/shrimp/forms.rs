@@ -26,6 +26,14 @@ async fn every_way_of_saving_or_spelling_a_file_reads_as_the_clean_one() {
         ("nulls", edited(r#""relatedFiles": []"#, r#""relatedFiles": [], "notes": null, "completedAt": null"#)),
         ("snake-case", edited("createdAt", "created_at")),
         ("capitals", edited(r#""dependencies""#, r#""Dependencies""#)),
+        ("full-width", edited(r#""pending""#, r#""ｐｅｎｄｉｎｇ""#)),
+        (
+            "decomposed-name",
+            edited(
+                r#""taskId": "0b9f6c1e-5d0a-4c53-9a51-3f1d2e7a8b01""#,
+                r#""taskId": "Model the\u00a0cafe\u0301's menu""#,
+            ),
+        ),
         ("capital-id", edited("3f1d2e7a8b01\",\n", "3F1D2E7A8B01\",\n")),
         ("quoted-numbers", edited(": 40", r#": "40""#)),
         ("decimal-numbers", edited(r#""priority": 2"#, r#""priority": 2.0"#)),
@@ -54,7 +62,9 @@ async fn a_bare_list_of_tasks_is_a_plan() {
 async fn a_file_that_cannot_be_read_is_refused_with_its_line() {
     let second = |changes| file_of(&[task("a", json!({})), task("b", changes)]).into_bytes();
     let nested = |depth| edited(r#""2.1""#, &format!("{}{}", "[".repeat(depth), "]".repeat(depth)));
-    let faults: [(Vec<u8>, &str); 14] = [
+    let faults: [(Vec<u8>, &str); 16] = [
+        (edited("2.5", "NaN"), r#"at "NaN, "#),
+        (format!("```json\n{SAMPLE}```").into_bytes(), r#"at "```json""#),
         (Vec::new(), "line 1: the file is empty"),
         (edited(r#""Take payment","#, r#""Take payment""#), "line 44: this is not JSON"),
         (edited("  \"version\"", "<<<<<<< HEAD\n  \"version\""), "line 2: this is not JSON"),

@@ -46,7 +46,8 @@ impl Document {
         let reader = Reader { file, newlines: text.match_indices('\n').map(|(at, _)| at).collect() };
         let parsed = parse_to_ast(text, &CollectOptions::default(), &SYNTAX).map_err(|error| {
             let problem = clip(&error.kind().to_string(), 200);
-            reader.place(error.range().start).says(format_args!("this is not JSON ({problem}). Mend it there."))
+            let found = text.get(error.range().start..).and_then(|rest| rest.lines().next()).unwrap_or_default();
+            reader.place(error.range().start).says(format_args!("this is not JSON ({problem}, at {}).", excerpt(found)))
         })?;
         let root = parsed.value.ok_or_else(|| reader.place(0).says("the file is empty. Restore it from a copy."))?;
         let (tasks, extra) = reader.task_list(&root)?;

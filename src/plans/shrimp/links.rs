@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
+use unicode_normalization::UnicodeNormalization;
 
 use super::{Document, entry::Entry};
 use crate::{
@@ -21,13 +22,13 @@ pub(super) struct Targets<'a> {
 }
 
 /// A file's tasks by name, with the best meaning of the name last: unfinished before finished, then the newest.
-pub(super) struct Names<'a>(HashMap<&'a str, Vec<&'a Task>>);
+pub(super) struct Names<'a>(HashMap<String, Vec<&'a Task>>);
 
 impl<'a> Names<'a> {
     pub fn of(document: &'a Document) -> Self {
         let mut names: HashMap<_, Vec<_>> = HashMap::new();
         for entry in &document.entries {
-            names.entry(entry.task.name.trim()).or_default().push(&entry.task);
+            names.entry(composed(&entry.task.name)).or_default().push(&entry.task);
         }
         names.values_mut().for_each(|tasks| tasks.sort_by_key(|task| !task.is_completed()));
         Self(names)
@@ -35,8 +36,13 @@ impl<'a> Names<'a> {
 
     /// The tasks with a name other than `except`, best first.
     pub fn others(&self, name: &str, except: &TaskId) -> impl Iterator<Item = &'a Task> {
-        self.0.get(name.trim()).into_iter().flatten().rev().copied().filter(move |task| task.id != *except)
+        self.0.get(&composed(name)).into_iter().flatten().rev().copied().filter(move |task| task.id != *except)
     }
+}
+
+/// A name reads the same with its accents decomposed, or with no-break spaces.
+fn composed(name: &str) -> String {
+    name.trim().nfkc().collect()
 }
 
 impl Targets<'_> {

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     base::{Timestamp, excerpt},
-    plans::{FileKind, RelatedFile, Status},
+    plans::{FileKind, RelatedFile, Status, search},
 };
 
 /// A field that cannot be made sense of.
@@ -19,9 +19,9 @@ impl Fault {
     }
 }
 
-/// A word without its case and separators.
+/// A word without its case, character width and separators.
 pub(super) fn fold(word: &str) -> String {
-    word.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    search::fold(word).chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
 /// A value for a message.
