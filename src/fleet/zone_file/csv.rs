@@ -77,7 +77,11 @@ pub fn read(text: &str) -> Result<ZoneFile, String> {
         match filled[..] {
             [] => {}
             _ if row.iter().take(width).map(fold).eq(header.cells.iter().take(width).map(fold)) => {}
-            [note] if note.starts_with('#') && note.contains(' ') => {}
+            [first, ref rest @ ..]
+                if first.starts_with("# ") || (first.starts_with('#') && first.contains(' ') && rest.is_empty()) =>
+            {
+                file.ignored.insert(format!("the comment on {place}"));
+            }
             [first, ref rest @ ..]
                 if TOTALS.contains(&&*fold(first)) && rest.iter().all(|n| n.parse::<f64>().is_ok()) =>
             {

@@ -21,6 +21,9 @@ pub fn read(text: &str) -> Result<ZoneFile, String> {
     let values = match serde_json::Deserializer::from_str(text).into_iter().collect::<Result<Vec<Value>, _>>() {
         Ok(values) => values,
         Err(strict) if strict.to_string().contains("recursion limit") => return Err("it nests too deeply.".into()),
+        Err(strict) if strict.is_eof() => {
+            return Err(format!("it is not valid JSON: it is cut off at line {}.", strict.line()));
+        }
         Err(_) => {
             let lenient = jsonc_parser::parse_to_serde_value(text, &Default::default());
             vec![lenient.map_err(|error| format!("it is not valid JSON: {error}."))?]
