@@ -47,7 +47,7 @@ async fn a_default_list_is_at_most_eight_kilobytes_and_says_how_to_get_the_rest(
 #[tokio::test]
 async fn pages_and_filters_cover_the_plan_once() {
     let (_yard, acme) = yard().await;
-    let tagged = |n: usize| with(task(&n.to_string(), &[]), json!({"tags": [["even", "odd"][n % 2]]}));
+    let tagged = |n: usize| with(task(&n.to_string(), &[]), json!({"tags": [(["even", "odd"][n % 2])]}));
     let ids: [String; 25] = acme.add(std::array::from_fn(tagged)).await;
     acme.finish(&ids[0]).await;
     acme.next(json!({})).await;

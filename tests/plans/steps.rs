@@ -104,7 +104,7 @@ impl Editor {
         let hello =
             json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "e", "version": "1"}});
         let reply = client.rpc_request("initialize", hello).send().await;
-        Self { client: client.clone(), session: reply.header("mcp-session-id").unwrap().to_owned() }
+        Self { client: client.clone(), session: reply.header("mcp-session-id").to_owned() }
     }
 
     pub async fn call(&self, tool: &str, arguments: Value) -> Result<Value, Failure> {

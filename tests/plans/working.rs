@@ -53,11 +53,11 @@ async fn a_waiting_next_task_gets_the_task_that_becomes_ready() {
     };
     let mut waiting = wait("b").await;
     acme.ok("verify_task", check(&first, 100)).await;
-    assert_eq!(waiting.next_message().await["result"]["structuredContent"]["data"]["task"]["name"], "second");
+    assert_eq!(waiting.next_message().await.unwrap()["result"]["structuredContent"]["data"]["task"]["name"], "second");
 
     let mut waiting = wait("c").await;
     yard.advance(MINUTE).await;
-    assert_eq!(waiting.next_message().await["result"]["structuredContent"]["data"]["reason"], "waiting");
+    assert_eq!(waiting.next_message().await.unwrap()["result"]["structuredContent"]["data"]["reason"], "waiting");
 }
 
 #[tokio::test]
