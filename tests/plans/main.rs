@@ -12,6 +12,7 @@ mod memory;
 mod roles;
 mod scale;
 mod splitting;
+mod stdio;
 mod steps;
 mod updating;
 mod working;

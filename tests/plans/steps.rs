@@ -93,6 +93,10 @@ impl Steps for Client {
     }
 }
 
+pub fn hello() -> Value {
+    json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "editor", "version": "1"}})
+}
+
 /// A connection with a session of its own, as an editor has.
 pub struct Editor {
     client: Client,
@@ -101,9 +105,7 @@ pub struct Editor {
 
 impl Editor {
     pub async fn open(client: &Client) -> Self {
-        let hello =
-            json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "e", "version": "1"}});
-        let reply = client.rpc_request("initialize", hello).send().await;
+        let reply = client.rpc_request("initialize", hello()).send().await;
         Self { client: client.clone(), session: reply.header("mcp-session-id").to_owned() }
     }
 

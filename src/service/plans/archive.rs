@@ -98,7 +98,8 @@ impl Service {
             let removals = ids.iter().filter_map(|id| tx.get(&key(cx.project, id)).transpose());
             let removals = removals.collect::<Result<_>>()?;
             let restored = archive::restore(&mut tx.plans(), cx, archived, removals)?;
-            let tasks = views(tx.state().plans.plan(cx.project), &restored, Detail::Whole);
+            let detail = if restored.len() <= cx.limits.page_size { Detail::Whole } else { Detail::Line };
+            let tasks = views(tx.state().plans.plan(cx.project), &restored, detail);
             Ok(TasksReply { guidance: service.guide("restore_tasks", list_values(&tasks))?, tasks })
         })
         .await

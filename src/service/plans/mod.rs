@@ -83,7 +83,10 @@ impl Service {
         }
         let mut renewing = caller.clone();
         renewing.once = None;
-        self.write_plan(&renewing, None, |_, _, _| Ok(())).await?;
+        if self.write_plan(&renewing, None, |_, _, _| Ok(())).await.is_err() {
+            // A full disk or queue is no reason to refuse a read.
+            return Ok(plan);
+        }
         Ok(self.read(caller).await?.plans.plan(&caller.project).clone())
     }
 

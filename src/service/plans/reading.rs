@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{TaskReply, merged, task_values, views};
+use super::{TaskReply, merged, task_values};
 use crate::{
     auth::{Access, Caller},
     base::{Error, Record, Result},
@@ -61,7 +61,7 @@ pub struct QueryArgs {
     #[schemars(range(min = 1))]
     pub page: Option<usize>,
     /// Default 5.
-    #[schemars(range(min = 1))]
+    #[schemars(range(min = 1, max = 100))]
     pub page_size: Option<usize>,
 }
 
@@ -105,17 +105,17 @@ impl Service {
 
         // The page keeps its tasks and says less of each, so that pages never shift.
         let budget = if args.page_size.is_none() { LIST_BYTES } else { self.limits().body_bytes };
-        let reply = |detail| {
-            let tasks = views(&plan, page.of(&matching).iter().copied(), detail);
-            self.page_reply("list_tasks", tasks, page, matching.len(), values.clone())
-        };
+        let plan = &*plan;
+        let shown = |detail| page.of(&matching).iter().map(move |task| TaskJson::new(plan, task, detail));
+        let reply = |tasks| self.page_reply("list_tasks", tasks, page, matching.len(), values.clone());
         for detail in [Detail::Whole, Detail::Brief] {
-            let reply = reply(detail)?;
+            let Some(tasks) = within(budget, shown(detail)) else { continue };
+            let reply = reply(tasks)?;
             if json_bytes(&(&reply, &reply.guidance)) <= budget {
                 return Ok(reply);
             }
         }
-        reply(Detail::Line)
+        reply(shown(Detail::Line).collect())
     }
 
     pub async fn get_task_detail(&self, caller: &Caller, args: DetailArgs) -> Result<TaskReply> {
@@ -238,6 +238,15 @@ async fn consider(
         search
     };
     tokio::task::spawn_blocking(read).await.map_err(Error::internal)
+}
+
+/// The tasks, unless they come to more than `budget`. It stops as soon as they do.
+fn within(mut budget: usize, tasks: impl Iterator<Item = TaskJson>) -> Option<Vec<TaskJson>> {
+    let fit = |task| {
+        budget = budget.checked_sub(json_bytes(&task))?;
+        Some(task)
+    };
+    tasks.map(fit).collect()
 }
 
 fn json_bytes(value: &impl Serialize) -> usize {
