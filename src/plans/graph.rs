@@ -57,7 +57,7 @@ impl Resolver<'_> {
         let (own, others): (Vec<_>, Vec<_>) = unfinished.partition(|id| *id == from);
         let newest = finished.into_iter().max_by_key(|task| task.position).map(|task| &task.id);
         match others[..] {
-            [] => newest.or(own.first().copied()).cloned().ok_or_else(|| self.unknown(path, given)),
+            [] => newest.or(own.first().copied()).cloned().ok_or_else(|| self.unknown(path, given, from)),
             [only] => Ok(only.clone()),
             _ => Err(self.ambiguous(path, given, others)),
         }
@@ -66,7 +66,7 @@ impl Resolver<'_> {
     pub fn dependencies(&self, path: &str, given: &[Reference], from: &TaskId) -> Result<Vec<TaskId>, PlanError> {
         let mut seen = HashSet::new();
         let mut ids = Vec::new();
-        for (index, reference) in given.iter().enumerate() {
+        for (index, reference) in given.iter().enumerate().filter(|(_, reference)| !reference.0.is_empty()) {
             let id = self.resolve(&format!("{path}[{index}]"), reference, from)?;
             if seen.insert(id.clone()) {
                 ids.push(id);
@@ -81,10 +81,11 @@ impl Resolver<'_> {
         PlanError::Ambiguous { path: path.to_owned(), name: name.to_owned(), tasks }
     }
 
-    fn unknown(&self, path: &str, given: &str) -> PlanError {
-        let mut incoming: Vec<_> = self.incoming.keys().map(String::as_str).collect();
+    fn unknown(&self, path: &str, given: &str, from: &TaskId) -> PlanError {
+        let mut incoming: Vec<_> = self.incoming.iter().collect();
         incoming.sort_unstable();
-        let hint = match nearest(given, incoming.into_iter().chain(self.plan.tasks().map(|task| task.name.as_str()))) {
+        let all = incoming.into_iter().chain(self.plan.tasks().map(|task| (&task.name, &task.id)));
+        let hint = match nearest(given, all.filter(|(_, id)| *id != from).map(|(name, _)| name.as_str())) {
             Some(name) => format!("The nearest name is {}.", excerpt(name)),
             None => "The plan has no other task.".to_owned(),
         };

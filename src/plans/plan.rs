@@ -1,6 +1,6 @@
 //! One project's tasks, with the indexes that say what is ready and why the rest is not.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -132,9 +132,31 @@ impl Plan {
         }
     }
 
-    /// Whether any task is held, or could be.
-    pub(super) fn can_progress(&self) -> bool {
-        !self.held.is_empty() || !self.queue.0.lock().order.is_empty()
+    /// Whether a task with one of the tags is held or could be, or waits for such a task.
+    pub(super) fn can_progress(&self, tags: &[String]) -> bool {
+        if tags.is_empty() {
+            return !self.held.is_empty() || !self.queue.0.lock().order.is_empty();
+        }
+        let mut tagged = tags.iter().flat_map(|tag| self.tagged.get(fold_tag(tag)));
+        let (mut seen, mut stack) = (HashSet::new(), Vec::new());
+        while let Some(id) = stack.pop().or_else(|| tagged.next()) {
+            let open = self.task(id).filter(|task| !task.is_completed() && task.blocked_reason.is_none());
+            if let Some(task) = open.filter(|_| seen.insert(id)) {
+                if task.hold.is_some() || self.is_free(task) {
+                    return true;
+                }
+                stack.extend(&task.dependencies);
+            }
+        }
+        false
+    }
+
+    /// The tasks that `holder`'s subject holds without an agent name, and that `holder` may so take over.
+    pub fn within_reach_of<'a>(&'a self, holder: &'a Holder) -> impl Iterator<Item = &'a Arc<Task>> {
+        // A subject's unnamed holders sort after its named ones.
+        let first = Holder::new(holder.subject.clone(), None, Some("".into()));
+        let held = self.held.starting_at((first, Timestamp::MIN));
+        held.take_while(|((other, _), _)| other.subject == holder.subject).filter_map(|(_, id)| self.task(id))
     }
 
     /// The tasks that can start now, in the order in which `next_task` hands them out.

@@ -34,23 +34,32 @@ fn unwrapped(mut raw: Value) -> Result<Value, String> {
 fn parse(text: &str) -> Result<Value, String> {
     // A missing comma is more often a stray quote inside a string, which would cut that string short.
     let options = ParseOptions { allow_missing_commas: false, allow_non_finite_numbers: false, ..Default::default() };
-    parse_to_serde_value(unfenced(text), &options).map_err(|error| {
-        format!(
-            "this is not complete JSON ({}). Nothing was stored. If it was cut off, send fewer tasks at a time with \
-             updateMode append.",
-            super::clip(&error.to_string(), 200)
-        )
+    let text = unfenced(text);
+    parse_to_serde_value(text, &options).map_err(|error| {
+        let error = super::clip(&error.to_string(), 200);
+        let advice = if error.starts_with("Unterminated") || !text.trim_end().ends_with([']', '}']) {
+            "If it was cut off, send fewer tasks at a time with updateMode append."
+        } else {
+            "Check the commas, and that each quote and backslash in a string is escaped."
+        };
+        format!("this is not complete JSON ({error}). Nothing was stored. {advice}")
     })
 }
 
-/// What is inside a code fence that surrounds the text. A fence inside one of its strings is left alone.
+/// What is inside a code fence, which prose may surround. A fence inside one of the strings is left alone.
 fn unfenced(text: &str) -> &str {
     let text = text.trim_start_matches('\u{feff}').trim();
-    let Some(mark) = ['`', '~'].into_iter().find(|mark| text.starts_with(*mark)) else {
-        return text;
-    };
-    let inside = text.trim_matches(mark);
-    inside.trim_start_matches(' ').trim_start_matches(|c: char| c.is_ascii_alphanumeric()).trim_start()
+    // With a bracket in it, it may be tasks, and those are never passed over.
+    let is_prose = |outside: &str| !outside.contains(['[', ']', '{', '}']);
+    for fence in ["```", "~~~"] {
+        if let Some((_, rest)) = text.split_once(fence).filter(|(before, _)| is_prose(before)) {
+            let inside =
+                rest.rsplit_once(fence).filter(|(_, after)| is_prose(after)).map_or(rest, |(inside, _)| inside);
+            let inside = inside.trim_matches(['`', '~']).trim_start_matches(' ');
+            return inside.trim_start_matches(|c: char| c.is_ascii_alphanumeric()).trim_start();
+        }
+    }
+    text
 }
 
 #[cfg(test)]
@@ -69,6 +78,7 @@ mod tests {
             format!("```json\n{CLEAN}\n```"),
             format!("\u{feff} ```\r\n{untidy}\r\n```\n"),
             format!("```JSON {CLEAN}```"),
+            format!("Here is the plan:\n```json\n{CLEAN}\n```\nThat is all."),
             format!("~~~jsonc\n// the plan\n{{\"tasks\": {untidy},}}\n~~~"),
             json!(CLEAN).to_string(),
             json!({"tasks": CLEAN}).to_string(),
@@ -89,6 +99,7 @@ mod tests {
     #[test]
     fn a_second_list_or_endless_nesting_is_refused() {
         assert!(unwrapped(json!(format!("{CLEAN}\n{CLEAN}"))).is_err());
+        assert!(unwrapped(json!(format!("```\n{CLEAN}\n```\nAnd {CLEAN}"))).is_err());
         assert!(unwrapped(json!("[".repeat(100_000))).is_err());
     }
 }

@@ -161,7 +161,7 @@ fn fill(task: &mut Task, input: NewTask, index: usize, resolver: &Resolver<'_>) 
     set_text(&mut task.implementation_guide, input.implementation_guide);
     set_text(&mut task.verification_criteria, input.verification_criteria);
     // As in Shrimp, an empty list here keeps what a task has: models send one out of habit.
-    if let Some(given) = input.dependencies.filter(|given| !given.is_empty()) {
+    if let Some(given) = input.dependencies.filter(|given| given.iter().any(|reference| !reference.0.is_empty())) {
         task.dependencies = resolver.dependencies(&path("dependencies"), &given, &task.id)?;
     }
     if let Some(files) = input.related_files {

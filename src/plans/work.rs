@@ -35,15 +35,20 @@ pub enum Idle {
 }
 
 /// The task that `next_task` gives this caller: one that it holds already, or else the best that can start.
-pub fn next<'a>(plan: &'a Plan, by: &'a Holder, tags: &[String]) -> Result<&'a Arc<Task>, Idle> {
+pub fn next<'a>(plan: &'a Plan, by: &'a Holder, tags: &[String]) -> Option<&'a Arc<Task>> {
     // A held task that has gained a dependency cannot be finished, so its holder is given something else.
     let workable = |task: &&Arc<Task>| task.has_any_tag(tags) && plan.unfinished_dependencies(task).next().is_none();
     let own = by.is_distinct().then(|| plan.held_by(by).map(|(_, task)| task).find(workable)).flatten();
-    own.or_else(|| plan.startable(tags, 1).pop()).ok_or_else(|| match plan.has_unfinished(tags) {
+    own.or_else(|| plan.startable(tags, 1).pop())
+}
+
+/// Why [`next`] has nothing.
+pub fn idle(plan: &Plan, tags: &[String]) -> Idle {
+    match plan.has_unfinished(tags) {
         false => Idle::Done,
-        true if plan.can_progress() => Idle::Waiting,
+        true if plan.can_progress(tags) => Idle::Waiting,
         true => Idle::Stuck,
-    })
+    }
 }
 
 /// Gives a task to `by`. `seconds` is the lease; without it, one that is running keeps its length.

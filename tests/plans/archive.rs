@@ -33,6 +33,7 @@ async fn whatever_is_removed_is_found_and_comes_back_as_it_was() {
         assert_says(&data, &["restore_tasks", removal]);
         let found = acme.ok("query_task", json!({"query": "precious"})).await;
         assert_eq!(found["tasks"][0]["archived"]["removalId"], removal);
+        assert_says(&found, &["archived (pending)"]);
         assert_eq!(acme.detail(&id).await["state"], "archived");
 
         acme.ok("restore_tasks", json!({"removalId": removal})).await;

@@ -9,7 +9,7 @@ async fn a_dependency_is_a_name_or_an_id_in_the_plan_or_the_call() {
     let (_yard, acme) = yard().await;
     let [old] = acme.add([task("old", &[])]).await;
     let given =
-        json!({"dependencies": ["later", old.to_uppercase(), " old ", {"taskId": old}], "discoveredFrom": "old"});
+        json!({"dependencies": ["later", old.to_uppercase(), " old ", "", {"taskId": old}], "discoveredFrom": "old"});
 
     let [first, later] = acme.add([with(task("first", &[]), given), task("later", &[])]).await;
 

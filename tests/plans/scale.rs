@@ -46,12 +46,11 @@ async fn eight_executors_drain_a_random_graph_though_some_vanish() {
         let lifetime = if n < 3 { 20 * (n + 1) } else { usize::MAX };
         let mut taken = 0;
         loop {
-            let lease = json!({"lease_seconds": if n < 3 { 60 } else { 86_400 }});
+            let lease = json!({"lease_seconds": if taken + 1 == lifetime { 60 } else { 86_400 }});
             let data = client.ok("next_task", with(agent.clone(), lease)).await;
             let Some(id) = data["task"]["id"].as_str() else {
                 match data["reason"].as_str() {
                     Some("done") => return,
-                    Some("waiting") if abandoned.borrow().len() < 3 => tokio::task::yield_now().await,
                     Some("waiting") => yard.advance(Duration::from_secs(1)).await,
                     _ => panic!("{data}"),
                 }

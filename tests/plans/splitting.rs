@@ -120,6 +120,7 @@ async fn a_bad_call_is_named_and_changes_nothing_even_in_a_mode_that_removes() {
     for (arguments, saying) in [
         (json!({"tasksRaw": whole[..whole.len() - 1]}), "tasksRaw: this is not complete JSON"),
         (json!({"tasksRaw": whole[..=whole.find("},").unwrap() + 1]}), "tasksRaw: this is not complete JSON"),
+        (json!({"tasksRaw": r#"[{"name": "C:\users"}]"#}), "backslash"),
         (json!({"tasksRaw": "[]"}), "at least one task"),
         (json!({}), "tasks: give an array"),
         (json!({"tasksRaw": whole, "tasks": [task("c", &[])]}), "only one of the two"),

@@ -33,6 +33,9 @@ async fn next_task_keeps_to_its_tags_and_says_why_it_has_nothing() {
 
     acme.change(&api, json!({"blockedReason": "Undecided"})).await;
     assert_eq!(acme.next(json!({})).await, "stuck");
+    let [unrelated] = acme.add([task("unrelated", &[])]).await;
+    assert_eq!(acme.next(json!({"tags": ["ui"]})).await, "stuck");
+    acme.finish(&unrelated).await;
     acme.change(&api, json!({"blockedReason": ""})).await;
     acme.finish(&api).await;
     assert_eq!(acme.next(json!({"tags": ["docs", "ui"]})).await, "page");
@@ -93,6 +96,7 @@ async fn a_restarted_editor_takes_its_task_over_and_the_old_one_is_told() {
     assert_refused(new.call("verify_task", check(&id, 90)).await.unwrap_err(), "CONFLICT", "take the task over");
     assert_refused(acme.as_subject("other").err("execute_task", execute.clone()).await, "CONFLICT", "held by");
 
+    assert_says(&new.call("next_task", json!({})).await.unwrap(), &["`execute_task`", &id]);
     assert_says(&new.call("execute_task", execute.clone()).await.unwrap(), &["took it over"]);
 
     assert_refused(old.call("verify_task", check(&id, 90)).await.unwrap_err(), "CONFLICT", "taken over");

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{TaskReply, holder, merged, task_values};
+use super::{TaskReply, holder, merged, task_values, views};
 use crate::{
     auth::{Access, Caller},
     base::{Error, Result, Timestamp},
@@ -126,10 +126,8 @@ impl Wait for NextTask {
     fn outlook(&self, caller: &Caller, state: &State, _: Timestamp) -> Outlook {
         let plan = state.plans.plan(&caller.project);
         match work::next(plan, &holder(caller, self.agent.clone()), self.tags()) {
-            Ok(_) => Outlook::Ready,
-            Err(_) => {
-                Outlook::Waiting { until: None, message: "Waiting for a task to be ready.".into(), progress: None }
-            }
+            Some(_) => Outlook::Ready,
+            None => Outlook::Waiting { until: None, message: "Waiting for a task to be ready.".into(), progress: None },
         }
     }
 
@@ -145,13 +143,17 @@ impl Wait for NextTask {
         let by = holder(caller, self.agent.clone());
         work::keep_alive(&mut tx.plans(), &caller.project, &by);
         match work::next(tx.state().plans.plan(&caller.project), &by, self.tags()).cloned() {
-            Ok(next) => {
+            Some(next) => {
                 let cx = service.plan_context(caller, &by);
                 let started = service.start_plan_task(tx, &cx, &next.id, self.lease_seconds)?;
                 Ok(Attempt::Done(NextReply { task: Some(started.task), reason: None, guidance: started.guidance }))
             }
-            Err(reason) => {
-                let guidance = service.guide("next_task", json!({"reason": reason, "tags": self.tags()}))?;
+            None => {
+                let plan = tx.state().plans.plan(&caller.project);
+                let reason = work::idle(plan, self.tags());
+                let yours = views(plan, plan.within_reach_of(&by).take(3), Detail::Brief);
+                let values = json!({"reason": reason, "tags": self.tags(), "yours": yours});
+                let guidance = service.guide("next_task", values)?;
                 Ok(Attempt::NotYet(NextReply { task: None, reason: Some(reason), guidance }))
             }
         }
