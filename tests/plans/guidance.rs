@@ -76,7 +76,7 @@ async fn every_tool_and_role_speaks_both_languages_and_leaves_users_text_as_it_i
         for (tool, said) in conversation(&acme).await {
             println!("----- {tool}\n{said}");
             assert_eq!(is_chinese(&said), language == "zh", "{said}");
-            let shows_none = ["next_task", "delete_task", "split_tasks", "clear_all_tasks"].contains(&tool);
+            let shows_none = ["delete_task", "split_tasks", "clear_all_tasks"].contains(&tool);
             assert_eq!(said.contains(TRICKY), !shows_none, "{said}");
         }
         let roles = [Role::Planner, Role::Executor { continuous: false }, Role::Executor { continuous: true }];

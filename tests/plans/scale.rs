@@ -41,6 +41,8 @@ async fn eight_executors_drain_a_random_graph_though_some_vanish() {
     // A task enters `checked` before its check is sent, so whatever the service lets start after it finds it there.
     let (checked, starts) = (RefCell::new(HashSet::new()), RefCell::new(HashMap::<String, u32>::new()));
     let abandoned = RefCell::new(HashSet::new());
+    // Moves of the clock that overlap outrun the heartbeat, and count as outages.
+    let clock = tokio::sync::Mutex::new(());
     let executor = async |n: usize| {
         let (client, agent) = (&clients[n % 2], json!({"agent": format!("agent {n}")}));
         let lifetime = if n < 3 { 20 * (n + 1) } else { usize::MAX };
@@ -51,7 +53,10 @@ async fn eight_executors_drain_a_random_graph_though_some_vanish() {
             let Some(id) = data["task"]["id"].as_str() else {
                 match data["reason"].as_str() {
                     Some("done") => return,
-                    Some("waiting") => yard.advance(Duration::from_secs(1)).await,
+                    Some("waiting") => {
+                        let _turn = clock.lock().await;
+                        yard.advance(Duration::from_secs(5)).await;
+                    }
                     _ => panic!("{data}"),
                 }
                 continue;
