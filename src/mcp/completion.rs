@@ -19,8 +19,7 @@ pub async fn complete(service: &Service, caller: &Caller, request: CompleteReque
             prompts::EXECUTOR if name == prompts::MODE => {
                 prompts::MODES.into_iter().filter(|mode| mode.starts_with(&typed)).map(String::from).collect()
             }
-            prompts::EXECUTOR | prompts::PLANNER => Vec::new(),
-            unknown => return Err(prompts::no_prompt(unknown)),
+            _ => Vec::new(),
         },
         Reference::Resource(resource) => match TEMPLATES.iter().find(|template| template.uri == resource.uri) {
             Some(template) if template.uri.contains(&format!("{{{name}}}")) => {

@@ -8,7 +8,7 @@ use crate::{
     service::{Service, plans::Role},
 };
 
-pub const PLANNER: &str = "planner";
+const PLANNER: &str = "planner";
 pub const EXECUTOR: &str = "executor";
 pub const MODE: &str = "mode";
 pub const MODES: [&str; 2] = ["single", "continuous"];
@@ -24,7 +24,7 @@ pub fn list(caller: &Caller) -> Vec<Prompt> {
     prompts.into_iter().filter(|(access, _)| caller.can(*access)).map(|(_, prompt)| prompt).collect()
 }
 
-pub fn no_prompt(name: &str) -> Error {
+fn no_prompt(name: &str) -> Error {
     Error::new(Code::NotFound, format_args!("There is no prompt {}. Use {PLANNER} or {EXECUTOR}.", excerpt(name)))
 }
 
