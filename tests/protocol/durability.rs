@@ -50,6 +50,7 @@ async fn each_step_of_a_session_may_go_to_another_replica() {
     peer_on_two.ok("resources/subscribe", json!({"uri": "taskyard://fleet/queue"})).await;
     acme_on_two.create("lobby").await;
     assert_eq!(session.updated().await, "taskyard://fleet/queue");
+    peer_on_two.ok("resources/unsubscribe", json!({"uri": "taskyard://fleet/queue"})).await;
 
     let job = peer_on_two.start("request_approval", approval_of(&acme.plan("a").await)).await;
     assert_eq!(session.notice("notifications/tasks/status").await["status"], "input_required");

@@ -1,8 +1,9 @@
 //! The real work behind jobs, and the same waits for a client that has no Tasks.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use serde_json::{Value, json};
+use taskyard::jobs::Topic;
 
 use crate::{
     peer::Peer,
@@ -28,6 +29,21 @@ async fn waiting_claims_are_served_oldest_first_in_the_commit_that_brings_work()
             (json!("assigned"), json!("working"))
         );
     }
+}
+
+#[tokio::test]
+async fn a_commit_has_only_the_first_of_each_line_in_its_own_zone_to_look_at() {
+    let (yard, acme) = yard().await;
+    let (peer, mut jobs) = (Peer::new(&acme), Vec::new());
+    let filters = [json!(["a"]), json!(["a"]), json!(["b"]), json!(["b", "a"]), json!(["b", "a"]), json!([])];
+    for (robot, zones) in filters.iter().enumerate() {
+        let claim = json!({"robot_id": format!("r{robot}"), "zone_ids": zones, "wait_seconds": 600});
+        jobs.push(peer.start("task_claim_next", claim).await);
+    }
+    let (state, zone) = (yard.service().read(&acme.caller()).await.unwrap(), Topic::Work(Some("a".into())));
+    let heads: BTreeSet<_> = state.jobs.heads(&zone).map(|job| job.id.to_string()).collect();
+    assert_eq!(heads, [jobs[0].clone(), jobs[3].clone()].into());
+    assert_eq!(state.jobs.next_due(), Some(yard.now() + Duration::from_secs(600)));
 }
 
 #[tokio::test]

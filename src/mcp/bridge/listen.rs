@@ -71,13 +71,14 @@ impl Endpoint {
             let mut renew_at = service.now();
             loop {
                 let news = tokio::select! {
-                    news = feed.next() => news,
+                    biased;
                     () = service.clock().sleep_until(renew_at) => {
                         renew_at = service.now() + Subscriptions::LIFE / 4;
                         // If this fails there are three more tries before they lapse.
                         let _ = service.renew_subscriptions(&caller).await;
                         continue;
                     }
+                    news = feed.next() => news,
                 };
                 let Some(news) = news else { break };
                 let uris: Vec<_> = news.subscribed(&session).cloned().collect();
