@@ -5,12 +5,11 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-const ICONS = `archive archive-arrow-up ban bot calendar-clock calendar-x chart-column check chevron-left chevron-right
-  circle-check circle-dashed circle-dot circle-play circle-x clock hourglass inbox list list-ordered lock
-  lock-open log-out maximize message-circle-question-mark message-square minus moon pause pencil plus
-  rotate-ccw search siren square-chart-gantt sun trash triangle-exclamation-point undo-2 wifi-off workflow x`.split(
-  /\s+/,
-);
+const ICONS = `archive archive-arrow-up ban bot calendar-clock calendar-x chart-column check chevron-left
+  chevron-right circle-check circle-dashed circle-dot circle-play circle-x clock hourglass inbox list
+  list-ordered locate-fixed lock lock-open log-out maximize message-circle-question-mark message-square minus
+  moon pause pencil plus rotate-ccw search siren square-chart-gantt sun trash triangle-exclamation-point undo-2
+  wifi-off workflow x`.split(/\s+/);
 
 const here = import.meta.dirname;
 

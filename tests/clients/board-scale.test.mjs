@@ -43,6 +43,8 @@ test("a plan of 2,000 tasks is laid out to its end, and searched", async () => {
   await see(page, "Step 1");
   await page.locator(".graph-scroll").evaluate(toTheEnd);
   await see(page, "Step 2000");
+  await press(page, "Go to the current work");
+  await see(page, /^Step 1$/);
   await staysSmall(page);
   await go(page, "plans/tasks");
   await see(page, "Showing 100 of 2,000");

@@ -128,9 +128,11 @@ export const SHAPES = {
   flat: () => [],
 };
 
+export const dependenciesOf = (shape, index) => [...new Set(SHAPES[shape](index))].filter((other) => other >= 0);
+
 export async function largePlan(agent, count, shape) {
   const name = (index) => `Step ${index + 1}`;
-  const dependencies = (index) => [...new Set(SHAPES[shape](index))].filter((other) => other >= 0).map(name);
+  const dependencies = (index) => dependenciesOf(shape, index).map(name);
   const tasks = Array.from({ length: count }, (_, index) => ({ name: name(index), dependencies: dependencies(index) }));
   return plan(agent, tasks);
 }

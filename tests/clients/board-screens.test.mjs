@@ -22,7 +22,7 @@ const screens = () => [
   ["queue", "fleet/queue", "td >> text=Lobby"],
   ["robots", "fleet/robots", "td >> text=Atlas"],
   ["schedules", "fleet/schedules", "td >> text=North"],
-  ["statistics", "fleet/statistics", ".charts section:last-child canvas[width]"],
+  ["statistics", "fleet/statistics", ".charts section:nth-child(2) canvas[width]"],
   ["fleet-task", `fleet/timeline?task=${fleet.failed}`, ".history"],
   ["graph", "plans/graph", ".node"],
   ["tasks", "plans/tasks", "td >> text=Hash passwords"],

@@ -74,16 +74,14 @@ function charts(labels, groups) {
     { label: t("Median wait"), tone: "violet", hatched: 45, values: of((group) => minutes(group.wait_seconds.median)) },
     { label: t("Median run"), tone: "blue", values: of((group) => minutes(group.duration_seconds.median)) },
   ];
-  return html`<div class="charts">
-    <${Chart} title=${t("How work ended")} labels=${labels} series=${outcomes} stacked />
-    <${Chart} title=${t("Minutes of waiting and cleaning")} labels=${labels} series=${times} />
-  </div>`;
+  return html`<${Chart} title=${t("How work ended")} labels=${labels} series=${outcomes} stacked />
+    <${Chart} title=${t("Minutes of waiting and cleaning")} labels=${labels} series=${times} />`;
 }
 
 /** @param {Figures["top_failure_reasons"]} reasons */
 const failures = (reasons) =>
   reasons.length > 0 &&
-  html`<section class="card padded">
+  html`<section class="card padded reasons">
     <h2>${t("Why work failed")}</h2>
     <ul class="related">${reasons.map(({ reason, count }) => html`<li><span>${reason}</span><b>${number(count)}</b></li>`)}</ul>
   </section>`;
@@ -138,7 +136,9 @@ export function Statistics({ params }) {
       [t("Median wait"), (group) => time(group.wait_seconds.median), "number"],
       [t("Median run"), (group) => time(group.duration_seconds.median), "number"],
     ]);
-    return html`${tiles(totals)}${drawn}${failures(totals.top_failure_reasons)}${rows}
+    return html`${tiles(totals)}
+      <div class="charts">${drawn}${failures(totals.top_failure_reasons)}</div>
+      ${rows}
     ${more(Math.min(limit, groups.length), data.total_groups)}`;
   }
 

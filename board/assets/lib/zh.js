@@ -260,6 +260,7 @@ export default {
   "Everything is done": "全部完成",
   "Choose All to see the finished work.": "选择“全部”可查看已完成的任务。",
   "Arrows lead to the tasks that come next.": "箭头指向后续任务。",
+  "Go to the current work": "定位到当前任务",
   "Zoom in": "放大",
   "Zoom out": "缩小",
   "Fit to the window": "适应窗口",

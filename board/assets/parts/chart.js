@@ -18,6 +18,7 @@ function fill(colour, background, slant) {
   if (slant === undefined || !tile) return colour;
   tile.fillStyle = colour;
   tile.fillRect(0, 0, 6, 6);
+  tile.globalAlpha = 0.5;
   tile.fillStyle = background;
   tile.fillRect(0, 0, 6, 1.5);
   const pattern = tile.createPattern(tile.canvas, "repeat");

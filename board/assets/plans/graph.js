@@ -37,16 +37,25 @@ function Canvas({ tasks, placed }) {
   const byId = useMemo(() => new Map(tasks.map((task) => [task.id, task])), [tasks]);
   const [width, height] = [placed.width + 2 * PADDING, placed.height + 2 * PADDING];
 
-  /** The point to put in the middle once the new zoom is drawn. At first it is where the work is. */
-  const centre = useRef(/** @type {number[] | undefined} */ (undefined));
-  useLayoutEffect(() => {
+  /** @param {number[]} point Puts it in the middle. */
+  function show([x, y]) {
     const element = ref.current;
-    if (!element) return;
+    element?.scrollTo(x * zoom - element.clientWidth / 2, y * zoom - element.clientHeight / 2);
+  }
+
+  function showTheWork() {
     const busy = tasks.find(({ state }) => state === "running") ?? tasks.find(({ state }) => state === "ready");
-    const [left, top] = placed.places[placed.ids.indexOf(busy?.id ?? tasks[0].id)] ?? [0, 0];
-    const [x, y] = centre.current ?? [left + PADDING + NODE.width / 2, top + PADDING + NODE.height / 2];
-    element.scrollTo(x * zoom - element.clientWidth / 2, y * zoom - element.clientHeight / 2);
-  }, [zoom]);
+    const [left, top] = placed.places[placed.ids.indexOf((busy ?? tasks[0]).id)] ?? placed.places[0];
+    show([left + PADDING + NODE.width / 2, top + PADDING + NODE.height / 2]);
+  }
+
+  /** What was in the middle before the zoom changed. */
+  const centre = useRef(/** @type {number[] | undefined} */ (undefined));
+  useLayoutEffect(() => (centre.current ? show(centre.current) : showTheWork()), [zoom]);
+  useLayoutEffect(() => {
+    // A new layout may have left nothing where the person was looking.
+    if (!ref.current?.querySelector(".node")) showTheWork();
+  }, [placed]);
 
   /** @param {number} wanted */
   function zoomTo(wanted) {
@@ -107,6 +116,7 @@ function Canvas({ tasks, placed }) {
       </div>
     </div>
     <div class="card zoom">
+      ${iconButton("locate-fixed", t("Go to the current work"), showTheWork)}
       ${iconButton("minus", t("Zoom out"), () => zoomTo(zoom / ZOOM.step))}
       ${iconButton("plus", t("Zoom in"), () => zoomTo(zoom * ZOOM.step))}
       ${iconButton("maximize", t("Fit to the window"), () => zoomTo(Math.min(1, view.width / width, view.height / height)))}

@@ -1,4 +1,4 @@
-// Places a plan's tasks, in a worker so that the page stays responsive. Tasks are numbered from 0.
+// Places a plan's tasks in columns, from left to right. Tasks are numbered from 0.
 import * as dag from "../vendor/d3-dag.js";
 import { NODE } from "./geometry.js";
 
@@ -37,7 +37,7 @@ function columns(count, edges) {
  * @param {Edge[]} edges
  * @returns {Layout}
  */
-function layOut(count, edges) {
+export function layOut(count, edges) {
   const column = columns(count, edges);
   /** @param {Edge} edge */
   const length = ([from, to]) => column[to] - column[from];
@@ -52,14 +52,16 @@ function layOut(count, edges) {
 
   /** @type {Layout} */
   const layout = { width: 0, height: 0, places: [], bends: edges.map(() => []) };
-  const groups = [...whole.split()].sort((a, b) => b.nnodes() - a.nnodes());
+  // Without its long edges the graph falls into more groups than it has, which must keep to the same columns.
+  const groups = crowded ? [whole] : [...whole.split()].sort((a, b) => b.nnodes() - a.nnodes());
   let [left, top] = [0, 0];
   for (const group of groups) {
     const small = group.nnodes() <= SMALL && group.nlinks() <= 2 * SMALL && count <= 5 * SMALL;
     // The library lays out downwards, so its x is our y.
     const size = dag
       .sugiyama()
-      .layering(dag.layeringLongestPath())
+      // Despite its name, this is the setting that puts each task in its first possible column, as `columns` does.
+      .layering(dag.layeringLongestPath().topDown(false))
       .decross(small ? dag.decrossTwoLayer() : dag.decrossDfs())
       .coord(small ? dag.coordSimplex() : dag.coordCenter())
       .nodeSize([NODE.height, NODE.width])
@@ -75,5 +77,3 @@ function layOut(count, edges) {
   }
   return layout;
 }
-
-addEventListener("message", ({ data }) => postMessage(layOut(data.count, data.edges)));

@@ -4,7 +4,7 @@ import { useEffect, useMemo, useState } from "../lib/view.js";
 /** @typedef {Layout & {ids: string[], edges: Edge[]}} Placed */
 
 // The content security policy lets a script's address come from this policy alone, and it knows one address.
-const address = () => new URL("./layout.js", import.meta.url).href;
+const address = () => new URL("./layout-worker.js", import.meta.url).href;
 const policy = /** @type {any} */ (globalThis).trustedTypes?.createPolicy("layout", { createScriptURL: address });
 
 /**
@@ -35,7 +35,7 @@ export function useLayout(tasks) {
       setBusy(false);
     };
     worker.onerror = (event) => {
-      setState({ error: new Error(event.message ?? "layout.js") });
+      setState({ error: new Error(event.message ?? "layout-worker.js") });
       setBusy(false);
     };
     setAsked(shape.name);
