@@ -94,7 +94,7 @@ test("a manager raises an emergency, and it comes first", async () => {
   const { task } = await acme.call("task_claim_next", { robot_id: "r1" });
   assert.deepEqual(
     [task.zone_id, task.task_type, task.notes, task.created_by],
-    ["gym", "emergency", "Water on the floor", "ada"],
+    ["gym", "emergency", "Water on the floor", "manager"],
   );
   await gone(page.getByRole("region", { name: "Needs attention" }));
   await done(page);

@@ -42,7 +42,7 @@ test("the graph follows an agent's work, tells the states apart in words, and ru
 test("the list is searched in either language, and the switcher changes the project", async () => {
   const acme = await yard.tenant();
   await plan(acme, [{ name: "Tidy up", description: "整理数据库的索引和视图定义" }, { name: "Paint" }]);
-  await plan(await acme.agent("bob", "admin", "shop/web"), [{ name: "Sell" }]);
+  await plan(await acme.agent("developer", "admin", "shop/web"), [{ name: "Sell" }]);
   const page = await acme.open("plans/tasks");
   await see(page, "Paint");
   await page.getByLabel("Search tasks").fill("索引");
@@ -89,7 +89,7 @@ test("a person adds a task with a dependency, edits it and comments on it", asyn
     [name, notes, tags, state],
     ["Build the wall", "An agent wrote this meanwhile.", ["wall", "east"], "ready"],
   );
-  assert.deepEqual([comments[0].by, comments[0].text], ["ada", "Use `red` ones"]);
+  assert.deepEqual([comments[0].by, comments[0].text], ["manager", "Use `red` ones"]);
   await done(page);
 });
 

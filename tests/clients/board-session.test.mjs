@@ -37,9 +37,9 @@ test("a pasted token signs in however it was copied, and a bad or revoked one as
   }
   await paste("not.a.token");
   await see(page, "That token is not valid");
-  await paste(` "Bearer ${yard.server.token("pasted", "admin", "eve")}" `);
+  await paste(` "Bearer ${yard.server.token("pasted", "admin", "leaver")}" `);
   await see(page, "Live");
-  yard.server.run("revoke", "--tenant", "pasted", "--subject", "eve");
+  yard.server.run("revoke", "--tenant", "pasted", "--subject", "leaver");
   await see(page, "That token is not valid");
   await page.context().close();
 });

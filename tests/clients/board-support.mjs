@@ -63,14 +63,14 @@ export async function startYard(variables = {}) {
 
   /** A new tenant, with an admin's agent. */
   async function tenant(name = `tenant-${++tenants}`) {
-    async function agent(subject = "ada", scope = "admin", project = undefined) {
+    async function agent(subject = "manager", scope = "admin", project = undefined) {
       agents.push(await connect(server, server.token(name, scope, subject), project));
       return agents.at(-1);
     }
     /** The board at `path`, signed in by a link, once it is live. */
     async function open(path, { scope = "admin", ...options } = {}) {
       const page = await blankPage(options);
-      await page.goto(`${server.url}/board#token=${server.token(name, scope, "ada")}`);
+      await page.goto(`${server.url}/board#token=${server.token(name, scope, "manager")}`);
       await page.locator(".connection.live").waitFor();
       await page.locator(".area-head").waitFor();
       await go(page, path);

@@ -39,7 +39,7 @@ function Slots({ initial }) {
     return html`<div class="slot">
       <input type="time" required aria-label=${t("Start of slot {n}", { n })} value=${slot.start} onInput=${onValue((start) => set({ start }))} />
       <input type="time" required aria-label=${t("End of slot {n}", { n })} value=${slot.end.replace("24:00", "00:00")} onInput=${onValue((end) => set({ end: end.replace(/^00:00$/, "24:00") }))} />
-      ${slots.length > 1 ? iconButton("trash", t("Remove slot {n}", { n }), () => setSlots(slots.toSpliced(index, 1))) : html`<span />`}
+      ${slots.length > 1 && iconButton("trash", t("Remove slot {n}", { n }), () => setSlots(slots.toSpliced(index, 1)))}
       <div class="segmented" role="group" aria-label=${t("Days of slot {n}", { n })}>
         ${WEEK.map((day) => html`<button type="button" aria-pressed=${`${slot.days?.includes(day) ?? false}`} onClick=${() => toggle(day)}>${weekday(day)}</button>`)}
       </div>

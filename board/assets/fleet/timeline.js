@@ -35,8 +35,7 @@ const SIZE = {
   label: 184,
   narrowLabel: 112,
   leastBar: 22,
-  leastDay: 1100,
-  leastWeek: 1150,
+  leastTrack: 1030,
 };
 
 /**
@@ -96,7 +95,7 @@ function Grid({ days, zones }) {
   const week = days.length > 1;
   const [start, end] = [Date.parse(days[0].start), Date.parse(days[days.length - 1].end)];
   const label = view.width < 640 ? SIZE.narrowLabel : SIZE.label;
-  const track = Math.max(view.width - label, week ? SIZE.leastWeek : SIZE.leastDay);
+  const track = Math.max(view.width - label, SIZE.leastTrack);
   /** @param {number} instant */
   const x = (instant) => ((instant - start) / (end - start)) * track;
 

@@ -50,6 +50,15 @@ export function layOut(count, edges) {
     if (!crowded || length(edge) === 1) whole.link(nodes[edge[0]], nodes[edge[1]], index);
   }
 
+  /**
+   * The library's own would choose other columns where it is not told of the long edges.
+   * @type {import("d3-dag").Layering<number, number>}
+   */
+  const layering = (group) => {
+    for (const node of group.nodes()) node.y = column[node.data];
+    return Math.max(...Array.from(group.nodes(), (node) => node.y));
+  };
+
   /** @type {Layout} */
   const layout = { width: 0, height: 0, places: [], bends: edges.map(() => []) };
   // Without its long edges the graph falls into more groups than it has, which must keep to the same columns.
@@ -60,8 +69,7 @@ export function layOut(count, edges) {
     // The library lays out downwards, so its x is our y.
     const size = dag
       .sugiyama()
-      // Despite its name, this is the setting that puts each task in its first possible column, as `columns` does.
-      .layering(dag.layeringLongestPath().topDown(false))
+      .layering(layering)
       .decross(small ? dag.decrossTwoLayer() : dag.decrossDfs())
       .coord(small ? dag.coordSimplex() : dag.coordCenter())
       .nodeSize([NODE.height, NODE.width])
