@@ -47,7 +47,8 @@ impl Document {
         let parsed = parse_to_ast(text, &CollectOptions::default(), &SYNTAX).map_err(|error| {
             let problem = clip(&error.kind().to_string(), 200);
             let found = text.get(error.range().start..).and_then(|rest| rest.lines().next()).unwrap_or_default();
-            reader.place(error.range().start).says(format_args!("this is not JSON ({problem}, at {}).", excerpt(found)))
+            let found = if found.trim().is_empty() { "the end of the line".to_owned() } else { excerpt(found) };
+            reader.place(error.range().start).says(format_args!("this is not JSON ({problem}, at {found})."))
         })?;
         let root = parsed.value.ok_or_else(|| reader.place(0).says("the file is empty. Restore it from a copy."))?;
         let (tasks, extra) = reader.task_list(&root)?;
