@@ -66,7 +66,7 @@ test("a person adds a task with a dependency, edits it and comments on it", asyn
   await submit(page, "Add task", {
     Name: "Build",
     Description: "Lay **every** brick",
-    "Tags, between commas": "wall, east",
+    Tags: "wall, east",
   });
   await page
     .getByRole("row", { name: /Build.*Waits for “Dig”/ })
