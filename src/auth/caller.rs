@@ -1,6 +1,6 @@
 //! The handle from which every way to data starts.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use super::{Access, Scopes};
 use crate::base::{Code, Error, ProjectId, Result, Subject, TenantId, Timestamp};
@@ -37,18 +37,19 @@ pub struct Caller {
     pub session: Option<Arc<str>>,
     /// Makes the call's write happen once.
     pub once: Option<Once>,
+    arrived: Option<Instant>,
 }
 
 impl Caller {
     /// For a token whose signature and claims have been checked.
     pub(super) fn authenticated(identity: Arc<Identity>) -> Self {
-        Self { identity, project: ProjectId::default(), session: None, once: None }
+        Self { identity, project: ProjectId::default(), session: None, once: None, arrived: Some(Instant::now()) }
     }
 
     /// For work that has no token because it already holds the database: the command line, stdio, and a stored
     /// job acting for whoever made it. Nothing that a request says may reach this.
     pub fn local(tenant: TenantId, subject: Subject, scopes: Scopes) -> Self {
-        Self::authenticated(Arc::new(Identity {
+        let caller = Self::authenticated(Arc::new(Identity {
             tenant,
             subject,
             scopes,
@@ -56,7 +57,13 @@ impl Caller {
             token_id: None,
             issued_at: None,
             from_provider: false,
-        }))
+        }));
+        Self { arrived: None, ..caller }
+    }
+
+    /// When its request came, if it has one. Its reads must show all that was acknowledged before then.
+    pub fn arrived(&self) -> Option<Instant> {
+        self.arrived
     }
 
     pub fn identity(&self) -> &Identity {

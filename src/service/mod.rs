@@ -81,7 +81,7 @@ impl Service {
 
     /// The live state of the caller's tenant, with every write that any process has acknowledged.
     pub async fn read(&self, caller: &Caller) -> Result<Arc<Snapshot>> {
-        self.store().read(caller.tenant()).await
+        self.store().read(caller.tenant(), caller.arrived()).await
     }
 
     /// Runs `decide` in one transaction, and answers once it is on disk. A call that repeats an

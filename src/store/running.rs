@@ -95,18 +95,26 @@ impl Store {
         tenant
     }
 
-    /// The tenant's live state, with every write that was acknowledged before this call.
-    pub async fn read(&self, id: &TenantId) -> Result<Arc<Snapshot>> {
-        self.current(&self.tenant(id)).await
+    /// The tenant's live state, with every write that was acknowledged before `arrived`, or else before this call.
+    /// Requests that arrive together so share one look at the database.
+    pub async fn read(&self, id: &TenantId, arrived: Option<Instant>) -> Result<Arc<Snapshot>> {
+        let tenant = self.tenant(id);
+        match arrived.and_then(|arrived| tenant.checked_after(arrived)) {
+            Some(snapshot) => Ok(snapshot),
+            None => self.current(&tenant).await,
+        }
     }
 
     async fn current(&self, tenant: &Arc<Tenant>) -> Result<Arc<Snapshot>> {
-        let before = tenant.position();
+        let (started, before) = (Instant::now(), tenant.position());
         let head = self.heads.position(&tenant.id).await?;
-        match tenant.reaching(head, before) {
-            Some(snapshot) => Ok(snapshot),
-            None => self.refresh(tenant, head, before).await,
-        }
+        let snapshot = match tenant.reaching(head, before) {
+            Some(snapshot) => snapshot,
+            // Boxed, so that the usual read's future stays small.
+            None => Box::pin(self.refresh(tenant, head, before)).await?,
+        };
+        tenant.mark_checked(started, snapshot.position);
+        Ok(snapshot)
     }
 
     async fn refresh(&self, tenant: &Arc<Tenant>, head: Position, before: Option<Position>) -> Result<Arc<Snapshot>> {

@@ -1,8 +1,11 @@
 //! A tenant in the working set, and those who watch it.
 
-use std::sync::{
-    Arc, OnceLock,
-    atomic::{AtomicBool, Ordering},
+use std::{
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Instant,
 };
 
 use parking_lot::Mutex;
@@ -23,6 +26,8 @@ struct Versions {
     current: Option<Arc<Snapshot>>,
     /// What this process is committing. A reader may use it only once the database shows its stamp.
     committing: Option<Arc<Snapshot>>,
+    /// `current` has every commit that any process made before this.
+    checked_at: Option<Instant>,
 }
 
 pub(super) struct Tenant {
@@ -62,6 +67,20 @@ impl Tenant {
         let current =
             versions.current.iter().find(|s| s.position == head || !undone && s.position.version > head.version);
         current.or(versions.committing.iter().find(|s| s.position == head)).cloned()
+    }
+
+    /// Notes that a look at the database, begun at `started`, found nothing beyond `found`.
+    pub fn mark_checked(&self, started: Instant, found: Position) {
+        let mut versions = self.versions.lock();
+        if versions.current.as_ref().is_some_and(|current| current.position == found) {
+            versions.checked_at = versions.checked_at.max(Some(started));
+        }
+    }
+
+    /// The current state, if a look at the database that began after `instant` has confirmed it.
+    pub fn checked_after(&self, instant: Instant) -> Option<Arc<Snapshot>> {
+        let versions = self.versions.lock();
+        versions.current.as_ref().filter(|_| versions.checked_at > Some(instant)).cloned()
     }
 
     /// The state at exactly `head`, which must be the tenant's head in the transaction that `db` has open.
