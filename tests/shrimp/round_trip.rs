@@ -76,3 +76,18 @@ async fn another_tools_field_with_one_of_our_names_is_kept_as_it_came() {
     let shown = &agent.ok("get_task_detail", json!({"taskId": "a"})).await["task"];
     assert_eq!((&shown["priority"], &shown["state"]), (&json!(5), &json!("ready")));
 }
+
+#[tokio::test]
+async fn very_long_ids_do_not_take_a_default_list_past_its_size() {
+    let ids: Vec<_> = (0..10).map(|number| format!("{number}{}", "长".repeat(120))).collect();
+    let chain: Vec<_> = ids.iter().zip(&ids[1..]).map(|(id, next)| after(id, &[next])).collect();
+    let (desk, _) = Desk::with(&[chain, vec![after(&ids[9], &[])]].concat()).await;
+    let (_yard, agent) = desk.serve().await;
+
+    let result = agent.call_result("list_tasks", json!({})).await;
+
+    let shown = result["structuredContent"]["data"]["tasks"].as_array().unwrap().len();
+    assert!(result.to_string().len() <= 8000 && shown > 0, "{result}");
+    assert_says(result["content"][0]["text"].as_str().unwrap(), &[&format!("{} more on this page", 10 - shown)]);
+    assert_eq!(agent.ok("list_tasks", json!({"pageSize": 10})).await["tasks"].as_array().unwrap().len(), 10);
+}

@@ -101,21 +101,33 @@ impl Service {
         let (status, tags) = (args.status.unwrap_or_default(), checked_tags("tags", args.tags.unwrap_or_default())?);
         let plan = self.read_plan(caller).await?;
         let matching = matching(&plan, status, &tags);
-        let values = json!({"status": status, "counts": plan.counts()});
 
         // The page keeps its tasks and says less of each, so that pages never shift.
         let budget = if args.page_size.is_none() { LIST_BYTES } else { self.limits().body_bytes };
         let plan = &*plan;
         let shown = |detail| page.of(&matching).iter().map(move |task| TaskJson::new(plan, task, detail));
-        let reply = |tasks| self.page_reply("list_tasks", tasks, page, matching.len(), values.clone());
+        let reply = |tasks: Vec<_>| {
+            let left_out = page.of(&matching).len() - tasks.len();
+            let values = json!({"status": status, "counts": plan.counts(), "leftOut": left_out});
+            self.page_reply("list_tasks", tasks, page, matching.len(), values)
+        };
+        let fits = |reply: &PageReply| json_bytes(&(reply, &reply.guidance)) <= budget;
         for detail in [Detail::Whole, Detail::Brief] {
             let Some(tasks) = within(budget, shown(detail)) else { continue };
             let reply = reply(tasks)?;
-            if json_bytes(&(&reply, &reply.guidance)) <= budget {
+            if fits(&reply) {
                 return Ok(reply);
             }
         }
-        reply(shown(Detail::Line).collect())
+        // Only imported ids far longer than a UUID make a default page's lines too long.
+        let mut kept = page.of(&matching).len();
+        loop {
+            let reply = reply(shown(Detail::Line).take(kept).collect())?;
+            if args.page_size.is_some() || kept <= 1 || fits(&reply) {
+                return Ok(reply);
+            }
+            kept -= 1;
+        }
     }
 
     pub async fn get_task_detail(&self, caller: &Caller, args: DetailArgs) -> Result<TaskReply> {
