@@ -71,6 +71,10 @@ async fn serve(State(http): State<Arc<Http>>, request: Request) -> Response {
         let problem = "This token has no such session. Send initialize again, without Mcp-Session-Id.";
         return refuse(StatusCode::NOT_FOUND, &ErrorData::invalid_request(problem, None));
     };
+    // curl sends `*/*`, which admits both kinds of answer, and rmcp wants them named.
+    if parts.headers.get(header::ACCEPT).is_none_or(|accepted| accepted == "*/*") {
+        parts.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+    }
     match parts.method {
         Method::POST => {}
         Method::GET if client.session.is_some() => return render(http.endpoint.session_stream(&client).await),

@@ -24,7 +24,6 @@ const curl = (_, url, token) => async (params) => {
   const headers = [
     `Authorization: Bearer ${token}`,
     "Content-Type: application/json",
-    "Accept: application/json, text/event-stream",
   ].flatMap((header) => ["--header", header]);
   const flags = ["--silent", "--show-error", "--fail-with-body", "--noproxy", "*"];
   const { stdout } = await promisify(execFile)("curl", [...flags, ...headers, "--data", body, url]);

@@ -105,3 +105,13 @@ async fn the_header_and_the_query_name_the_same_project() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_client_that_accepts_anything_is_answered() {
+    let yard = TestYard::new().await;
+    let client = yard.client("acme", "admin").await;
+
+    assert_eq!(ping(&client).header("accept", "*/*").send().await.status, 200);
+    assert_eq!(ping(&client).without("accept").send().await.status, 200);
+    assert_eq!(ping(&client).header("accept", "text/html").send().await.status, 406);
+}
