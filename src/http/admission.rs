@@ -4,7 +4,7 @@ use std::{
     num::NonZeroU32,
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed},
     },
     time::{Duration, Instant},
 };
@@ -23,6 +23,11 @@ use crate::{
     config::Settings,
 };
 
+/// A tenant with more requests than this under way gives way to others.
+const FEW_REQUESTS: usize = 2;
+/// For how long a call by one tenant makes the others give way.
+const COMPANY_SECONDS: u64 = 60;
+
 pub struct Admission {
     shared: Arc<Shared>,
     lanes: DashMap<TenantId, Arc<Lane>>,
@@ -35,6 +40,11 @@ struct Shared {
     max_bytes: usize,
     max_streams: usize,
     usage: Usage,
+    start: Instant,
+    /// The address of the lane that called last.
+    last_lane: AtomicUsize,
+    /// Until this many seconds after the start, the replica has more than one tenant to serve.
+    in_company_until: AtomicU64,
 }
 
 #[derive(Default)]
@@ -50,6 +60,7 @@ struct Lane {
     limiter: Option<RateLimiter<NotKeyed, InMemoryState, RateClock, NoOpMiddleware<Duration>>>,
     usage: Usage,
     used_lately: AtomicBool,
+    turnstile: tokio::sync::Mutex<()>,
 }
 
 /// A request's place. Dropping it gives back all that it took.
@@ -69,6 +80,9 @@ impl Admission {
             max_bytes: settings.http.buffered_bytes,
             max_streams: settings.limits.streams,
             usage: Usage::default(),
+            start: Instant::now(),
+            last_lane: AtomicUsize::new(0),
+            in_company_until: AtomicU64::new(0),
         };
         Self { shared: Arc::new(shared), lanes: DashMap::new(), clock: RateClock { clock, start: Instant::now() } }
     }
@@ -103,6 +117,7 @@ impl Admission {
             limiter: self.shared.rate.map(limiter),
             usage: Usage::default(),
             used_lately: AtomicBool::new(true),
+            turnstile: tokio::sync::Mutex::new(()),
         })
     }
 }
@@ -129,6 +144,21 @@ impl Permit {
                 Err(Refusal::Rate { limit: limit.get(), wait: denied.wait_time_from(limiter.clock().now()) })
             }
             _ => Ok(()),
+        }
+    }
+
+    /// Lets a busy tenant's requests in one at a time, each when a worker has run out of other work. The runtime's
+    /// queue is first come, first served, so a crowd let in at once would stand before every other tenant's call.
+    /// The busy tenant still gets all the processor time that nobody else wants.
+    pub async fn give_way(&self) {
+        let (lane, shared) = (&self.lane, &self.lane.shared);
+        let (address, now) = (Arc::as_ptr(lane).addr(), shared.start.elapsed().as_secs());
+        if shared.last_lane.load(Relaxed) != address && shared.last_lane.swap(address, Relaxed) != 0 {
+            shared.in_company_until.store(now + COMPANY_SECONDS, Relaxed);
+        }
+        if lane.usage.requests.load(Relaxed) > FEW_REQUESTS && now < shared.in_company_until.load(Relaxed) {
+            let _turn = lane.turnstile.lock().await;
+            tokio::task::yield_now().await;
         }
     }
 

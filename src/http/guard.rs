@@ -1,6 +1,6 @@
 //! What stands before `/mcp` and `/api`: the token, then the limits.
 
-use std::time::Duration;
+use std::{ops::Range, time::Duration};
 
 use axum::{
     body::Body,
@@ -24,7 +24,8 @@ use crate::{
 
 const PROJECT: HeaderName = HeaderName::from_static("taskyard-project");
 /// A client that retries at once would otherwise spend the processor on being refused, at other tenants' cost.
-const REFUSAL_PAUSE: Duration = Duration::from_millis(20);
+/// The pause varies, so that its connections do not all come back at once.
+const REFUSAL_PAUSE_MS: Range<u64> = 20..100;
 /// At shutdown a wait answers with what it has, and needs a moment to do so.
 const LAST_WORDS: Duration = Duration::from_secs(1);
 
@@ -37,7 +38,7 @@ impl Edge {
         }
         let admitted = self.admission.admit(caller.tenant());
         if admitted.is_err() {
-            tokio::time::sleep(REFUSAL_PAUSE).await;
+            tokio::time::sleep(Duration::from_millis(rand::random_range(REFUSAL_PAUSE_MS))).await;
         }
         let mut permit = admitted?;
         let (bytes, shape) = body::read(incoming, &self.settings, &mut permit).await?;
@@ -45,9 +46,11 @@ impl Edge {
         let handshake = rpc::is_handshake(&head);
         if let Err(refusal) = permit.charge(shape.messages) {
             drop(permit);
-            tokio::time::sleep(REFUSAL_PAUSE).await;
+            tokio::time::sleep(Duration::from_millis(rand::random_range(REFUSAL_PAUSE_MS))).await;
             return rpc::refuse(refusal, handshake, &bytes);
         }
+
+        permit.give_way().await;
 
         let mut trace = self.tracer.as_ref().map(|tracer| observe::trace(tracer, &head, &bytes));
         rpc::forgive_trailing_slash(&mut head);

@@ -1,4 +1,4 @@
-//! A quiet tenant's 99th percentile while another sends all that it can, under the default rate limit.
+//! A quiet tenant's 99th percentile while another sends all that it can.
 
 use std::{cell::Cell, thread, time::Duration};
 
@@ -16,11 +16,19 @@ use crate::{
 
 const CONNECTIONS: usize = 64;
 /// How long the flood runs before the quiet tenant starts, and after it ends.
-const MARGIN: Duration = Duration::from_millis(50);
+const LEAD: Duration = Duration::from_millis(400);
+const TAIL: Duration = Duration::from_millis(50);
+/// Calls a second. Two cores cannot serve much more than the default limit, so a flood hardly meets that one.
+const LOW_LIMIT: u32 = 1000;
 
 pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
-    let limit = Settings::with(&[])?.rate_limit.unwrap_or(0).to_string();
-    let yard = &Yard::owning(bench, bench.folder()?, &[("TASKYARD_RATE_LIMIT", &limit)]).await?;
+    under_limit(bench, report, Settings::with(&[])?.rate_limit.unwrap_or(0)).await?;
+    under_limit(bench, report, LOW_LIMIT).await
+}
+
+async fn under_limit(bench: &Bench, report: &mut Report, limit: u32) -> Result<()> {
+    let yard = &Yard::owning(bench, bench.folder()?, &[("TASKYARD_RATE_LIMIT", &limit.to_string())]).await?;
+    let limit = count(limit as usize);
     let (loud, tally) = (&yard.tenant("loud").await?, &Cell::new(Tally::default()));
     let id = &yard.endpoint.connection().await?.create(&yard.client, 0).await?;
 
@@ -34,12 +42,12 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
                 })
                 .await
         };
-        loads.push(Load::new(format!("`{tool}` in a flood"), async move |budget| {
+        loads.push(Load::new(format!("`{tool}` in a flood, limit {limit}"), async move |budget| {
             // A thread of its own, or the quiet tenant's replies would queue in the load generator.
             let (endpoint, loud) = (yard.endpoint.clone(), loud.clone());
             let flooding =
-                thread::spawn(move || runtime()?.block_on(flood(&endpoint, &loud, budget.time + MARGIN * 2)));
-            tokio::time::sleep(MARGIN).await;
+                thread::spawn(move || runtime()?.block_on(flood(&endpoint, &loud, LEAD + budget.time + TAIL)));
+            tokio::time::sleep(LEAD).await;
             let round = quiet(budget).await;
             let (Tally { sent, served, seconds }, so_far) =
                 (flooding.join().map_err(|_| anyhow!("The flood panicked"))??, tally.get());
@@ -61,8 +69,7 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let Tally { sent, served, seconds } = tally.get();
     let [sent, served] = [sent, served].map(|calls| count((calls as f64 / seconds) as usize));
     report.note(format!(
-        "The flood sent {sent} `task_create_task` calls a second, of which {served} were served and the rest refused. \
-         The CPU figures in a flood include its work."
+        "Under a limit of {limit}, the flood sent {sent} `task_create_task` calls a second, and {served} were served."
     ));
     Ok(())
 }
