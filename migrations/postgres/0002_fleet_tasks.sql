@@ -12,13 +12,8 @@ CREATE TABLE fleet_tasks (
     -- For statistics: set only on the task that finishes a piece of work.
     work_at     BIGINT,
     work_id     TEXT COLLATE "C",
-    outcome     TEXT COLLATE "C",
-    retried     BIGINT,
-    wait_ms     BIGINT,
-    in_slot     BIGINT,
-    duration_ms BIGINT,
-    rate        DOUBLE PRECISION,
-    failure     TEXT COLLATE "C",
+    -- outcome,retried,in_slot,wait_ms,duration_ms,completion_rate,failure_reason
+    measures    TEXT,
     worker      TEXT COLLATE "C",
     task_type   TEXT COLLATE "C",
     body       TEXT NOT NULL,
@@ -28,5 +23,5 @@ CREATE INDEX fleet_tasks_status ON fleet_tasks (tenant, status, due_at, key);
 CREATE INDEX fleet_tasks_zone ON fleet_tasks (tenant, zone_id, status, due_at, key);
 CREATE INDEX fleet_tasks_robot ON fleet_tasks (tenant, robot_id, status, due_at, key) WHERE robot_id IS NOT NULL;
 CREATE INDEX fleet_tasks_work ON fleet_tasks (tenant, work_at)
-    INCLUDE (work_id, outcome, retried, wait_ms, in_slot, duration_ms, rate, failure, zone_id, worker, task_type)
+    INCLUDE (work_id, measures, zone_id, worker, task_type)
     WHERE work_at IS NOT NULL;

@@ -12,13 +12,8 @@ CREATE TABLE fleet_tasks (
     -- For statistics: set only on the task that finishes a piece of work.
     work_at     INTEGER,
     work_id     TEXT,
-    outcome     TEXT,
-    retried     INTEGER,
-    wait_ms     INTEGER,
-    in_slot     INTEGER,
-    duration_ms INTEGER,
-    rate        REAL,
-    failure     TEXT,
+    -- outcome,retried,in_slot,wait_ms,duration_ms,completion_rate,failure_reason
+    measures    TEXT,
     worker      TEXT,
     task_type   TEXT,
     body       TEXT NOT NULL,
@@ -28,5 +23,5 @@ CREATE INDEX fleet_tasks_status ON fleet_tasks (tenant, status, due_at, key);
 CREATE INDEX fleet_tasks_zone ON fleet_tasks (tenant, zone_id, status, due_at, key);
 CREATE INDEX fleet_tasks_robot ON fleet_tasks (tenant, robot_id, status, due_at, key) WHERE robot_id IS NOT NULL;
 CREATE INDEX fleet_tasks_work ON fleet_tasks
-    (tenant, work_at, work_id, outcome, retried, wait_ms, in_slot, duration_ms, rate, failure, zone_id, worker, task_type)
+    (tenant, work_at, work_id, measures, zone_id, worker, task_type)
     WHERE work_at IS NOT NULL;

@@ -220,7 +220,7 @@ impl Tally {
         self.span.clone()
     }
 
-    /// Whose value `add_finished` needs.
+    /// Whose value `add` needs.
     pub fn facet(&self) -> Option<Facet> {
         match self.group_by? {
             GroupBy::Day => None,
@@ -230,14 +230,16 @@ impl Tally {
         }
     }
 
-    /// Counts finished work, which `first_task` began.
-    pub fn add_finished(&mut self, first_task: &str, work: &Measures, facet: Option<&str>) {
-        if self.open.is_empty() || !first_task.parse().is_ok_and(|id| self.open.contains(&id)) {
-            self.add(work, facet);
-        }
+    pub fn has_unfinished(&self) -> bool {
+        !self.open.is_empty()
     }
 
-    fn add(&mut self, work: &Measures, facet: Option<&str>) {
+    /// Whether the work that `first_task` began is in the tally already.
+    pub fn counted_as_unfinished(&self, first_task: &str) -> bool {
+        first_task.parse().is_ok_and(|id| self.open.contains(&id))
+    }
+
+    pub fn add(&mut self, work: &Measures, facet: Option<&str>) {
         let grace_ms = i64::from(self.state.settings.grace_minutes) * 60_000;
         self.totals.add(work, grace_ms);
         let place = match (self.group_by, facet) {

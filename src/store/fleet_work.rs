@@ -1,59 +1,81 @@
-//! Finished pieces of work. The last task of each repeats what statistics need in narrow columns, and one partial
-//! index covers them: a month is read without touching a task's body, and an unfinished task costs it nothing.
+//! Finished pieces of work. The last task of each repeats what statistics need, and one partial index covers that:
+//! a month is read without touching a task's body, and an unfinished task costs it nothing.
+
+use std::{fmt::Display, str::FromStr};
 
 use super::{
     Store,
     sql::{DbError, DbResult, Row, Sql},
 };
 use crate::{
-    base::{Result, TenantId},
+    base::{Result, TenantId, Timestamp},
     fleet::{Facet, Measures, Status, Tally, Task},
 };
 
 const MISSED: &str = "missed";
 
 /// The values of the columns from `work_at` on.
-pub(super) fn columns(task: &Task) -> [Sql<'_>; 11] {
+pub(super) fn columns(task: &Task) -> [Sql<'_>; 5] {
     let Some(work) = task.measures().filter(|work| work.status.is_finished()) else {
-        return [const { Sql::Null }; 11];
+        return [const { Sql::Null }; 5];
     };
     [
         work.due_at.into(),
         task.origin().task_id.to_string().into(),
-        if work.missed { MISSED } else { work.status.as_str() }.into(),
-        work.retried.into(),
-        work.wait_ms.into(),
-        work.in_slot.into(),
-        work.duration_ms.into(),
-        work.completion_rate.into(),
-        work.failure.into(),
+        pack(&work).into(),
         task.facet(Facet::Robot).into(),
         task.facet(Facet::TaskType).into(),
     ]
 }
 
-fn count(tally: &mut Tally, row: &dyn Row) -> DbResult<()> {
-    let outcome = row.text(2)?;
-    let status = match &*outcome {
+/// The measures as one text, since fetching a column costs more than parsing a number. The reason comes last, so it
+/// may hold commas.
+fn pack(work: &Measures) -> String {
+    fn shown(value: Option<impl Display>) -> String {
+        value.map(|value| value.to_string()).unwrap_or_default()
+    }
+    let outcome = if work.missed { MISSED } else { work.status.as_str() };
+    let (retried, in_slot) = (u8::from(work.retried), shown(work.in_slot.map(u8::from)));
+    let (wait, duration, rate) = (shown(work.wait_ms), shown(work.duration_ms), shown(work.completion_rate));
+    format!("{outcome},{retried},{in_slot},{wait},{duration},{rate},{}", shown(work.failure))
+}
+
+fn unpack(due_at: Timestamp, mut packed: &str) -> Option<Measures<'_>> {
+    fn number<T: FromStr>(text: &str) -> Option<Option<T>> {
+        if text.is_empty() { Some(None) } else { text.parse().ok().map(Some) }
+    }
+    let mut next = || {
+        let (field, rest) = packed.split_at(packed.bytes().position(|byte| byte == b',')?);
+        packed = &rest[1..];
+        Some(field)
+    };
+    let outcome = next()?;
+    let status = match outcome {
         "completed" => Status::Completed,
         "failed" => Status::Failed,
         "cancelled" | MISSED => Status::Cancelled,
-        other => return Err(DbError::Fault(format!("{other} is not an outcome"))),
+        _ => return None,
     };
-    let failure = if status == Status::Failed { row.maybe_text(8)? } else { None };
-    let work = Measures {
-        due_at: row.time(0)?,
+    Some(Measures {
+        due_at,
         status,
         missed: outcome == MISSED,
-        retried: row.int(3)? == 1,
-        wait_ms: row.maybe_int(4)?,
-        in_slot: row.maybe_int(5)?.map(|flag| flag == 1),
-        duration_ms: row.maybe_int(6)?,
-        completion_rate: if let Sql::Real(rate) = row.get(7)? { Some(rate) } else { None },
-        failure: failure.as_deref(),
-    };
-    let facet = if tally.facet().is_some() { row.maybe_text(9)? } else { None };
-    tally.add_finished(&row.text(1)?, &work, facet.as_deref());
+        retried: next()? == "1",
+        in_slot: number::<u8>(next()?)?.map(|flag| flag == 1),
+        wait_ms: number(next()?)?,
+        duration_ms: number(next()?)?,
+        completion_rate: number(next()?)?,
+        failure: Some(packed).filter(|reason| status == Status::Failed && !reason.is_empty()),
+    })
+}
+
+fn count(tally: &mut Tally, row: &dyn Row) -> DbResult<()> {
+    let packed = row.text(1)?;
+    let work = unpack(row.time(0)?, &packed).ok_or_else(|| DbError::Fault("a task's measures are damaged".into()))?;
+    if !(tally.has_unfinished() && tally.counted_as_unfinished(&row.text(2)?)) {
+        let facet = if tally.facet().is_some() { row.maybe_text(3)? } else { None };
+        tally.add(&work, facet.as_deref());
+    }
     Ok(())
 }
 
@@ -67,7 +89,7 @@ impl Store {
             Some(Facet::TaskType) => ", task_type",
         };
         let sql = format!(
-            "SELECT work_at, work_id, outcome, retried, wait_ms, in_slot, duration_ms, rate, failure{facet}
+            "SELECT work_at, measures, work_id{facet}
              FROM fleet_tasks WHERE tenant = $1 AND work_at >= $2 AND work_at < $3 ORDER BY work_at"
         );
         self.query(id, move |db, id| {

@@ -41,7 +41,6 @@ impl From<DbError> for Error {
 pub enum Sql<'a> {
     Null,
     Int(i64),
-    Real(f64),
     Text(Cow<'a, str>),
 }
 
@@ -50,7 +49,6 @@ impl Sql<'_> {
         match self {
             Self::Null => Sql::Null,
             Self::Int(value) => Sql::Int(value),
-            Self::Real(value) => Sql::Real(value),
             Self::Text(text) => Sql::Text(Cow::Owned(text.into_owned())),
         }
     }
@@ -70,7 +68,6 @@ sql_from! {
     value: i64 => Sql::Int(value);
     value: usize => Sql::Int(i64::try_from(value).unwrap_or(i64::MAX));
     value: bool => Sql::Int(value.into());
-    value: f64 => Sql::Real(value);
     value: Timestamp => Sql::Int(value.millis());
     value: &'a str => Sql::Text(value.into());
     value: String => Sql::Text(value.into());
@@ -83,7 +80,7 @@ impl<'a, T: Into<Sql<'a>>> From<Option<T>> for Sql<'a> {
     }
 }
 
-/// One row of a result. On PostgreSQL, cast a `SUM` to `BIGINT` or `DOUBLE PRECISION`.
+/// One row of a result. On PostgreSQL, cast a `SUM` to `BIGINT`.
 pub trait Row {
     fn get(&self, column: usize) -> DbResult<Sql<'_>>;
 
@@ -127,7 +124,6 @@ fn mistyped(column: usize, wanted: &str) -> DbError {
 #[derive(Clone, Copy, Debug)]
 pub enum Type {
     Int,
-    Real,
     Text,
 }
 

@@ -42,7 +42,7 @@ impl Sqlite {
         sqlite.use_wal()?;
         // `fullfsync` is what makes a commit durable on macOS.
         sqlite.script(
-            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 4000;
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
              PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY",
         )?;
         Ok(sqlite)
@@ -160,7 +160,6 @@ impl ToSql for Sql<'_> {
         match self {
             Sql::Null => parameter.assign_null(),
             Sql::Int(value) => parameter.assign_int(*value),
-            Sql::Real(value) => parameter.assign_real(*value),
             Sql::Text(text) => parameter.assign_transient_text(text),
         }
     }
@@ -171,7 +170,7 @@ impl Row for rusqlite::Row<'_> {
         Ok(match self.get_ref(column)? {
             ValueRef::Null => Sql::Null,
             ValueRef::Integer(value) => Sql::Int(value),
-            ValueRef::Real(value) => Sql::Real(value),
+            ValueRef::Real(_) => return Err(DbError::Fault("the store has no real numbers".into())),
             ValueRef::Text(bytes) | ValueRef::Blob(bytes) => {
                 str::from_utf8(bytes).map_err(|error| DbError::Fault(error.to_string()))?.into()
             }

@@ -5,7 +5,10 @@ mod values;
 
 use std::{collections::HashMap, error::Error as _, pin::pin, sync::Arc, time::Duration};
 
-use futures::{TryStreamExt, future::try_join_all};
+use futures::{
+    TryStreamExt,
+    future::{try_join, try_join_all},
+};
 pub use target::Target;
 use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::{Client, Statement, error::SqlState, types::ToSql};
@@ -62,15 +65,16 @@ impl Session {
         // The client's next call reports whatever ended the connection.
         let driver = tokio::spawn(async { drop(connection.await) });
         let session = Self { client, driver, statements: HashMap::new(), deadline: stall_timeout };
-        // Every query here is meant to use an index, and a prepared plan made while a table was still empty
-        // would otherwise scan it for ever.
+        // Planning costs more than running these statements, so each is planned once. All are meant to use an
+        // index, and a plan made while a table was still empty would otherwise scan it for ever.
         let stall = stall_timeout.as_millis();
         session
             .script(&format!(
                 "SET lock_timeout = {LOCK_WAIT_MS}; SET statement_timeout = {stall}; SET tcp_user_timeout = {stall};
                  SET idle_in_transaction_session_timeout = {stall};
                  SET default_transaction_isolation = 'read committed';
-                 SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET jit = off;
+                 SET plan_cache_mode = force_generic_plan; SET jit = off; SET enable_seqscan = off;
+                 SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
                  SELECT set_config('synchronous_commit', 'on', false)
                  WHERE current_setting('synchronous_commit') = 'off'"
             ))
@@ -101,31 +105,20 @@ impl Session {
         Ok(())
     }
 
-    /// Begins and locks in one round trip. A new tenant gets its row first, to have something to lock.
+    /// Begins and locks in one round trip. A tenant with no row gets one first, to have something to lock.
     async fn lock(&mut self, ids: &[Sql<'_>]) -> Result<(), Failure> {
-        let create = self
-            .prepare(
-                "INSERT INTO tenants SELECT id, 0, 0, 0 FROM unnest($1::text[]) AS wanted (id)
-                 WHERE NOT EXISTS (SELECT FROM tenants WHERE tenants.id = wanted.id) ON CONFLICT DO NOTHING",
-            )
-            .await?;
         let lock = self.prepare("SELECT FROM tenants WHERE id = ANY($1) ORDER BY id FOR UPDATE").await?;
-        let (client, params) = (&self.client, [&ids as &(dyn ToSql + Sync)]);
-        loop {
-            let steps = async {
-                futures::try_join!(
-                    client.batch_execute("BEGIN"),
-                    client.execute(&create, &params),
-                    client.execute(&lock, &params)
-                )
-            };
-            let ((), _, locked) = within(self.deadline, steps).await?;
-            if locked == ids.len() as u64 {
-                return Ok(());
-            }
-            // A tenant was deleted while we waited for its row.
-            self.script("ROLLBACK").await?;
+        let params = [&ids as &(dyn ToSql + Sync)];
+        let begun = try_join(self.client.batch_execute("BEGIN"), self.client.execute(&lock, &params));
+        let ((), mut locked) = within(self.deadline, begun).await?;
+        while locked < ids.len() as u64 {
+            // Afresh, so that the locks are still taken in order.
+            self.script("ROLLBACK; BEGIN").await?;
+            let create = "INSERT INTO tenants SELECT unnest($1::text[]), 0, 0, 0 ON CONFLICT DO NOTHING";
+            within(self.deadline, self.client.execute(create, &params)).await?;
+            locked = within(self.deadline, self.client.execute(&lock, &params)).await?;
         }
+        Ok(())
     }
 }
 
@@ -218,12 +211,17 @@ fn keyed_sql(table: &Table, verb: Verb) -> String {
     let columns: Vec<_> = if verb == Verb::Upsert { table.all().collect() } else { table.key.iter().collect() };
     let arrays = list(columns.iter().zip(1..).map(|((_, kind), position)| match kind {
         Type::Int => format!("${position}::int8[]"),
-        Type::Real => format!("${position}::float8[]"),
         Type::Text => format!("${position}::text[]"),
     }));
     let (name, key, given) = (table.name, names(table.key), format!("SELECT * FROM unnest({arrays})"));
     match verb {
-        Verb::Fetch => format!("SELECT {} FROM {name} WHERE ({key}) IN ({given})", names(table.all())),
+        // The LIMIT keeps the planner to one look-up for each key, whatever it thinks of the table's size.
+        Verb::Fetch => format!(
+            "SELECT found.* FROM ({given}) AS wanted ({key}),
+             LATERAL (SELECT {} FROM {name} WHERE ({key}) = ({}) LIMIT 1) AS found",
+            names(table.all()),
+            list(table.key.iter().map(|(column, _)| format!("wanted.{column}"))),
+        ),
         Verb::Upsert => table.upsert_from(&given),
         Verb::Delete => format!("DELETE FROM {name} WHERE ({key}) IN ({given})"),
     }

@@ -34,7 +34,6 @@ impl ToSql for Sql<'_> {
             (Sql::Null, _) => Ok(IsNull::Yes),
             (Sql::Int(value), &Type::INT8) => value.to_sql(kind, out),
             (Sql::Int(value), &Type::INT4) => i32::try_from(*value)?.to_sql(kind, out),
-            (Sql::Real(value), &Type::FLOAT8) => value.to_sql(kind, out),
             (Sql::Text(text), &Type::TEXT) => escape(text).to_sql(kind, out),
             _ => Err(Unsupported(kind.clone()).into()),
         }
@@ -53,7 +52,6 @@ impl<'a> FromSql<'a> for Sql<'a> {
             Type::INT8 => Sql::Int(i64::from_sql(kind, raw)?),
             Type::INT4 => Sql::Int(i32::from_sql(kind, raw)?.into()),
             Type::BOOL => bool::from_sql(kind, raw)?.into(),
-            Type::FLOAT8 => Sql::Real(f64::from_sql(kind, raw)?),
             Type::TEXT => Sql::Text(unescape(<&str>::from_sql(kind, raw)?)),
             _ => return Err(Unsupported(kind.clone()).into()),
         })
