@@ -4,7 +4,7 @@ use std::{
     num::NonZeroU32,
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
     time::{Duration, Instant},
 };
@@ -17,16 +17,14 @@ use governor::{
     state::{InMemoryState, NotKeyed},
 };
 
-use super::refusal::Refusal;
+use super::{
+    pace::{Pace, Turns},
+    refusal::Refusal,
+};
 use crate::{
     base::{Clock, TenantId},
     config::Settings,
 };
-
-/// A tenant with more requests than this under way gives way to others.
-const FEW_REQUESTS: usize = 2;
-/// For how long a call by one tenant makes the others give way.
-const COMPANY_SECONDS: u64 = 60;
 
 pub struct Admission {
     shared: Arc<Shared>,
@@ -40,11 +38,7 @@ struct Shared {
     max_bytes: usize,
     max_streams: usize,
     usage: Usage,
-    start: Instant,
-    /// The address of the lane that called last.
-    last_lane: AtomicUsize,
-    /// Until this many seconds after the start, the replica has more than one tenant to serve.
-    in_company_until: AtomicU64,
+    pace: Pace,
 }
 
 #[derive(Default)]
@@ -60,7 +54,7 @@ struct Lane {
     limiter: Option<RateLimiter<NotKeyed, InMemoryState, RateClock, NoOpMiddleware<Duration>>>,
     usage: Usage,
     used_lately: AtomicBool,
-    turnstile: tokio::sync::Mutex<()>,
+    turns: Turns,
 }
 
 /// A request's place. Dropping it gives back all that it took.
@@ -80,9 +74,7 @@ impl Admission {
             max_bytes: settings.http.buffered_bytes,
             max_streams: settings.limits.streams,
             usage: Usage::default(),
-            start: Instant::now(),
-            last_lane: AtomicUsize::new(0),
-            in_company_until: AtomicU64::new(0),
+            pace: Pace::new(std::thread::available_parallelism().map_or(1, usize::from)),
         };
         Self { shared: Arc::new(shared), lanes: DashMap::new(), clock: RateClock { clock, start: Instant::now() } }
     }
@@ -117,7 +109,7 @@ impl Admission {
             limiter: self.shared.rate.map(limiter),
             usage: Usage::default(),
             used_lately: AtomicBool::new(true),
-            turnstile: tokio::sync::Mutex::new(()),
+            turns: Turns::default(),
         })
     }
 }
@@ -147,18 +139,11 @@ impl Permit {
         }
     }
 
-    /// Lets a busy tenant's requests in one at a time, each when a worker has run out of other work. The runtime's
-    /// queue is first come, first served, so a crowd let in at once would stand before every other tenant's call.
-    /// The busy tenant still gets all the processor time that nobody else wants.
+    /// Waits for this request's turn, if its tenant is busy and another is not.
     pub async fn give_way(&self) {
-        let (lane, shared) = (&self.lane, &self.lane.shared);
-        let (address, now) = (Arc::as_ptr(lane).addr(), shared.start.elapsed().as_secs());
-        if shared.last_lane.load(Relaxed) != address && shared.last_lane.swap(address, Relaxed) != 0 {
-            shared.in_company_until.store(now + COMPANY_SECONDS, Relaxed);
-        }
-        if lane.usage.requests.load(Relaxed) > FEW_REQUESTS && now < shared.in_company_until.load(Relaxed) {
-            let _turn = lane.turnstile.lock().await;
-            tokio::task::yield_now().await;
+        let Lane { shared, turns, usage, .. } = &*self.lane;
+        if let Some(turn) = shared.pace.turn(turns, usage.requests.load(Relaxed), Instant::now()) {
+            tokio::time::sleep_until(turn.into()).await;
         }
     }
 

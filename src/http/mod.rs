@@ -6,6 +6,7 @@ mod body;
 mod challenge;
 mod guard;
 mod observe;
+mod pace;
 mod probes;
 mod refusal;
 mod rpc;
