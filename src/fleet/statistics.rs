@@ -139,6 +139,20 @@ impl Sums {
         }
     }
 
+    fn merge(&mut self, other: Self) {
+        self.statuses.iter_mut().zip(other.statuses).for_each(|(sum, count)| *sum += count);
+        self.missed += other.missed;
+        self.retried += other.retried;
+        self.on_time += other.on_time;
+        self.rated += other.rated;
+        self.rates += other.rates;
+        self.waits.extend(other.waits);
+        self.durations.extend(other.durations);
+        for (reason, count) in other.failures {
+            *self.failures.entry(reason).or_default() += count;
+        }
+    }
+
     fn figures(mut self) -> Figures {
         let [pending, assigned, in_progress, completed, failed, cancelled] = self.statuses;
         let mean = |sum: f64, count: u64| (count > 0).then(|| rounded(sum / count as f64));
@@ -194,8 +208,8 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn of_unfinished(state: &State, timezone: Tz, span: Range<Timestamp>, group_by: Option<GroupBy>) -> Self {
-        let mut tally = Self {
+    fn empty(state: &State, timezone: Tz, span: Range<Timestamp>, group_by: Option<GroupBy>) -> Self {
+        Self {
             state: state.clone(),
             timezone,
             span,
@@ -206,7 +220,11 @@ impl Tally {
             places: BTreeMap::new(),
             known: HashMap::new(),
             last_day: Default::default(),
-        };
+        }
+    }
+
+    pub fn of_unfinished(state: &State, timezone: Tz, span: Range<Timestamp>, group_by: Option<GroupBy>) -> Self {
+        let mut tally = Self::empty(state, timezone, span, group_by);
         for task in state.tasks.values() {
             if let Some(work) = task.measures().filter(|work| tally.span.contains(&work.due_at)) {
                 tally.open.insert(task.origin().task_id);
@@ -214,6 +232,24 @@ impl Tally {
             }
         }
         tally
+    }
+
+    /// Hands the later half of the span to a second tally, so that the two can be counted at once.
+    pub fn split_off(&mut self) -> Self {
+        let Range { start, end } = self.span;
+        self.span.end = start + end.since(start) / 2;
+        let later = Self::empty(&self.state, self.timezone.clone(), self.span.end..end, self.group_by);
+        Self { open: self.open.clone(), ..later }
+    }
+
+    /// Takes back what was split off.
+    pub fn merge(&mut self, mut later: Self) {
+        self.span.end = later.span.end;
+        self.totals.merge(later.totals);
+        for (key, theirs) in later.places {
+            let ours = self.place(key);
+            self.groups[ours].merge(std::mem::take(&mut later.groups[theirs]));
+        }
     }
 
     pub fn span(&self) -> Range<Timestamp> {

@@ -20,8 +20,14 @@ impl Service {
         let span = from.unwrap_or(Timestamp::MIN)..until.unwrap_or(Timestamp::MAX);
         // There may be a million tasks to count, which must not hold up the threads that serve calls.
         let unfinished = spawn_blocking(move || Tally::of_unfinished(&state.fleet, timezone, span, args.group_by));
-        let tally = unfinished.await.map_err(Error::internal)?;
-        let tally = self.store().tally_finished_work(caller.tenant(), tally).await?;
-        spawn_blocking(move || tally.finish(limit, args.offset.unwrap_or(0))).await.map_err(Error::internal)
+        let mut earlier = unfinished.await.map_err(Error::internal)?;
+        let later = earlier.split_off();
+        let add_finished = |tally| self.store().tally_finished_work(caller.tenant(), tally);
+        let (mut tally, later) = tokio::try_join!(add_finished(earlier), add_finished(later))?;
+        let finish = move || {
+            tally.merge(later);
+            tally.finish(limit, args.offset.unwrap_or(0))
+        };
+        spawn_blocking(finish).await.map_err(Error::internal)
     }
 }
