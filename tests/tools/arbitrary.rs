@@ -80,7 +80,7 @@ fn likely_text(name: &str) -> BoxedStrategy<Value> {
         _ if name.ends_with("_start") || name.ends_with("_end") || name == "until" => {
             json!(["2026-03-02T09:00:00Z", "2026-03-02 20:00", "1970-01-01T00:00:00Z"])
         }
-        _ => json!(["A sentence with a NUL \0 that is long enough for any plan tool to take it as real."]),
+        _ => json!(["A sentence with a NUL \0, long enough for the plan tools. ".repeat(2)]),
     })
 }
 
