@@ -21,10 +21,10 @@ const sdk = (Sdk, Transport, options) => async (t, url, token) => {
 /** One POST for each call, with no handshake and no session. */
 const curl = (_, url, token) => async (params) => {
   const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params });
-  const headers = [
-    `Authorization: Bearer ${token}`,
-    "Content-Type: application/json",
-  ].flatMap((header) => ["--header", header]);
+  const headers = [`Authorization: Bearer ${token}`, "Content-Type: application/json"].flatMap((header) => [
+    "--header",
+    header,
+  ]);
   const flags = ["--silent", "--show-error", "--fail-with-body", "--noproxy", "*"];
   const { stdout } = await promisify(execFile)("curl", [...flags, ...headers, "--data", body, url]);
   return JSON.parse(stdout).result;
