@@ -1,6 +1,6 @@
 //! What stands before `/mcp` and `/api`: the token, then the limits.
 
-use std::{ops::Range, time::Duration};
+use std::time::Duration;
 
 use axum::{
     body::Body,
@@ -23,9 +23,6 @@ use crate::{
 };
 
 const PROJECT: HeaderName = HeaderName::from_static("taskyard-project");
-/// A client that retries at once would otherwise spend the processor on being refused, at other tenants' cost.
-/// The pause varies, so that its connections do not all come back at once.
-const REFUSAL_PAUSE_MS: Range<u64> = 20..100;
 /// At shutdown a wait answers with what it has, and needs a moment to do so.
 const LAST_WORDS: Duration = Duration::from_secs(1);
 
@@ -38,7 +35,7 @@ impl Edge {
         }
         let admitted = self.admission.admit(caller.tenant());
         if admitted.is_err() {
-            tokio::time::sleep(Duration::from_millis(rand::random_range(REFUSAL_PAUSE_MS))).await;
+            pause_before_refusing().await;
         }
         let mut permit = admitted?;
         let (bytes, shape) = body::read(incoming, &self.settings, &mut permit).await?;
@@ -46,7 +43,7 @@ impl Edge {
         let handshake = rpc::is_handshake(&head);
         if let Err(refusal) = permit.charge(shape.messages) {
             drop(permit);
-            tokio::time::sleep(Duration::from_millis(rand::random_range(REFUSAL_PAUSE_MS))).await;
+            pause_before_refusing().await;
             return rpc::refuse(refusal, handshake, &bytes);
         }
 
@@ -102,6 +99,12 @@ impl Edge {
         };
         Ok(response.map(|body| Body::from_stream(body.into_data_stream().take_until(end))))
     }
+}
+
+/// A client that retries at once would otherwise spend the processor on being refused, at other tenants' cost.
+/// The pause varies, so that its connections do not all come back at once.
+async fn pause_before_refusing() {
+    tokio::time::sleep(Duration::from_millis(rand::random_range(20..100))).await;
 }
 
 pub(super) fn bearer(header: &http::HeaderValue) -> Option<&str> {

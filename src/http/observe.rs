@@ -7,8 +7,10 @@ use std::{
 
 use http::{HeaderMap, HeaderName, HeaderValue, request::Parts};
 
-use super::rpc::Message;
-use crate::telemetry::traces::{Span, Tracer};
+use crate::{
+    mcp::Peek,
+    telemetry::traces::{Span, Tracer},
+};
 
 pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 const MAX_NAME_BYTES: usize = 64;
@@ -39,18 +41,16 @@ pub fn span(id: &HeaderValue, headers: &HeaderMap) -> tracing::Span {
 /// Starts the span that goes to the collector. A `traceparent` in the message's `_meta` is nearer to the call
 /// than one in a header, so it wins.
 pub fn trace(tracer: &Tracer, head: &Parts, body: &[u8]) -> Span {
-    let message = serde_json::from_slice::<Message>(body).ok().filter(|message| is_plain(message.method.as_bytes()));
+    let message = Peek::at(body);
     let header = |name| Some(head.headers.get(name)?.to_str().ok()?.to_owned());
-    let (parent, state) = match message.as_ref().map(|message| &message.params.meta) {
-        Some(meta) if meta.traceparent.is_some() => (meta.traceparent.clone(), meta.tracestate.clone()),
-        _ => (header("traceparent"), header("tracestate")),
+    let (parent, state) = match message.trace_context() {
+        Some((parent, state)) => (Some(parent), state),
+        None => (header("traceparent"), header("tracestate")),
     };
     let carrier = [("traceparent", parent), ("tracestate", state)];
     let carrier: HashMap<_, _> = carrier.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect();
 
-    let method = message.as_ref().map(|message| &*message.method);
-    let tool = message.as_ref().and_then(|message| message.params.name.as_deref());
-    let tool = tool.filter(|tool| method == Some("tools/call") && is_plain(tool.as_bytes()));
+    let [method, tool] = [Some(&*message.method), message.tool()].map(|name| name.filter(|n| is_plain(n.as_bytes())));
     let name = match (method, tool) {
         (Some(method), Some(tool)) => format!("{method} {tool}"),
         (Some(method), None) => method.to_owned(),

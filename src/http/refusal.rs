@@ -10,9 +10,12 @@ use http::{
     HeaderValue, StatusCode,
     header::{CONNECTION, RETRY_AFTER, WWW_AUTHENTICATE},
 };
-use serde_json::{Value, json};
 
-use crate::{auth::Rejection, base::Code};
+use crate::{
+    auth::Rejection,
+    base::{Code, Error},
+    tools::Reply,
+};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
@@ -70,9 +73,8 @@ impl Refusal {
         }
     }
 
-    /// The same shape as a tool's failure.
-    pub fn envelope(&self) -> Value {
-        json!({"success": false, "data": null, "error": self.to_string(), "error_code": self.kind().1})
+    pub fn error(&self) -> Error {
+        Error::new(self.kind().1, self)
     }
 
     pub fn record(&self) {
@@ -95,7 +97,7 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         self.record();
         let status = self.kind().0;
-        let mut response = (status, Json(self.envelope())).into_response();
+        let mut response = (status, Json(Reply::json(Err(self.error())).structured)).into_response();
         let headers = response.headers_mut();
         if self.leaves_body_unread() {
             // The connection cannot carry another request, and a client that is not told would send one.

@@ -18,7 +18,7 @@ use rmcp::{
     model::ErrorData,
     transport::{StreamableHttpServerConfig, StreamableHttpService, streamable_http_server::session::never},
 };
-use serde_json::{Value, value::RawValue};
+use serde_json::{Value, json, value::RawValue};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -32,8 +32,9 @@ use super::{
 };
 use crate::{
     auth::{Caller, InsufficientScope, Sealer},
+    base::Error,
     service::Service,
-    tools::{JobSupport, Registry},
+    tools::{JobSupport, Registry, Reply},
 };
 
 const SESSION: HeaderName = HeaderName::from_static("mcp-session-id");
@@ -229,6 +230,20 @@ impl Drop for Held {
             self.http.waits.remove(key);
         }
     }
+}
+
+/// The answer to a handshake client's tool call that is turned away unread, or `None` if `body` is not such a call.
+pub fn refused_call(body: &[u8], error: Error) -> Option<Response> {
+    let peek = Peek::at(body);
+    peek.tool().and(peek.id)?;
+    let outcome = if peek.asks_for_task() {
+        // The client expects a task, and could not read a tool's result.
+        Err(message::rpc_error(error))
+    } else {
+        let Reply { structured, text, .. } = Reply::json(Err(error));
+        Ok(json!({"content": [{"type": "text", "text": text}], "structuredContent": structured, "isError": true}))
+    };
+    Some(sse::json(StatusCode::OK, message::response(&peek.id(), outcome)))
 }
 
 fn render(served: Served) -> Response {

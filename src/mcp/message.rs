@@ -38,6 +38,10 @@ struct Params<'a> {
 struct Meta<'a> {
     #[serde(rename = "io.modelcontextprotocol/protocolVersion", borrow)]
     version: Option<&'a RawValue>,
+    #[serde(borrow)]
+    traceparent: Option<&'a RawValue>,
+    #[serde(borrow)]
+    tracestate: Option<&'a RawValue>,
 }
 
 impl<'a> Peek<'a> {
@@ -57,7 +61,17 @@ impl<'a> Peek<'a> {
 
     /// Whether it carries its own protocol version, as requests do from 2026-07-28.
     pub fn stands_alone(&self) -> bool {
-        self.params.as_ref().and_then(|params| params.meta.as_ref()).is_some_and(|meta| meta.version.is_some())
+        self.meta().is_some_and(|meta| meta.version.is_some())
+    }
+
+    /// Its `traceparent` and `tracestate`, if it has the first.
+    pub fn trace_context(&self) -> Option<(String, Option<String>)> {
+        let text = |field: Option<&RawValue>| serde_json::from_str(field?.get()).ok();
+        self.meta().and_then(|meta| Some((text(meta.traceparent)?, text(meta.tracestate))))
+    }
+
+    fn meta(&self) -> Option<&Meta<'a>> {
+        self.params.as_ref()?.meta.as_ref()
     }
 
     pub fn id(&self) -> Value {

@@ -19,7 +19,11 @@ mod tasks;
 
 use std::sync::Arc;
 
-pub use self::http::router;
+pub use self::{
+    handler::STATELESS,
+    http::{refused_call, router},
+    message::Peek,
+};
 use crate::{service::Service, tools::Registry};
 
 /// What every request of a process shares. A clone is cheap.
@@ -31,7 +35,6 @@ struct Endpoint {
 
 impl Endpoint {
     fn new(service: Service, tools: Arc<Registry>) -> Self {
-        tools.register_waits(&service);
         Self { service, catalog: Arc::new(catalog::Catalog::new(tools)) }
     }
 }
