@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rmcp::model::{self, CallToolResult, ContentBlock, ErrorData, ToolAnnotations};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::message::rpc_error;
@@ -16,11 +17,14 @@ pub struct Catalog {
     entries: Vec<Entry>,
 }
 
+/// As JSON it is the tool with `execution`, which only 2025-11-25 has.
+#[derive(Serialize)]
 struct Entry {
+    #[serde(skip)]
     access: Access,
+    #[serde(flatten)]
     described: model::Tool,
-    /// The same with `execution`, which only 2025-11-25 has.
-    with_execution: Value,
+    execution: Value,
 }
 
 impl Catalog {
@@ -37,8 +41,8 @@ impl Catalog {
         self.visible_to(caller).map(|entry| entry.described.clone()).collect()
     }
 
-    pub fn with_execution(&self, caller: &Caller) -> Vec<&Value> {
-        self.visible_to(caller).map(|entry| &entry.with_execution).collect()
+    pub fn with_execution(&self, caller: &Caller) -> impl Serialize {
+        self.visible_to(caller).collect::<Vec<_>>()
     }
 
     fn visible_to(&self, caller: &Caller) -> impl Iterator<Item = &Entry> {
@@ -61,9 +65,7 @@ fn entry(tool: &Tool) -> Entry {
         JobSupport::Optional => "optional",
         JobSupport::Required => "required",
     };
-    let mut with_execution = json!(described);
-    with_execution["execution"] = json!({"taskSupport": support});
-    Entry { access: tool.access, described, with_execution }
+    Entry { access: tool.access, described, execution: json!({"taskSupport": support}) }
 }
 
 pub fn result(reply: Reply) -> CallToolResult {

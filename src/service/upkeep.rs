@@ -16,14 +16,7 @@ pub(super) struct Timer {
     pub next_due: fn(&Service, &State, Timestamp) -> Option<Timestamp>,
 }
 
-const TIMERS: &[Timer] = &[
-    // fleet
-    super::fleet::TIMER,
-    // plans
-    super::plans::TIMER,
-    // jobs
-    super::jobs::TIMER,
-];
+const TIMERS: &[Timer] = &[super::fleet::TIMER, super::plans::TIMER, super::jobs::TIMER];
 
 impl Upkeep for Service {
     fn resume(&self, tx: &mut Tx, outage: Outage) -> Result<()> {

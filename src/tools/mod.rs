@@ -35,15 +35,7 @@ impl Registry {
     }
 
     pub fn standard_tools() -> Vec<Tool> {
-        let parts: Vec<Vec<Tool>> = vec![
-            // fleet
-            fleet::tools(),
-            // plans
-            plans::tools(),
-            // jobs
-            jobs::tools(),
-        ];
-        parts.into_iter().flatten().collect()
+        [fleet::tools(), plans::tools(), jobs::tools()].into_iter().flatten().collect()
     }
 
     /// # Panics

@@ -22,6 +22,7 @@ use crate::{
 };
 
 const TENANT_ID: &str = "tenant_id";
+const TENANT_ADVICE: &str = "Leave it out: the token decides the tenant.";
 const IDEMPOTENCY_KEY: &str = "idempotency_key";
 
 /// What a call does to the stored state. It gives the tool's annotations.
@@ -163,8 +164,7 @@ impl Tool {
     ) -> Self {
         if let Some(Value::Object(properties)) = input.get_mut("properties") {
             if is_fleet(access) {
-                let text = "Leave it out: the token decides the tenant.";
-                properties.insert(TENANT_ID.into(), json!({"type": "string", "description": text}));
+                properties.insert(TENANT_ID.into(), json!({"type": "string", "description": TENANT_ADVICE}));
             }
             if !effect.read_only() {
                 let key = json!({"type": "string", "description": "Makes a retry safe."});
@@ -254,10 +254,9 @@ impl Tool {
         let mut take = |name| given.as_object_mut()?.swap_remove(name)?.as_str().map(str::to_owned);
         let (tenant, key) = (take(TENANT_ID), take(IDEMPOTENCY_KEY));
         if let Some(tenant) = tenant.filter(|tenant| tenant.parse::<TenantId>().as_ref() != Ok(caller.tenant())) {
-            let advice = "Leave it out: the token decides the tenant.";
             return Err(Error::new(
                 Code::NotFound,
-                format_args!("tenant_id: {} was not found. {advice}", excerpt(&tenant)),
+                format_args!("tenant_id: {} was not found. {TENANT_ADVICE}", excerpt(&tenant)),
             ));
         }
         if let Some(length) = key.as_ref().map(|key| key.chars().count()).filter(|length| *length > 255) {
