@@ -154,6 +154,11 @@ impl<'a> Tx<'a> {
         self.hooks.push(Box::new(hook));
     }
 
+    /// Lifts the database's time limits for this commit, for an operator's work that is as large as a tenant.
+    pub fn be_patient(&mut self) -> Result<()> {
+        self.query(|db, _| db.be_patient())
+    }
+
     /// Queries what was stored before this batch.
     pub(super) fn query<T>(&mut self, read: impl FnOnce(&mut dyn Connection, &TenantId) -> DbResult<T>) -> Result<T> {
         let result = self.broken.clone().map_or_else(|| read(self.db, self.tenant), Err);

@@ -6,7 +6,6 @@ mod files;
 use std::{
     io::{self, BufWriter, Write},
     path::Path,
-    sync::Arc,
 };
 
 use anyhow::Result;
@@ -14,17 +13,8 @@ pub use data_dir::adopt;
 
 use crate::{auth::Caller, base::excerpt, service::Service};
 
-/// PostgreSQL ends a transaction that is silent for twice the lock time-out, and merging a large plan takes longer.
-const LOCK_TIMEOUT_SECONDS: u64 = 300;
-
 pub async fn import(service: &Service, caller: &Caller, path: &Path, dry_run: bool) -> Result<()> {
-    let source = files::read(path, service.now())?;
-    let mut settings = service.settings().clone();
-    settings.database.lock_timeout_seconds = settings.database.lock_timeout_seconds.max(LOCK_TIMEOUT_SECONDS);
-    let patient = Service::open(Arc::new(settings), service.clock().clone()).await?;
-    let report = patient.import_shrimp(caller, source, dry_run).await;
-    patient.shutdown().await;
-    let report = report?;
+    let report = service.import_shrimp(caller, files::read(path, service.now())?, dry_run).await?;
 
     let mut out = BufWriter::new(io::stdout());
     let mut print = || {

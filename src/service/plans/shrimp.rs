@@ -23,6 +23,7 @@ impl Service {
         caller.require(Access::PlansPlan)?;
         let (service, who, by, source) = (self.clone(), caller.clone(), holder(caller, None), Arc::new(source));
         let import = move |tx: &mut Tx| {
+            tx.be_patient()?;
             let imports = tx.get(&Imports::key_of(&who.project))?.unwrap_or_else(|| Imports::none(&who.project));
             let removals = tx.scan::<Removal>(Scan::prefix(key_prefix(&who.project), ALL))?;
             let archived = removals.into_iter().flat_map(|removal| removal.task_ids).collect();
