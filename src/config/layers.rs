@@ -101,10 +101,12 @@ fn variable(key: &str) -> String {
     format!("{PREFIX}{}", key.replace('.', "_").to_uppercase())
 }
 
-/// Variables of the test suite, of flags, of clients, and those that Kubernetes sets for a Service named `taskyard`.
+/// Variables of the tests and the benchmark, of flags, of clients, and those that Kubernetes sets for a Service named
+/// `taskyard`.
 fn belongs_to_others(name: &str, value: &str) -> bool {
     let name = &name[PREFIX.len()..];
     name.starts_with("TEST_")
+        || name.starts_with("BENCH_")
         || matches!(name, "BIN" | "CONFIG" | "TOKEN" | "URL")
         || name.ends_with("SERVICE_HOST")
         || name.contains("SERVICE_PORT")

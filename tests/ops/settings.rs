@@ -1,4 +1,4 @@
-use std::io::Write;
+use std::{collections::BTreeSet, io::Write};
 
 use taskyard::config::Settings;
 
@@ -65,6 +65,18 @@ fn values_are_read_as_people_write_them() {
     assert_eq!(settings.allowed_origins, ["https://a.example", "http://b.example:3000"]);
     assert_eq!(settings.limits.page_size, 1000);
     assert!(settings.data_dir.is_absolute() && settings.data_dir.ends_with("yard"));
+}
+
+#[test]
+fn no_variable_that_the_manual_names_stops_the_start_by_its_name() {
+    let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap();
+    let manual: String = pages.filter_map(|page| std::fs::read_to_string(page.unwrap().path()).ok()).collect();
+    let words = manual.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let names = words.filter(|word| word.starts_with("TASKYARD_") && !word.ends_with('_'));
+    let unknown = |name: &&str| load("", &[(name, "1")], &[]).is_err_and(|error| error.contains("is not a setting"));
+
+    // The manual's example of a misspelt one.
+    assert_eq!(BTreeSet::from_iter(names.filter(unknown)), BTreeSet::from(["TASKYARD_TIME_ZONE"]));
 }
 
 #[test]
