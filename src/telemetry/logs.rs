@@ -1,8 +1,10 @@
 //! Log lines, written to standard error by a thread of their own so that no call waits for them.
 
 use std::{
-    io::{self, BufWriter, IsTerminal},
+    io::{self, BufWriter, IsTerminal, Stderr, Write},
     sync::OnceLock,
+    thread,
+    time::Duration,
 };
 
 use tracing_appender::non_blocking::{ErrorCounter, NonBlockingBuilder, WorkerGuard};
@@ -19,12 +21,14 @@ use crate::config::{LogFormat, LogSettings};
 /// Past this many unwritten lines, new ones are dropped and counted.
 const QUEUED_LINES: usize = 16_384;
 
+const REST: Duration = Duration::from_millis(5);
+
 static DROPPED: OnceLock<ErrorCounter> = OnceLock::new();
 
 /// Starts logging. Dropping the guard writes what is still queued.
 pub fn init(settings: &LogSettings) -> WorkerGuard {
-    let (writer, guard) =
-        NonBlockingBuilder::default().buffered_lines_limit(QUEUED_LINES).finish(BufWriter::new(io::stderr()));
+    let stderr = Resting(BufWriter::new(io::stderr()));
+    let (writer, guard) = NonBlockingBuilder::default().buffered_lines_limit(QUEUED_LINES).finish(stderr);
     DROPPED.get_or_init(|| writer.error_counter());
 
     let terminal = io::stderr().is_terminal();
@@ -41,6 +45,24 @@ pub fn init(settings: &LogSettings) -> WorkerGuard {
 
 pub fn dropped_lines() -> usize {
     DROPPED.get().map_or(0, ErrorCounter::dropped_lines)
+}
+
+/// Rests after writing, while more lines gather. Otherwise each line would cost its call the waking of a thread.
+struct Resting(BufWriter<Stderr>);
+
+impl Write for Resting {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let pending = !self.0.buffer().is_empty();
+        self.0.flush()?;
+        if pending {
+            thread::sleep(REST);
+        }
+        Ok(())
+    }
 }
 
 /// A bare level is for our own lines. Libraries say more only when named, since they log whole requests.
