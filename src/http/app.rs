@@ -42,8 +42,9 @@ pub(super) struct Edge {
     pub probes: Router,
     /// Routes with no token.
     pub open: Router,
-    /// Routes that only an authenticated request reaches.
-    pub guarded: Router,
+    /// Only an authenticated request reaches this, or `api`.
+    pub mcp: Arc<mcp::Http>,
+    pub api: Router,
     /// Makes `/ready` fail while calls are still served.
     pub draining: Arc<AtomicBool>,
     /// Ends streams, connections and upkeep.
@@ -74,7 +75,8 @@ impl App {
         let app = Self(Arc::new(Edge {
             probes: probes::router(service.clone(), admission.clone(), draining.clone()),
             open: board::pages().merge(challenges.router()).merge(probes::signposts()),
-            guarded: mcp::router(service.clone(), tools.clone(), sealer).merge(board::api(service.clone(), tools)),
+            mcp: mcp::Http::new(service.clone(), tools.clone(), sealer),
+            api: board::api(service.clone(), tools),
             request_ids: RequestIds::new(),
             stopping: service.stopping().clone(),
             service,

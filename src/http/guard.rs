@@ -50,9 +50,12 @@ impl Edge {
         permit.give_way().await;
 
         let mut trace = self.tracer.as_ref().map(|tracer| observe::trace(tracer, &head, &bytes));
-        rpc::forgive_trailing_slash(&mut head);
-        head.extensions.insert(caller.clone());
-        let mut response = stack::call(&self.guarded, Request::from_parts(head, Body::from(bytes.clone()))).await;
+        let mut response = if rpc::is_endpoint(&head) {
+            self.mcp.serve(head, caller.clone(), bytes.clone()).await
+        } else {
+            head.extensions.insert(caller.clone());
+            stack::call(&self.api, Request::from_parts(head, Body::from(bytes.clone()))).await
+        };
 
         if let Some(InsufficientScope(access)) = response.extensions().get() {
             response = self.challenges.insufficient_scope(&caller, *access).into_response();

@@ -14,10 +14,8 @@ pub fn is_handshake(head: &Parts) -> bool {
 }
 
 /// People paste the URL with a slash at its end, and a redirect would lose their token.
-pub fn forgive_trailing_slash(head: &mut Parts) {
-    if head.uri.path() == "/mcp/" {
-        head.uri = http::Uri::from_static("/mcp");
-    }
+pub fn is_endpoint(head: &Parts) -> bool {
+    matches!(head.uri.path(), "/mcp" | "/mcp/")
 }
 
 /// A 429 ends the session of some handshake clients, so their tool calls get the refusal as a result.

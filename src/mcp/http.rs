@@ -3,11 +3,8 @@
 use std::sync::Arc;
 
 use axum::{
-    Router,
     body::Body,
-    extract::{Request, State},
     response::{IntoResponse, Response},
-    routing::any,
 };
 use bytes::Bytes;
 use dashmap::DashMap;
@@ -41,7 +38,8 @@ const SESSION: HeaderName = HeaderName::from_static("mcp-session-id");
 const VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
 const METHOD: HeaderName = HeaderName::from_static("mcp-method");
 
-struct Http {
+/// What answers `/mcp`.
+pub struct Http {
     endpoint: Endpoint,
     sealer: Sealer,
     rmcp: StreamableHttpService<Endpoint, never::NeverSessionManager>,
@@ -49,51 +47,45 @@ struct Http {
     waits: DashMap<(Arc<str>, String), CancellationToken>,
 }
 
-/// The route `/mcp`. Each request must have a [`Caller`] in its extensions.
-pub fn router(service: Service, tools: Arc<Registry>, sealer: Sealer) -> Router {
-    let config = StreamableHttpServerConfig::default()
-        .with_legacy_session_mode(false)
-        .with_json_response(true)
-        .with_sse_keep_alive(None)
-        .with_max_request_body_bytes(service.limits().body_bytes)
-        .disable_allowed_hosts();
-    let endpoint = Endpoint::new(service, tools);
-    let handler = endpoint.clone();
-    let rmcp = StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config);
-    Router::new().route("/mcp", any(serve)).with_state(Arc::new(Http { endpoint, sealer, rmcp, waits: DashMap::new() }))
-}
-
-async fn serve(State(http): State<Arc<Http>>, request: Request) -> Response {
-    let (mut parts, body) = request.into_parts();
-    let Some(caller) = parts.extensions.remove::<Caller>() else {
-        return StatusCode::UNAUTHORIZED.into_response();
-    };
-    let Some(client) = http.client(&parts, caller) else {
-        let problem = "This token has no such session. Send initialize again, without Mcp-Session-Id.";
-        return refuse(StatusCode::NOT_FOUND, &ErrorData::invalid_request(problem, None));
-    };
-    // curl sends `*/*`, which admits both kinds of answer, and rmcp wants them named.
-    if parts.headers.get(header::ACCEPT).is_none_or(|accepted| accepted == "*/*") {
-        parts.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-    }
-    match parts.method {
-        Method::POST => {}
-        Method::GET if client.session.is_some() => return render(http.endpoint.session_stream(&client).await),
-        // A session is nothing but its id, so there is none to delete.
-        _ => return (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "GET, POST")]).into_response(),
-    }
-    let Ok(body) = axum::body::to_bytes(body, http.endpoint.service.limits().body_bytes).await else {
-        return StatusCode::PAYLOAD_TOO_LARGE.into_response();
-    };
-    match message::split_batch(&body) {
-        None => http.post(parts, client, body).await,
-        Some(Ok(messages)) if client.era.has_batches() => http.batch(&parts, &client, &body, messages).await,
-        Some(Ok(_)) => refuse(StatusCode::BAD_REQUEST, &message::no_batches()),
-        Some(Err(error)) => refuse(StatusCode::BAD_REQUEST, &error),
-    }
-}
-
 impl Http {
+    pub fn new(service: Service, tools: Arc<Registry>, sealer: Sealer) -> Arc<Self> {
+        let config = StreamableHttpServerConfig::default()
+            .with_legacy_session_mode(false)
+            .with_json_response(true)
+            .with_sse_keep_alive(None)
+            .with_max_request_body_bytes(service.limits().body_bytes)
+            .disable_allowed_hosts();
+        let endpoint = Endpoint::new(service, tools);
+        let handler = endpoint.clone();
+        let rmcp = StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config);
+        Arc::new(Self { endpoint, sealer, rmcp, waits: DashMap::new() })
+    }
+
+    pub async fn serve(self: &Arc<Self>, mut parts: Parts, caller: Caller, body: Bytes) -> Response {
+        let Some(client) = self.client(&parts, caller) else {
+            let problem = "This token has no such session. Send initialize again, without Mcp-Session-Id.";
+            return refuse(StatusCode::NOT_FOUND, &ErrorData::invalid_request(problem, None));
+        };
+        // curl sends `*/*`, which admits both kinds of answer, and rmcp wants them named.
+        if parts.headers.get(header::ACCEPT).is_none_or(|accepted| accepted == "*/*") {
+            parts.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        }
+        match parts.method {
+            Method::POST => {}
+            Method::GET if client.session.is_some() => {
+                return render(Box::pin(self.endpoint.session_stream(&client)).await);
+            }
+            // A session is nothing but its id, so there is none to delete.
+            _ => return (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "GET, POST")]).into_response(),
+        }
+        match message::split_batch(&body) {
+            None => self.post(parts, client, body).await,
+            Some(Ok(batch)) if client.era.has_batches() => Box::pin(self.batch(&parts, &client, &body, batch)).await,
+            Some(Ok(_)) => refuse(StatusCode::BAD_REQUEST, &message::no_batches()),
+            Some(Err(error)) => refuse(StatusCode::BAD_REQUEST, &error),
+        }
+    }
+
     /// Who is asking and in which version, or `None` if the session id is not theirs.
     fn client(&self, parts: &Parts, caller: Caller) -> Option<Client> {
         let named = parts.headers.get(VERSION).map(|version| match Revision::named(version.as_bytes()) {
@@ -152,7 +144,8 @@ impl Http {
     }
 
     async fn pass(&self, parts: Parts, body: Bytes) -> Response {
-        self.rmcp.handle(http::Request::from_parts(parts, Full::new(body))).await.map(Body::new)
+        // Boxed, or else every future around it would be as large, and each is moved once a call.
+        Box::pin(self.rmcp.handle(http::Request::from_parts(parts, Full::new(body)))).await.map(Body::new)
     }
 
     /// Answers with JSON, unless the call does have to wait: then a stream opens at once.

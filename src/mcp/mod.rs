@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 pub use self::{
     handler::STATELESS,
-    http::{refused_call, router},
+    http::{Http, refused_call},
     message::Peek,
 };
 use crate::{service::Service, tools::Registry};
