@@ -4,15 +4,15 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use super::{
     command::Command,
-    heartbeat,
-    log::{self, Head, Touched},
+    heartbeat::Heartbeat,
+    log::{self, Head, KnownHeads, Touched},
     records::{self, StoredRow},
-    sql::{Connection, DbError, DbResult, Writes},
+    sql::{Connection, DbError, DbResult, Read, Writes},
     state::{Position, Snapshot},
     tenant::Tenant,
     tx::{Hook, Tx},
 };
-use crate::base::{Changes, Clock, Outage, RecordKey, Result, Timestamp};
+use crate::base::{Changes, Outage, RecordKey, Result, TenantId, Timestamp};
 
 /// How long a timer that made no progress waits before it runs again.
 const TIMER_RETRY: Duration = Duration::from_secs(1);
@@ -40,9 +40,35 @@ struct Decision {
     hooks: Vec<Hook>,
 }
 
+/// An open transaction, and what it found once it had its locks.
+pub(super) struct Begun {
+    /// The tenants that another process holds, which must be left out of the commit.
+    pub held: Vec<TenantId>,
+    heads: KnownHeads,
+    heartbeat: Option<Heartbeat>,
+}
+
+pub(super) fn begin(db: &mut dyn Connection, groups: &[Group]) -> DbResult<Begun> {
+    let tenants: Vec<_> = groups.iter().map(|group| &group.tenant.id).collect();
+    let (keys, mut heads, mut heartbeat) = (log::tenant_keys(&tenants), KnownHeads::default(), None);
+    let held = db.begin_write(
+        &tenants,
+        &mut [
+            (Read::Query(Heartbeat::QUERY), &mut |row| Heartbeat::from_row(row).map(|found| heartbeat = Some(found))),
+            (Read::Fetch(&log::TENANTS, &keys), &mut |row| heads.add(row)),
+        ],
+    )?;
+    Ok(Begun { held, heads, heartbeat })
+}
+
 /// Decides and commits `groups`, whose tenants `db` has locked, then shows the result to readers.
-pub(super) fn commit(db: &mut dyn Connection, clock: &Clock, groups: &mut [Group]) -> Result<(), Failure> {
-    let staged = decide_all(db, clock, groups).and_then(|decisions| Ok((write(db, &decisions)?, decisions)));
+pub(super) fn commit(
+    db: &mut dyn Connection,
+    begun: &Begun,
+    now: Timestamp,
+    groups: &mut [Group],
+) -> Result<(), Failure> {
+    let staged = decide_all(db, begun, now, groups).and_then(|decisions| Ok((write(db, &decisions)?, decisions)));
     let decisions = match staged {
         Ok((true, decisions)) => decisions,
         Ok((false, decisions)) => {
@@ -72,13 +98,14 @@ pub(super) fn commit(db: &mut dyn Connection, clock: &Clock, groups: &mut [Group
     Ok(())
 }
 
-fn decide_all(db: &mut dyn Connection, clock: &Clock, groups: &mut [Group]) -> DbResult<Vec<Decision>> {
-    let now = clock.now();
-    let outage = heartbeat::last_outage(db, now)?;
-    let heads = log::heads(db, &groups.iter().map(|group| &group.tenant.id).collect::<Vec<_>>())?;
+fn decide_all(db: &mut dyn Connection, begun: &Begun, now: Timestamp, groups: &mut [Group]) -> DbResult<Vec<Decision>> {
+    let outage = begun.heartbeat.ok_or_else(|| DbError::Fault("the table service has no row".into()))?.last_outage(now);
     let prefetched = prefetch(db, groups)?;
-    let decided = groups.iter_mut().zip(heads).zip(prefetched);
-    decided.map(|((group, head), rows)| decide(db, group, head, rows, now.max(head.committed_at), outage)).collect()
+    let decided = groups.iter_mut().zip(prefetched).map(|(group, rows)| {
+        let head = begun.heads.of(&group.tenant.id);
+        decide(db, group, head, rows, now.max(head.committed_at), outage)
+    });
+    decided.collect()
 }
 
 type Prefetched = HashMap<RecordKey, Option<StoredRow>>;

@@ -148,7 +148,7 @@ impl Database {
         // Dropping the connection undoes whatever was not committed.
         let mut db = self.connect()?;
         for _ in 0..LOCK_TRIES {
-            if db.begin_write(&[tenant])?.is_empty() {
+            if db.begin_write(&[tenant], &mut [])?.is_empty() {
                 db.be_patient()?;
                 let result = work(&mut *db)?;
                 if !dry_run {

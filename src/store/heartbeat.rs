@@ -2,7 +2,7 @@
 
 use super::{
     database::SCHEMA_VERSION,
-    sql::{Connection, DbError, DbResult},
+    sql::{Connection, DbError, DbResult, Row},
 };
 use crate::base::{Outage, Timestamp};
 
@@ -18,18 +18,33 @@ pub(super) fn beat(db: &mut dyn Connection, now: Timestamp, alive_until: Timesta
     db.execute(sql, &[now.into(), alive_until.into()]).map(drop)
 }
 
-/// The latest outage, which ends now if no heartbeat has come since. Fails if a newer release has changed the
-/// schema, since this one may no longer write to it.
-pub(super) fn last_outage(db: &mut dyn Connection, now: Timestamp) -> DbResult<Outage> {
-    let sql =
+/// The stored heartbeat, and the last gap in it.
+#[derive(Clone, Copy)]
+pub(super) struct Heartbeat {
+    beat_at: Timestamp,
+    alive_until: Timestamp,
+    gap: Outage,
+}
+
+impl Heartbeat {
+    pub const QUERY: &str =
         "SELECT (SELECT MAX(version) FROM migrations), beat_at, alive_until, outage_from, outage_until FROM service";
-    db.row(sql, &[], |row| match row.int(0)? {
-        SCHEMA_VERSION if row.time(2)? < now => Ok(Outage { from: row.time(1)?, until: now }),
-        SCHEMA_VERSION => Ok(Outage { from: row.time(3)?, until: row.time(4)? }),
-        other => {
-            Err(DbError::Away(format!("the schema is now version {other}, and this release needs {SCHEMA_VERSION}")))
+
+    /// Fails if a newer release has changed the schema, since this one may no longer write to it.
+    pub fn from_row(row: &dyn Row) -> DbResult<Self> {
+        let version = row.int(0)?;
+        if version != SCHEMA_VERSION {
+            let problem = format!("the schema is now version {version}, and this release needs {SCHEMA_VERSION}");
+            return Err(DbError::Away(problem));
         }
-    })
+        let gap = Outage { from: row.time(3)?, until: row.time(4)? };
+        Ok(Self { beat_at: row.time(1)?, alive_until: row.time(2)?, gap })
+    }
+
+    /// The latest outage, which ends now if no heartbeat has come since.
+    pub fn last_outage(self, now: Timestamp) -> Outage {
+        if self.alive_until < now { Outage { from: self.beat_at, until: now } } else { self.gap }
+    }
 }
 
 /// Proves that there is room to write. A heartbeat is small enough to fit on a disk that is full for real work.

@@ -8,7 +8,7 @@ use std::{
 
 use super::{
     records,
-    sql::{Connection, DbResult, Sql, Table, Type, Verb, Writes},
+    sql::{Connection, DbResult, Row, Sql, Table, Type, Verb, Writes},
     state::{Position, Snapshot, State},
 };
 use crate::base::{Changes, Replay, TenantId, Timestamp};
@@ -19,7 +19,7 @@ const RING: i64 = 16_384;
 /// A commit that touches more is logged without its keys, and others reload.
 const MAX_LOGGED_KEYS: usize = 10_000;
 
-static TENANTS: Table = Table {
+pub(super) static TENANTS: Table = Table {
     name: "tenants",
     key: &[("id", Type::Text)],
     columns: &[("version", Type::Int), ("stamp", Type::Int), ("committed_at", Type::Int), ("next_due_at", Type::Int)],
@@ -62,21 +62,36 @@ impl Touched {
     }
 }
 
-/// The heads of `tenants`, in the same order.
-pub(super) fn heads(db: &mut dyn Connection, tenants: &[&TenantId]) -> DbResult<Vec<Head>> {
-    let keys: Vec<_> = tenants.iter().map(|&tenant| vec![tenant.into()]).collect();
-    let mut found = HashMap::new();
-    db.fetch(&TENANTS, &keys, &mut |row| {
+/// The heads that have been read. A tenant with no row is at the default.
+#[derive(Default)]
+pub(super) struct KnownHeads(HashMap<String, Head>);
+
+impl KnownHeads {
+    /// Takes in a row of [`TENANTS`].
+    pub fn add(&mut self, row: &dyn Row) -> DbResult<()> {
         let position = Position { version: row.int(1)?, stamp: row.int(2)? };
         let head = Head { position, committed_at: row.time(3)?, next_due_at: row.maybe_time(4)? };
-        found.insert(row.text(0)?.into_owned(), head);
+        self.0.insert(row.text(0)?.into_owned(), head);
         Ok(())
-    })?;
-    Ok(tenants.iter().map(|tenant| found.get(tenant.as_str()).copied().unwrap_or_default()).collect())
+    }
+
+    pub fn of(&self, tenant: &TenantId) -> Head {
+        self.0.get(tenant.as_str()).copied().unwrap_or_default()
+    }
+}
+
+pub(super) fn tenant_keys<'a>(tenants: &[&'a TenantId]) -> Vec<Vec<Sql<'a>>> {
+    tenants.iter().map(|&tenant| vec![tenant.into()]).collect()
+}
+
+pub(super) fn heads(db: &mut dyn Connection, tenants: &[&TenantId]) -> DbResult<KnownHeads> {
+    let mut heads = KnownHeads::default();
+    db.fetch(&TENANTS, &tenant_keys(tenants), &mut |row| heads.add(row))?;
+    Ok(heads)
 }
 
 pub(super) fn head(db: &mut dyn Connection, tenant: &TenantId) -> DbResult<Head> {
-    Ok(heads(db, &[tenant])?.pop().unwrap_or_default())
+    Ok(heads(db, &[tenant])?.of(tenant))
 }
 
 pub(super) fn push_head<'a>(writes: &mut Writes<'a>, tenant: &'a TenantId, head: Head) {

@@ -88,8 +88,8 @@ impl Heads {
         while let Some(requests) = queue.take(usize::MAX) {
             let tenants: Vec<_> = requests.iter().map(|(tenant, _)| tenant).collect();
             let heads = link.connection().and_then(|db| log::heads(db, &tenants)).map_err(Error::from);
-            for (index, (_, reply)) in requests.into_iter().enumerate() {
-                let _ = reply.send(heads.as_ref().map(|heads| heads[index].position).map_err(Error::clone));
+            for (tenant, reply) in requests {
+                let _ = reply.send(heads.as_ref().map(|heads| heads.of(&tenant).position).map_err(Error::clone));
             }
         }
     }

@@ -17,7 +17,8 @@ use parking_lot::Mutex;
 use super::{
     command::{self, Command},
     database::Database,
-    heartbeat, log,
+    heartbeat::{self, Heartbeat},
+    log,
     pool::{self, Heads, Link, Query},
     queue::FairQueue,
     records::{self, Scan},
@@ -252,8 +253,7 @@ impl Store {
     /// Whether the database answers with a schema that we know and, after a failed write, takes writes again.
     pub async fn ready(&self) -> Result<()> {
         let check = async {
-            let now = self.clock.now();
-            self.query_all(move |db| heartbeat::last_outage(db, now)).await?;
+            self.query_all(|db| db.row(Heartbeat::QUERY, &[], Heartbeat::from_row)).await?;
             if self.failing.load(Ordering::Relaxed) {
                 self.chore(heartbeat::probe).await?;
                 self.failing.store(false, Ordering::Relaxed);

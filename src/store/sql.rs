@@ -178,6 +178,14 @@ impl<'a> Writes<'a> {
 
 pub type EachRow<'a> = &'a mut dyn FnMut(&dyn Row) -> DbResult<()>;
 
+/// A read that is known before its transaction begins, and so can travel with the beginning.
+#[derive(Clone, Copy)]
+pub enum Read<'a> {
+    /// A query that takes no parameters.
+    Query(&'a str),
+    Fetch(&'static Table, &'a [Vec<Sql<'a>>]),
+}
+
 /// A connection, used from one of the store's own threads. Every call blocks.
 pub trait Connection: Send {
     fn query(&mut self, sql: &str, params: &[Sql], each: EachRow) -> DbResult<()>;
@@ -196,8 +204,9 @@ pub trait Connection: Send {
     /// Starts a transaction that sees one snapshot.
     fn begin_read(&mut self) -> DbResult<()>;
 
-    /// Starts a transaction that excludes other writers of `tenants`. Returns those that it could not lock soon.
-    fn begin_write(&mut self, tenants: &[&TenantId]) -> DbResult<Vec<TenantId>>;
+    /// Starts a transaction that excludes other writers of `tenants`, and then makes the reads in `first`. Returns the
+    /// tenants that it could not lock soon.
+    fn begin_write(&mut self, tenants: &[&TenantId], first: &mut [(Read, EachRow)]) -> DbResult<Vec<TenantId>>;
 
     /// Starts a transaction that excludes other migrations.
     fn begin_migration(&mut self) -> DbResult<()>;
@@ -209,6 +218,14 @@ pub trait Connection: Send {
 
     /// Ends the transaction, if there is one.
     fn rollback(&mut self);
+
+    /// Makes reads one after another.
+    fn read(&mut self, reads: &mut [(Read, EachRow)]) -> DbResult<()> {
+        reads.iter_mut().try_for_each(|(read, each)| match *read {
+            Read::Query(sql) => self.query(sql, &[], *each),
+            Read::Fetch(table, keys) => self.fetch(table, keys, *each),
+        })
+    }
 }
 
 impl dyn Connection + '_ {

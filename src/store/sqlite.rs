@@ -13,7 +13,7 @@ use rusqlite::{
     types::{Assign, ValueRef},
 };
 
-use super::sql::{Connection, DbError, DbResult, EachRow, Row, Sql, Table, Verb, Writes, list, names};
+use super::sql::{Connection, DbError, DbResult, EachRow, Read, Row, Sql, Table, Verb, Writes, list, names};
 use crate::base::TenantId;
 
 pub struct Sqlite {
@@ -130,8 +130,9 @@ impl Connection for Sqlite {
         self.execute("BEGIN", &[]).map(drop)
     }
 
-    fn begin_write(&mut self, _: &[&TenantId]) -> DbResult<Vec<TenantId>> {
-        self.begin_immediate(self.lock_timeout).map(|()| Vec::new())
+    fn begin_write(&mut self, _: &[&TenantId], first: &mut [(Read, EachRow)]) -> DbResult<Vec<TenantId>> {
+        self.begin_immediate(self.lock_timeout)?;
+        self.read(first).inspect_err(|_| self.rollback()).map(|()| Vec::new())
     }
 
     fn begin_migration(&mut self) -> DbResult<()> {

@@ -103,11 +103,10 @@ impl Writer {
     /// Tenants that another process holds go back in the queue, so that they do not hold up the rest.
     fn lock_and_commit(&mut self, groups: &mut Vec<Group>) -> Result<(), Failure> {
         let db = self.link.connection().map_err(Failure::RolledBack)?;
-        let tenants: Vec<_> = groups.iter().map(|group| &group.tenant.id).collect();
-        let held = db.begin_write(&tenants).map_err(Failure::RolledBack)?;
-        for Group { tenant, commands } in groups.extract_if(.., |group| held.contains(&group.tenant.id)) {
+        let begun = batch::begin(db, groups).map_err(Failure::RolledBack)?;
+        for Group { tenant, commands } in groups.extract_if(.., |group| begun.held.contains(&group.tenant.id)) {
             self.queue.put_back(&tenant.id, commands.into_iter().map(Job::Command).collect());
         }
-        batch::commit(db, &self.clock, groups)
+        batch::commit(db, &begun, self.clock.now(), groups)
     }
 }

@@ -1,23 +1,20 @@
 //! PostgreSQL, the engine that replicas share.
 
+mod session;
 mod target;
 mod values;
 
-use std::{collections::HashMap, error::Error as _, pin::pin, sync::Arc, time::Duration};
+use std::{error::Error as _, sync::Arc, time::Duration};
 
-use futures::{
-    TryStreamExt,
-    future::{try_join, try_join_all},
-};
+use futures::future::try_join_all;
+use session::{Failure, Session, by_column, keyed_sql, within};
 pub use target::Target;
 use tokio::runtime::{Builder, Runtime};
-use tokio_postgres::{Client, Statement, error::SqlState, types::ToSql};
+use tokio_postgres::error::SqlState;
 
-use super::sql::{Connection, DbError, DbResult, EachRow, Sql, Table, Type, Verb, Writes, list, names};
+use super::sql::{Connection, DbError, DbResult, EachRow, Read, Row, Sql, Table, Verb, Writes};
 use crate::base::TenantId;
 
-/// How long one held tenant may keep the rest of a batch waiting before the batch goes on without it.
-const LOCK_WAIT_MS: u32 = 250;
 const ROWS_PER_STATEMENT: usize = 2000;
 
 /// A connection that makes itself again after a failure. Its socket is driven by the thread that calls it, so a
@@ -30,96 +27,6 @@ pub struct Postgres {
     in_transaction: bool,
     patient: bool,
     runtime: Runtime,
-}
-
-struct Session {
-    client: Client,
-    driver: tokio::task::JoinHandle<()>,
-    statements: HashMap<String, Statement>,
-    /// The longest silence from the server.
-    deadline: Duration,
-}
-
-impl Drop for Session {
-    fn drop(&mut self) {
-        self.driver.abort();
-    }
-}
-
-enum Failure {
-    Server(tokio_postgres::Error),
-    Silence,
-    Reader(DbError),
-}
-
-async fn within<T>(
-    limit: Duration,
-    work: impl Future<Output = Result<T, tokio_postgres::Error>>,
-) -> Result<T, Failure> {
-    tokio::time::timeout(limit, work).await.map_err(|_| Failure::Silence)?.map_err(Failure::Server)
-}
-
-impl Session {
-    async fn open(target: &Target, stall_timeout: Duration) -> Result<Self, Failure> {
-        let (client, connection) = within(stall_timeout, target.config.connect(target.tls.clone())).await?;
-        // The client's next call reports whatever ended the connection.
-        let driver = tokio::spawn(async { drop(connection.await) });
-        let session = Self { client, driver, statements: HashMap::new(), deadline: stall_timeout };
-        // Planning costs more than running these statements, so each is planned once. All are meant to use an
-        // index, and a plan made while a table was still empty would otherwise scan it for ever.
-        let stall = stall_timeout.as_millis();
-        session
-            .script(&format!(
-                "SET lock_timeout = {LOCK_WAIT_MS}; SET statement_timeout = {stall}; SET tcp_user_timeout = {stall};
-                 SET idle_in_transaction_session_timeout = {stall};
-                 SET default_transaction_isolation = 'read committed';
-                 SET plan_cache_mode = force_generic_plan; SET jit = off; SET enable_seqscan = off;
-                 SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
-                 SELECT set_config('synchronous_commit', 'on', false)
-                 WHERE current_setting('synchronous_commit') = 'off'"
-            ))
-            .await?;
-        Ok(session)
-    }
-
-    async fn script(&self, sql: &str) -> Result<(), Failure> {
-        within(self.deadline, self.client.batch_execute(sql)).await
-    }
-
-    async fn prepare(&mut self, sql: &str) -> Result<Statement, Failure> {
-        if let Some(statement) = self.statements.get(sql) {
-            return Ok(statement.clone());
-        }
-        let statement = within(self.deadline, self.client.prepare(sql)).await?;
-        self.statements.insert(sql.to_owned(), statement.clone());
-        Ok(statement)
-    }
-
-    async fn query<P: ToSql>(&mut self, sql: &str, params: &[P], each: EachRow<'_>) -> Result<(), Failure> {
-        let statement = self.prepare(sql).await?;
-        let params = params.iter().map(|param| param as &dyn ToSql);
-        let mut rows = pin!(within(self.deadline, self.client.query_raw(&statement, params)).await?);
-        while let Some(row) = within(self.deadline, rows.try_next()).await? {
-            each(&row).map_err(Failure::Reader)?;
-        }
-        Ok(())
-    }
-
-    /// Begins and locks in one round trip. A tenant with no row gets one first, to have something to lock.
-    async fn lock(&mut self, ids: &[Sql<'_>]) -> Result<(), Failure> {
-        let lock = self.prepare("SELECT FROM tenants WHERE id = ANY($1) ORDER BY id FOR UPDATE").await?;
-        let params = [&ids as &(dyn ToSql + Sync)];
-        let begun = try_join(self.client.batch_execute("BEGIN"), self.client.execute(&lock, &params));
-        let ((), mut locked) = within(self.deadline, begun).await?;
-        while locked < ids.len() as u64 {
-            // Afresh, so that the locks are still taken in order.
-            self.script("ROLLBACK; BEGIN").await?;
-            let create = "INSERT INTO tenants SELECT unnest($1::text[]), 0, 0, 0 ON CONFLICT DO NOTHING";
-            within(self.deadline, self.client.execute(create, &params)).await?;
-            locked = within(self.deadline, self.client.execute(&lock, &params)).await?;
-        }
-        Ok(())
-    }
 }
 
 impl Postgres {
@@ -206,31 +113,6 @@ fn classify(error: &tokio_postgres::Error) -> DbError {
     }
 }
 
-/// A statement that takes one array for each column.
-fn keyed_sql(table: &Table, verb: Verb) -> String {
-    let columns: Vec<_> = if verb == Verb::Upsert { table.all().collect() } else { table.key.iter().collect() };
-    let arrays = list(columns.iter().zip(1..).map(|((_, kind), position)| match kind {
-        Type::Int => format!("${position}::int8[]"),
-        Type::Text => format!("${position}::text[]"),
-    }));
-    let (name, key, given) = (table.name, names(table.key), format!("SELECT * FROM unnest({arrays})"));
-    match verb {
-        // The LIMIT keeps the planner to one look-up for each key, whatever it thinks of the table's size.
-        Verb::Fetch => format!(
-            "SELECT found.* FROM ({given}) AS wanted ({key}),
-             LATERAL (SELECT {} FROM {name} WHERE ({key}) = ({}) LIMIT 1) AS found",
-            names(table.all()),
-            list(table.key.iter().map(|(column, _)| format!("wanted.{column}"))),
-        ),
-        Verb::Upsert => table.upsert_from(&given),
-        Verb::Delete => format!("DELETE FROM {name} WHERE ({key}) IN ({given})"),
-    }
-}
-
-fn by_column<'a>(rows: &'a [Vec<Sql<'a>>]) -> Vec<Vec<&'a Sql<'a>>> {
-    (0..rows.first().map_or(0, Vec::len)).map(|column| rows.iter().map(|row| &row[column]).collect()).collect()
-}
-
 impl Connection for Postgres {
     fn query(&mut self, sql: &str, params: &[Sql], each: EachRow) -> DbResult<()> {
         let mut started = false;
@@ -284,23 +166,31 @@ impl Connection for Postgres {
         self.begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
     }
 
-    fn begin_write(&mut self, tenants: &[&TenantId]) -> DbResult<Vec<TenantId>> {
+    fn begin_write(&mut self, tenants: &[&TenantId], first: &mut [(Read, EachRow)]) -> DbResult<Vec<TenantId>> {
         let mut busy: Vec<TenantId> = tenants.iter().map(|&tenant| tenant.clone()).collect();
         busy.sort();
         let ids: Vec<Sql> = busy.iter().map(|tenant| Sql::from(tenant).into_owned()).collect();
-        let begun = self.run(async |session| match session.lock(&ids).await {
+        let reads: Vec<_> = first.iter().map(|(read, _)| *read).collect();
+        let begun = self.run(async |session| match session.lock(&ids, &reads).await {
             Err(Failure::Server(error)) if error.code() == Some(&SqlState::LOCK_NOT_AVAILABLE) => {
                 session.script("ROLLBACK; BEGIN").await?;
                 let free = "SELECT id FROM tenants WHERE id = ANY($1) FOR UPDATE SKIP LOCKED";
                 let mut held = busy.clone();
-                let mut locked = |row: &dyn super::sql::Row| row.text(0).map(|id| held.retain(|t| t.as_str() != id));
+                let mut locked = |row: &dyn Row| row.text(0).map(|id| held.retain(|t| t.as_str() != id));
                 session.query(free, &[&ids], &mut locked).await?;
-                Ok(held)
+                Ok((held, None))
             }
-            locked => locked.map(|()| Vec::new()),
+            locked => locked.map(|rows| (Vec::new(), rows)),
         });
         self.in_transaction = true;
-        begun.inspect_err(|_| self.rollback())
+        let (held, rows) = begun.inspect_err(|_| self.rollback())?;
+        let read = match rows {
+            Some(rows) => {
+                rows.iter().zip(first).try_for_each(|(rows, (_, each))| rows.iter().try_for_each(|r| each(r)))
+            }
+            None => self.read(first),
+        };
+        read.inspect_err(|_| self.rollback()).map(|()| held)
     }
 
     fn begin_migration(&mut self) -> DbResult<()> {
