@@ -15,13 +15,14 @@ use rmcp::{
     model::ErrorData,
     transport::{StreamableHttpServerConfig, StreamableHttpService, streamable_http_server::session::never},
 };
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Value, value::RawValue};
 use tokio_util::sync::CancellationToken;
 
 use super::{
     Endpoint,
     bridge::{Client, Era, Served},
     call::Parked,
+    catalog,
     handler::STATELESS,
     message::{self, Peek},
     session::{Revision, Session},
@@ -173,7 +174,7 @@ impl Http {
         let (mut messages, mut streams) = (Vec::new(), Vec::new());
         for message in batch {
             let message = body.slice_ref(message.get().as_bytes());
-            let response = Box::pin(self.post(parts.clone(), client.clone(), message)).await;
+            let response = self.post(parts.clone(), client.clone(), message).await;
             if sse::is_stream(&response) {
                 streams.push(sse::events_of(response));
             } else if response.status().is_success() || response.status() == StatusCode::BAD_REQUEST {
@@ -233,8 +234,10 @@ pub fn refused_call(body: &[u8], error: Error) -> Option<Response> {
         // The client expects a task, and could not read a tool's result.
         Err(message::rpc_error(error))
     } else {
-        let Reply { structured, text, .. } = Reply::json(Err(error));
-        Ok(json!({"content": [{"type": "text", "text": text}], "structuredContent": structured, "isError": true}))
+        let mut result = catalog::result(Reply::json(Err(error)));
+        // The handshake versions have no `resultType`.
+        result.result_type = None;
+        Ok(result)
     };
     Some(sse::json(StatusCode::OK, message::response(&peek.id(), outcome)))
 }
