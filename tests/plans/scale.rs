@@ -1,10 +1,6 @@
 //! Many executors, and very large plans.
 
-use std::{
-    cell::RefCell,
-    collections::{HashMap, HashSet},
-    time::Duration,
-};
+use std::{cell::RefCell, collections::HashSet, time::Duration};
 
 use futures::future::join_all;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
@@ -39,17 +35,16 @@ async fn eight_executors_drain_a_random_graph_though_some_vanish() {
     acme.ok("split_tasks", split("append", tasks)).await;
 
     // A task enters `checked` before its check is sent, so whatever the service lets start after it finds it there.
-    let (checked, starts) = (RefCell::new(HashSet::new()), RefCell::new(HashMap::<String, u32>::new()));
-    let abandoned = RefCell::new(HashSet::new());
+    let checked = RefCell::new(HashSet::new());
+    let (started, abandoned) = (RefCell::new(Vec::new()), RefCell::new(Vec::new()));
     // Moves of the clock that overlap outrun the heartbeat, and count as outages.
     let clock = tokio::sync::Mutex::new(());
     let executor = async |n: usize| {
         let (client, agent) = (&clients[n % 2], json!({"agent": format!("agent {n}")}));
-        let lifetime = if n < 3 { 20 * (n + 1) } else { usize::MAX };
-        let mut taken = 0;
+        let next =
+            async |lease: u32| client.ok("next_task", with(agent.clone(), json!({"lease_seconds": lease}))).await;
         loop {
-            let lease = json!({"lease_seconds": if taken + 1 == lifetime { 60 } else { 86_400 }});
-            let data = client.ok("next_task", with(agent.clone(), lease)).await;
+            let data = next(86_400).await;
             let Some(id) = data["task"]["id"].as_str() else {
                 match data["reason"].as_str() {
                     Some("done") => return,
@@ -64,10 +59,12 @@ async fn eight_executors_drain_a_random_graph_though_some_vanish() {
             for dependency in data["task"]["dependencies"].as_array().unwrap() {
                 assert!(checked.borrow().contains(dependency["taskId"].as_str().unwrap()), "{id} started too early");
             }
-            *starts.borrow_mut().entry(id.to_owned()).or_default() += 1;
-            taken += 1;
-            if taken == lifetime {
-                abandoned.borrow_mut().insert(id.to_owned());
+            started.borrow_mut().push(id.to_owned());
+            // Whoever gets one of these turns vanishes, and so does whoever next gets the first task left behind.
+            let is_second_try = abandoned.borrow().first().is_some_and(|first| first == id) && count(&started, id) == 2;
+            if [100, 300, 500].contains(&started.borrow().len()) || is_second_try {
+                abandoned.borrow_mut().push(id.to_owned());
+                assert_eq!(next(60).await["task"]["id"], id, "it shortens its lease");
                 return;
             }
             assert!(checked.borrow_mut().insert(id.to_owned()), "{id} was done twice");
@@ -77,10 +74,15 @@ async fn eight_executors_drain_a_random_graph_though_some_vanish() {
     join_all((0..8).map(executor)).await;
 
     assert_eq!(acme.ok("list_tasks", json!({"status": "completed"})).await["total"], 1000);
-    assert_eq!((checked.borrow().len(), abandoned.borrow().len()), (1000, 3));
-    for (id, starts) in starts.take() {
-        assert_eq!(starts, 1 + u32::from(abandoned.borrow().contains(&id)), "{id}");
+    assert_eq!(checked.borrow().len(), 1000);
+    assert!(count(&abandoned, &abandoned.borrow()[0]) >= 2);
+    for id in checked.take() {
+        assert_eq!(count(&started, &id), 1 + count(&abandoned, &id), "{id}");
     }
+}
+
+fn count(ids: &RefCell<Vec<String>>, id: &str) -> usize {
+    ids.borrow().iter().filter(|other| *other == id).count()
 }
 
 #[tokio::test]
