@@ -51,8 +51,9 @@ async fn metrics_count_the_work_and_show_nothing_of_a_tenant() {
 
     let scrape =
         async || server.request("GET", "/metrics").header("host", "pod.cluster.example").send().await.text().await;
-    let text =
-        eventually("the gauges", async || Some(scrape().await).filter(|text| text.contains("queue_depth"))).await;
+    // The depth is sampled, so a scrape may still show the write above.
+    let is_drained = |text: &String| text.lines().any(|line| line == "taskyard_write_queue_depth 0");
+    let text = eventually("an empty queue", async || Some(scrape().await).filter(is_drained)).await;
     let value = |name: &str, label: &str| {
         let line = text.lines().find(|line| line.starts_with(name) && line.contains(label));
         line.unwrap_or_else(|| panic!("no {name} in {text}")).rsplit(' ').next().unwrap().parse::<f64>().unwrap()
@@ -61,7 +62,6 @@ async fn metrics_count_the_work_and_show_nothing_of_a_tenant() {
     assert_eq!(value("taskyard_call_seconds_count", "task_create_task"), 1.0);
     assert_eq!(value("taskyard_refusals_total", "token"), 1.0);
     assert_eq!(value("taskyard_leases_lapsed_total", ""), 0.0);
-    assert_eq!(value("taskyard_write_queue_depth", ""), 0.0);
     assert!(value("taskyard_commit_seconds_count", "") >= 1.0);
     assert!(value("taskyard_commit_batch_size_bucket", r#"le="1""#) >= 1.0);
     assert!(!text.contains("private"), "{text}");
