@@ -2,7 +2,7 @@
 //!
 //! The simulation keeps its own account of where each robot physically is and of how each piece of work ended.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
@@ -34,9 +34,12 @@ struct Work {
     latest: TaskId,
     /// From coming due to the first start.
     waited: Duration,
+    is_on_time: bool,
     /// How long the run that settled it took.
     done: Option<Duration>,
     is_retried: bool,
+    /// Whether the robot itself reported the latest attempt as failed.
+    is_jammed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -78,6 +81,11 @@ impl Simulation {
         Ok(())
     }
 
+    async fn jam(&mut self, robot: usize, task: &TaskView) {
+        self.report(robot, task.task_id, "failed").await.unwrap();
+        self.work.get_mut(&key(task)).unwrap().is_jammed = true;
+    }
+
     /// A robot on a trip sends a heartbeat, stays silent, or reports and is free.
     async fn carry_on(&mut self, robot: usize) {
         let Some(trip) = self.robots[robot].1.take() else { return };
@@ -92,7 +100,10 @@ impl Simulation {
         }
         let done = match trip.fate {
             Fate::Dies => false,
-            Fate::Jams => self.report(robot, id, "failed").await.map(|_| false).unwrap(),
+            Fate::Jams => {
+                self.jam(robot, &trip.task).await;
+                false
+            }
             Fate::Completes => self.complete(robot, &trip.task).await.map(|()| true).unwrap(),
             Fate::LosesSignal => self.report_late(robot, &trip.task).await,
         };
@@ -122,7 +133,7 @@ impl Simulation {
         let Some(task) = reply.task else { return false };
         if reply.resumed {
             // It came back from the dead while an outage kept its lease alive.
-            self.report(robot, task.task_id, "failed").await.unwrap();
+            self.jam(robot, &task).await;
             return true;
         }
 
@@ -132,10 +143,11 @@ impl Simulation {
             self.shared_in_emergencies += 1;
         }
         let waited = now.since(task.scheduled_start.unwrap_or(task.created_at));
-        let new = Work { attempts: 0, latest: task.task_id, waited, done: None, is_retried: true };
+        let (latest, is_on_time) = (task.task_id, now < key(&task).1);
+        let new = Work { attempts: 0, latest, waited, is_on_time, done: None, is_retried: true, is_jammed: false };
         let work = self.work.entry(key(&task)).or_insert(new);
         assert!(work.done.is_none(), "{:?} is handed out after it was done", key(&task));
-        (work.attempts, work.latest) = (work.attempts + 1, task.task_id);
+        (work.attempts, work.latest, work.is_jammed) = (work.attempts + 1, latest, false);
         assert_eq!(task.attempt, work.attempts);
 
         let fate = match self.rng.random_range(0..100) {
@@ -189,6 +201,12 @@ impl Simulation {
         let count = |outcome| keys.iter().filter(|key| self.outcome(key) == outcome).count();
         let started = || keys.iter().filter_map(|key| self.work.get(key));
         let (completed, missed) = (count(Outcome::Completed), count(Outcome::Missed));
+        let on_time = started().filter(|work| work.is_on_time).count();
+        let failed = keys.iter().filter(|key| self.outcome(key) == Outcome::Failed);
+        let jammed = failed.filter(|key| self.work[key].is_jammed).count();
+        let mut reasons = vec![("brush jammed", jammed), ("lease lapsed", count(Outcome::Failed) - jammed)];
+        reasons.retain(|&(_, count)| count > 0);
+        reasons.sort_by_key(|&(_, count)| Reverse(count));
         json!({
             "total": keys.len(),
             "by_status": {
@@ -199,8 +217,10 @@ impl Simulation {
             "retried": started().filter(|work| work.is_retried).count(),
             "completed_share": rounded(completed as f64 / keys.len() as f64),
             "mean_completion_rate": (completed > 0).then_some(100.0),
+            "on_time_share": started().next().map(|_| rounded(on_time as f64 / started().count() as f64)),
             "wait_seconds": spread(started().map(|work| work.waited).collect()),
             "duration_seconds": spread(started().filter_map(|work| work.done).collect()),
+            "top_failure_reasons": Vec::from_iter(reasons.iter().map(|(reason, n)| json!({"reason": reason, "count": n}))),
         })
     }
 }
@@ -280,7 +300,7 @@ async fn in_a_week_of_faults_every_occurrence_ends_once_and_no_zone_is_worked_tw
     assert!(sim.late_completions > 20 && sim.shared_in_emergencies > 0);
 
     let statistics = sim.acme.ok("task_get_statistics", json!({"group_by": "zone"})).await;
-    assert_has(&statistics["totals"], sim.tally(&Vec::from_iter(ended.keys())));
+    assert_eq!(statistics["totals"], sim.tally(&Vec::from_iter(ended.keys())));
     assert_eq!(statistics["total_groups"], ZONES);
     for group in statistics["groups"].as_array().unwrap() {
         let in_zone = ended.keys().filter(|(zone, _)| group["key"] == zone.as_str());
