@@ -22,7 +22,7 @@ pub struct Identity {
 
 /// A call's `idempotency_key`, with a digest of its tool, project and arguments.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Once {
+pub struct IdempotencyKey {
     pub key: String,
     pub fingerprint: String,
 }
@@ -36,7 +36,7 @@ pub struct Caller {
     /// Tells apart two connections of one subject: a session, or a stdio process.
     pub session: Option<Arc<str>>,
     /// Makes the call's write happen once.
-    pub once: Option<Once>,
+    pub once: Option<IdempotencyKey>,
     arrived: Option<Instant>,
 }
 

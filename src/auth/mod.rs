@@ -10,13 +10,15 @@ mod sealer;
 mod secrets;
 mod verifier;
 
-pub use caller::{Caller, Identity, Once};
+pub use caller::{Caller, IdempotencyKey, Identity};
 pub use claims::{Grant, Rejection, SYSTEM_TENANT};
 pub use revocation::{Revocation, Revocations, Revoked};
 pub use scope::{Access, Scopes};
 pub use sealer::Sealer;
 pub use secrets::Secrets;
 pub use verifier::Verifier;
+// A released name.
+pub use self::IdempotencyKey as Once;
 
 /// Put in a response's extensions, it makes the HTTP layer answer 403 `insufficient_scope` instead, with the
 /// challenge that lets a client ask its identity provider for this access.

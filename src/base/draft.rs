@@ -4,7 +4,7 @@ use std::{ops::Deref, sync::Arc};
 
 use uuid::Uuid;
 
-use super::{Changes, Holds, Record, Timestamp};
+use super::{Changes, Keeps, Record, Timestamp};
 
 /// A stretch in which no process served, so that nobody could renew a lease.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +43,7 @@ impl<'a, S> Draft<'a, S> {
     /// Writes a record. Memory keeps it while it is live.
     pub fn put<R: Record>(&mut self, record: R) -> Arc<R>
     where
-        S: Holds<R>,
+        S: Keeps<R>,
     {
         let (key, record) = (record.key(), Arc::new(record));
         if record.is_live() {
@@ -57,7 +57,7 @@ impl<'a, S> Draft<'a, S> {
 
     pub fn delete<R: Record>(&mut self, key: String)
     where
-        S: Holds<R>,
+        S: Keeps<R>,
     {
         self.state.remove(&key);
         self.changes.insert((R::KIND, key), None);

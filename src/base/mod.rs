@@ -8,6 +8,7 @@ mod names;
 mod record;
 mod text_file;
 mod timestamp;
+mod written_as_text;
 
 pub use clock::Clock;
 pub use draft::{Draft, Outage};
@@ -15,6 +16,9 @@ pub use error::{Code, Error, Result};
 pub use limits::Limits;
 pub(crate) use names::name_type;
 pub use names::{InvalidName, ProjectId, Subject, TenantId, canonical_name, excerpt, nearest};
-pub use record::{Changes, Holds, Record, RecordKey, Replay, Stored};
+pub use record::{Changes, Keeps, Record, RecordKey, Replay, Stored};
 pub use text_file::{NotText, decode_text};
 pub use timestamp::Timestamp;
+pub(crate) use written_as_text::written_as_text;
+// A released name.
+pub use self::Keeps as Holds;

@@ -25,7 +25,7 @@ pub trait Record: Serialize + DeserializeOwned + Send + Sync + 'static {
 }
 
 /// A part's state, for each kind of live record that it holds and indexes.
-pub trait Holds<R: Record> {
+pub trait Keeps<R: Record> {
     /// Adds a live record, or replaces the one with its key.
     fn insert(&mut self, record: Arc<R>);
 
@@ -71,7 +71,7 @@ pub struct Replay<'a> {
 
 impl Replay<'_> {
     /// Applies the row to `state` if it is an `R`.
-    pub fn apply<R: Record>(self, state: &mut impl Holds<R>) -> serde_json::Result<()> {
+    pub fn apply<R: Record>(self, state: &mut impl Keeps<R>) -> serde_json::Result<()> {
         if self.kind == R::KIND {
             match self.body {
                 Some(body) => state.insert(Arc::new(serde_json::from_str(body)?)),

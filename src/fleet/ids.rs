@@ -4,8 +4,7 @@ use std::{fmt, str::FromStr};
 
 use uuid::Uuid;
 
-use super::text::written_as_text;
-use crate::base::{excerpt, name_type};
+use crate::base::{excerpt, name_type, written_as_text};
 
 name_type! {
     /// An area that one robot cleans at a time.

@@ -1,46 +1,28 @@
-//! Schedules and tasks for cleaning robots: types and pure rules.
+//! Schedules and tasks for cleaning robots: types and pure rules. Each folder holds one subject's record, rules,
+//! arguments and replies.
 
-mod args;
 pub mod calendar;
-mod claims;
+mod dispatch;
 mod error;
-mod generation;
 mod ids;
-mod leases;
-mod overlap;
-mod queue;
-mod replies;
+mod reports;
 mod schedule;
-mod scheduling;
 mod settings;
-mod sheet;
 mod state;
-mod statistics;
 mod task;
-mod tasks;
-mod text;
 mod timer;
-mod work;
-mod zone_file;
 mod zones;
 
-pub use args::*;
 pub use calendar::{Day, Tz, WallTime, Weekdays, When};
-pub use claims::{Claim, NoClaim, Search, claim};
+pub use dispatch::*;
 pub use error::FleetError;
-pub use generation::{Generated, Marks, generate, take_turn};
 pub use ids::{BuildingId, RobotId, ScheduleId, TaskId, ZoneId};
-pub use leases::{extend_leases, heartbeat, lapse, report_late};
-pub use replies::*;
-pub use schedule::{Frequency, Schedule, Slot, Timing, Turn, Window};
-pub use scheduling::{create_schedule, delete_schedule, update_schedule};
-pub use settings::{Settings, configure};
-pub use sheet::sheet_header;
+pub use reports::*;
+pub use schedule::*;
+pub use settings::{Configure, Settings, SettingsReply, SettingsView, configure};
 pub use state::{Finished, State};
-pub use statistics::{Figures, GetStatistics, Group, GroupBy, Statistics, Tally};
-pub use task::{Actor, Ending, Event, EventKind, Lease, Metadata, Origin, Outcome, Retry, Run, Status, Task, TaskType};
-pub use tasks::{Changed, create_task, update_status, update_task};
+pub use task::*;
 pub use timer::{PASS, expire, sweep};
-pub use work::{Facet, Measures};
-pub use zone_file::{ZoneFile, zone_from_json};
-pub use zones::{Hold, Pause, Zone, keep_zone, put_zones, set_pause};
+pub use zones::*;
+// Released names.
+pub use self::{HistoryKind as EventKind, HistoryLine as Event, ZoneBlock as Hold};

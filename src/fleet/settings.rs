@@ -2,10 +2,11 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Configure, Day, State, Tz, calendar::minutes};
-use crate::base::{Draft, Holds, Record};
+use super::{Day, State, Tz, calendar::minutes};
+use crate::base::{Draft, Keeps, Record};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -42,13 +43,59 @@ impl Record for Settings {
     }
 }
 
-impl Holds<Settings> for State {
+impl Keeps<Settings> for State {
     fn insert(&mut self, record: Arc<Settings>) {
         self.settings = record;
     }
 
     fn remove(&mut self, _: &str) {
         self.settings = Arc::default();
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Configure {
+    /// The tenant's IANA time zone. Existing schedules keep their own.
+    pub timezone: Option<Tz>,
+    /// Replaces the dates on which nothing is generated and generated tasks are held.
+    #[schemars(length(max = 1000))]
+    pub closed_dates: Option<Vec<Day>>,
+    /// Whether the timer generates each day's tasks. At first true.
+    pub auto_generate: Option<bool>,
+    /// Attempts at one piece of work, the first included. At first 3.
+    #[schemars(range(min = 1, max = 100))]
+    pub max_attempts: Option<u32>,
+    /// Minutes after its slot at which a pending generated task is cancelled as missed. At first 30.
+    #[schemars(range(max = 525600))]
+    pub grace_minutes: Option<u32>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SettingsView {
+    pub timezone: Tz,
+    pub closed_dates: Vec<Day>,
+    pub auto_generate: bool,
+    pub max_attempts: u32,
+    pub grace_minutes: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SettingsReply {
+    pub settings: SettingsView,
+}
+
+impl State {
+    /// The settings, with `timezone` as the zone in force.
+    pub fn show_settings(&self, timezone: Tz) -> SettingsView {
+        let settings = self.settings();
+        SettingsView {
+            timezone,
+            closed_dates: settings.closed_dates.iter().copied().collect(),
+            auto_generate: settings.auto_generate,
+            max_attempts: settings.max_attempts,
+            grace_minutes: settings.grace_minutes,
+        }
     }
 }
 

@@ -6,10 +6,10 @@ use imbl::{OrdMap, OrdSet};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    BuildingId, FleetError, Hold, Pause, RobotId, Schedule, ScheduleId, Settings, Status, Task, TaskId, Zone, ZoneId,
-    queue::Queue,
+    BuildingId, FleetError, Pause, RobotId, Schedule, ScheduleId, Settings, Status, Task, TaskId, Zone, ZoneBlock,
+    ZoneId, dispatch::queue::Queue,
 };
-use crate::base::{Holds, Record, Replay, Timestamp};
+use crate::base::{Keeps, Record, Replay, Timestamp};
 
 /// It is made of persistent maps, so a clone is cheap.
 #[derive(Clone, Default)]
@@ -21,9 +21,9 @@ pub struct State {
     pub(super) zones_by_building: OrdMap<BuildingId, OrdSet<ZoneId>>,
     pub(super) pauses: OrdMap<String, Arc<Pause>>,
     pub(super) pause_ends: OrdSet<(Timestamp, String)>,
-    pub(super) holds: OrdMap<TaskId, Arc<Hold>>,
-    pub(super) holds_by_zone: OrdSet<(ZoneId, TaskId)>,
-    pub(super) hold_ends: OrdSet<(Timestamp, TaskId)>,
+    pub(super) blocks: OrdMap<TaskId, Arc<ZoneBlock>>,
+    pub(super) blocks_by_zone: OrdSet<(ZoneId, TaskId)>,
+    pub(super) block_ends: OrdSet<(Timestamp, TaskId)>,
 
     pub(super) schedules: OrdMap<ScheduleId, Arc<Schedule>>,
     pub(super) schedules_by_zone: OrdSet<(ZoneId, ScheduleId)>,
@@ -78,7 +78,7 @@ impl Record for Finished {
     }
 }
 
-impl Holds<Finished> for State {
+impl Keeps<Finished> for State {
     fn insert(&mut self, record: Arc<Finished>) {
         self.finished = *record;
     }
@@ -114,7 +114,7 @@ impl State {
         row.apply::<Schedule>(self)?;
         row.apply::<Zone>(self)?;
         row.apply::<Pause>(self)?;
-        row.apply::<Hold>(self)?;
+        row.apply::<ZoneBlock>(self)?;
         row.apply::<Settings>(self)?;
         row.apply::<Finished>(self)
     }
@@ -214,7 +214,7 @@ impl State {
     }
 }
 
-impl Holds<Task> for State {
+impl Keeps<Task> for State {
     fn insert(&mut self, mut task: Arc<Task>) {
         // Only a task that was just read from the database has no other owner.
         if let Some(task) = Arc::get_mut(&mut task) {
@@ -233,7 +233,7 @@ impl Holds<Task> for State {
     }
 }
 
-impl Holds<Schedule> for State {
+impl Keeps<Schedule> for State {
     fn insert(&mut self, schedule: Arc<Schedule>) {
         if let Some(old) = self.schedules.insert(schedule.schedule_id, schedule.clone()) {
             self.index_schedule(&old, false);

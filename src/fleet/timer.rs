@@ -2,7 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{Actor, Ending, EventKind, Hold, Pause, State, Status, Task, TaskId, lapse, state::due, tasks::finish};
+use super::{
+    Actor, Ending, HistoryKind, Pause, State, Status, Task, TaskId, ZoneBlock, lapse, state::due, task::life::finish,
+};
 use crate::base::{Draft, Timestamp};
 
 /// The most records of one kind that a pass changes.
@@ -15,7 +17,7 @@ impl State {
         let settings = &self.settings;
         let times = [
             self.leases.get_min().map(|(until, _)| *until),
-            self.hold_ends.get_min().map(|(until, _)| *until),
+            self.block_ends.get_min().map(|(until, _)| *until),
             self.pause_ends.get_min().map(|(until, _)| *until),
             self.overdue.get_min().map(|(since, _)| *since + settings.grace()),
             self.schedule_turns.get_min().map(|(at, _)| *at).filter(|_| settings.auto_generate),
@@ -30,7 +32,7 @@ impl State {
     }
 }
 
-/// Lapses leases, cancels missed work, and ends pauses and holds. It returns the tasks that it changed or made.
+/// Lapses leases, cancels missed work, and ends pauses and zone blocks. It returns the tasks that it changed or made.
 pub fn expire(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
     let (now, by, mut changed) = (draft.now(), Actor::system(), Vec::new());
     for id in due(&draft.leases, now, PASS) {
@@ -39,12 +41,12 @@ pub fn expire(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
     }
     for id in due(&draft.overdue, now - draft.settings.grace(), PASS) {
         let Some(mut task) = draft.task(id).map(|task| Task::clone(task)) else { continue };
-        task.record(EventKind::Missed, Status::Cancelled, &by, now);
+        task.record(HistoryKind::Missed, Status::Cancelled, &by, now);
         task.ending = Some(Box::new(Ending { reason: Some("missed".into()), missed: true, ..Ending::default() }));
         changed.push(finish(draft, task, false, &by).task);
     }
-    for id in due(&draft.hold_ends, now, PASS) {
-        draft.delete::<Hold>(id.to_string());
+    for id in due(&draft.block_ends, now, PASS) {
+        draft.delete::<ZoneBlock>(id.to_string());
     }
     for key in due(&draft.pause_ends, now, PASS) {
         draft.delete::<Pause>(key);

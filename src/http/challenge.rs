@@ -4,7 +4,7 @@ use axum::{Json, Router, routing::get};
 use http::HeaderValue;
 use serde_json::json;
 
-use super::{base_url, refusal::Refusal};
+use super::{refusal::Refusal, site::base_url};
 use crate::{
     auth::{Access, Caller, Rejection, Scopes},
     config::Settings,
@@ -71,4 +71,10 @@ impl Challenges {
 /// Clients ask for every scope that they are told of, so `admin` is never among them.
 fn advertised<'a>(scopes: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
     scopes.into_iter().filter(|scope| *scope != "admin")
+}
+
+/// The token of an `Authorization` header.
+pub(super) fn bearer(header: &HeaderValue) -> Option<&str> {
+    let (scheme, token) = header.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }

@@ -15,7 +15,7 @@ use http::{
     request::Parts,
 };
 
-use super::{admission::Permit, app::Edge, body, observe, refusal::Refusal, rpc, stack};
+use super::{admission::Permit, app::Edge, body, challenge::bearer, observe, refusal::Refusal, router, rpc};
 use crate::{
     auth::{Caller, InsufficientScope, Rejection},
     base::ProjectId,
@@ -54,7 +54,7 @@ impl Edge {
             self.mcp.serve(head, caller.clone(), bytes.clone()).await
         } else {
             head.extensions.insert(caller.clone());
-            stack::call(&self.api, Request::from_parts(head, Body::from(bytes.clone()))).await
+            router::call(&self.api, Request::from_parts(head, Body::from(bytes.clone()))).await
         };
 
         if let Some(InsufficientScope(access)) = response.extensions().get() {
@@ -108,11 +108,6 @@ impl Edge {
 /// The pause varies, so that its connections do not all come back at once.
 async fn pause_before_refusing() {
     tokio::time::sleep(Duration::from_millis(rand::random_range(20..100))).await;
-}
-
-pub(super) fn bearer(header: &http::HeaderValue) -> Option<&str> {
-    let (scheme, token) = header.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 /// The project that the header names, or else the query.

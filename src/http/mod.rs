@@ -9,6 +9,7 @@ mod observe;
 mod pace;
 mod probes;
 mod refusal;
+mod router;
 mod rpc;
 mod server;
 mod site;

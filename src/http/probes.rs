@@ -21,7 +21,7 @@ use http::{
 };
 use serde_json::json;
 
-use super::{admission::Admission, guard::bearer};
+use super::{admission::Admission, challenge::bearer};
 use crate::{service::Service, telemetry};
 
 pub const PATHS: [&str; 3] = ["/health", "/ready", "/metrics"];

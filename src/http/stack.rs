@@ -5,13 +5,12 @@
 use std::{convert::Infallible, panic::AssertUnwindSafe};
 
 use axum::{
-    Router,
     extract::Request,
     response::{IntoResponse, Response},
 };
 use futures::FutureExt;
 use http::header::ORIGIN;
-use tower::{Layer, Service, ServiceExt, service_fn};
+use tower::{Layer, ServiceExt, service_fn};
 use tracing::Instrument;
 
 use super::{
@@ -20,6 +19,7 @@ use super::{
     observe::{self, REQUEST_ID},
     probes,
     refusal::Refusal,
+    router::call,
 };
 
 impl App {
@@ -60,10 +60,4 @@ impl Edge {
             call(&self.open, request).await
         }
     }
-}
-
-/// A router is always ready, so it is not asked.
-pub(super) async fn call(router: &Router, request: Request) -> Response {
-    let Ok(response) = router.clone().call(request).await;
-    response
 }

@@ -6,7 +6,7 @@ use imbl::{OrdMap, OrdSet};
 use uuid::Uuid;
 
 use super::{Job, Subscriptions, Topic};
-use crate::base::{Holds, Replay, Subject, Timestamp};
+use crate::base::{Keeps, Replay, Subject, Timestamp};
 
 /// A job's place under one of its topics: the topic, the line, the job's order and its id.
 type Place = (Topic, String, Uuid, Uuid);
@@ -113,7 +113,7 @@ fn places(job: &Job) -> impl Iterator<Item = Place> {
     })
 }
 
-impl Holds<Job> for State {
+impl Keeps<Job> for State {
     fn insert(&mut self, job: Arc<Job>) {
         self.forget(job.id);
         *self.running.entry(job.owner.subject.clone()).or_default() += 1;
@@ -129,9 +129,9 @@ impl Holds<Job> for State {
     }
 }
 
-impl Holds<Subscriptions> for State {
+impl Keeps<Subscriptions> for State {
     fn insert(&mut self, subscriptions: Arc<Subscriptions>) {
-        Holds::<Subscriptions>::remove(self, &subscriptions.session);
+        Keeps::<Subscriptions>::remove(self, &subscriptions.session);
         self.lapses.insert((subscriptions.lapses_at, subscriptions.session.clone()));
         self.sessions.insert(subscriptions.session.clone(), subscriptions);
     }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
-    Draft, EventKind, Holder, PlanError, Project, Task, TaskId, error::some_of, graph::check_acyclic, key,
+    Draft, HistoryKind, Holder, PlanError, Project, Task, TaskId, error::some_of, graph::check_acyclic, key,
     project::check_size,
 };
 use crate::base::{Limits, ProjectId, Record, Result, Timestamp};
@@ -177,7 +177,7 @@ fn drop_dependencies(task: &mut Task, by: &Holder, now: Timestamp, exists: impl 
     let (kept, gone) = std::mem::take(&mut task.dependencies).into_iter().partition(exists);
     task.dependencies = kept;
     for dependency in gone {
-        task.record(now, by, EventKind::DependencyRemoved { dependency });
+        task.record(now, by, HistoryKind::DependencyRemoved { dependency });
     }
 }
 
@@ -200,7 +200,7 @@ pub fn restore(
         let mut task = Arc::unwrap_or_clone(entry.task);
         task.dislodge(cx.by);
         drop_dependencies(&mut task, cx.by, now, |id| ids.contains(id) || before.task(id).is_some());
-        task.record(now, cx.by, EventKind::Restored);
+        task.record(now, cx.by, HistoryKind::Restored);
         restored.push(draft.put(task));
     }
     for mut removal in removals {

@@ -2,6 +2,7 @@
 
 pub mod archive;
 mod error;
+pub mod execution;
 mod files;
 pub mod graph;
 mod holder;
@@ -17,7 +18,6 @@ mod state;
 mod task;
 pub mod update;
 mod view;
-pub mod work;
 
 pub use error::PlanError;
 pub use files::{FileInput, FileKind, RelatedFile};
@@ -25,8 +25,10 @@ pub use holder::{Agent, AgentName, Hold, Holder};
 pub use plan::{Blocker, Counts, Plan, Standing};
 pub use project::Project;
 pub use state::State;
-pub use task::{Comment, Event, EventKind, FailedCheck, Status, Task, TaskId, checked_tags};
+pub use task::{Comment, FailedCheck, HistoryKind, HistoryLine, Status, Task, TaskId, checked_tags};
 pub use view::{Detail, TaskJson, clip};
+// Released names.
+pub use self::{HistoryKind as EventKind, HistoryLine as Event, execution as work};
 
 use crate::base::{Error, ProjectId, Result};
 

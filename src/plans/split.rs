@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Draft, EventKind, FileInput, Project, Task, TaskId,
+    Draft, FileInput, HistoryKind, Project, Task, TaskId,
     archive::{self, Cause, Context, Removed},
     at_least,
     files::checked_files,
@@ -101,7 +101,7 @@ pub fn split(draft: &mut Draft<'_>, cx: &Context<'_>, split: Split) -> Result<Ou
             }
             ([existing], _) => {
                 let mut task = Task::clone(existing);
-                task.record(now, cx.by, EventKind::Edited);
+                task.record(now, cx.by, HistoryKind::Edited);
                 targets.push((index, task, input));
             }
             _ => {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use super::{Plan, Project, Task, TaskId, index::Index, split_key};
-use crate::base::{Holds, ProjectId, Replay, Timestamp};
+use crate::base::{Keeps, ProjectId, Replay, Timestamp};
 
 static EMPTY: LazyLock<Arc<Plan>> = LazyLock::new(Arc::default);
 
@@ -59,7 +59,7 @@ impl State {
     }
 }
 
-impl Holds<Task> for State {
+impl Keeps<Task> for State {
     fn insert(&mut self, task: Arc<Task>) {
         self.set_task(&task.project, &task.id, Some(task.clone()));
     }
@@ -71,7 +71,7 @@ impl Holds<Task> for State {
     }
 }
 
-impl Holds<Project> for State {
+impl Keeps<Project> for State {
     fn insert(&mut self, project: Arc<Project>) {
         self.change(&project.id, |plan| plan.project = Some(project.clone()));
     }

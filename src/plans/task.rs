@@ -80,7 +80,7 @@ pub struct Task {
     #[serde(default)]
     pub failures_in_a_row: u32,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub history: Vec<Event>,
+    pub history: Vec<HistoryLine>,
     /// An imported task can be in progress with no hold. Anyone may then take it or verify it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hold: Option<Hold>,
@@ -112,16 +112,16 @@ pub struct FailedCheck {
 
 /// A line of a task's history.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Event {
+pub struct HistoryLine {
     pub at: Timestamp,
     pub by: String,
     #[serde(flatten)]
-    pub kind: EventKind,
+    pub kind: HistoryKind,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-pub enum EventKind {
+pub enum HistoryKind {
     Edited,
     Started,
     TakenOver { from: String },
@@ -191,12 +191,12 @@ impl Task {
     }
 
     /// Adds to the history. A full one loses its oldest line, but an approval last of all.
-    pub(super) fn record(&mut self, at: Timestamp, by: &Holder, kind: EventKind) {
+    pub(super) fn record(&mut self, at: Timestamp, by: &Holder, kind: HistoryKind) {
         if self.history.len() >= EVENTS_KEPT {
-            let routine = self.history.iter().position(|event| !matches!(event.kind, EventKind::Approval { .. }));
+            let routine = self.history.iter().position(|event| !matches!(event.kind, HistoryKind::Approval { .. }));
             self.history.remove(routine.unwrap_or(0));
         }
-        self.history.push(Event { at, by: by.to_string(), kind });
+        self.history.push(HistoryLine { at, by: by.to_string(), kind });
         self.updated_at = at;
     }
 

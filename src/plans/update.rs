@@ -6,15 +6,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentName, Comment, Draft, EventKind, FileInput, Holder, Plan, PlanError, Status, Task, TaskId,
+    AgentName, Comment, Draft, FileInput, HistoryKind, Holder, Plan, PlanError, Status, Task, TaskId,
     archive::Context,
     at_least,
+    execution::MAX_FAILURES,
     files::checked_files,
     graph::{Reference, Resolver, check_acyclic},
     set_text,
     task::{checked_name, checked_priority, checked_tags},
     text_or_none,
-    work::MAX_FAILURES,
 };
 use crate::base::{Error, ProjectId, Result, Timestamp};
 
@@ -94,7 +94,7 @@ pub fn update(draft: &mut Draft<'_>, cx: &Context<'_>, planner: bool, mut update
     }
     if release && task.status == Status::InProgress {
         take_back(&mut task, cx.by, planner)?;
-        task.record(now, cx.by, EventKind::Released);
+        task.record(now, cx.by, HistoryKind::Released);
     }
     if let Some(text) = comment {
         if task.comments.len() >= cx.limits.task_comments {
@@ -107,7 +107,7 @@ pub fn update(draft: &mut Draft<'_>, cx: &Context<'_>, planner: bool, mut update
     let relinked = update.dependencies.is_some();
     if update.edits() {
         edit(&mut task, update, &plan)?;
-        task.record(now, cx.by, EventKind::Edited);
+        task.record(now, cx.by, HistoryKind::Edited);
     }
     let task = draft.put(task);
     if relinked {
@@ -126,7 +126,7 @@ fn reopen(task: &mut Task, by: &Holder, planner: bool, now: Timestamp) -> Result
     (task.status, task.completed_at) = (Status::Pending, None);
     task.displaced.clear();
     let summary = task.summary.take();
-    task.record(now, by, EventKind::Reopened { summary });
+    task.record(now, by, HistoryKind::Reopened { summary });
     Ok(())
 }
 
@@ -137,14 +137,14 @@ fn block(task: &mut Task, reason: Option<String>, by: &Holder, planner: bool, no
     match &reason {
         Some(reason) => {
             take_back(task, by, planner)?;
-            task.record(now, by, EventKind::Blocked { reason: reason.clone() });
+            task.record(now, by, HistoryKind::Blocked { reason: reason.clone() });
         }
         None if task.blocked_reason.is_some() => {
             // An executor could otherwise block and unblock its way round the count.
             if planner {
                 task.failures_in_a_row = 0;
             }
-            task.record(now, by, EventKind::Unblocked);
+            task.record(now, by, HistoryKind::Unblocked);
         }
         None => {}
     }
@@ -204,7 +204,7 @@ pub fn record_approval(
     Approval { question, approved, comment }: Approval,
 ) -> Result<()> {
     let mut task = Task::clone(draft.plan(project).require(id)?);
-    task.record(draft.now(), by, EventKind::Approval { question, approved, comment });
+    task.record(draft.now(), by, HistoryKind::Approval { question, approved, comment });
     draft.put(task);
     Ok(())
 }

@@ -2,14 +2,15 @@
 //!
 //! MCP, the board and the command line all call this layer, and none has rules of its own.
 
-mod access;
+mod admin;
+mod background;
 pub mod board;
-mod care;
 pub mod fleet;
+mod idempotency;
 pub mod jobs;
-mod once;
 pub mod plans;
-mod timers;
+mod revocation;
+mod timer;
 mod upkeep;
 mod wait;
 
@@ -86,12 +87,12 @@ impl Service {
 
     /// Runs `decide` in one transaction, and answers once it is on disk. A call that repeats an
     /// `idempotency_key` gets its first reply instead.
-    pub async fn write<T: once::Reply>(
+    pub async fn write<T: idempotency::Reply>(
         &self,
         caller: &Caller,
         decide: impl Fn(&mut Tx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.write_once(caller, move |tx| decide(tx).map(Attempt::Done)).await.map(Attempt::into_reply)
+        self.write_idempotent(caller, move |tx| decide(tx).map(Attempt::Done)).await.map(Attempt::into_reply)
     }
 
     /// A stored record of the caller's tenant, live or not.

@@ -6,7 +6,7 @@ use parking_lot::RwLock;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Service, State, Tx, once::Reply};
+use super::{Service, State, Tx, idempotency::Reply};
 use crate::{
     auth::Caller,
     base::{Error, Result, Timestamp},
@@ -190,7 +190,7 @@ impl Service {
                 outcome => Ok(outcome),
             };
             let tried_at = if last { None } else { Some(self.read(caller).await?.position) };
-            if let Attempt::Done(reply) = self.write_once(caller, attempt).await? {
+            if let Attempt::Done(reply) = self.write_idempotent(caller, attempt).await? {
                 return Ok(reply);
             }
 

@@ -6,7 +6,7 @@
 use std::{any::Any, collections::HashSet};
 
 use super::{
-    Store, Tx, fleet_work,
+    Store, Tx, fleet_measures,
     sql::{Connection, DbError, DbResult, Sql, Table, Type, list},
 };
 use crate::{
@@ -51,7 +51,7 @@ pub(super) fn columns(task: &dyn Stored) -> DbResult<Vec<Sql<'_>>> {
         task.zone_id.as_str().into(),
         task.robot_id().map(RobotId::as_str).into(),
     ];
-    Ok(listed.into_iter().chain(fleet_work::columns(task)).collect())
+    Ok(listed.into_iter().chain(fleet_measures::columns(task)).collect())
 }
 
 /// The same for a task that comes from an archive.

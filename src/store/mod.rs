@@ -3,13 +3,13 @@
 //! Memory holds live work and the database holds everything. A read first checks the tenant's head in the
 //! database, so it sees every write that any process has acknowledged.
 
+mod admin;
 mod archive_file;
 mod batch;
-mod care;
 mod command;
 mod database;
+mod fleet_measures;
 mod fleet_tasks;
-mod fleet_work;
 mod heartbeat;
 mod log;
 mod pool;
@@ -24,7 +24,7 @@ mod tenant;
 mod tx;
 mod writer;
 
-pub use care::{Imported, Progress};
+pub use admin::{Imported, Progress};
 pub use database::Database;
 pub use fleet_tasks::TaskFilter;
 pub use log::Touched;

@@ -16,7 +16,7 @@ use super::{
     shape::Shape,
 };
 use crate::{
-    auth::{Access, Caller, Once},
+    auth::{Access, Caller, IdempotencyKey},
     base::{Code, Error, Result, TenantId, excerpt},
     service::{AnyWait, Service, Wait},
 };
@@ -240,7 +240,7 @@ impl Tool {
         let args: A = arguments::parse(given)?;
         if let Some(key) = key {
             let read = serde_json::to_value(&args).map_err(Error::internal)?;
-            caller.once = Some(Once { key, fingerprint: self.fingerprint(caller, read) });
+            caller.once = Some(IdempotencyKey { key, fingerprint: self.fingerprint(caller, read) });
         }
         Ok(args)
     }

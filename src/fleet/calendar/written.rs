@@ -8,7 +8,7 @@ use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Day, Tz, WallTime, Weekdays, When};
-use crate::{base::excerpt, fleet::text::written_as_text};
+use crate::base::{excerpt, written_as_text};
 
 const MONTHS: [&str; 12] = [
     "january",

@@ -8,7 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::{Document, entry::Entry};
 use crate::{
     base::{Timestamp, excerpt},
-    plans::{Event, EventKind, Plan, Task, TaskId},
+    plans::{HistoryKind, HistoryLine, Plan, Task, TaskId},
 };
 
 /// Tasks of a cycle that its remark names.
@@ -97,7 +97,7 @@ impl Targets<'_> {
 
 /// The task's history says what it lost. Its `updatedAt` stays Shrimp's.
 fn note_removed(task: &mut Task, dependency: TaskId, at: Timestamp) {
-    task.history.push(Event { at, by: "import".to_owned(), kind: EventKind::DependencyRemoved { dependency } });
+    task.history.push(HistoryLine { at, by: "import".to_owned(), kind: HistoryKind::DependencyRemoved { dependency } });
 }
 
 /// Drops each dependency that closes a cycle, in one pass and without recursion. The walk starts from the last task,

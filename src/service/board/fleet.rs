@@ -8,7 +8,7 @@ use super::rows;
 use crate::{
     auth::{Access, Caller},
     base::{Result, Timestamp},
-    fleet::{Hold, NoClaim, Outcome, Pause, RobotId, Status, Task, TaskType, TaskView},
+    fleet::{NoClaim, Outcome, Pause, RobotId, Status, Task, TaskType, TaskView, ZoneBlock},
     service::{Service, fleet::TaskFilter},
 };
 
@@ -64,7 +64,7 @@ pub struct Robot {
     /// Whether its heartbeats are answered with `stop`.
     stopped: bool,
     /// The zone that is kept for it since its lease lapsed.
-    hold: Option<Arc<Hold>>,
+    hold: Option<Arc<ZoneBlock>>,
     /// The last task that it ended.
     last: Option<TaskView>,
     completed: usize,
@@ -167,8 +167,8 @@ impl Service {
                 robot.tasks.push(state.show_task(caller.tenant(), task));
             }
         }
-        for hold in state.holds() {
-            robots.entry(hold.robot_id.clone()).or_default().hold = Some(hold.clone());
+        for block in state.zone_blocks() {
+            robots.entry(block.robot_id.clone()).or_default().hold = Some(block.clone());
         }
         Ok(Robots { robots })
     }

@@ -11,8 +11,8 @@ use crate::{
     plans::{
         self, Blocker, Counts, Detail, Plan, Standing, Status, Task, TaskId, TaskJson,
         archive::Archived,
+        execution::MAX_FAILURES,
         search::{MAX_TERMS, Search},
-        work::MAX_FAILURES,
     },
     service::{
         Service,

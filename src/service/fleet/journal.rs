@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     base::Subject,
-    fleet::{Actor, Day, EventKind, RobotId, Schedule, Task},
+    fleet::{Actor, Day, HistoryKind, RobotId, Schedule, Task},
     service::Tx,
 };
 
@@ -14,14 +14,14 @@ pub(super) fn tasks(tx: &mut Tx, tasks: impl IntoIterator<Item = Arc<Task>>) {
     tx.after_commit(move || {
         for (task, line) in tasks.iter().filter_map(|task| Some((task, task.history.last()?))) {
             let message = match line.event {
-                EventKind::Created => "task created",
-                EventKind::Updated => "task updated",
-                EventKind::LateCompletion => "task completed late",
-                EventKind::StatusChanged | EventKind::LeaseLapsed | EventKind::Missed => "task status changed",
+                HistoryKind::Created => "task created",
+                HistoryKind::Updated => "task updated",
+                HistoryKind::LateCompletion => "task completed late",
+                HistoryKind::StatusChanged | HistoryKind::LeaseLapsed | HistoryKind::Missed => "task status changed",
             };
             let cause = match line.event {
-                EventKind::LeaseLapsed => Some("lease lapsed"),
-                EventKind::Missed => Some("missed"),
+                HistoryKind::LeaseLapsed => Some("lease lapsed"),
+                HistoryKind::Missed => Some("missed"),
                 _ => None,
             };
             tracing::info!(
@@ -35,7 +35,7 @@ pub(super) fn tasks(tx: &mut Tx, tasks: impl IntoIterator<Item = Arc<Task>>) {
                 cause,
                 "{message}"
             );
-            if line.event == EventKind::LeaseLapsed {
+            if line.event == HistoryKind::LeaseLapsed {
                 metrics::counter!("taskyard_leases_lapsed_total").increment(1);
             }
         }

@@ -1,10 +1,10 @@
 //! The fleet's use cases.
 
+mod csv_export;
 mod dispatch;
 mod generation;
 mod journal;
 mod schedules;
-mod sheet;
 mod space;
 mod statistics;
 mod tasks;
@@ -18,7 +18,7 @@ pub(super) use space::Spaces;
 pub use tasks::date_range;
 pub(super) use timer::TIMER;
 
-use super::{Service, Tx, once::Reply};
+use super::{Service, Tx, idempotency::Reply};
 pub use crate::store::TaskFilter;
 use crate::{
     auth::{Access, Caller},

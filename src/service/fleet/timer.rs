@@ -6,7 +6,7 @@ use super::journal;
 use crate::{
     base::{Result, Timestamp},
     fleet::{self, Actor, Generated, PASS},
-    service::{Service, State, Tx, upkeep::Timer},
+    service::{Service, State, Tx, timer::Timer},
 };
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);

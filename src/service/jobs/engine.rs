@@ -11,7 +11,7 @@ use crate::{
     auth::Caller,
     base::{Code, Error, Result},
     jobs::{self, Job, Progress, Stage},
-    service::{AnyWait, Attempt, Outlook, Service, Tx, upkeep::Timer, wait::RETRY},
+    service::{AnyWait, Attempt, Outlook, Service, Tx, timer::Timer, wait::RETRY},
 };
 
 const JOBS_IN_A_TICK: usize = 256;

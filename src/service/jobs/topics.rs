@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// Records that can free work in any zone.
-const GATES: [&str; 4] = [fleet::Hold::KIND, fleet::Pause::KIND, fleet::Zone::KIND, fleet::Settings::KIND];
+const GATES: [&str; 4] = [fleet::ZoneBlock::KIND, fleet::Pause::KIND, fleet::Zone::KIND, fleet::Settings::KIND];
 
 /// What a caller needs in order to read or follow a topic.
 pub fn access_to(topic: &Topic) -> Access {

@@ -2,18 +2,20 @@
 
 mod archive;
 mod editing;
+mod executing;
 mod guidance;
 mod overview;
 mod reading;
 mod shrimp;
 mod shrimp_prompts;
 mod thinking;
-mod working;
 
 use std::{path::Path, sync::Arc, time::Duration};
 
 pub use archive::{ClearArgs, DeleteArgs, RemovalReply, RestoreArgs};
 pub use editing::{SplitArgs, SplitReply};
+pub(super) use executing::TIMER;
+pub use executing::{ExecuteArgs, NextReply, NextTask, VerifyArgs};
 pub(super) use guidance::Guidance;
 pub use overview::{PlanOverview, ProjectSummary, RemovalSummary, Role};
 pub use reading::{DetailArgs, ListArgs, PageReply, QueryArgs, StatusFilter};
@@ -23,14 +25,12 @@ use serde_json::{Value, json};
 pub use thinking::{
     AnalyzeArgs, GuidanceReply, PlanArgs, PlanReply, ReflectArgs, ResearchArgs, RulesArgs, RulesReply, ThoughtArgs,
 };
-pub(super) use working::TIMER;
-pub use working::{ExecuteArgs, NextReply, NextTask, VerifyArgs};
 
-use super::{Service, Tx, once::Reply};
+use super::{Service, Tx, idempotency::Reply};
 use crate::{
     auth::Caller,
     base::{Error, Result},
-    plans::{AgentName, Detail, Holder, Plan, Task, TaskJson, archive::Context, work},
+    plans::{AgentName, Detail, Holder, Plan, Task, TaskJson, archive::Context, execution},
 };
 
 /// Tasks that a guidance text names one by one.
@@ -78,7 +78,7 @@ impl Service {
     /// The caller's plan, for a tool that only reads. The call still renews the caller's leases.
     async fn read_plan(&self, caller: &Caller) -> Result<Arc<Plan>> {
         let plan = self.read(caller).await?.plans.plan(&caller.project).clone();
-        if work::renewable(&plan, &holder(caller, None), self.now()).next().is_none() {
+        if execution::renewable(&plan, &holder(caller, None), self.now()).next().is_none() {
             return Ok(plan);
         }
         let mut renewing = caller.clone();
@@ -99,7 +99,7 @@ impl Service {
     ) -> Result<T> {
         let (service, who, by) = (self.clone(), caller.clone(), holder(caller, agent));
         self.write(caller, move |tx| {
-            work::keep_alive(&mut tx.plans(), &who.project, &by);
+            execution::keep_alive(&mut tx.plans(), &who.project, &by);
             decide(&service, tx, &service.plan_context(&who, &by))
         })
         .await

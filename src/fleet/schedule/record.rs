@@ -5,8 +5,8 @@ use std::{collections::BTreeSet, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Day, ScheduleId, TaskType, Tz, WallTime, Weekdays, ZoneId, calendar::MINUTES_A_DAY};
 use crate::base::{Record, Timestamp};
+use crate::fleet::{Day, ScheduleId, TaskType, Tz, WallTime, Weekdays, ZoneId, calendar::MINUTES_A_DAY};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -31,7 +31,7 @@ pub struct Slot {
 
 impl Slot {
     /// Its start and end on the wall clock, in minutes from the midnight that starts its day.
-    pub(super) fn minutes(&self) -> (i32, i32) {
+    pub(in crate::fleet) fn minutes(&self) -> (i32, i32) {
         let (start, end) = (self.start.minute_of_day(), self.end.minute_of_day());
         (start, if end < start { end + MINUTES_A_DAY } else { end })
     }
@@ -107,13 +107,13 @@ impl Timing {
         self.frequency == Frequency::Once && self.start_date.is_none()
     }
 
-    pub(super) fn weekdays(&self, slot: &Slot) -> Weekdays {
+    pub(in crate::fleet) fn weekdays(&self, slot: &Slot) -> Weekdays {
         let weekly = self.frequency == Frequency::Weekly;
         slot.days.unwrap_or(if weekly { Weekdays::of(self.anchor()) } else { Weekdays::ALL })
     }
 
     /// The first and last date on which it can fall, where it has them.
-    pub(super) fn bounds(&self) -> (Option<Day>, Option<Day>) {
+    pub(in crate::fleet) fn bounds(&self) -> (Option<Day>, Option<Day>) {
         match (self.frequency, self.start_date) {
             (Frequency::Once, _) if self.spent => (self.used_on.first().copied(), self.used_on.last().copied()),
             (Frequency::Once, Some(start)) => (Some(start), Some((start + 6).min(self.end_date.unwrap_or(Day::MAX)))),
@@ -122,7 +122,7 @@ impl Timing {
     }
 
     /// Whether `slot` starts on `day`.
-    pub(super) fn falls_on(&self, slot: &Slot, day: Day) -> bool {
+    pub(in crate::fleet) fn falls_on(&self, slot: &Slot, day: Day) -> bool {
         let weekdays = self.weekdays(slot);
         if !weekdays.contains(day)
             || self.start_date.is_some_and(|start| day < start)
@@ -150,21 +150,21 @@ impl Timing {
         self.time_slots.iter().filter(move |slot| self.falls_on(slot, day)).map(move |slot| {
             let (opens, closes) = slot.minutes();
             let (start, end) = (self.timezone.at(day, opens), self.timezone.at(day, closes));
-            let nominal = super::calendar::minutes(closes.abs_diff(opens));
+            let nominal = crate::fleet::calendar::minutes(closes.abs_diff(opens));
             Window { start, end: if end > start { end } else { start + nominal } }
         })
     }
 
     /// The timer's first visit to a schedule that was made or changed at `now`: when the day's next slot opens, or
     /// else the start of its next date.
-    pub(super) fn first_turn(&self, now: Timestamp) -> Option<Turn> {
+    pub(in crate::fleet) fn first_turn(&self, now: Timestamp) -> Option<Turn> {
         let today = self.timezone.day_of(now);
         let opening = self.windows(today).map(|window| window.start).filter(|start| *start > now).min();
         opening.map(|at| Turn { day: today, at }).or_else(|| self.turn_after(today))
     }
 
     /// The start of the first date after `day` on which it falls.
-    pub(super) fn turn_after(&self, day: Day) -> Option<Turn> {
+    pub(in crate::fleet) fn turn_after(&self, day: Day) -> Option<Turn> {
         let (first, last) = self.bounds();
         let mut days = first.unwrap_or(day).max(day).through(last.unwrap_or(Day::MAX)).filter(|next| *next > day);
         let day = days.find(|day| self.time_slots.iter().any(|slot| self.falls_on(slot, *day)))?;

@@ -15,9 +15,9 @@ use crate::{
         AgentName, Detail, TaskId, TaskJson,
         archive::Context,
         at_least,
-        work::{self, Idle, MAX_FAILURES},
+        execution::{self, Idle, MAX_FAILURES},
     },
-    service::{Attempt, Outlook, Service, State, Tx, Wait, upkeep::Timer},
+    service::{Attempt, Outlook, Service, State, Tx, Wait, timer::Timer},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -70,7 +70,7 @@ impl Service {
     }
 
     fn start_plan_task(&self, tx: &mut Tx, cx: &Context<'_>, id: &TaskId, seconds: Option<u32>) -> Result<TaskReply> {
-        let (task, how) = work::start(&mut tx.plans(), cx.project, id, cx.by, seconds)?;
+        let (task, how) = execution::start(&mut tx.plans(), cx.project, id, cx.by, seconds)?;
         let plan = tx.state().plans.plan(cx.project);
         let view = TaskJson::new(plan, &task, Detail::Whole);
         let guidance = self.guide("execute_task", merged(task_values(plan, &task, &view), json!({"how": how})))?;
@@ -85,7 +85,7 @@ impl Service {
             return Err(Error::invalid("score", "use a number from 0 to 100."));
         }
         self.write_plan(caller, agent, move |service, tx, cx| {
-            let task = work::verify(&mut tx.plans(), cx.project, &task_id, cx.by, score, summary.clone())?;
+            let task = execution::verify(&mut tx.plans(), cx.project, &task_id, cx.by, score, summary.clone())?;
             let plan = tx.state().plans.plan(cx.project);
             let view = TaskJson::new(plan, &task, Detail::Whole);
             let values = json!({
@@ -125,7 +125,7 @@ impl Wait for NextTask {
 
     fn outlook(&self, caller: &Caller, state: &State, _: Timestamp) -> Outlook {
         let plan = state.plans.plan(&caller.project);
-        match work::next(plan, &holder(caller, self.agent.clone()), self.tags()) {
+        match execution::next(plan, &holder(caller, self.agent.clone()), self.tags()) {
             Some(_) => Outlook::Ready,
             None => Outlook::Waiting { until: None, message: "Waiting for a task to be ready.".into(), progress: None },
         }
@@ -141,8 +141,8 @@ impl Wait for NextTask {
 
     fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<NextReply>> {
         let by = holder(caller, self.agent.clone());
-        work::keep_alive(&mut tx.plans(), &caller.project, &by);
-        match work::next(tx.state().plans.plan(&caller.project), &by, self.tags()).cloned() {
+        execution::keep_alive(&mut tx.plans(), &caller.project, &by);
+        match execution::next(tx.state().plans.plan(&caller.project), &by, self.tags()).cloned() {
             Some(next) => {
                 let cx = service.plan_context(caller, &by);
                 let started = service.start_plan_task(tx, &cx, &next.id, self.lease_seconds)?;
@@ -150,7 +150,7 @@ impl Wait for NextTask {
             }
             None => {
                 let plan = tx.state().plans.plan(&caller.project);
-                let reason = work::idle(plan, self.tags());
+                let reason = execution::idle(plan, self.tags());
                 let yours = views(plan, plan.within_reach_of(&by).take(3), Detail::Brief);
                 let values = json!({"reason": reason, "tags": self.tags(), "yours": yours});
                 let guidance = service.guide("next_task", values)?;
@@ -162,7 +162,7 @@ impl Wait for NextTask {
 
 pub(in crate::service) const TIMER: Timer = Timer {
     resume: |tx, outage| {
-        work::resume(&mut tx.plans(), outage);
+        execution::resume(&mut tx.plans(), outage);
         Ok(())
     },
     tick: |_, tx| {
@@ -173,7 +173,7 @@ pub(in crate::service) const TIMER: Timer = Timer {
 };
 
 fn end_leases(tx: &mut Tx) {
-    let (lapsed, tenant) = (work::lapse(&mut tx.plans()), tx.tenant().clone());
+    let (lapsed, tenant) = (execution::lapse(&mut tx.plans()), tx.tenant().clone());
     tx.after_commit(move || {
         for task in lapsed {
             metrics::counter!("taskyard_leases_lapsed_total").increment(1);

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Day, RobotId, ScheduleId, TaskId, ZoneId, calendar::minutes};
 use crate::base::{Record, Subject, Timestamp};
+use crate::fleet::{Day, RobotId, ScheduleId, TaskId, ZoneId, calendar::minutes};
 
 pub const DEFAULT_PRIORITY: u8 = 5;
 pub const DEFAULT_ESTIMATE_MINUTES: u32 = 30;
@@ -37,7 +37,7 @@ impl TaskType {
     }
 
     /// An emergency comes first, whatever was asked for.
-    pub(super) fn priority(self, asked: u8) -> u8 {
+    pub(in crate::fleet) fn priority(self, asked: u8) -> u8 {
         if self == Self::Emergency { 1 } else { asked }
     }
 }
@@ -124,7 +124,7 @@ pub struct Task {
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
     /// Oldest first.
-    pub history: Vec<Event>,
+    pub history: Vec<HistoryLine>,
 }
 
 /// What ties a retry to the attempts before it.
@@ -170,7 +170,7 @@ pub struct Lease {
 }
 
 impl Lease {
-    pub(super) fn starting(now: Timestamp, seconds: u32) -> Self {
+    pub(in crate::fleet) fn starting(now: Timestamp, seconds: u32) -> Self {
         Self { until: now + Duration::from_secs(seconds.into()), seconds }
     }
 }
@@ -207,7 +207,7 @@ pub enum Outcome {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum EventKind {
+pub enum HistoryKind {
     Created,
     StatusChanged,
     Updated,
@@ -218,9 +218,9 @@ pub enum EventKind {
 
 /// One line of a task's history.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Event {
+pub struct HistoryLine {
     pub at: Timestamp,
-    pub event: EventKind,
+    pub event: HistoryKind,
     /// The status before, if it changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from_status: Option<Status>,
@@ -252,7 +252,7 @@ impl Actor {
     }
 
     /// The same caller, under the name that it gave.
-    pub(super) fn named(&self, name: Option<&str>) -> Self {
+    pub(in crate::fleet) fn named(&self, name: Option<&str>) -> Self {
         Self { name: name.map_or_else(|| self.name.clone(), Arc::from), ..self.clone() }
     }
 }
@@ -271,7 +271,13 @@ impl Record for Task {
 
 impl Task {
     /// A pending task with no history yet.
-    pub(super) fn new(task_id: TaskId, zone_id: ZoneId, task_type: TaskType, by: &Actor, now: Timestamp) -> Self {
+    pub(in crate::fleet) fn new(
+        task_id: TaskId,
+        zone_id: ZoneId,
+        task_type: TaskType,
+        by: &Actor,
+        now: Timestamp,
+    ) -> Self {
         Self {
             task_id,
             zone_id,
@@ -342,7 +348,7 @@ impl Task {
     }
 
     /// When the grace period of a generated task starts. One generated for a past date gets it from then.
-    pub(super) fn overdue_at(&self) -> Option<Timestamp> {
+    pub(in crate::fleet) fn overdue_at(&self) -> Option<Timestamp> {
         self.generated_for.and(self.scheduled_end).map(|end| end.max(self.origin().created_at))
     }
 
@@ -354,8 +360,14 @@ impl Task {
     }
 
     /// Sets the status and adds a line to the history.
-    pub(super) fn record(&mut self, event: EventKind, status: Status, by: &Actor, now: Timestamp) -> &mut Event {
-        let line = Event {
+    pub(in crate::fleet) fn record(
+        &mut self,
+        event: HistoryKind,
+        status: Status,
+        by: &Actor,
+        now: Timestamp,
+    ) -> &mut HistoryLine {
+        let line = HistoryLine {
             at: now,
             event,
             from_status: (status != self.status).then_some(self.status),
@@ -371,7 +383,7 @@ impl Task {
     }
 
     /// Takes `other`'s copy of each text that they have in common, so that memory holds it once.
-    pub(super) fn share_with(&mut self, other: &Self) {
+    pub(in crate::fleet) fn share_with(&mut self, other: &Self) {
         fn share<T: PartialEq + Clone>(own: &mut T, theirs: &T) {
             if own == theirs {
                 own.clone_from(theirs);

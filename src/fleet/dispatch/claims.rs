@@ -5,12 +5,12 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Actor, ClaimNext, EventKind, Lease, RobotId, Run, State, Status, Task, TaskType, ZoneId,
-    queue::{Place, Rank},
+use crate::base::{Draft, Timestamp};
+use crate::fleet::{
+    Actor, ClaimNext, HistoryKind, Lease, RobotId, Run, State, Status, Task, TaskType, ZoneId,
+    dispatch::queue::{Place, Rank},
     state::tasks_under,
 };
-use crate::base::{Draft, Timestamp};
 
 const DEFAULT_LEASE_SECONDS: u32 = 300;
 
@@ -52,7 +52,7 @@ impl Search {
 }
 
 impl State {
-    /// The task that a robot holds: a started one first, else its most urgent.
+    /// The task that a robot blocks: a started one first, else its most urgent.
     pub fn held_by(&self, robot: &RobotId) -> Option<&Arc<Task>> {
         let tasks = tasks_under(&self.active_by_robot, robot).filter_map(|id| self.task(id));
         tasks.min_by_key(|task| (task.status != Status::InProgress, task.priority, task.due_at()))
@@ -167,6 +167,6 @@ pub fn claim(draft: &mut Draft<State>, by: &Actor, args: &ClaimNext) -> Claim {
     };
     let run = task.run.insert(Run::new(args.robot_id.clone(), args.robot_name.clone(), now));
     run.lease = Some(Lease::starting(now, args.lease_seconds.unwrap_or(DEFAULT_LEASE_SECONDS)));
-    task.record(EventKind::StatusChanged, Status::Assigned, &by.named(Some(args.robot_id.as_str())), now);
+    task.record(HistoryKind::StatusChanged, Status::Assigned, &by.named(Some(args.robot_id.as_str())), now);
     Claim::New(draft.put(task))
 }

@@ -2,11 +2,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{
-    Actor, CreateTask, Ending, EventKind, FleetError, Lease, Retry, RobotId, Run, State, Status, Task, TaskId,
+use crate::base::{Draft, Error, Limits, Result, Timestamp};
+use crate::fleet::{
+    Actor, CreateTask, Ending, FleetError, HistoryKind, Lease, Retry, RobotId, Run, State, Status, Task, TaskId,
     TaskUpdates, Tz, UpdateStatus, When, state::tasks_under, task::DEFAULT_PRIORITY,
 };
-use crate::base::{Draft, Error, Limits, Result, Timestamp};
 
 const FIRST_BACK_OFF: Duration = Duration::from_secs(30);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(15 * 60);
@@ -26,7 +26,7 @@ impl Changed {
 }
 
 impl State {
-    pub(super) fn require_room(&self, limits: &Limits, more: usize) -> Result<()> {
+    pub(in crate::fleet) fn require_room(&self, limits: &Limits, more: usize) -> Result<()> {
         if more > 0 && self.tasks.len() + more > limits.unfinished_tasks {
             let problem = "The tenant would have too many unfinished tasks. Finish or cancel some.";
             return Err(Error::limit("unfinished_tasks", limits.unfinished_tasks, problem));
@@ -50,8 +50,8 @@ impl Actor {
     }
 }
 
-pub(super) fn enqueue(draft: &mut Draft<State>, mut task: Task, by: &Actor) -> Arc<Task> {
-    task.record(EventKind::Created, Status::Pending, by, draft.now());
+pub(in crate::fleet) fn enqueue(draft: &mut Draft<State>, mut task: Task, by: &Actor) -> Arc<Task> {
+    task.record(HistoryKind::Created, Status::Pending, by, draft.now());
     draft.share_texts(&mut task);
     draft.put(task)
 }
@@ -144,12 +144,12 @@ pub fn update_task(
     if task.history.len() > EDITS_KEPT {
         task.history.remove(1);
     }
-    task.record(EventKind::Updated, Status::Pending, by, draft.now()).detail = Some(changes.join(", ").into());
+    task.record(HistoryKind::Updated, Status::Pending, by, draft.now()).detail = Some(changes.join(", ").into());
     Ok(draft.put(task))
 }
 
 impl Run {
-    pub(super) fn new(robot_id: RobotId, robot_name: Option<String>, now: Timestamp) -> Box<Self> {
+    pub(in crate::fleet) fn new(robot_id: RobotId, robot_name: Option<String>, now: Timestamp) -> Box<Self> {
         Box::new(Self {
             robot_id,
             robot_name: robot_name.map(Arc::from),
@@ -161,12 +161,12 @@ impl Run {
         })
     }
 
-    pub(super) fn renew(&mut self, now: Timestamp) {
+    pub(in crate::fleet) fn renew(&mut self, now: Timestamp) {
         self.lease = self.lease.map(|lease| Lease::starting(now, lease.seconds));
     }
 
     /// Takes in a robot's report that it has started, completed or failed.
-    pub(super) fn report(&mut self, args: &UpdateStatus, tz: &Tz, now: Timestamp) -> Result<()> {
+    pub(in crate::fleet) fn report(&mut self, args: &UpdateStatus, tz: &Tz, now: Timestamp) -> Result<()> {
         let given = |when: Option<When>| when.map(|when| when.resolve(tz));
         self.actual_start = given(args.actual_start).or(self.actual_start);
         self.completion_rate = args.completion_rate.or(self.completion_rate);
@@ -192,7 +192,7 @@ impl UpdateStatus {
     }
 
     /// Refuses a report that lacks what its status needs.
-    pub(super) fn check(&self) -> Result<()> {
+    pub(in crate::fleet) fn check(&self) -> Result<()> {
         let required = |name, what| Err(Error::invalid(name, format_args!("required for {}. {what}", self.status)));
         match self.status {
             Status::Assigned if self.robot_id.is_none() => required("robot_id", "Name the robot."),
@@ -205,7 +205,7 @@ impl UpdateStatus {
     }
 
     /// Whether the report is from the task's own robot, or names none.
-    pub(super) fn fits_robot_of(&self, task: &Task) -> bool {
+    pub(in crate::fleet) fn fits_robot_of(&self, task: &Task) -> bool {
         self.robot_id.as_ref().zip(task.robot_id()).is_none_or(|(named, holder)| named == holder)
     }
 
@@ -237,7 +237,7 @@ pub fn update_status(
         (Status::Cancelled, _) | (_, None) => {}
         (_, Some(run)) => run.report(args, tz, now)?,
     }
-    let line = task.record(EventKind::StatusChanged, args.status, &by, now);
+    let line = task.record(HistoryKind::StatusChanged, args.status, &by, now);
     if matches!(args.status, Status::Failed | Status::Cancelled) {
         line.detail = args.reason();
         task.ending = Some(Box::new(Ending { reason: args.reason(), ..Ending::default() }));
@@ -249,7 +249,7 @@ pub fn update_status(
 }
 
 /// Stores and counts a task that has just finished, and queues a retry if one is wanted and attempts are left.
-pub(super) fn finish(draft: &mut Draft<State>, mut task: Task, wants_retry: bool, by: &Actor) -> Changed {
+pub(in crate::fleet) fn finish(draft: &mut Draft<State>, mut task: Task, wants_retry: bool, by: &Actor) -> Changed {
     if let Some(run) = &mut task.run {
         run.lease = None;
     }

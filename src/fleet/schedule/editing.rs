@@ -2,13 +2,13 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::{
+use crate::base::{Draft, Error, Limits, Result, Timestamp};
+use crate::fleet::{
     Actor, CreateSchedule, FleetError, Frequency, Schedule, ScheduleId, ScheduleUpdates, State, Timing, Tz,
     calendar::MINUTES_A_DAY,
-    overlap,
+    schedule::overlap,
     task::{DEFAULT_ESTIMATE_MINUTES, DEFAULT_PRIORITY},
 };
-use crate::base::{Draft, Error, Limits, Result, Timestamp};
 
 impl CreateSchedule {
     /// The schedule that these arguments describe. `path` is what precedes their names in an error.
@@ -112,7 +112,7 @@ pub fn update_schedule(
     id: ScheduleId,
     updates: ScheduleUpdates,
 ) -> Result<Arc<Schedule>> {
-    use super::ScheduleField::{DayOfMonth, EndDate, StartDate};
+    use crate::fleet::ScheduleField::{DayOfMonth, EndDate, StartDate};
 
     let (old, now) = (draft.schedule(id)?.clone(), draft.now());
     if updates == ScheduleUpdates::default() {

@@ -1,7 +1,7 @@
 //! Tasks as the rows of a spreadsheet.
 
-use super::{State, Task, TaskView, Tz};
 use crate::base::{TenantId, Timestamp};
+use crate::fleet::{State, Task, TaskView, Tz};
 
 /// Excel spills a longer cell into the next row, where its rest could start a formula.
 const CELL_UNITS: usize = 32_000;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Draft, EventKind, FailedCheck, Hold, Holder, Plan, PlanError, Status, Task, TaskId, error::causes};
+use super::{Draft, FailedCheck, HistoryKind, Hold, Holder, Plan, PlanError, Status, Task, TaskId, error::causes};
 use crate::base::{Outage, ProjectId, Timestamp};
 
 pub const DEFAULT_LEASE_SECONDS: u32 = 7200;
@@ -67,7 +67,7 @@ pub fn start(
         Some(hold) if hold.holder == *by => Start::Resumed,
         Some(hold) if hold.holder.yields_to(by) => {
             let from = hold.holder.to_string();
-            task.record(now, by, EventKind::TakenOver { from });
+            task.record(now, by, HistoryKind::TakenOver { from });
             Start::TakenOver
         }
         Some(_) if task.displaced.contains(by) => return Err(PlanError::displaced(&task)),
@@ -76,7 +76,7 @@ pub fn start(
             if let Some(causes) = causes(plan.blockers(&task)) {
                 return Err(PlanError::Blocked { task: task.label(), causes });
             }
-            task.record(now, by, EventKind::Started);
+            task.record(now, by, HistoryKind::Started);
             Start::Started
         }
     };
@@ -124,19 +124,19 @@ pub fn verify(
         task.dislodge(by);
         (task.status, task.completed_at, task.summary) = (Status::Completed, Some(now), Some(summary));
         task.failures_in_a_row = 0;
-        task.record(now, by, EventKind::Completed { score });
+        task.record(now, by, HistoryKind::Completed { score });
         return Ok(draft.put(task));
     }
 
     task.failed_checks.push(FailedCheck { at: now, by: by.to_string(), score, feedback: summary });
     task.failed_checks.drain(..task.failed_checks.len().saturating_sub(FAILED_CHECKS_KEPT));
     task.failures_in_a_row += 1;
-    task.record(now, by, EventKind::CheckFailed { score });
+    task.record(now, by, HistoryKind::CheckFailed { score });
     if task.failures_in_a_row >= MAX_FAILURES {
         let reason = format!("{MAX_FAILURES} checks in a row failed. A person has to look at it.");
         task.dislodge(by);
         task.blocked_reason = Some(reason.clone());
-        task.record(now, by, EventKind::Blocked { reason });
+        task.record(now, by, HistoryKind::Blocked { reason });
     } else if task.hold.is_some() || plan.blockers(&task).next().is_none() {
         (task.status, task.lapsed) = (Status::InProgress, None);
         task.hold = Some(Hold::new(by.clone(), seconds, now));
@@ -178,7 +178,7 @@ pub fn lapse(draft: &mut Draft<'_>) -> Vec<Arc<Task>> {
     let ended: Vec<Task> = ended.map(|(_, task)| Task::clone(task)).collect();
     let lapse = |mut task: Task| {
         if let Some(hold) = task.hold.take() {
-            task.record(now, &hold.holder, EventKind::Lapsed);
+            task.record(now, &hold.holder, HistoryKind::Lapsed);
             (task.status, task.lapsed) = (Status::Pending, Some(hold));
         }
         draft.put(task)

@@ -1,15 +1,15 @@
-//! Zones, and what keeps robots out of them: pauses and holds.
+//! Zones, and what keeps robots out of them: pauses and zone blocks.
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
+use crate::base::{Draft, Error, Keeps, Limits, Record, Result, Subject, Timestamp};
+use crate::fleet::{
     Actor, BuildingId, FleetError, RobotId, SetPause, State, TaskId, Tz, ZoneId, ZoneInput,
     state::{mark, tasks_under},
 };
-use crate::base::{Draft, Error, Holds, Limits, Record, Result, Subject, Timestamp};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Zone {
@@ -32,7 +32,7 @@ pub struct Pause {
 
 /// Keeps other robots out of a zone in which one whose lease lapsed may still be working.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Hold {
+pub struct ZoneBlock {
     pub task_id: TaskId,
     pub zone_id: ZoneId,
     pub robot_id: RobotId,
@@ -52,6 +52,10 @@ fn pause_key(zone: Option<&ZoneId>, building: Option<&BuildingId>) -> String {
 impl State {
     pub fn zone(&self, id: &ZoneId) -> Option<&Arc<Zone>> {
         self.zones.get(id)
+    }
+
+    pub(in crate::fleet) fn zone_name(&self, id: &ZoneId) -> Option<Arc<str>> {
+        self.zone(id).map(|zone| zone.name.clone())
     }
 
     /// The zones of a building, or with none all, by id.
@@ -86,11 +90,16 @@ impl State {
         self.pauses.values()
     }
 
-    pub fn holds(&self) -> impl Iterator<Item = &Arc<Hold>> {
-        self.holds.values()
+    pub(crate) fn zone_blocks(&self) -> impl Iterator<Item = &Arc<ZoneBlock>> {
+        self.blocks.values()
     }
 
-    pub(super) fn is_all_paused(&self) -> bool {
+    /// The released name of [`Self::zone_blocks`].
+    pub fn holds(&self) -> impl Iterator<Item = &Arc<ZoneBlock>> {
+        self.zone_blocks()
+    }
+
+    pub(in crate::fleet) fn is_all_paused(&self) -> bool {
         self.pauses.contains_key(EVERYTHING)
     }
 
@@ -110,7 +119,7 @@ impl State {
 
     /// Whether a robot is, or may still be, at work in a zone.
     pub fn is_zone_busy(&self, zone: &ZoneId) -> bool {
-        [&self.active_by_zone, &self.holds_by_zone].into_iter().any(|index| tasks_under(index, zone).next().is_some())
+        [&self.active_by_zone, &self.blocks_by_zone].into_iter().any(|index| tasks_under(index, zone).next().is_some())
     }
 
     fn refresh_gate(&mut self, zone: &ZoneId) {
@@ -137,9 +146,9 @@ impl State {
         }
     }
 
-    fn index_hold(&mut self, hold: &Hold, present: bool) {
-        mark(&mut self.holds_by_zone, Some((hold.zone_id.clone(), hold.task_id)), present);
-        mark(&mut self.hold_ends, Some((hold.until, hold.task_id)), present);
+    fn index_block(&mut self, block: &ZoneBlock, present: bool) {
+        mark(&mut self.blocks_by_zone, Some((block.zone_id.clone(), block.task_id)), present);
+        mark(&mut self.block_ends, Some((block.until, block.task_id)), present);
     }
 }
 
@@ -158,7 +167,7 @@ macro_rules! held {
             }
         }
 
-        impl Holds<$record> for State {
+        impl Keeps<$record> for State {
             fn insert(&mut self, record: Arc<$record>) {
                 if let Some(old) = self.$map.insert($id_of(&record), record.clone()) {
                     self.$index(&old, false);
@@ -176,7 +185,7 @@ macro_rules! held {
 }
 
 held!(Zone, "fleet_zone", zones: ZoneId = |zone: &Zone| zone.zone_id.clone(), index_zone);
-held!(Hold, "fleet_hold", holds: TaskId = |hold: &Hold| hold.task_id, index_hold);
+held!(ZoneBlock, "fleet_hold", blocks: TaskId = |block: &ZoneBlock| block.task_id, index_block);
 held!(
     Pause,
     "fleet_pause",

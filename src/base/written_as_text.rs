@@ -32,4 +32,4 @@ macro_rules! written_as_text {
         }
     };
 }
-pub(super) use written_as_text;
+pub(crate) use written_as_text;

@@ -8,12 +8,12 @@ use std::{cmp::Reverse, collections::BinaryHeap, iter};
 
 use imbl::{OrdMap, OrdSet};
 
-use super::{Task, TaskId, TaskType, ZoneId};
 use crate::base::Timestamp;
+use crate::fleet::{Task, TaskId, TaskType, ZoneId};
 
 /// A task's place in the pending order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Rank {
+pub(in crate::fleet) struct Rank {
     priority: u8,
     pub due: Timestamp,
     created: Timestamp,
@@ -36,7 +36,7 @@ impl Rank {
 
 /// A task in its lane.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
+pub(in crate::fleet) struct Place {
     pub zone: ZoneId,
     pub task_type: TaskType,
     pub rank: Rank,
@@ -57,7 +57,7 @@ impl Place {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Queue {
+pub(in crate::fleet) struct Queue {
     order: OrdSet<Rank>,
     lanes: OrdSet<Place>,
     /// The first task of each lane whose zone is not shut.

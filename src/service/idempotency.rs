@@ -44,7 +44,7 @@ impl Record for FirstReply {
 
 impl Service {
     /// A write whose reply is remembered under the caller's key, if it has one, once the attempt is done.
-    pub(super) async fn write_once<T: Reply>(
+    pub(super) async fn write_idempotent<T: Reply>(
         &self,
         caller: &Caller,
         attempt: impl Fn(&mut Tx) -> Result<Attempt<T>> + Send + 'static,

@@ -4,8 +4,10 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Actor, Day, Frequency, Schedule, ScheduleId, State, Task, TaskId, Turn, Window, calendar::minutes, tasks};
 use crate::base::{Draft, Limits, Record, Result, Timestamp};
+use crate::fleet::{
+    Actor, Day, Frequency, Schedule, ScheduleId, State, Task, TaskId, Turn, Window, calendar::minutes, task::life,
+};
 
 /// How long the timer leaves a schedule whose tasks the tenant has no room for.
 const FULL_PAUSE_MINUTES: u32 = 5;
@@ -95,7 +97,7 @@ fn make_tasks(
             generated_for: Some(date),
             ..Task::new(id, schedule.zone_id.clone(), schedule.task_type, by, draft.now())
         };
-        tasks::enqueue(draft, task, by)
+        life::enqueue(draft, task, by)
     };
     windows.iter().map(make).collect()
 }

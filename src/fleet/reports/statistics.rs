@@ -10,8 +10,8 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Day, Facet, Measures, State, TaskId, Tz};
 use crate::base::Timestamp;
+use crate::fleet::{Day, Facet, Measures, State, TaskId, Tz};
 
 const TOP_REASONS: usize = 5;
 

@@ -1,7 +1,7 @@
 //! A piece of work: a task and its retries, as statistics see them. The last task of the chain stands for it.
 
-use super::{Outcome, RobotId, Status, Task, TaskType};
 use crate::base::Timestamp;
+use crate::fleet::{Outcome, RobotId, Status, Task, TaskType};
 
 /// Reasons are compared by their start, which keeps an index entry small.
 const REASON_CHARS: usize = 120;

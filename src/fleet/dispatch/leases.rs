@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{
-    Actor, Ending, EventKind, FleetError, Heartbeat, Hold, Lease, State, Status, Task, Tz, UpdateStatus, ZoneId,
+use crate::base::{Draft, Outage, Record, Result, excerpt};
+use crate::fleet::{
+    Actor, Ending, FleetError, Heartbeat, HistoryKind, Lease, State, Status, Task, Tz, UpdateStatus, ZoneBlock, ZoneId,
     calendar::minutes,
     task::DEFAULT_ESTIMATE_MINUTES,
-    tasks::{Changed, finish},
+    task::life::{Changed, finish},
 };
-use crate::base::{Draft, Outage, Record, Result, excerpt};
 
 impl State {
     /// Why a robot at work in a zone must stop, if it must.
@@ -41,21 +41,26 @@ pub fn heartbeat(draft: &mut Draft<State>, by: &Actor, old: &Task, args: &Heartb
     Ok(draft.put(task))
 }
 
-/// Ends a task whose lease has run out, queues its retry, and holds its zone for the rest of the estimate.
+/// Ends a task whose lease has run out, queues its retry, and blocks its zone for the rest of the estimate.
 pub fn lapse(draft: &mut Draft<State>, old: &Task) -> Option<Changed> {
     let (now, by) = (draft.now(), Actor::system());
     let at = old.lease().map(|lease| lease.until).filter(|until| *until <= now)?;
     let mut task = old.clone();
     let run = task.run.as_mut()?;
     run.actual_end = run.actual_start.map(|start| start.max(at));
-    // The robot's own clock says when it started, and must not hold a zone for longer than ours would.
+    // The robot's own clock says when it started, and must not block a zone for longer than ours would.
     let began = run.actual_start.map_or(run.assigned_at, |start| start.clamp(run.assigned_at.min(at), at));
     let until = began + minutes(old.estimated_duration.unwrap_or(DEFAULT_ESTIMATE_MINUTES));
     if until > now {
-        draft.put(Hold { task_id: old.task_id, zone_id: old.zone_id.clone(), robot_id: run.robot_id.clone(), until });
+        draft.put(ZoneBlock {
+            task_id: old.task_id,
+            zone_id: old.zone_id.clone(),
+            robot_id: run.robot_id.clone(),
+            until,
+        });
     }
     let status = if old.status == Status::InProgress { Status::Failed } else { Status::Cancelled };
-    task.record(EventKind::LeaseLapsed, status, &by, now).detail = Some(format!("lease lapsed at {at}").into());
+    task.record(HistoryKind::LeaseLapsed, status, &by, now).detail = Some(format!("lease lapsed at {at}").into());
     let ending = Ending { reason: Some("lease lapsed".into()), lapsed_at: Some(at), ..Ending::default() };
     task.ending = Some(Box::new(ending));
     Some(finish(draft, task, true, &by))
@@ -76,8 +81,8 @@ pub fn report_late(
         return Err(FleetError::Transition { from: old.status, to: args.status }.into());
     };
     // Any report of an end says that the robot has left the zone.
-    if let Some(hold) = draft.holds.get(&id).filter(|_| args.status.is_finished()) {
-        draft.delete::<Hold>(hold.key());
+    if let Some(block) = draft.blocks.get(&id).filter(|_| args.status.is_finished()) {
+        draft.delete::<ZoneBlock>(block.key());
     }
     if args.status != Status::Completed {
         return Ok((FleetError::LeaseLapsed { task: id, at }, Vec::new()));
@@ -90,13 +95,13 @@ pub fn report_late(
     let (mut task, mut run) = (old.clone(), run.clone());
     run.report(args, tz, now)?;
     let detail = format!("completion_rate {}", run.completion_rate.unwrap_or_default());
-    task.record(EventKind::LateCompletion, old.status, &by, now).detail = Some(detail.into());
+    task.record(HistoryKind::LateCompletion, old.status, &by, now).detail = Some(detail.into());
     task.ending.get_or_insert_default().completed_late = Some(run.clone());
     let mut changed = vec![draft.put(task)];
     if latest.status == Status::Pending {
         let mut retry = latest.clone();
         let detail = format!("robot {} completed task {id} late", excerpt(run.robot_id.as_str()));
-        retry.record(EventKind::StatusChanged, Status::Cancelled, &by, now).detail = Some(detail.into());
+        retry.record(HistoryKind::StatusChanged, Status::Cancelled, &by, now).detail = Some(detail.into());
         let reason = Some("completed by an earlier attempt".into());
         retry.ending = Some(Box::new(Ending { reason, completed_late: Some(run), ..Ending::default() }));
         changed.push(finish(draft, retry, false, &by).task);

@@ -5,8 +5,8 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::{Day, Slot, Timing, Window, calendar::MINUTES_A_DAY};
 use crate::base::Timestamp;
+use crate::fleet::{Day, Slot, Timing, Window, calendar::MINUTES_A_DAY};
 
 /// Weekdays, month lengths and so clock changes repeat every 28 years.
 const CYCLE_DAYS: i32 = 28 * 365 + 7;
@@ -15,7 +15,7 @@ const REACH_DAYS: i32 = 3;
 const YEAR_DAYS: i32 = 366;
 
 /// An instant at which both are open, on the earliest date that has one.
-pub(super) fn meeting(a: &Timing, b: &Timing, today: Day) -> Option<Timestamp> {
+pub(in crate::fleet) fn meeting(a: &Timing, b: &Timing, today: Day) -> Option<Timestamp> {
     let (first, last) = common_dates(a, b, today)?;
     let (from, until) = (a.timezone.start_of(first - REACH_DAYS), a.timezone.end_of(last + REACH_DAYS));
     let mut changes: BTreeSet<Timestamp> = a.timezone.changes(from, until).collect();
@@ -77,7 +77,7 @@ fn day_gaps(x: &Slot, y: &Slot, lead: i32, slack: i32) -> impl Iterator<Item = i
 
 /// The places of two slots of one schedule that overlap on the wall clock. Clock changes do not count here, or no
 /// schedule could fill a night with slots.
-pub(super) fn clashing_slots(timing: &Timing) -> Option<(usize, usize)> {
+pub(in crate::fleet) fn clashing_slots(timing: &Timing) -> Option<(usize, usize)> {
     let slots = &timing.time_slots;
     let first = timing.bounds().0.unwrap_or(timing.created_on.min(timing.end_date.unwrap_or(Day::MAX) - YEAR_DAYS));
     let clash = |x: &Slot, y: &Slot| {

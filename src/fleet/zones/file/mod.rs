@@ -9,8 +9,8 @@ use std::collections::{BTreeSet, HashMap};
 pub use json::zone_from_json;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{BuildingId, ZoneId, ZoneInput};
 use crate::base::{decode_text, excerpt};
+use crate::fleet::{BuildingId, ZoneId, ZoneInput};
 
 /// What a file holds.
 #[derive(Debug, Default)]

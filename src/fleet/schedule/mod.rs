@@ -1,0 +1,14 @@
+//! Schedules: when each falls, that two of a zone never meet, and the tasks that they generate.
+
+mod args;
+mod editing;
+mod generation;
+mod overlap;
+mod record;
+mod replies;
+
+pub use args::*;
+pub use editing::{create_schedule, delete_schedule, update_schedule};
+pub use generation::{Generated, Marks, generate, take_turn};
+pub use record::{Frequency, Schedule, Slot, Timing, Turn, Window};
+pub use replies::*;
