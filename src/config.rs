@@ -1,6 +1,7 @@
 //! The settings. `config/default.toml` gives the defaults and explains each.
 
 mod layers;
+mod provider;
 mod space;
 mod values;
 
@@ -15,6 +16,7 @@ use serde::Deserialize;
 use url::Url;
 
 use self::layers::Layers;
+pub(crate) use self::provider::ProviderSettings;
 pub use self::{space::SpaceSettings, values::Secret};
 use crate::base::{Limits, excerpt};
 
@@ -64,6 +66,10 @@ pub struct Settings {
     pub guidance: GuidanceSettings,
     pub space: SpaceSettings,
     pub limits: Limits,
+    pub(crate) provider: ProviderSettings,
+    /// What was odd in the settings and yet no reason to refuse them, for the log once it is open.
+    #[serde(skip)]
+    pub(crate) warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -149,7 +155,8 @@ impl Settings {
         }
         layers.add_variables(variables)?;
         layers.add_flags(flags)?;
-        let mut settings: Self = layers.deserialize()?;
+        let warnings = layers.take_warnings();
+        let mut settings = Self { warnings, ..layers.deserialize()? };
         settings.read_secret_files()?;
         settings.space.complete()?;
         settings.check()?;

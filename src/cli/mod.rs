@@ -2,6 +2,7 @@
 
 mod backup;
 mod banner;
+mod check;
 mod delete_tenant;
 mod export;
 pub mod gui;
@@ -48,6 +49,8 @@ enum Command {
     Export(export::Args),
     /// Copy the SQLite database while the service runs
     Backup(backup::Args),
+    /// Verify the settings and the database, and change nothing
+    Check(check::Args),
     /// Delete all of a tenant's data
     DeleteTenant(delete_tenant::Args),
     /// Exit with 0 if the service on this machine answers
@@ -90,6 +93,7 @@ pub fn main() -> ExitCode {
 fn run(cli: Cli) -> Result<()> {
     let settings = Arc::new(cli.flags.settings()?);
     let _logs = telemetry::logs::init(&settings.log);
+    settings.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
         match cli.command.unwrap_or(Command::Serve) {
@@ -100,6 +104,7 @@ fn run(cli: Cli) -> Result<()> {
             Command::Import(args) => import::run(settings, args).await,
             Command::Export(args) => export::run(settings, args).await,
             Command::Backup(args) => backup::run(&settings, args).await,
+            Command::Check(args) => check::run(&settings, args).await,
             Command::DeleteTenant(args) => delete_tenant::run(settings, args).await,
             Command::Healthcheck(args) => healthcheck::run(&settings, args).await,
         }

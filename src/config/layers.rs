@@ -21,11 +21,15 @@ const MAY_BE_ZERO: [&str; 6] = [
 ];
 
 /// Each setting's value, by its dotted key.
-pub struct Layers(BTreeMap<String, Value>);
+pub struct Layers(BTreeMap<String, Value>, Vec<String>);
 
 impl Layers {
     pub fn defaults() -> Result<Self> {
-        parse(DEFAULTS).map(Self)
+        Ok(Self(parse(DEFAULTS)?, Vec::new()))
+    }
+
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.1)
     }
 
     pub fn add_file(&mut self, path: &Path) -> Result<()> {

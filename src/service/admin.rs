@@ -47,6 +47,12 @@ impl Service {
         tokio::task::spawn_blocking(move || database.backup(&target)).await?
     }
 
+    /// Verifies the database. Like a backup, it needs no open service.
+    pub(crate) async fn check(settings: &Settings) -> anyhow::Result<()> {
+        let database = Database::new(settings)?;
+        tokio::task::spawn_blocking(move || database.check()).await?
+    }
+
     async fn on_tenant<T: Send + 'static>(
         &self,
         caller: &Caller,

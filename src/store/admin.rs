@@ -116,6 +116,14 @@ impl Database {
         })
     }
 
+    /// Verifies the database without changing it.
+    pub(crate) fn check(&self) -> anyhow::Result<()> {
+        Ok(self
+            .connect()?
+            .row(super::heartbeat::Heartbeat::QUERY, &[], super::heartbeat::Heartbeat::from_row)
+            .map(drop)?)
+    }
+
     /// Copies the SQLite file as of one instant, while others write to it. It does not migrate, so a newer release
     /// can take the copy to go back to. The copy appears under its name only when it is whole and on disk.
     pub fn backup(&self, target: &Path) -> anyhow::Result<()> {

@@ -15,6 +15,7 @@ mod log;
 mod pool;
 mod postgres;
 mod queue;
+mod readiness;
 mod records;
 mod running;
 mod sql;

@@ -17,12 +17,11 @@ use parking_lot::Mutex;
 use super::{
     command::{self, Command},
     database::Database,
-    heartbeat::{self, Heartbeat},
-    log,
+    heartbeat, log,
     pool::{self, Heads, Link, Query},
     queue::FairQueue,
     records::{self, Scan},
-    sql::{Connection, DbError, DbResult},
+    sql::{Connection, DbResult},
     state::{Position, Snapshot},
     tenant::{Tenant, Watch},
     tx::{Tx, Upkeep, decode},
@@ -33,7 +32,6 @@ use crate::{
     config::Settings,
 };
 
-const READY_TIMEOUT: Duration = Duration::from_secs(2);
 const PURGE_BATCH: usize = 1000;
 
 pub struct Store {
@@ -43,7 +41,7 @@ pub struct Store {
     readers: Arc<FairQueue<Query>>,
     heads: Heads,
     threads: Mutex<Vec<JoinHandle<()>>>,
-    failing: Arc<AtomicBool>,
+    pub(super) failing: Arc<AtomicBool>,
     clock: Clock,
 }
 
@@ -192,7 +190,7 @@ impl Store {
         Ok(result.await?)
     }
 
-    async fn query_all<T: Send + 'static>(
+    pub(super) async fn query_all<T: Send + 'static>(
         &self,
         read: impl FnOnce(&mut dyn Connection) -> DbResult<T> + Send + 'static,
     ) -> Result<T> {
@@ -201,7 +199,7 @@ impl Store {
         Ok(result.await?)
     }
 
-    async fn chore<T: Send + 'static>(
+    pub(super) async fn chore<T: Send + 'static>(
         &self,
         write: impl FnOnce(&mut dyn Connection) -> DbResult<T> + Send + 'static,
     ) -> Result<T> {
@@ -248,20 +246,6 @@ impl Store {
 
     pub fn queued_writes(&self) -> usize {
         self.writers.iter().map(|queue| queue.len()).sum()
-    }
-
-    /// Whether the database answers with a schema that we know and, after a failed write, takes writes again.
-    pub async fn ready(&self) -> Result<()> {
-        let check = async {
-            self.query_all(|db| db.row(Heartbeat::QUERY, &[], Heartbeat::from_row)).await?;
-            if self.failing.load(Ordering::Relaxed) {
-                self.chore(heartbeat::probe).await?;
-                self.failing.store(false, Ordering::Relaxed);
-            }
-            Ok(())
-        };
-        let late = || DbError::Away("the database did not answer the readiness check".into()).into();
-        tokio::time::timeout(READY_TIMEOUT, check).await.unwrap_or_else(|_| Err(late()))
     }
 
     /// Refuses new work, finishes what is queued, and closes the database.
