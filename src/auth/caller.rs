@@ -83,10 +83,15 @@ impl Caller {
     }
 
     pub fn require(&self, access: Access) -> Result<()> {
-        if self.can(access) {
+        self.require_either(access, None)
+    }
+
+    pub(crate) fn require_either(&self, access: Access, or: Option<Access>) -> Result<()> {
+        let scopes = access.or(or);
+        if self.identity.scopes.include_one_of(scopes) {
             return Ok(());
         }
-        let wanted = access.granted_by().names().collect::<Vec<_>>().join(" or ");
+        let wanted = scopes.names().collect::<Vec<_>>().join(" or ");
         Err(Error::new(Code::Forbidden, format_args!("This needs the scope {wanted}. Use a token that has it.")))
     }
 }

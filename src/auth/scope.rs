@@ -34,7 +34,12 @@ impl Scopes {
     }
 
     pub fn allow(self, access: Access) -> bool {
-        self.0 & (access.granted_by().0 | ADMIN) != 0
+        self.include_one_of(access.granted_by())
+    }
+
+    /// `admin` stands for any.
+    pub(crate) fn include_one_of(self, wanted: Self) -> bool {
+        self.0 & (wanted.0 | ADMIN) != 0
     }
 }
 
@@ -71,6 +76,11 @@ pub enum Access {
 }
 
 impl Access {
+    /// The scopes of which any one gives this access or the other.
+    pub(crate) fn or(self, other: Option<Self>) -> Scopes {
+        Scopes(self.granted_by().0 | other.map_or(0, |other| other.granted_by().0))
+    }
+
     /// The scopes of which any one gives this access, narrowest first. `admin` gives all and is listed only for
     /// itself.
     pub fn granted_by(self) -> Scopes {

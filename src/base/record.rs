@@ -33,6 +33,38 @@ pub trait Keeps<R: Record> {
     fn remove(&mut self, key: &str);
 }
 
+/// How a part's state indexes one kind of live record. [`live_records`] makes it a [`Keeps`].
+pub(crate) trait Indexes<R: Record> {
+    fn insert(&mut self, record: Arc<R>);
+
+    fn remove(&mut self, key: &str);
+}
+
+/// Lists the kinds of record that a part's state keeps in memory. The one list lets a draft write each kind and
+/// replays each from the database, so code that writes a kind which is not replayed does not compile.
+macro_rules! live_records {
+    ($state:ty: $($record:ty),+ $(,)?) => {
+        $(impl $crate::base::Keeps<$record> for $state {
+            fn insert(&mut self, record: std::sync::Arc<$record>) {
+                $crate::base::Indexes::<$record>::insert(self, record);
+            }
+
+            fn remove(&mut self, key: &str) {
+                $crate::base::Indexes::<$record>::remove(self, key);
+            }
+        })+
+
+        impl $state {
+            /// Takes in a stored row, if it belongs to this part.
+            pub fn replay(&mut self, row: $crate::base::Replay<'_>) -> serde_json::Result<()> {
+                $(row.apply::<$record>(self)?;)+
+                Ok(())
+            }
+        }
+    };
+}
+pub(crate) use live_records;
+
 /// A [`Record`] of any kind.
 pub trait Stored: Any + Send + Sync {
     fn to_json(&self) -> serde_json::Result<String>;

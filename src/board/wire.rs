@@ -10,7 +10,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 
 use crate::{
-    base::{Code, Error, Result},
+    base::{Code, Error, Result, without_mark},
     tools::Reply,
 };
 
@@ -99,7 +99,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
 
 /// A JSON body, whatever its `Content-Type` says. No body is an empty object.
 pub fn body<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii();
+    let bytes = without_mark(bytes).trim_ascii();
     serde_json::from_slice(if bytes.is_empty() { b"{}" } else { bytes })
         .map_err(|error| Error::invalid("body", format_args!("{error}. Send one JSON object.")))
 }

@@ -1,12 +1,12 @@
 //! Lays the file, the variables and the flags over the defaults, which say what keys exist and of what type.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Context, Result, anyhow, bail};
 use config::{Config, File, FileFormat, Map, Source, Value, ValueKind};
 use serde::de::DeserializeOwned;
 
-use crate::base::{excerpt, nearest};
+use crate::base::{excerpt, nearest, read_text};
 
 const DEFAULTS: &str = include_str!("../../config/default.toml");
 const PREFIX: &str = "TASKYARD_";
@@ -33,10 +33,7 @@ impl Layers {
     }
 
     pub fn add_file(&mut self, path: &Path) -> Result<()> {
-        let mut add = || {
-            let text = fs::read_to_string(path)?;
-            parse(text.trim_start_matches('\u{feff}'))?.into_iter().try_for_each(|(key, value)| self.set(&key, value))
-        };
+        let mut add = || parse(&read_text(path)?)?.into_iter().try_for_each(|(key, value)| self.set(&key, value));
         add().with_context(|| format!("In {}", path.display()))
     }
 

@@ -1,13 +1,13 @@
 //! The space servers. Only the operator names them, so no tenant can make the service call an address.
 
-use std::{collections::BTreeMap, fs};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
 
 use super::{Secret, layers::describe, values};
-use crate::base::{TenantId, excerpt};
+use crate::base::{TenantId, excerpt, read_text};
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,7 +26,7 @@ impl SpaceSettings {
     /// Reads the token files, and checks every token.
     pub(super) fn complete(&mut self) -> Result<()> {
         for (tenant, file) in &self.token_files {
-            let token = fs::read_to_string(file).with_context(|| format!("space.token_files: cannot read {file}"))?;
+            let token = read_text(file).with_context(|| format!("space.token_files: cannot read {file}"))?;
             let is_only = self.tokens.insert(tenant.clone(), token.trim().to_owned().into()).is_none();
             ensure!(is_only, "Both space.tokens and space.token_files name {}. Keep one.", excerpt(tenant.as_str()));
         }

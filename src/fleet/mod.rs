@@ -24,5 +24,7 @@ pub use state::{Finished, State};
 pub use task::*;
 pub use timer::{PASS, expire, sweep};
 pub use zones::*;
+
+pub use crate::base::Lease;
 // Released names.
 pub use self::{HistoryKind as EventKind, HistoryLine as Event, ZoneBlock as Hold};

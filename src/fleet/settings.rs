@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Day, State, Tz, calendar::minutes};
-use crate::base::{Draft, Keeps, Record};
+use crate::base::{Draft, Indexes, Record};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -43,7 +43,7 @@ impl Record for Settings {
     }
 }
 
-impl Keeps<Settings> for State {
+impl Indexes<Settings> for State {
     fn insert(&mut self, record: Arc<Settings>) {
         self.settings = record;
     }

@@ -9,7 +9,7 @@ use super::{
     BuildingId, FleetError, Pause, RobotId, Schedule, ScheduleId, Settings, Status, Task, TaskId, Zone, ZoneBlock,
     ZoneId, dispatch::queue::Queue,
 };
-use crate::base::{Keeps, Record, Replay, Timestamp};
+use crate::base::{Indexes, Record, Timestamp, live_records};
 
 /// It is made of persistent maps, so a clone is cheap.
 #[derive(Clone, Default)]
@@ -78,7 +78,7 @@ impl Record for Finished {
     }
 }
 
-impl Keeps<Finished> for State {
+impl Indexes<Finished> for State {
     fn insert(&mut self, record: Arc<Finished>) {
         self.finished = *record;
     }
@@ -107,18 +107,9 @@ pub(super) fn due<T: Ord + Clone>(index: &OrdSet<(Timestamp, T)>, now: Timestamp
     index.iter().take_while(|(at, _)| *at <= now).take(most).map(|(_, entry)| entry.clone()).collect()
 }
 
-impl State {
-    /// Takes in a stored row, if it belongs to this part.
-    pub fn replay(&mut self, row: Replay<'_>) -> serde_json::Result<()> {
-        row.apply::<Task>(self)?;
-        row.apply::<Schedule>(self)?;
-        row.apply::<Zone>(self)?;
-        row.apply::<Pause>(self)?;
-        row.apply::<ZoneBlock>(self)?;
-        row.apply::<Settings>(self)?;
-        row.apply::<Finished>(self)
-    }
+live_records!(State: Task, Schedule, Zone, Pause, ZoneBlock, Settings, Finished);
 
+impl State {
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
@@ -214,7 +205,7 @@ impl State {
     }
 }
 
-impl Keeps<Task> for State {
+impl Indexes<Task> for State {
     fn insert(&mut self, mut task: Arc<Task>) {
         // Only a task that was just read from the database has no other owner.
         if let Some(task) = Arc::get_mut(&mut task) {
@@ -233,7 +224,7 @@ impl Keeps<Task> for State {
     }
 }
 
-impl Keeps<Schedule> for State {
+impl Indexes<Schedule> for State {
     fn insert(&mut self, schedule: Arc<Schedule>) {
         if let Some(old) = self.schedules.insert(schedule.schedule_id, schedule.clone()) {
             self.index_schedule(&old, false);

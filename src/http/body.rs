@@ -7,7 +7,7 @@ use bytes::{Bytes, BytesMut};
 use http_body_util::BodyExt;
 
 use super::{admission::Permit, refusal::Refusal};
-use crate::config::Settings;
+use crate::{base::without_mark, config::Settings};
 
 /// A body that needs less memory than this is not counted, so that large ones never crowd out ordinary calls.
 const UNCOUNTED_BYTES: usize = 32 * 1024;
@@ -26,11 +26,8 @@ pub struct Shape {
 pub async fn read(body: Body, settings: &Settings, permit: &mut Permit) -> Result<(Bytes, Shape), Refusal> {
     let seconds = settings.http.body_timeout_seconds;
     let reading = tokio::time::timeout(Duration::from_secs(seconds), collect(body, settings.limits.body_bytes, permit));
-    let mut bytes = reading.await.map_err(|_| Refusal::SlowBody(seconds))??;
-    // Windows tools put a byte order mark before the text of a file.
-    if bytes.starts_with("\u{feff}".as_bytes()) {
-        bytes = bytes.slice(3..);
-    }
+    let bytes = reading.await.map_err(|_| Refusal::SlowBody(seconds))??;
+    let bytes = bytes.slice_ref(without_mark(&bytes));
     let shape = Shape::of(&bytes);
     if shape.depth > settings.limits.json_depth {
         return Err(Refusal::Depth(settings.limits.json_depth));

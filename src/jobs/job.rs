@@ -7,7 +7,7 @@ use serde_json::{Value, value::RawValue};
 use uuid::Uuid;
 
 use super::{Answers, Questions};
-use crate::base::{Error, ProjectId, Record, Subject, Timestamp};
+use crate::base::{Error, ProjectId, Record, Subject, Timestamp, key};
 
 /// Something in a tenant that changes: what a job waits on, and what a client can subscribe to.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -98,15 +98,15 @@ pub struct Job {
 impl Job {
     /// What the keys of a subject's jobs, and no others, begin with.
     pub fn prefix(subject: &Subject) -> String {
-        format!("{}:{subject}/", subject.as_str().len())
+        key::prefix(subject.as_str())
     }
 
     pub fn key_of(subject: &Subject, id: Uuid) -> String {
-        format!("{}{id}", Self::prefix(subject))
+        key::under(subject.as_str(), id)
     }
 
     pub fn id_in(key: &str) -> Option<Uuid> {
-        key.rsplit_once('/').and_then(|(_, id)| id.parse().ok())
+        key::split(key).and_then(|(_, id)| id.parse().ok())
     }
 
     pub fn condition(&self) -> Option<&Condition> {

@@ -83,7 +83,7 @@ pub fn begin(
     Ok(draft.put(job))
 }
 
-/// Keeps what a look at a waiting job found. It writes only if that is news.
+/// Indexes what a look at a waiting job found. It writes only if that is news.
 pub fn note(draft: &mut Draft<State>, job: &Job, progress: Option<Progress>, look_at: Option<Timestamp>) {
     let Some(condition) = job.condition() else { return };
     if job.progress == progress && condition.look_at == look_at {

@@ -6,7 +6,7 @@ use imbl::{OrdMap, OrdSet};
 use uuid::Uuid;
 
 use super::{Job, Subscriptions, Topic};
-use crate::base::{Keeps, Replay, Subject, Timestamp};
+use crate::base::{Indexes, Subject, Timestamp, live_records};
 
 /// A job's place under one of its topics: the topic, the line, the job's order and its id.
 type Place = (Topic, String, Uuid, Uuid);
@@ -22,13 +22,9 @@ pub struct State {
     lapses: OrdSet<(Timestamp, String)>,
 }
 
-impl State {
-    /// Takes in a stored row, if it belongs to this part.
-    pub fn replay(&mut self, row: Replay<'_>) -> serde_json::Result<()> {
-        row.apply::<Job>(self)?;
-        row.apply::<Subscriptions>(self)
-    }
+live_records!(State: Job, Subscriptions);
 
+impl State {
     pub fn job(&self, id: Uuid) -> Option<&Arc<Job>> {
         self.jobs.get(&id)
     }
@@ -113,7 +109,7 @@ fn places(job: &Job) -> impl Iterator<Item = Place> {
     })
 }
 
-impl Keeps<Job> for State {
+impl Indexes<Job> for State {
     fn insert(&mut self, job: Arc<Job>) {
         self.forget(job.id);
         *self.running.entry(job.owner.subject.clone()).or_default() += 1;
@@ -129,9 +125,9 @@ impl Keeps<Job> for State {
     }
 }
 
-impl Keeps<Subscriptions> for State {
+impl Indexes<Subscriptions> for State {
     fn insert(&mut self, subscriptions: Arc<Subscriptions>) {
-        Keeps::<Subscriptions>::remove(self, &subscriptions.session);
+        Indexes::<Subscriptions>::remove(self, &subscriptions.session);
         self.lapses.insert((subscriptions.lapses_at, subscriptions.session.clone()));
         self.sessions.insert(subscriptions.session.clone(), subscriptions);
     }

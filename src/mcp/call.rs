@@ -49,7 +49,7 @@ impl Endpoint {
         let caller = caller(&mut context)?;
         let tool = self.catalog.tool(&request.name, &caller)?;
         let arguments = request.arguments.unwrap_or_default();
-        if tool.jobs == JobSupport::Forbidden || !caller.can(tool.access) {
+        if tool.jobs == JobSupport::Forbidden || !tool.allows(&caller) {
             return Ok(catalog::result(tool.call(&self.service, caller, arguments).await).into());
         }
         let stateless = context.meta.protocol_version().is_some_and(|version| version.as_str() == STATELESS);
@@ -67,7 +67,7 @@ impl Endpoint {
             Err(error) => Err(error),
             // A call that asks not to wait gains nothing from a task.
             Ok((caller, wait)) if takes_tasks && wait.patience() != Some(Duration::ZERO) => {
-                match self.service.start_job(&caller, Order::new(tool.name, tool.access.granted_by()), wait).await {
+                match self.service.start_job(&caller, Order::new(tool.name, tool.scopes()), wait).await {
                     Ok(job) => {
                         tool.observe(&caller, began, None);
                         return Ok(CallToolResponse::Task(CreateTaskResult::new(tasks::seed(&job))));

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::message::rpc_error;
 use crate::{
-    auth::{Access, Caller},
+    auth::{Caller, Scopes},
     tools::{JobSupport, Registry, Reply, Tool},
 };
 
@@ -21,7 +21,7 @@ pub struct Catalog {
 #[derive(Serialize)]
 struct Entry {
     #[serde(skip)]
-    access: Access,
+    scopes: Scopes,
     #[serde(flatten)]
     described: model::Tool,
     execution: Value,
@@ -47,7 +47,7 @@ impl Catalog {
 
     fn visible_to(&self, caller: &Caller) -> impl Iterator<Item = &Entry> {
         let scopes = caller.identity().scopes;
-        self.entries.iter().filter(move |entry| scopes.allow(entry.access))
+        self.entries.iter().filter(move |entry| scopes.include_one_of(entry.scopes))
     }
 }
 
@@ -65,7 +65,7 @@ fn entry(tool: &Tool) -> Entry {
         JobSupport::Optional => "optional",
         JobSupport::Required => "required",
     };
-    Entry { access: tool.access, described, execution: json!({"taskSupport": support}) }
+    Entry { scopes: tool.scopes(), described, execution: json!({"taskSupport": support}) }
 }
 
 pub fn result(reply: Reply) -> CallToolResult {

@@ -107,7 +107,7 @@ impl Http {
         let tool = peek.tool().and_then(|name| self.endpoint.catalog.tools.get(name));
         if let Some(tool) = &tool
             && client.caller.identity().from_provider
-            && !client.caller.can(tool.access)
+            && !tool.allows(&client.caller)
         {
             let mut response = StatusCode::FORBIDDEN.into_response();
             response.extensions_mut().insert(InsufficientScope(tool.access));

@@ -160,7 +160,7 @@ pub fn keep_alive(draft: &mut Draft<'_>, project: &ProjectId, by: &Holder) {
 /// Starts afresh, from its end, the leases that were running when an outage began: nobody could renew them.
 pub fn resume(draft: &mut Draft<'_>, outage: Outage) {
     let running = draft.leased().filter(|(until, _)| *until > outage.from).map(|(_, task)| task.clone()).collect();
-    change_holds(draft, running, |hold| hold.renew(outage.until));
+    change_holds(draft, running, |hold| hold.until = hold.lease().after(outage).until);
 }
 
 fn change_holds(draft: &mut Draft<'_>, tasks: Vec<Arc<Task>>, change: impl Fn(&mut Hold)) {

@@ -1,4 +1,4 @@
-//! Keeps the graph sound: what a dependency refers to, and that no task waits on itself.
+//! Indexes the graph sound: what a dependency refers to, and that no task waits on itself.
 
 use std::{
     collections::{HashMap, HashSet},

@@ -1,10 +1,10 @@
 //! Who holds a task, and for how long.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Subject, Timestamp, name_type};
+use crate::base::{Lease, Subject, Timestamp, name_type};
 
 name_type! {
     /// What an agent calls itself.
@@ -70,20 +70,20 @@ pub struct Hold {
 
 impl Hold {
     pub fn new(holder: Holder, seconds: u32, now: Timestamp) -> Self {
-        Self { holder, until: now + Duration::from_secs(seconds.into()), seconds }
+        Self { holder, until: Lease::starting(now, seconds).until, seconds }
+    }
+
+    pub(super) fn lease(&self) -> Lease {
+        Lease { until: self.until, seconds: self.seconds }
     }
 
     pub(super) fn renew(&mut self, now: Timestamp) {
-        self.until = self.until.max(now + self.length());
+        self.until = self.lease().renewed(now).until;
     }
 
     /// From when a call that is not about this task renews it. The pause keeps a run of reads from being a run of
     /// writes.
     pub(super) fn worth_renewing_at(&self) -> Timestamp {
-        self.until - self.length() * 9 / 10
-    }
-
-    fn length(&self) -> Duration {
-        Duration::from_secs(self.seconds.into())
+        self.lease().worth_renewing_at()
     }
 }

@@ -30,25 +30,23 @@ pub use view::{Detail, TaskJson, clip};
 // Released names.
 pub use self::{HistoryKind as EventKind, HistoryLine as Event, execution as work};
 
-use crate::base::{Error, ProjectId, Result};
+use crate::base::{Error, ProjectId, Result, key};
 
 type Draft<'a> = crate::base::Draft<'a, State>;
 
-/// What the keys of a project's records begin with. The length keeps it unambiguous whatever the id holds.
+/// What the keys of a project's records begin with.
 pub fn key_prefix(project: &ProjectId) -> String {
-    format!("{}:{project}/", project.as_str().len())
+    key::prefix(project.as_str())
 }
 
 /// The key of a project's record.
 pub fn key(project: &ProjectId, rest: impl std::fmt::Display) -> String {
-    format!("{}{rest}", key_prefix(project))
+    key::under(project.as_str(), rest)
 }
 
 /// The project in a [`key`], and the rest of it.
 pub fn split_key(key: &str) -> Option<(&str, &str)> {
-    let (length, rest) = key.split_once(':')?;
-    let (project, rest) = rest.split_at_checked(length.parse().ok()?)?;
-    Some((project, rest.strip_prefix('/')?))
+    key::split(key)
 }
 
 /// Refuses a blank text, or one below Shrimp's minimum. Lengths are JavaScript's, so that whatever it takes passes.

@@ -258,7 +258,7 @@ impl Plan {
         replaced
     }
 
-    /// Keeps the edges, the counts of unmet dependencies and the stale chains in step with a change.
+    /// Indexes the edges, the counts of unmet dependencies and the stale chains in step with a change.
     fn relink(&mut self, (id, old, new): Change<'_>) {
         let completed = |task: Option<&Task>| task.is_some_and(Task::is_completed);
         if completed(old) != completed(new) {

@@ -3,7 +3,7 @@
 use jsonc_parser::{ParseOptions, parse_to_serde_value};
 use serde_json::Value;
 
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, trim_unseen};
 
 /// The list of tasks in `raw`: JSON text, perhaps fenced, with comments or trailing commas; or the list itself.
 /// Either may be wrapped in `{"tasks": …}`, or be a single task. Text that stops short is refused.
@@ -48,7 +48,7 @@ fn parse(text: &str) -> Result<Value, String> {
 
 /// What is inside a code fence, which prose may surround. A fence inside one of the strings is left alone.
 fn unfenced(text: &str) -> &str {
-    let text = text.trim_start_matches('\u{feff}').trim();
+    let text = trim_unseen(text);
     // With a bracket in it, it may be tasks, and those are never passed over.
     let is_prose = |outside: &str| !outside.contains(['[', ']', '{', '}']);
     for fence in ["```", "~~~"] {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use super::{Plan, Project, Task, TaskId, index::Index, split_key};
-use crate::base::{Keeps, ProjectId, Replay, Timestamp};
+use crate::base::{Indexes, ProjectId, Timestamp, live_records};
 
 static EMPTY: LazyLock<Arc<Plan>> = LazyLock::new(Arc::default);
 
@@ -14,13 +14,9 @@ pub struct State {
     leases: Index<(Timestamp, ProjectId)>,
 }
 
-impl State {
-    /// Takes in a stored row, if it belongs to this part.
-    pub fn replay(&mut self, row: Replay<'_>) -> serde_json::Result<()> {
-        row.apply::<Task>(self)?;
-        row.apply::<Project>(self)
-    }
+live_records!(State: Task, Project);
 
+impl State {
     /// A project's plan. One that was never written to is empty.
     pub fn plan(&self, project: &ProjectId) -> &Arc<Plan> {
         self.plans.get(project).unwrap_or(&EMPTY)
@@ -59,7 +55,7 @@ impl State {
     }
 }
 
-impl Keeps<Task> for State {
+impl Indexes<Task> for State {
     fn insert(&mut self, task: Arc<Task>) {
         self.set_task(&task.project, &task.id, Some(task.clone()));
     }
@@ -71,7 +67,7 @@ impl Keeps<Task> for State {
     }
 }
 
-impl Keeps<Project> for State {
+impl Indexes<Project> for State {
     fn insert(&mut self, project: Arc<Project>) {
         self.change(&project.id, |plan| plan.project = Some(project.clone()));
     }

@@ -195,7 +195,7 @@ pub struct Approval {
     pub comment: Option<String>,
 }
 
-/// Keeps an approval in the task's history.
+/// Indexes an approval in the task's history.
 pub fn record_approval(
     draft: &mut Draft<'_>,
     project: &ProjectId,

@@ -8,7 +8,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::{Attempt, Service, Tx};
 use crate::{
     auth::Caller,
-    base::{Code, Error, Record, Result, Timestamp},
+    base::{Code, Error, Record, Result, Timestamp, key},
 };
 
 const REMEMBERED_FOR: Duration = Duration::from_secs(24 * 60 * 60);
@@ -52,8 +52,8 @@ impl Service {
         let Some(once) = &caller.once else {
             return self.store().write(caller.tenant(), self.clone(), None, attempt).await;
         };
-        let subject = caller.subject().as_str();
-        let (key, fingerprint) = (format!("{}:{subject}/{}", subject.len(), once.key), once.fingerprint.clone());
+
+        let (key, fingerprint) = (key::under(caller.subject().as_str(), &once.key), once.fingerprint.clone());
         let prefetch = Some((FirstReply::KIND, key.clone()));
         let decide = move |tx: &mut Tx| match tx.get::<FirstReply>(&key)? {
             Some(first) if first.fingerprint == fingerprint => {

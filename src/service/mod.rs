@@ -8,6 +8,7 @@ pub mod board;
 pub mod fleet;
 mod idempotency;
 pub mod jobs;
+pub(crate) mod operation;
 pub mod plans;
 mod revocation;
 mod timer;
@@ -22,7 +23,7 @@ pub use wait::{AnyWait, Attempt, Outlook, Wait};
 pub use crate::store::{Progress, Scan, Snapshot, State, Touched, Tx, Watch};
 use crate::{
     auth::Caller,
-    base::{Clock, Limits, Record, Result, Timestamp},
+    base::{Clock, Limits, Page, Record, Result, Timestamp},
     config::Settings,
     store::Store,
 };
@@ -48,7 +49,7 @@ impl Service {
         let guidance = plans::Guidance::load(settings.guidance.language, settings.guidance.folder.as_deref())?;
         let spaces = fleet::Spaces::new(&settings.space)?;
         let store = Store::open(&settings, clock.clone()).await?;
-        Ok(Self(Arc::new(Inner {
+        let service = Self(Arc::new(Inner {
             stopping: CancellationToken::new(),
             timers: TaskTracker::new(),
             waits: wait::Revivers::default(),
@@ -57,7 +58,14 @@ impl Service {
             settings,
             clock,
             store,
-        })))
+        }));
+        // Any commit may finish a waiting job, that of a terminal command too.
+        service.register_wait::<crate::fleet::ClaimNext>();
+        service.register_wait::<crate::fleet::GenerateTasks>();
+        service.register_wait::<crate::fleet::WaitForTask>();
+        service.register_wait::<plans::NextTask>();
+        service.register_wait::<jobs::RequestApproval>();
+        Ok(service)
     }
 
     pub fn settings(&self) -> &Settings {
@@ -103,6 +111,12 @@ impl Service {
     /// A page of the stored records of the caller's tenant, live or not.
     pub async fn scan<R: Record>(&self, caller: &Caller, scan: Scan) -> Result<Vec<R>> {
         self.store().scan(caller.tenant(), scan).await
+    }
+
+    /// [`Service::scan`], with the `after` of the next page if there is one.
+    pub(crate) async fn scan_page<R: Record>(&self, caller: &Caller, scan: Scan) -> Result<Page<R, String>> {
+        let size = scan.limit;
+        Ok(Page::of(self.scan(caller, Scan { limit: size.saturating_add(1), ..scan }).await?, size, R::key))
     }
 
     pub fn watch(&self, caller: &Caller) -> Watch {

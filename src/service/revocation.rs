@@ -61,10 +61,12 @@ impl Service {
         let (mut all, mut after) = (Revocations::default(), None);
         all.revision = revision;
         loop {
-            let page = self.scan::<Revocation>(&system, Scan { after, ..Scan::prefix("", PAGE) }).await?;
-            let Some(last) = page.last() else { return Ok(Some(all)) };
-            after = Some(last.key());
-            page.into_iter().for_each(|revocation| all.add(revocation));
+            let page = self.scan_page::<Revocation>(&system, Scan { after, ..Scan::prefix("", PAGE) }).await?;
+            page.items.into_iter().for_each(|revocation| all.add(revocation));
+            after = page.next;
+            if after.is_none() {
+                return Ok(Some(all));
+            }
         }
     }
 

@@ -4,11 +4,11 @@ use std::io::{BufRead, BufReader, BufWriter, Read, Write};
 
 use anyhow::{Context, bail, ensure};
 use aws_lc_rs::digest;
-use encoding_rs_io::DecodeReaderBytesBuilder;
+
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::base::Timestamp;
+use crate::base::{Timestamp, text_stream};
 
 const FORMAT: &str = "taskyard-archive";
 const VERSION: u32 = 1;
@@ -76,8 +76,7 @@ pub(super) struct ArchiveReader {
 impl ArchiveReader {
     /// Takes a BOM, UTF-16 and CRLF, which a shell's redirection may have added.
     pub fn new(input: impl Read + 'static) -> anyhow::Result<Self> {
-        let decoded = DecodeReaderBytesBuilder::new().strip_bom(true).build(input);
-        let lines = (Box::new(BufReader::new(decoded)) as Box<dyn BufRead>).lines();
+        let lines = (Box::new(BufReader::new(text_stream(input))) as Box<dyn BufRead>).lines();
         let mut reader = Self { lines, line: 0, records: 0, read: 0, digest: digest::Context::new(&digest::SHA256) };
         let header = reader.next_line()?.and_then(|line| serde_json::from_str::<Header>(&line).ok());
         let Some(header) = header.filter(|header| header.format == FORMAT) else {

@@ -70,6 +70,6 @@ impl Registry {
 
     pub fn visible_to<'a>(&'a self, caller: &Caller) -> impl Iterator<Item = &'a Tool> + use<'a> {
         let scopes = caller.identity().scopes;
-        self.tools.iter().filter(move |tool| scopes.allow(tool.access))
+        self.tools.iter().filter(move |tool| scopes.include_one_of(tool.scopes()))
     }
 }

@@ -7,111 +7,92 @@ use super::{
     Object, Tool,
 };
 use crate::{
-    auth::Access::{PlansExecute, PlansPlan, PlansRead, PlansWrite},
     base::{Error, Result},
     plans::raw,
-    service::{Service, plans::NextTask},
+    service::{Service, operation as op, plans::NextTask},
 };
 
 pub fn tools() -> Vec<Tool> {
     vec![
-        Tool::new(
-            "plan_task",
+        Tool::of(
+            op::PLAN_TASK,
             "Start planning a piece of work. Gives the steps to follow, the project's rules and related finished tasks.",
-            PlansPlan,
             Reads,
             Service::plan_task,
         ),
-        Tool::new(
-            "analyze_task",
+        Tool::of(
+            op::ANALYZE_TASK,
             "After plan_task: test a first design against the code.",
-            PlansPlan,
             Reads,
             Service::analyze_task,
         ),
-        Tool::new(
-            "reflect_task",
+        Tool::of(
+            op::REFLECT_TASK,
             "After analyze_task: review the analysis before splitting it into tasks.",
-            PlansPlan,
             Reads,
             Service::reflect_task,
         ),
-        Tool::new(
-            "split_tasks",
+        Tool::of(
+            op::SPLIT_TASKS,
             "Save tasks to the shared plan, all or none. Executors may only append.",
-            PlansWrite,
             Removes,
             Service::split_tasks,
         )
         .rewriting(read_tasks_raw),
-        Tool::new(
-            "list_tasks",
+        Tool::of(
+            op::LIST_TASKS,
             "List a page of the plan's tasks, with why any is blocked.",
-            PlansRead,
             Reads,
             Service::list_plan_tasks,
         ),
-        Tool::waiting::<NextTask>(
+        Tool::of_wait::<NextTask>(
+            op::NEXT_TASK,
             "Start the best ready task and get its instructions. With none, reason is done, waiting or stuck.",
-            PlansExecute,
             Writes,
         ),
-        Tool::new(
-            "execute_task",
+        Tool::of(
+            op::EXECUTE_TASK,
             "Start or resume a given task and get its instructions. You then do the work and call verify_task.",
-            PlansExecute,
             Writes,
             Service::execute_task,
         ),
-        Tool::new(
-            "verify_task",
+        Tool::of(
+            op::VERIFY_TASK,
             "Score your work on a task against its criteria. 80 or more completes it; three lower in a row block it.",
-            PlansExecute,
             Writes,
             Service::verify_task,
         ),
-        Tool::new(
-            "update_task",
+        Tool::of(
+            op::UPDATE_TASK,
             "Edit, comment on, block, release or reopen a task. With only taskId, renew your lease.",
-            PlansWrite,
             Removes,
             Service::update_plan_task,
         ),
-        Tool::new(
-            "delete_task",
+        Tool::of(
+            op::DELETE_TASK,
             "Archive an unfinished task that nothing depends on.",
-            PlansPlan,
             Removes,
             Service::delete_plan_task,
         ),
-        Tool::new("clear_all_tasks", "Archive every task of the plan.", PlansPlan, Removes, Service::clear_all_tasks),
-        Tool::new("restore_tasks", "Bring archived tasks back to the plan.", PlansPlan, Writes, Service::restore_tasks),
-        Tool::new("query_task", "Search the plan and its archive, best first.", PlansRead, Reads, Service::query_task),
-        Tool::new(
-            "get_task_detail",
-            "Show a task in full, with its history.",
-            PlansRead,
-            Reads,
-            Service::get_task_detail,
-        ),
-        Tool::new(
-            "process_thought",
+        Tool::of(op::CLEAR_ALL_TASKS, "Archive every task of the plan.", Removes, Service::clear_all_tasks),
+        Tool::of(op::RESTORE_TASKS, "Bring archived tasks back to the plan.", Writes, Service::restore_tasks),
+        Tool::of(op::QUERY_TASK, "Search the plan and its archive, best first.", Reads, Service::query_task),
+        Tool::of(op::GET_TASK_DETAIL, "Show a task in full, with its history.", Reads, Service::get_task_detail),
+        Tool::of(
+            op::PROCESS_THOUGHT,
             "Record one step of reasoning about a hard problem.",
-            PlansWrite,
             Writes,
             Service::process_thought,
         ),
-        Tool::new(
-            "research_mode",
+        Tool::of(
+            op::RESEARCH_MODE,
             "Record where research on a topic stands, and pick up what was stored.",
-            PlansPlan,
             Writes,
             Service::research_mode,
         ),
-        Tool::new(
-            "init_project_rules",
+        Tool::of(
+            op::INIT_PROJECT_RULES,
             "Store the rules that every agent in this project is given. Without rules, show them and how to write them.",
-            PlansPlan,
             Ensures,
             Service::init_project_rules,
         ),

@@ -24,7 +24,7 @@ impl Registry {
 }
 
 fn section(tool: &Tool) -> String {
-    let scopes: Vec<_> = tool.access.granted_by().names().map(|scope| format!("`{scope}`")).collect();
+    let scopes: Vec<_> = tool.scopes().names().map(|scope| format!("`{scope}`")).collect();
     let jobs = match tool.jobs {
         JobSupport::Forbidden => "",
         JobSupport::Optional => " It can run as a job.",

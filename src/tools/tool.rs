@@ -16,9 +16,12 @@ use super::{
     shape::Shape,
 };
 use crate::{
-    auth::{Access, Caller, IdempotencyKey},
+    auth::{Access, Caller, IdempotencyKey, Scopes},
     base::{Code, Error, Result, TenantId, excerpt},
-    service::{AnyWait, Service, Wait},
+    service::{
+        AnyWait, Service, Wait,
+        operation::{Operation, Toolset},
+    },
 };
 
 const TENANT_ID: &str = "tenant_id";
@@ -94,6 +97,9 @@ pub struct Tool {
     pub jobs: JobSupport,
     pub input_schema: Arc<Object>,
     pub output_schema: Arc<Object>,
+    pub(crate) toolset: Toolset,
+    /// Another access that will do as well.
+    or: Option<Access>,
     pub(super) shape: Shape,
     rewrite: fn(&mut Object) -> Result<()>,
     run: Run,
@@ -115,6 +121,16 @@ impl Tool {
         R: Serialize + JsonSchema,
         F: for<'a> UseCase<'a, A, R> + Copy + Send + Sync + 'static,
     {
+        Self::of(Operation::custom(name, access), description, effect, use_case)
+    }
+
+    /// One of the product's own tools.
+    pub(crate) fn of<A, R, F>(operation: Operation, description: &'static str, effect: Effect, use_case: F) -> Self
+    where
+        A: Arguments,
+        R: Serialize + JsonSchema,
+        F: for<'a> UseCase<'a, A, R> + Copy + Send + Sync + 'static,
+    {
         let run: Run = Box::new(move |tool, service, mut caller, given| {
             Box::pin(async move {
                 let args = tool.read::<A>(service, &mut caller, given)?;
@@ -122,11 +138,18 @@ impl Tool {
                 serde_json::to_value(data).map_err(Error::internal)
             })
         });
-        Self::assemble(name, description, access, effect, schema::of_arguments::<A>(), schema::of_reply::<R>(), run)
+        Self::assemble(operation, description, effect, schema::of_arguments::<A>(), schema::of_reply::<R>(), run)
     }
 
     /// A tool that can wait within its call or run as a job. It has the name of its condition.
     pub fn waiting<W>(description: &'static str, access: Access, effect: Effect) -> Self
+    where
+        W: Wait<Reply: JsonSchema> + JsonSchema,
+    {
+        Self::of_wait::<W>(Operation::custom(W::NAME, access), description, effect)
+    }
+
+    pub(crate) fn of_wait<W>(operation: Operation, description: &'static str, effect: Effect) -> Self
     where
         W: Wait<Reply: JsonSchema> + JsonSchema,
     {
@@ -139,7 +162,7 @@ impl Tool {
             },
             register: Service::register_wait::<W>,
         };
-        let plain = Self::new(W::NAME, description, access, effect, Service::wait::<W>);
+        let plain = Self::of(operation, description, effect, Service::wait::<W>);
         Self { jobs: JobSupport::Optional, waits: Some(waits), ..plain }
     }
 
@@ -154,16 +177,15 @@ impl Tool {
     }
 
     fn assemble(
-        name: &'static str,
+        Operation { name, toolset, access, or }: Operation,
         description: &'static str,
-        access: Access,
         effect: Effect,
         mut input: Object,
         output: Object,
         run: Run,
     ) -> Self {
         if let Some(Value::Object(properties)) = input.get_mut("properties") {
-            if is_fleet(access) {
+            if toolset == Toolset::Fleet {
                 properties.insert(TENANT_ID.into(), json!({"type": "string", "description": TENANT_ADVICE}));
             }
             if !effect.read_only() {
@@ -182,6 +204,8 @@ impl Tool {
             jobs,
             input_schema,
             output_schema,
+            toolset,
+            or,
             shape,
             rewrite,
             run,
@@ -190,12 +214,21 @@ impl Tool {
         }
     }
 
+    /// The scopes of which a token needs one.
+    pub(crate) fn scopes(&self) -> Scopes {
+        self.access.or(self.or)
+    }
+
+    pub(crate) fn allows(&self, caller: &Caller) -> bool {
+        caller.identity().scopes.include_one_of(self.scopes())
+    }
+
     /// Runs the tool within the call. Every failure is a reply that the caller can read.
     pub async fn call(&self, service: &Service, caller: Caller, arguments: Object) -> Reply {
         let (started, who) = (Instant::now(), caller.clone());
         let outcome = if self.jobs == JobSupport::Required {
             let problem = format!("{} runs only as an MCP task. Call it from a client that supports Tasks.", self.name);
-            caller.require(self.access).and(Err(Error::new(Code::InvalidState, problem)))
+            caller.require_either(self.access, self.or).and(Err(Error::new(Code::InvalidState, problem)))
         } else {
             (self.run)(self, service, caller, arguments).await
         };
@@ -213,7 +246,10 @@ impl Tool {
 
     /// An outcome in this tool's style: JSON for the fleet, Markdown for plans.
     pub fn reply(&self, outcome: Result<Value>) -> Reply {
-        if is_plans(self.access) { Reply::markdown(outcome) } else { Reply::json(outcome) }
+        match self.toolset {
+            Toolset::Plans => Reply::markdown(outcome),
+            Toolset::Fleet | Toolset::Common => Reply::json(outcome),
+        }
     }
 
     /// Counts and times a call, and logs it if it failed.
@@ -247,7 +283,7 @@ impl Tool {
 
     /// Cleans the arguments and takes out those that all tools share. Returns the rest, and the idempotency key.
     fn read_common(&self, service: &Service, caller: &Caller, mut given: Object) -> Result<(Value, Option<String>)> {
-        caller.require(self.access)?;
+        caller.require_either(self.access, self.or)?;
         (self.rewrite)(&mut given)?;
         let mut given = Value::Object(given);
         arguments::clean(&mut given, &self.shape, service.limits())?;
@@ -268,16 +304,8 @@ impl Tool {
     /// The same for two calls that were read alike, however they were written.
     fn fingerprint(&self, caller: &Caller, mut read: Value) -> String {
         read.sort_all_objects();
-        let project = is_plans(self.access).then_some(&caller.project);
+        let project = (self.toolset == Toolset::Plans).then_some(&caller.project);
         let call = json!([self.name, project, read]).to_string();
         BASE64_URL_SAFE_NO_PAD.encode(digest::digest(&digest::SHA256, call.as_bytes()))
     }
-}
-
-fn is_fleet(access: Access) -> bool {
-    matches!(access, Access::FleetRead | Access::FleetWork | Access::FleetManage)
-}
-
-fn is_plans(access: Access) -> bool {
-    matches!(access, Access::PlansRead | Access::PlansPlan | Access::PlansExecute | Access::PlansWrite)
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::base::{Draft, Outage, Record, Result, excerpt};
 use crate::fleet::{
-    Actor, Ending, FleetError, Heartbeat, HistoryKind, Lease, State, Status, Task, Tz, UpdateStatus, ZoneBlock, ZoneId,
+    Actor, Ending, FleetError, Heartbeat, HistoryKind, State, Status, Task, Tz, UpdateStatus, ZoneBlock, ZoneId,
     calendar::minutes,
     task::DEFAULT_ESTIMATE_MINUTES,
     task::life::{Changed, finish},
@@ -28,7 +28,7 @@ pub fn heartbeat(draft: &mut Draft<State>, by: &Actor, old: &Task, args: &Heartb
     let Some(run) = task.run.as_mut().filter(|run| run.robot_id == args.robot_id) else {
         return Err(FleetError::NotHolder { task: old.task_id });
     };
-    if let Some(at) = old.lapsed_at().or(run.lease.map(|lease| lease.until).filter(|until| *until <= now)) {
+    if let Some(at) = old.lapsed_at().or(run.lease.filter(|lease| lease.has_lapsed(now)).map(|lease| lease.until)) {
         return Err(FleetError::LeaseLapsed { task: old.task_id, at });
     }
     if old.status.is_finished() {
@@ -44,7 +44,7 @@ pub fn heartbeat(draft: &mut Draft<State>, by: &Actor, old: &Task, args: &Heartb
 /// Ends a task whose lease has run out, queues its retry, and blocks its zone for the rest of the estimate.
 pub fn lapse(draft: &mut Draft<State>, old: &Task) -> Option<Changed> {
     let (now, by) = (draft.now(), Actor::system());
-    let at = old.lease().map(|lease| lease.until).filter(|until| *until <= now)?;
+    let at = old.lease().filter(|lease| lease.has_lapsed(now))?.until;
     let mut task = old.clone();
     let run = task.run.as_mut()?;
     run.actual_end = run.actual_start.map(|start| start.max(at));
@@ -115,7 +115,7 @@ pub fn extend_leases(draft: &mut Draft<State>, outage: Outage) {
     for old in running.cloned().collect::<Vec<_>>() {
         let mut task = Task::clone(&old);
         if let Some(lease) = task.run.as_mut().and_then(|run| run.lease.as_mut()) {
-            lease.until = lease.until.max(Lease::starting(outage.until, lease.seconds).until);
+            *lease = lease.after(outage);
         }
         if task.lease() != old.lease() {
             draft.put(task);

@@ -4,8 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use crate::base::{Draft, Error, Limits, Result, Timestamp};
 use crate::fleet::{
-    Actor, CreateTask, Ending, FleetError, HistoryKind, Lease, Retry, RobotId, Run, State, Status, Task, TaskId,
-    TaskUpdates, Tz, UpdateStatus, When, state::tasks_under, task::DEFAULT_PRIORITY,
+    Actor, CreateTask, Ending, FleetError, HistoryKind, Retry, RobotId, Run, State, Status, Task, TaskId, TaskUpdates,
+    Tz, UpdateStatus, When, state::tasks_under, task::DEFAULT_PRIORITY,
 };
 
 const FIRST_BACK_OFF: Duration = Duration::from_secs(30);
@@ -162,7 +162,7 @@ impl Run {
     }
 
     pub(in crate::fleet) fn renew(&mut self, now: Timestamp) {
-        self.lease = self.lease.map(|lease| Lease::starting(now, lease.seconds));
+        self.lease = self.lease.map(|lease| lease.renewed(now));
     }
 
     /// Takes in a robot's report that it has started, completed or failed.

@@ -8,7 +8,7 @@ mod replies;
 pub use args::*;
 pub use life::{Changed, create_task, update_status, update_task};
 pub use record::{
-    Actor, Ending, HistoryKind, HistoryLine, Lease, Metadata, Origin, Outcome, Retry, Run, Status, Task, TaskType,
+    Actor, Ending, HistoryKind, HistoryLine, Metadata, Origin, Outcome, Retry, Run, Status, Task, TaskType,
 };
 pub(super) use record::{DEFAULT_ESTIMATE_MINUTES, DEFAULT_PRIORITY};
 pub use replies::*;

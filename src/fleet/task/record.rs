@@ -1,12 +1,12 @@
 //! A task as it is stored. A million may be pending, so what only some tasks have is boxed.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{fmt, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::base::{Record, Subject, Timestamp};
+use crate::base::{Lease, Record, Subject, Timestamp};
 use crate::fleet::{Day, RobotId, ScheduleId, TaskId, ZoneId, calendar::minutes};
 
 pub const DEFAULT_PRIORITY: u8 = 5;
@@ -161,18 +161,6 @@ pub struct Run {
     pub actual_end: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub completion_rate: Option<f64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Lease {
-    pub until: Timestamp,
-    pub seconds: u32,
-}
-
-impl Lease {
-    pub(in crate::fleet) fn starting(now: Timestamp, seconds: u32) -> Self {
-        Self { until: now + Duration::from_secs(seconds.into()), seconds }
-    }
 }
 
 /// Why a task failed or was cancelled, and what came of that.

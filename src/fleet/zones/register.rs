@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Draft, Error, Keeps, Limits, Record, Result, Subject, Timestamp};
+use crate::base::{Draft, Error, Indexes, Limits, Record, Result, Subject, Timestamp};
 use crate::fleet::{
     Actor, BuildingId, FleetError, RobotId, SetPause, State, TaskId, Tz, ZoneId, ZoneInput,
     state::{mark, tasks_under},
@@ -30,7 +30,7 @@ pub struct Pause {
     pub paused_by: Option<Subject>,
 }
 
-/// Keeps other robots out of a zone in which one whose lease lapsed may still be working.
+/// Indexes other robots out of a zone in which one whose lease lapsed may still be working.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ZoneBlock {
     pub task_id: TaskId,
@@ -167,7 +167,7 @@ macro_rules! held {
             }
         }
 
-        impl Keeps<$record> for State {
+        impl Indexes<$record> for State {
             fn insert(&mut self, record: Arc<$record>) {
                 if let Some(old) = self.$map.insert($id_of(&record), record.clone()) {
                     self.$index(&old, false);

@@ -50,7 +50,7 @@ impl Endpoint {
         };
         let token = &params["_meta"]["progressToken"];
         let progress_token = (token.is_string() || token.is_i64()).then(|| token.clone());
-        let order = Order { ttl, progress_token, ..Order::new(tool.name, tool.access.granted_by()) };
+        let order = Order { ttl, progress_token, ..Order::new(tool.name, tool.scopes()) };
 
         let began = Instant::now();
         let started = match tool.read_wait(&self.service, client.caller.clone(), arguments).await {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde_json::Value;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 
-use crate::base::{Error, Limits, Result};
+use crate::base::{Error, Limits, Result, without_mark};
 
 /// The next line, or why it is refused. No more of it than the limit is ever held.
 pub async fn next(input: &mut (impl AsyncBufRead + Unpin), limits: &Limits) -> io::Result<Option<Result<Bytes>>> {
@@ -21,9 +21,8 @@ pub async fn next(input: &mut (impl AsyncBufRead + Unpin), limits: &Limits) -> i
     if line.is_empty() {
         return Ok(None);
     }
-    // PowerShell begins what it pipes with a byte order mark.
-    let start = if line.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
-    let line = Bytes::from(line).slice(start..);
+    let line = Bytes::from(line);
+    let line = line.slice_ref(without_mark(&line));
     let may_be_deep = line.iter().filter(|byte| matches!(byte, b'[' | b'{')).count() > limits.json_depth;
     if may_be_deep && serde_json::from_slice(&line).is_ok_and(|message| depth(&message) > limits.json_depth) {
         return Ok(Some(Err(Error::limit("json_depth", limits.json_depth, "The message is nested too deeply."))));

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::rows;
 use crate::{
     auth::{Access, Caller},
-    base::{Error, Result, Timestamp},
+    base::{Error, Page, Result, Timestamp},
     plans::{
         self, Blocker, Counts, Detail, Plan, Standing, Status, Task, TaskId, TaskJson,
         archive::Archived,
@@ -167,9 +167,9 @@ impl Service {
 
     pub async fn plan_archive(&self, caller: &Caller, query: ArchiveQuery) -> Result<ArchivePage> {
         let size = REMOVALS_ON_A_PAGE.min(self.limits().page_size);
-        let removals = self.removals(caller, query.before.as_deref(), size, TASKS_OF_A_REMOVAL).await?;
-        let next = removals.last().filter(|_| removals.len() == size).map(|last| last.removal_id);
-        Ok(ArchivePage { removals, next })
+        let Page { items, next } =
+            self.page_of_removals(caller, query.before.as_deref(), size, TASKS_OF_A_REMOVAL).await?;
+        Ok(ArchivePage { removals: items, next })
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::Write;
 use super::date_range;
 use crate::{
     auth::{Access, Caller},
-    base::{Record, Timestamp},
+    base::{BYTE_ORDER_MARK, Timestamp},
     fleet::{Day, Task, sheet_header},
     service::{Scan, Service},
 };
@@ -25,17 +25,19 @@ impl Service {
         let (from, until) = date_range(&timezone, from, to)?;
         let span = from.unwrap_or(Timestamp::MIN)..until.unwrap_or(Timestamp::MAX);
         // Without the mark, Excel reads the file in the system's legacy encoding.
-        out.write_all("\u{feff}".as_bytes())?;
+        out.write_all(BYTE_ORDER_MARK.as_bytes())?;
         let mut sheet = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(out);
         sheet.write_record(sheet_header())?;
         let (mut scan, mut count) = (Scan::prefix("", self.limits().page_size), 0);
         loop {
-            let page: Vec<Task> = self.scan(caller, scan.clone()).await?;
-            let Some(last) = page.last() else { break };
-            scan.after = Some(last.key());
-            for task in page.iter().filter(|task| span.contains(&task.due_at())) {
+            let page = self.scan_page::<Task>(caller, scan.clone()).await?;
+            for task in page.items.iter().filter(|task| span.contains(&task.due_at())) {
                 sheet.write_record(state.sheet_row(caller.tenant(), &timezone, task))?;
                 count += 1;
+            }
+            scan.after = page.next;
+            if scan.after.is_none() {
+                break;
             }
         }
         sheet.flush()?;

@@ -4,11 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use super::{Lookup, actor, find_task, journal, show};
 use crate::{
-    auth::{Access, Caller},
+    auth::Caller,
     base::{Result, Timestamp},
     fleet::{self, Claim, ClaimNext, Claimed, Heartbeat, NoClaim, Pulse, Task, WaitForTask, Waited},
     jobs::Topic,
-    service::{Attempt, Outlook, Service, State, Tx, Wait},
+    service::{Attempt, Outlook, Service, State, Tx, Wait, operation as op},
 };
 
 /// The timer lapses leases in bounded passes, so a call may come upon one that it has yet to reach.
@@ -24,12 +24,12 @@ fn seconds(count: u32) -> Duration {
 }
 
 impl Wait for ClaimNext {
-    const NAME: &'static str = "task_claim_next";
+    const NAME: &'static str = op::FLEET_CLAIM_NEXT.name;
 
     type Reply = Claimed;
 
     async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
-        caller.require(Access::FleetWork)?;
+        op::FLEET_CLAIM_NEXT.authorize(caller)?;
         actor(caller)?.require_robot(Some(&self.robot_id))?;
         // A robot with a misspelt zone would otherwise wait for ever.
         if let Some(zones) = self.zone_ids.as_ref().filter(|zones| !zones.is_empty()) {
@@ -101,11 +101,12 @@ impl Wait for ClaimNext {
 }
 
 impl Wait for WaitForTask {
-    const NAME: &'static str = "task_wait";
+    const NAME: &'static str = op::FLEET_WAIT.name;
 
     type Reply = Waited;
 
     async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
+        op::FLEET_WAIT.authorize(caller)?;
         service.get_task(caller, fleet::OneTask { task_id: self.task_id }).await.map(|_| self)
     }
 
@@ -134,7 +135,7 @@ impl Wait for WaitForTask {
 
 impl Service {
     pub async fn renew_lease(&self, caller: &Caller, args: Heartbeat) -> Result<Pulse> {
-        caller.require(Access::FleetWork)?;
+        op::FLEET_HEARTBEAT.authorize(caller)?;
         self.write_fleet(caller, move |tx, call| {
             let old = find_task(tx, args.task_id)?;
             let task = fleet::heartbeat(&mut tx.fleet(), &call.actor, &old, &args)?;

@@ -4,10 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use super::{Lookup, actor, journal, show};
 use crate::{
-    auth::{Access, Caller},
+    auth::Caller,
     base::{Error, Result, Timestamp},
     fleet::{self, Day, GenerateTasks, Generated, Generation, Marks, Occurrences, Preview, Schedule, ScheduleId},
-    service::{Attempt, Outlook, Scan, Service, State, Tx, Wait},
+    service::{Attempt, Outlook, Scan, Service, State, Tx, Wait, operation as op},
 };
 
 const LONGEST_PREVIEW_DAYS: i32 = 366;
@@ -21,12 +21,12 @@ fn by_schedule(marks: Vec<Generated>) -> Marks {
 }
 
 impl Wait for GenerateTasks {
-    const NAME: &'static str = "task_generate_daily_tasks";
+    const NAME: &'static str = op::FLEET_GENERATE_DAILY_TASKS.name;
 
     type Reply = Generation;
 
     async fn prepare(self, _: &Service, caller: &Caller) -> Result<Self> {
-        caller.require(Access::FleetManage).map(|()| self)
+        op::FLEET_GENERATE_DAILY_TASKS.authorize(caller).map(|()| self)
     }
 
     fn patience(&self) -> Option<Duration> {
@@ -51,8 +51,8 @@ impl Wait for GenerateTasks {
 impl Service {
     /// What generating each date in turn would make. It writes nothing.
     pub async fn preview(&self, caller: &Caller, args: Preview) -> Result<Occurrences> {
-        caller.require(Access::FleetRead)?;
-        let (limit, offset) = (self.fleet_page("limit", args.limit, usize::MAX)?, args.offset.unwrap_or(0));
+        op::FLEET_PREVIEW.authorize(caller)?;
+        let (limit, offset) = (self.limits().page("limit", args.limit, usize::MAX)?, args.offset.unwrap_or(0));
         let (from, to) = (args.date_from, args.date_to);
         if !(0..=LONGEST_PREVIEW_DAYS).contains(&to.days_since(from)) {
             let last = from + LONGEST_PREVIEW_DAYS;

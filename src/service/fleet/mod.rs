@@ -79,15 +79,4 @@ impl Service {
         let context = Context { service: self.clone(), actor: actor(caller)? };
         self.write(caller, move |tx| decide(tx, &context)).await
     }
-
-    /// The size of a page: what the argument `name` asked for, or else `default`, within the limit.
-    fn fleet_page(&self, name: &str, asked: Option<usize>, default: usize) -> Result<usize> {
-        let most = self.limits().page_size;
-        match asked {
-            Some(asked) if asked > most => {
-                Err(Error::limit("page_size", most, format_args!("{name}: {asked} is too many for one page.")))
-            }
-            _ => Ok(asked.unwrap_or(default).min(most)),
-        }
-    }
 }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::{Context, Lookup, journal};
 use crate::{
-    auth::{Access, Caller},
+    auth::Caller,
     base::{Result, TenantId},
     fleet::{self, CreateSchedule, ListSchedules, OneSchedule, Schedule, ScheduleList, ScheduleReply, UpdateSchedule},
-    service::{Service, Tx},
+    service::{Service, Tx, operation as op},
 };
 
 fn reply(state: &fleet::State, tenant: &TenantId, schedule: &Schedule) -> ScheduleReply {
@@ -25,8 +25,8 @@ fn changed(tx: &mut Tx, call: &Context, change: &'static str, schedule: &Arc<Sch
 
 impl Service {
     pub async fn list_schedules(&self, caller: &Caller, args: ListSchedules) -> Result<ScheduleList> {
-        caller.require(Access::FleetRead)?;
-        let limit = self.fleet_page("limit", args.limit, usize::MAX)?;
+        op::FLEET_LIST_SCHEDULES.authorize(caller)?;
+        let limit = self.limits().page("limit", args.limit, usize::MAX)?;
         if let Some(building) = &args.building_id {
             self.look_up_zones(caller, Lookup::Building(Some(building))).await?;
         }
@@ -47,13 +47,13 @@ impl Service {
     }
 
     pub async fn get_schedule(&self, caller: &Caller, args: OneSchedule) -> Result<ScheduleReply> {
-        caller.require(Access::FleetRead)?;
+        op::FLEET_GET_SCHEDULE.authorize(caller)?;
         let state = &self.read(caller).await?.fleet;
         Ok(reply(state, caller.tenant(), state.schedule(args.schedule_id)?))
     }
 
     pub async fn create_schedule(&self, caller: &Caller, args: CreateSchedule) -> Result<ScheduleReply> {
-        caller.require(Access::FleetManage)?;
+        op::FLEET_CREATE_SCHEDULE.authorize(caller)?;
         self.look_up_zones(caller, Lookup::Zone(&args.zone_id)).await?;
         self.write_fleet(caller, move |tx, call| {
             let timezone = call.timezone(tx);
@@ -64,7 +64,7 @@ impl Service {
     }
 
     pub async fn update_schedule(&self, caller: &Caller, args: UpdateSchedule) -> Result<ScheduleReply> {
-        caller.require(Access::FleetManage)?;
+        op::FLEET_UPDATE_SCHEDULE.authorize(caller)?;
         self.write_fleet(caller, move |tx, call| {
             let (id, updates) = (args.schedule_id, args.updates.clone());
             let schedule = fleet::update_schedule(&mut tx.fleet(), call.limits(), id, updates)?;
@@ -74,7 +74,7 @@ impl Service {
     }
 
     pub async fn delete_schedule(&self, caller: &Caller, args: OneSchedule) -> Result<ScheduleReply> {
-        caller.require(Access::FleetManage)?;
+        op::FLEET_DELETE_SCHEDULE.authorize(caller)?;
         self.write_fleet(caller, move |tx, call| {
             let schedule = fleet::delete_schedule(&mut tx.fleet(), args.schedule_id)?;
             Ok(changed(tx, call, "deleted", &schedule))

@@ -4,16 +4,16 @@ use tokio::task::spawn_blocking;
 
 use super::date_range;
 use crate::{
-    auth::{Access, Caller},
+    auth::Caller,
     base::{Error, Result, Timestamp},
     fleet::{GetStatistics, Statistics, Tally},
-    service::Service,
+    service::{Service, operation as op},
 };
 
 impl Service {
     pub async fn fleet_statistics(&self, caller: &Caller, args: GetStatistics) -> Result<Statistics> {
-        caller.require(Access::FleetRead)?;
-        let limit = self.fleet_page("limit", args.limit, usize::MAX)?;
+        op::FLEET_GET_STATISTICS.authorize(caller)?;
+        let limit = self.limits().page("limit", args.limit, usize::MAX)?;
         let state = self.read(caller).await?;
         let timezone = self.timezone(&state.fleet);
         let (from, until) = date_range(&timezone, args.date_from, args.date_to)?;

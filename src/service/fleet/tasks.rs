@@ -10,7 +10,7 @@ use crate::{
         self, CreateTask, Created, Day, FleetError, ListTasks, OneTask, PendingList, PendingTasks, Status, StatusReply,
         Task, TaskList, TaskReply, TaskView, Tz, UpdateStatus, UpdateTask,
     },
-    service::{Service, Tx},
+    service::{Service, Tx, operation as op},
     store::TaskFilter,
 };
 
@@ -27,7 +27,7 @@ pub fn date_range(zone: &Tz, from: Option<Day>, to: Option<Day>) -> Result<(Opti
 
 impl Service {
     pub async fn get_task(&self, caller: &Caller, args: OneTask) -> Result<TaskReply> {
-        caller.require(Access::FleetRead)?;
+        op::FLEET_GET_TASK.authorize(caller)?;
         let state = &self.read(caller).await?.fleet;
         let task = match state.task(args.task_id) {
             Some(task) => task.clone(),
@@ -39,8 +39,8 @@ impl Service {
     }
 
     pub async fn list_fleet_tasks(&self, caller: &Caller, args: ListTasks) -> Result<TaskList> {
-        caller.require(Access::FleetRead)?;
-        let (limit, offset) = (self.fleet_page("limit", args.limit, DEFAULT_LIST)?, args.offset.unwrap_or(0));
+        op::FLEET_LIST_TASKS.authorize(caller)?;
+        let (limit, offset) = (self.limits().page("limit", args.limit, DEFAULT_LIST)?, args.offset.unwrap_or(0));
         let state = &self.read(caller).await?.fleet;
         let (from, until) = date_range(&self.timezone(state), args.date_from, args.date_to)?;
         let filter = TaskFilter {
@@ -68,8 +68,8 @@ impl Service {
     }
 
     pub async fn pending_tasks(&self, caller: &Caller, args: PendingTasks) -> Result<PendingList> {
-        caller.require(Access::FleetRead)?;
-        let most = self.fleet_page("max_count", args.max_count, DEFAULT_PENDING)?;
+        op::FLEET_GET_PENDING_TASKS.authorize(caller)?;
+        let most = self.limits().page("max_count", args.max_count, DEFAULT_PENDING)?;
         let (state, zones) = (&self.read(caller).await?.fleet, args.zone_ids.unwrap_or_default());
         let horizon = if args.due_only == Some(true) { self.now() } else { Timestamp::MAX };
         let pending = state.pending(&zones, horizon).take(most);
@@ -78,7 +78,7 @@ impl Service {
     }
 
     pub async fn create_task(&self, caller: &Caller, args: CreateTask) -> Result<Created> {
-        caller.require(Access::FleetManage)?;
+        op::FLEET_CREATE_TASK.authorize(caller)?;
         self.look_up_zones(caller, Lookup::Zone(&args.zone_id)).await?;
         self.write_fleet(caller, move |tx, call| {
             if let Some(earlier) = args.dedupe_key.as_deref().and_then(|key| tx.state().fleet.duplicate(key)) {
@@ -93,7 +93,7 @@ impl Service {
     }
 
     pub async fn update_fleet_task(&self, caller: &Caller, args: UpdateTask) -> Result<TaskReply> {
-        caller.require(Access::FleetManage)?;
+        op::FLEET_UPDATE_TASK.authorize(caller)?;
         self.write_fleet(caller, move |tx, call| {
             let (old, timezone) = (find_task(tx, args.task_id)?, call.timezone(tx));
             let task = fleet::update_task(&mut tx.fleet(), &timezone, &call.actor, &old, args.updates.clone())?;
@@ -104,7 +104,7 @@ impl Service {
     }
 
     pub async fn update_status(&self, caller: &Caller, args: UpdateStatus) -> Result<StatusReply> {
-        caller.require(Access::FleetWork)?;
+        op::FLEET_UPDATE_STATUS.authorize(caller)?;
         // The inner refusal is that of a late report, which is committed all the same.
         self.write_fleet(caller, move |tx, call| {
             let old = find_task(tx, args.task_id)?;

@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{Lookup, journal};
 use crate::{
-    auth::{Access, Caller},
+    auth::Caller,
     base::{Changes, Code, Draft, Error, Limits, Result},
     fleet::{
         self, BuildingId, Configure, FleetError, ListZones, PauseList, PutZones, SetPause, SettingsReply, Zone, ZoneId,
         ZoneInput, ZoneList,
     },
-    service::Service,
+    service::{Service, operation as op},
 };
 
 /// What an import did, or would do.
@@ -37,7 +37,7 @@ fn import(draft: &mut Draft<fleet::State>, limits: &Limits, zones: Vec<ZoneInput
 
 impl Service {
     fn require_own_zones(&self, caller: &Caller) -> Result<()> {
-        caller.require(Access::FleetManage)?;
+        op::FLEET_PUT_ZONES.authorize(caller)?;
         if self.has_space_server(caller) {
             let message = "This tenant's zones come from a space server. Change them there.";
             return Err(Error::new(Code::InvalidState, message));
@@ -70,8 +70,8 @@ impl Service {
     }
 
     pub async fn list_zones(&self, caller: &Caller, args: ListZones) -> Result<ZoneList> {
-        caller.require(Access::FleetRead)?;
-        let limit = self.fleet_page("limit", args.limit, usize::MAX)?;
+        op::FLEET_LIST_ZONES.authorize(caller)?;
+        let limit = self.limits().page("limit", args.limit, usize::MAX)?;
         let listed = self.look_up_zones(caller, Lookup::Building(args.building_id.as_ref())).await?;
         let state = self.read(caller).await?;
         let zones = match &listed {
@@ -83,7 +83,7 @@ impl Service {
     }
 
     pub async fn configure_fleet(&self, caller: &Caller, args: Configure) -> Result<SettingsReply> {
-        caller.require(Access::FleetManage)?;
+        op::FLEET_CONFIGURE.authorize(caller)?;
         self.write_fleet(caller, move |tx, call| {
             let before = tx.state().fleet.settings().clone();
             fleet::configure(&mut tx.fleet(), args.clone());
@@ -96,7 +96,7 @@ impl Service {
     }
 
     pub async fn pause(&self, caller: &Caller, args: SetPause) -> Result<PauseList> {
-        caller.require(Access::FleetManage)?;
+        op::FLEET_PAUSE.authorize(caller)?;
         if args.paused && self.has_space_server(caller) {
             self.look_up_place(caller, &args).await?;
         }

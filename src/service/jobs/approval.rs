@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
-    auth::{Access, Caller},
+    auth::Caller,
     base::{Code, Error, Result, Timestamp},
     jobs::{Answers, Question, Questions},
     plans::{self, Holder, TaskId, update},
-    service::{Attempt, Outlook, Service, State, Tx, Wait},
+    service::{Attempt, Outlook, Service, State, Tx, Wait, operation as op},
 };
 
 /// The key of its one question.
@@ -34,12 +34,12 @@ pub struct Verdict {
 }
 
 impl Wait for RequestApproval {
-    const NAME: &'static str = "request_approval";
+    const NAME: &'static str = op::REQUEST_APPROVAL.name;
 
     type Reply = Verdict;
 
     async fn prepare(self, _: &Service, caller: &Caller) -> Result<Self> {
-        caller.require(Access::PlansWrite)?;
+        op::REQUEST_APPROVAL.authorize(caller)?;
         plans::at_least("question", &self.question, 1)?;
         Ok(self)
     }

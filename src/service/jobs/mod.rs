@@ -21,7 +21,7 @@ pub use self::{
 use super::{AnyWait, Scan, Service, Tx};
 use crate::{
     auth::{Access, Caller},
-    base::{Error, Result, Timestamp},
+    base::{Error, Page, Result, Timestamp},
     jobs::{self, Answers, Condition, Job, JobError, Order, Owner, Stage},
 };
 
@@ -89,12 +89,10 @@ impl Service {
     pub async fn page_of_jobs(&self, caller: &Caller, after: Option<Uuid>) -> Result<(Vec<Job>, Option<Uuid>)> {
         let size = JOBS_ON_A_PAGE.min(self.limits().page_size);
         let after = after.map(|id| Job::key_of(caller.subject(), id));
-        let scan = Scan { after, ..Scan::prefix(Job::prefix(caller.subject()), size + 1) };
-        let mut page: Vec<Job> = self.scan(caller, scan).await?;
-        let next = (page.len() > size).then(|| page[size - 1].id);
-        page.truncate(size);
-        page.retain(|job| may_see(caller, job, Reach::Own, self.now()));
-        Ok((page, next))
+        let scan = Scan { after, ..Scan::prefix(Job::prefix(caller.subject()), size) };
+        let Page { mut items, next } = self.scan_page::<Job>(caller, scan).await?;
+        items.retain(|job| may_see(caller, job, Reach::Own, self.now()));
+        Ok((items, next.as_deref().and_then(Job::id_in)))
     }
 
     /// The caller's running jobs, or for an admin the tenant's: those with a question first, then the oldest.

@@ -9,14 +9,14 @@ use uuid::Uuid;
 
 use super::{TasksReply, list_values, views};
 use crate::{
-    auth::{Access, Caller},
+    auth::Caller,
     base::{Code, Error, ProjectId, Result, excerpt},
     plans::{
         Detail, TaskId, TaskJson,
         archive::{self, Archived, Cause, Removal, Removed},
         key, key_prefix,
     },
-    service::{Scan, Service, Tx},
+    service::{Scan, Service, Tx, operation as op},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -58,7 +58,7 @@ pub struct RemovalReply {
 
 impl Service {
     pub async fn delete_plan_task(&self, caller: &Caller, args: DeleteArgs) -> Result<RemovalReply> {
-        caller.require(Access::PlansPlan)?;
+        op::DELETE_TASK.authorize(caller)?;
         self.write_plan(caller, None, move |service, tx, cx| {
             let (task, removed) = archive::delete(&mut tx.plans(), cx, &args.task_id, args.force == Some(true))?;
             let entry =
@@ -69,7 +69,7 @@ impl Service {
     }
 
     pub async fn clear_all_tasks(&self, caller: &Caller, args: ClearArgs) -> Result<RemovalReply> {
-        caller.require(Access::PlansPlan)?;
+        op::CLEAR_ALL_TASKS.authorize(caller)?;
         if !args.confirm {
             return Err(Error::invalid("confirm", "nothing was cleared. Pass true to empty the plan."));
         }
@@ -90,7 +90,7 @@ impl Service {
     }
 
     pub async fn restore_tasks(&self, caller: &Caller, args: RestoreArgs) -> Result<TasksReply> {
-        caller.require(Access::PlansPlan)?;
+        op::RESTORE_TASKS.authorize(caller)?;
         self.write_plan(caller, None, move |service, tx, cx| {
             let wanted = wanted(tx, cx.project, &args)?;
             let archived = with_dependencies(tx, cx.project, wanted)?;

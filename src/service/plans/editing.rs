@@ -13,7 +13,7 @@ use crate::{
         split::{self, NewTask, Split, UpdateMode},
         update::{self, Update},
     },
-    service::Service,
+    service::{Service, operation as op},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -44,7 +44,7 @@ pub struct SplitReply {
 
 impl Service {
     pub async fn split_tasks(&self, caller: &Caller, args: SplitArgs) -> Result<SplitReply> {
-        caller.require(Access::PlansWrite)?;
+        op::SPLIT_TASKS.authorize(caller)?;
         let SplitArgs { update_mode: mode, tasks, global_analysis_result: analysis, force, .. } = args;
         if mode != UpdateMode::Append && !caller.can(Access::PlansPlan) {
             return Err(PlanError::PlannersOnly { what: "Any updateMode but append" }.into());
@@ -70,7 +70,7 @@ impl Service {
     }
 
     pub async fn update_plan_task(&self, caller: &Caller, args: Update) -> Result<TaskReply> {
-        caller.require(Access::PlansWrite)?;
+        op::UPDATE_TASK.authorize(caller)?;
         let planner = caller.can(Access::PlansPlan);
         self.write_plan(caller, args.agent.clone(), move |service, tx, cx| {
             let task = update::update(&mut tx.plans(), cx, planner, args.clone())?;

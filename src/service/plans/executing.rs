@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{TaskReply, holder, merged, task_values, views};
 use crate::{
-    auth::{Access, Caller},
+    auth::Caller,
     base::{Error, Result, Timestamp},
     jobs::Topic,
     plans::{
@@ -17,7 +17,7 @@ use crate::{
         at_least,
         execution::{self, Idle, MAX_FAILURES},
     },
-    service::{Attempt, Outlook, Service, State, Tx, Wait, timer::Timer},
+    service::{Attempt, Outlook, Service, State, Tx, Wait, operation as op, timer::Timer},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -64,7 +64,7 @@ pub struct VerifyArgs {
 
 impl Service {
     pub async fn execute_task(&self, caller: &Caller, args: ExecuteArgs) -> Result<TaskReply> {
-        caller.require(Access::PlansExecute)?;
+        op::EXECUTE_TASK.authorize(caller)?;
         self.write_plan(caller, args.agent, move |service, tx, cx| service.start_plan_task(tx, cx, &args.task_id, None))
             .await
     }
@@ -78,7 +78,7 @@ impl Service {
     }
 
     pub async fn verify_task(&self, caller: &Caller, args: VerifyArgs) -> Result<TaskReply> {
-        caller.require(Access::PlansExecute)?;
+        op::VERIFY_TASK.authorize(caller)?;
         let VerifyArgs { task_id, summary, score, agent } = args;
         at_least("summary", &summary, 30)?;
         if !(0.0..=100.0).contains(&score) {
@@ -109,12 +109,12 @@ impl NextTask {
 }
 
 impl Wait for NextTask {
-    const NAME: &'static str = "next_task";
+    const NAME: &'static str = op::NEXT_TASK.name;
 
     type Reply = NextReply;
 
     async fn prepare(mut self, _: &Service, caller: &Caller) -> Result<Self> {
-        caller.require(Access::PlansExecute)?;
+        op::NEXT_TASK.authorize(caller)?;
         self.tags = self.tags.map(|tags| crate::plans::checked_tags("tags", tags)).transpose()?;
         Ok(self)
     }

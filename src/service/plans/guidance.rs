@@ -1,6 +1,6 @@
 //! The text that plan tools answer with. It comes from templates; what callers write is only ever a value in them.
 
-use std::{fs, io, path::Path};
+use std::{fs, path::Path};
 
 use anyhow::{Context, bail};
 use minijinja::{AutoEscape, Environment, syntax::SyntaxConfig, value::Serde};
@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::shrimp_prompts::ShrimpPrompts;
 use crate::{
-    base::{Error, Result, excerpt, nearest},
+    base::{Error, Result, excerpt, nearest, read_text},
     config::Language,
     plans::clip,
 };
@@ -103,7 +103,7 @@ fn read_folder(folder: &Path) -> anyhow::Result<Vec<(String, String)>> {
         let name = entry?.file_name().to_string_lossy().into_owned();
         let known = || BUILT_IN.iter().map(|(file, ..)| *file);
         if known().any(|file| file == name) {
-            let source = read_text(&folder.join(&name)).with_context(|| name.clone())?;
+            let source = read_text(folder.join(&name)).with_context(|| name.clone())?;
             templates.push((name, source));
         } else if name.ends_with(".md") && !name.starts_with('.') && name != "README.md" {
             bail!(
@@ -114,8 +114,4 @@ fn read_folder(folder: &Path) -> anyhow::Result<Vec<(String, String)>> {
         }
     }
     Ok(templates)
-}
-
-pub(super) fn read_text(path: &Path) -> io::Result<String> {
-    Ok(fs::read_to_string(path)?.trim_start_matches('\u{feff}').to_owned())
 }

@@ -29,7 +29,7 @@ pub use thinking::{
 use super::{Service, Tx, idempotency::Reply};
 use crate::{
     auth::Caller,
-    base::{Error, Result},
+    base::Result,
     plans::{AgentName, Detail, Holder, Plan, Task, TaskJson, archive::Context, execution},
 };
 
@@ -103,13 +103,6 @@ impl Service {
             decide(&service, tx, &service.plan_context(&who, &by))
         })
         .await
-    }
-
-    fn checked_page_size(&self, size: usize) -> Result<usize> {
-        match self.limits().page_size {
-            limit if size > limit => Err(Error::limit("page_size", limit, format_args!("pageSize is {size}."))),
-            _ => Ok(size.max(1)),
-        }
     }
 }
 

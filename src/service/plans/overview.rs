@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     auth::{Access, Caller},
-    base::{ProjectId, Result, Timestamp},
+    base::{Page, ProjectId, Result, Timestamp},
     plans::{
         Counts, Detail, Plan, TaskJson,
         archive::{Cause, Removal},
@@ -101,25 +101,36 @@ impl Service {
         limit: usize,
         tasks: usize,
     ) -> Result<Vec<RemovalSummary>> {
+        Ok(self.page_of_removals(caller, before, limit, tasks).await?.items)
+    }
+
+    pub(crate) async fn page_of_removals(
+        &self,
+        caller: &Caller,
+        before: Option<&str>,
+        limit: usize,
+        tasks: usize,
+    ) -> Result<Page<RemovalSummary, Uuid>> {
         caller.require(Access::PlansRead)?;
         let after = before.map(|id| removal_key(&caller.project, id)).transpose()?;
         let scan = Scan {
             after,
             descending: true,
-            ..Scan::prefix(key_prefix(&caller.project), self.checked_page_size(limit)?)
+            ..Scan::prefix(key_prefix(&caller.project), self.limits().page("limit", Some(limit), 0)?.max(1))
         };
-        let mut summaries = Vec::new();
-        for removal in self.scan(caller, scan).await? {
-            summaries.push(self.summarise_removal(caller, removal, 0, tasks).await?);
+        let (page, mut items) = (self.scan_page::<Removal>(caller, scan).await?, Vec::new());
+        let next = page.next.and(page.items.last()).map(|last| last.id);
+        for removal in page.items {
+            items.push(self.summarise_removal(caller, removal, 0, tasks).await?);
         }
-        Ok(summaries)
+        Ok(Page { items, next })
     }
 
     /// One removal, with up to `limit` of its tasks from `offset`.
     pub async fn removal(&self, caller: &Caller, id: &str, offset: usize, limit: usize) -> Result<RemovalSummary> {
         caller.require(Access::PlansRead)?;
         let removal = self.stored(caller, removal_key(&caller.project, id)?).await?.ok_or_else(|| no_removal(id))?;
-        self.summarise_removal(caller, removal, offset, self.checked_page_size(limit)?).await
+        self.summarise_removal(caller, removal, offset, self.limits().page("limit", Some(limit), 0)?.max(1)).await
     }
 
     async fn summarise_removal(

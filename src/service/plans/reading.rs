@@ -8,15 +8,15 @@ use serde_json::{Value, json};
 
 use super::{TaskReply, merged, task_values};
 use crate::{
-    auth::{Access, Caller},
-    base::{Error, Record, Result},
+    auth::Caller,
+    base::{Error, Result},
     plans::{
         Detail, Plan, Standing, Status, Task, TaskId, TaskJson,
         archive::Archived,
         checked_tags, key, key_prefix,
         search::{MAX_TERMS, Search},
     },
-    service::{Scan, Service},
+    service::{Scan, Service, operation as op},
 };
 
 const LIST_PAGE: usize = 10;
@@ -96,7 +96,7 @@ impl Page {
 
 impl Service {
     pub async fn list_plan_tasks(&self, caller: &Caller, args: ListArgs) -> Result<PageReply> {
-        caller.require(Access::PlansRead)?;
+        op::LIST_TASKS.authorize(caller)?;
         let page = self.page(args.page, args.page_size, LIST_PAGE)?;
         let (status, tags) = (args.status.unwrap_or_default(), checked_tags("tags", args.tags.unwrap_or_default())?);
         let plan = self.read_plan(caller).await?;
@@ -131,7 +131,7 @@ impl Service {
     }
 
     pub async fn get_task_detail(&self, caller: &Caller, args: DetailArgs) -> Result<TaskReply> {
-        caller.require(Access::PlansRead)?;
+        op::GET_TASK_DETAIL.authorize(caller)?;
         let plan = self.read_plan(caller).await?;
         let (task, view) = match plan.require(&args.task_id) {
             Ok(task) => (task.clone(), TaskJson::new(&plan, task, Detail::WithHistory)),
@@ -144,7 +144,7 @@ impl Service {
     }
 
     pub async fn query_task(&self, caller: &Caller, args: QueryArgs) -> Result<PageReply> {
-        caller.require(Access::PlansRead)?;
+        op::QUERY_TASK.authorize(caller)?;
         let page = self.page(args.page, args.page_size, QUERY_PAGE)?;
         let plan = self.read_plan(caller).await?;
         let is_id = args.is_id == Some(true);
@@ -171,10 +171,10 @@ impl Service {
         let mut search = consider(search, plan.tasks().cloned().collect(), false, eligible).await?;
         let mut scan = Scan::prefix(key_prefix(&caller.project), ARCHIVE_PAGE);
         loop {
-            let entries: Vec<Archived> = self.scan(caller, scan.clone()).await?;
-            scan.after = entries.get(ARCHIVE_PAGE - 1).map(Record::key);
+            let entries = self.scan_page::<Archived>(caller, scan.clone()).await?;
+            scan.after = entries.next;
             // A task that was removed since the plan was read has been seen already.
-            let tasks = entries.into_iter().map(|entry| entry.task).filter(|task| plan.task(&task.id).is_none());
+            let tasks = entries.items.into_iter().map(|entry| entry.task).filter(|task| plan.task(&task.id).is_none());
             search = consider(search, tasks.collect(), true, eligible).await?;
             if scan.after.is_none() {
                 return Ok(search.ranked());
@@ -199,7 +199,7 @@ impl Service {
     }
 
     fn page(&self, number: Option<usize>, size: Option<usize>, default: usize) -> Result<Page> {
-        let size = self.checked_page_size(size.unwrap_or(default.min(self.limits().page_size)))?;
+        let size = self.limits().page("pageSize", size, default)?.max(1);
         Ok(Page { number: number.unwrap_or(1).max(1), size })
     }
 

@@ -7,8 +7,7 @@ use std::{collections::HashMap, io::ErrorKind, path::Path};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::guidance::read_text;
-use crate::config::Language;
+use crate::{base::read_text, config::Language};
 
 /// Each tool, and Shrimp's folder for its templates.
 const TOOLS: [(&str, &str); 17] = [

@@ -6,14 +6,14 @@ use serde_json::json;
 
 use super::{merged, views};
 use crate::{
-    auth::{Access, Caller},
+    auth::Caller,
     base::{ProjectId, Result},
     plans::{
         Detail, Project, Task, TaskJson, at_least, key_prefix,
         project::{self, Research, Thought},
         search::Search,
     },
-    service::{Scan, Service},
+    service::{Scan, Service, operation as op},
 };
 
 const RELATED_SHOWN: usize = 5;
@@ -116,7 +116,7 @@ pub struct RulesReply {
 
 impl Service {
     pub async fn plan_task(&self, caller: &Caller, args: PlanArgs) -> Result<PlanReply> {
-        caller.require(Access::PlansPlan)?;
+        op::PLAN_TASK.authorize(caller)?;
         at_least("description", &args.description, 10)?;
         let plan = self.read_plan(caller).await?;
         let hits = self.search(caller, &plan, Search::related_to(&args.description), Task::is_completed).await?;
@@ -144,7 +144,7 @@ impl Service {
     }
 
     pub async fn analyze_task(&self, caller: &Caller, args: AnalyzeArgs) -> Result<GuidanceReply> {
-        caller.require(Access::PlansPlan)?;
+        op::ANALYZE_TASK.authorize(caller)?;
         at_least("summary", &args.summary, 10)?;
         at_least("initialConcept", &args.initial_concept, 50)?;
         self.read_plan(caller).await?;
@@ -152,7 +152,7 @@ impl Service {
     }
 
     pub async fn reflect_task(&self, caller: &Caller, args: ReflectArgs) -> Result<GuidanceReply> {
-        caller.require(Access::PlansPlan)?;
+        op::REFLECT_TASK.authorize(caller)?;
         at_least("summary", &args.summary, 10)?;
         at_least("analysis", &args.analysis, 100)?;
         self.read_plan(caller).await?;
@@ -160,7 +160,7 @@ impl Service {
     }
 
     pub async fn process_thought(&self, caller: &Caller, args: ThoughtArgs) -> Result<GuidanceReply> {
-        caller.require(Access::PlansWrite)?;
+        op::PROCESS_THOUGHT.authorize(caller)?;
         at_least("thought", &args.thought, 1)?;
         self.write_plan(caller, None, move |service, tx, cx| {
             let mut project = Project::open(&tx.plans(), cx.project, cx.limits)?;
@@ -196,7 +196,7 @@ impl Service {
     }
 
     pub async fn research_mode(&self, caller: &Caller, args: ResearchArgs) -> Result<GuidanceReply> {
-        caller.require(Access::PlansPlan)?;
+        op::RESEARCH_MODE.authorize(caller)?;
         at_least("topic", &args.topic, 5)?;
         self.write_plan(caller, None, move |service, tx, cx| {
             let project = Project::open(&tx.plans(), cx.project, cx.limits)?;
@@ -221,7 +221,7 @@ impl Service {
     }
 
     pub async fn init_project_rules(&self, caller: &Caller, args: RulesArgs) -> Result<RulesReply> {
-        caller.require(Access::PlansPlan)?;
+        op::INIT_PROJECT_RULES.authorize(caller)?;
         self.write_plan(caller, None, move |service, tx, cx| {
             if let Some(rules) = &args.rules {
                 let project = Project::open(&tx.plans(), cx.project, cx.limits)?;

@@ -2,7 +2,10 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{base::excerpt, fleet::ZoneInput};
+use crate::{
+    base::{excerpt, trim_unseen},
+    fleet::ZoneInput,
+};
 
 const NAME_CHARS: usize = 256;
 
@@ -76,7 +79,7 @@ impl Columns {
 
 /// Without what cannot be seen, and with accents composed as keyboards type them.
 fn tidy(text: &str) -> String {
-    text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}')).nfc().collect()
+    trim_unseen(text).nfc().collect()
 }
 
 fn read_id<T: std::str::FromStr<Err: std::fmt::Display>>(field: &str, text: &str) -> Result<Option<T>, String> {
