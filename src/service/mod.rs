@@ -105,7 +105,12 @@ impl Service {
 
     /// A stored record of the caller's tenant, live or not.
     pub async fn stored<R: Record>(&self, caller: &Caller, key: impl Into<String>) -> Result<Option<R>> {
-        self.store().get(caller.tenant(), key.into()).await
+        Ok(self.stored_many(caller, vec![key.into()]).await?.pop().flatten())
+    }
+
+    /// The stored records under `keys`, live or not, in the same order and by one query.
+    pub(crate) async fn stored_many<R: Record>(&self, caller: &Caller, keys: Vec<String>) -> Result<Vec<Option<R>>> {
+        self.store().get_many(caller.tenant(), keys).await
     }
 
     /// A page of the stored records of the caller's tenant, live or not.

@@ -6,7 +6,7 @@ use super::{
     fleet_tasks,
     sql::{Connection, DbResult, Row, Sql, Table, Type, Verb, Writes},
 };
-use crate::base::{Changes, Replay, TenantId, Timestamp};
+use crate::base::{Changes, Record, Replay, TenantId, Timestamp};
 
 static TABLE: Table = Table {
     name: "records",
@@ -104,6 +104,32 @@ pub(super) fn fetch(db: &mut dyn Connection, wanted: &[(&TenantId, &str, &str)])
         .iter()
         .map(|(tenant, kind, key)| found.get(&[tenant.as_str(), kind, key].map(String::from)).cloned())
         .collect())
+}
+
+/// The records under `keys`, in the same order. Each row is read as it comes, so no second copy of them all is held.
+pub(super) fn get_many<R: Record>(
+    db: &mut dyn Connection,
+    tenant: &TenantId,
+    keys: &[impl AsRef<str>],
+    now: Timestamp,
+) -> DbResult<Vec<Option<R>>> {
+    let mut places: HashMap<&str, Vec<usize>> = HashMap::new();
+    keys.iter().enumerate().for_each(|(place, key)| places.entry(key.as_ref()).or_default().push(place));
+    let mut wanted: Vec<_> = places.keys().copied().collect();
+    // In key order, so that neighbours in the index are read together.
+    wanted.sort_unstable();
+    let wanted: Vec<_> = wanted.into_iter().map(|key| locate(tenant, R::KIND, key).1).collect();
+    let (table, mut found) = (locate(tenant, R::KIND, "").0, Vec::from_iter(keys.iter().map(|_| None)));
+    let width = table.key.len();
+    db.fetch(table, &wanted, &mut |row| {
+        if row.maybe_time(width + 1)?.is_none_or(|end| now < end) {
+            for &place in places.get(&*row.text(width - 1)?).into_iter().flatten() {
+                found[place] = Some(serde_json::from_str(&row.text(width + 2)?)?);
+            }
+        }
+        Ok(())
+    })?;
+    Ok(found)
 }
 
 /// The keys and bodies of a page.

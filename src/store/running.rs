@@ -24,7 +24,7 @@ use super::{
     sql::{Connection, DbResult},
     state::{Position, Snapshot},
     tenant::{Tenant, Watch},
-    tx::{Tx, Upkeep, decode},
+    tx::{Tx, Upkeep},
     writer::{Job, Writer},
 };
 use crate::{
@@ -158,8 +158,16 @@ impl Store {
 
     /// A stored record, live or not.
     pub async fn get<R: Record>(&self, id: &TenantId, key: String) -> Result<Option<R>> {
-        let row = self.query(id, move |db, id| records::fetch(db, &[(id, R::KIND, &key)])).await?.pop().flatten();
-        row.as_ref().and_then(|row| row.body_at(self.clock.now())).map(decode).transpose()
+        Ok(self.get_many(id, vec![key]).await?.pop().flatten())
+    }
+
+    /// The stored records under `keys`, live or not, in the same order and by one query.
+    pub(crate) async fn get_many<R: Record>(&self, id: &TenantId, keys: Vec<String>) -> Result<Vec<Option<R>>> {
+        if keys.is_empty() {
+            return Ok(Vec::new());
+        }
+        let now = self.clock.now();
+        self.query(id, move |db, id| records::get_many(db, id, &keys, now)).await
     }
 
     /// A page of stored records, live or not.

@@ -100,22 +100,39 @@ impl<'a> Tx<'a> {
 
     /// A record, live or not.
     pub fn get<R: Record>(&mut self, key: &str) -> Result<Option<R>> {
-        let name = (R::KIND, key.to_owned());
-        if let Some(written) = self.pending(&name) {
-            return written.as_ref().map(|record| decode(&encode(&**record)?)).transpose();
+        Ok(self.get_many(&[key])?.pop().flatten())
+    }
+
+    /// The records under `keys`, live or not, in the same order. One query reads all that this commit does not know.
+    pub(crate) fn get_many<R: Record>(&mut self, keys: &[impl AsRef<str>]) -> Result<Vec<Option<R>>> {
+        let (mut found, mut unknown) = (Vec::with_capacity(keys.len()), Vec::new());
+        for (place, key) in keys.iter().map(AsRef::as_ref).enumerate() {
+            let name = (R::KIND, key.to_owned());
+            found.push(match (self.pending(&name), self.prefetched.get(&name)) {
+                (Some(written), _) => written.as_ref().map(|record| decode(&encode(&**record)?)).transpose()?,
+                (None, Some(row)) => row.as_ref().and_then(|row| row.body_at(self.now)).map(decode).transpose()?,
+                (None, None) => {
+                    unknown.push(place);
+                    None
+                }
+            });
         }
-        let row = match self.prefetched.get(&name) {
-            Some(row) => row.clone(),
-            None => self.query(|db, tenant| records::fetch(db, &[(tenant, R::KIND, key)]))?.pop().flatten(),
-        };
-        row.as_ref().and_then(|row| row.body_at(self.now)).map(decode).transpose()
+        if !unknown.is_empty() {
+            let (keys, now): (Vec<_>, _) = (unknown.iter().map(|&place| keys[place].as_ref()).collect(), self.now);
+            let stored = self.query(|db, tenant| records::get_many(db, tenant, &keys, now))?;
+            unknown.into_iter().zip(stored).for_each(|(place, record)| found[place] = record);
+        }
+        Ok(found)
     }
 
     /// A page of records, live or not.
     pub fn scan<R: Record>(&mut self, scan: Scan) -> Result<Vec<R>> {
-        let in_range = |((kind, key), _): &(&RecordKey, _)| *kind == R::KIND && scan.covers(key);
-        let written: BTreeMap<_, _> =
-            self.layers().flatten().filter(in_range).map(|((_, key), record)| (key.clone(), record.clone())).collect();
+        let under_prefix = self.layers().flat_map(|layer| {
+            let onward = layer.range((R::KIND, scan.prefix.clone())..);
+            onward.take_while(|((kind, key), _)| *kind == R::KIND && key.starts_with(&scan.prefix))
+        });
+        let in_range = under_prefix.filter(|((_, key), _)| scan.covers(key));
+        let written: BTreeMap<_, _> = in_range.map(|((_, key), record)| (key.clone(), record.clone())).collect();
         // Enough stored rows to fill the page even if this commit has deleted some of them.
         let wider = Scan { limit: scan.limit.saturating_add(written.len()), ..scan.clone() };
         let now = self.now;
@@ -178,6 +195,6 @@ fn encode(record: &dyn Stored) -> Result<String> {
     record.to_json().map_err(Error::internal)
 }
 
-pub(super) fn decode<R: Record>(body: &str) -> Result<R> {
+fn decode<R: Record>(body: &str) -> Result<R> {
     Ok(serde_json::from_str(body).map_err(DbError::from)?)
 }

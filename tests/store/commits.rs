@@ -210,6 +210,12 @@ async fn a_scan_in_a_transaction_sees_its_own_writes() {
     });
 
     assert_eq!(page.await.unwrap(), [note("b", 2), note("c", 2), note("d", 1)]);
+
+    let under_prefix = service.write(&caller, |tx| {
+        ["a", "b/1", "b0"].into_iter().for_each(|key| tx.put_cold(note(key, 3)));
+        tx.scan::<Note>(Scan::prefix("b/", 9))
+    });
+    assert_eq!(under_prefix.await.unwrap(), [note("b/1", 3)]);
 }
 
 #[tokio::test]
