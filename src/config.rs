@@ -9,6 +9,7 @@ use std::{
     fmt, fs,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -66,6 +67,7 @@ pub struct Settings {
     pub guidance: GuidanceSettings,
     pub space: SpaceSettings,
     pub limits: Limits,
+    pub(crate) events: EventSettings,
     pub(crate) provider: ProviderSettings,
     /// What was odd in the settings and yet no reason to refuse them, for the log once it is open.
     #[serde(skip)]
@@ -140,6 +142,19 @@ pub struct DatabaseSettings {
     pub readers: usize,
     pub lock_timeout_seconds: u64,
     pub idle_tenant_seconds: u64,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct EventSettings {
+    #[serde(deserialize_with = "values::nonzero")]
+    pub keep_days: Option<u32>,
+}
+
+impl EventSettings {
+    pub fn kept(&self) -> Option<Duration> {
+        self.keep_days.map(|days| Duration::from_hours(24) * days)
+    }
 }
 
 impl Settings {

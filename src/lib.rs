@@ -7,6 +7,7 @@ pub mod base;
 pub mod board;
 pub mod cli;
 pub mod config;
+mod events;
 pub mod fleet;
 pub mod http;
 pub mod jobs;

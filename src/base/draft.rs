@@ -4,7 +4,7 @@ use std::{ops::Deref, sync::Arc};
 
 use uuid::Uuid;
 
-use super::{Changes, Keeps, Record, Timestamp};
+use super::{Author, Changes, Diff, Edit, Emitted, Event, Journal, Keeps, KeptEdit, Record, Stream, Timestamp};
 
 /// A stretch in which no process served, so that nobody could renew a lease.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,12 +18,37 @@ pub struct Outage {
 pub struct Draft<'a, S> {
     state: &'a mut S,
     changes: &'a mut Changes,
+    /// A draft that is no part of a commit has none.
+    journal: Option<&'a mut Journal>,
     now: Timestamp,
 }
 
 impl<'a, S> Draft<'a, S> {
     pub fn new(state: &'a mut S, changes: &'a mut Changes, now: Timestamp) -> Self {
-        Self { state, changes, now }
+        Self { state, changes, journal: None, now }
+    }
+
+    pub(crate) fn with_journal(self, journal: &'a mut Journal) -> Self {
+        Self { journal: Some(journal), ..self }
+    }
+
+    /// Whose command this is.
+    pub(crate) fn author(&self) -> Author {
+        self.journal.as_ref().map(|journal| journal.author.clone()).unwrap_or_default()
+    }
+
+    /// Says what the rule did. Like a write, it stands or falls with the command.
+    pub(crate) fn emit(&mut self, stream: Stream, by: Author, event: impl Event + 'static) {
+        if let Some(journal) = &mut self.journal {
+            journal.events.push(Emitted { stream, by, event: Arc::new(event) });
+        }
+    }
+
+    /// Keeps what was replaced by the edit that made `version` of a record.
+    pub(crate) fn keep_edit(&mut self, of: &impl Record, version: u32, by: &Author, changes: Diff) {
+        let expires_at = self.journal.as_ref().and_then(|journal| journal.edits_kept).map(|kept| self.now + kept);
+        let edit = Edit { version, at: self.now, by: by.to_string(), changes };
+        self.put_cold(KeptEdit { of: KeptEdit::name_of(of), edit, expires_at });
     }
 
     pub fn now(&self) -> Timestamp {
@@ -46,6 +71,7 @@ impl<'a, S> Draft<'a, S> {
         S: Keeps<R>,
     {
         let (key, record) = (record.key(), Arc::new(record));
+        S::before_write(self, &key);
         if record.is_live() {
             self.state.insert(record.clone());
         } else {
@@ -59,6 +85,7 @@ impl<'a, S> Draft<'a, S> {
     where
         S: Keeps<R>,
     {
+        S::before_write(self, &key);
         self.state.remove(&key);
         self.changes.insert((R::KIND, key), None);
     }

@@ -100,6 +100,20 @@ pub fn excerpt(text: &str) -> String {
     }
 }
 
+/// The start of a text on one line, in about `bytes` of JSON.
+pub fn clip(text: &str, bytes: usize) -> String {
+    let (mut clipped, mut used) = (String::new(), 0);
+    for c in text.trim().chars().map(|c| if c.is_control() { ' ' } else { c }) {
+        used += c.len_utf8() + usize::from(matches!(c, '"' | '\\'));
+        if used > bytes {
+            clipped.push('…');
+            break;
+        }
+        clipped.push(c);
+    }
+    clipped
+}
+
 /// The candidate that `typed` most resembles, for a "did you mean".
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let fold = |text: &str| -> String {

@@ -4,10 +4,10 @@ use std::{any::Any, collections::BTreeMap, sync::Arc};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::Timestamp;
+use super::{Draft, Timestamp};
 
-/// Something that is stored. Its JSON form and its key are the storage format: add fields with defaults, and
-/// rename nothing.
+/// Something that is stored. Its JSON form and its key are the storage format, and a released one does not
+/// change: a new fact is a record of its own.
 pub trait Record: Serialize + DeserializeOwned + Send + Sync + 'static {
     /// Unique among all record types.
     const KIND: &'static str;
@@ -31,6 +31,13 @@ pub trait Keeps<R: Record> {
 
     /// Forgets a record that was deleted or is no longer live. It may never have been held.
     fn remove(&mut self, key: &str);
+
+    #[doc(hidden)]
+    fn before_write(_: &mut Draft<Self>, _key: &str)
+    where
+        Self: Sized,
+    {
+    }
 }
 
 /// How a part's state indexes one kind of live record. [`live_records`] makes it a [`Keeps`].
@@ -38,6 +45,13 @@ pub(crate) trait Indexes<R: Record> {
     fn insert(&mut self, record: Arc<R>);
 
     fn remove(&mut self, key: &str);
+
+    /// Deletes the records that a write or a deletion of this one makes obsolete.
+    fn before_write(_: &mut Draft<Self>, _key: &str)
+    where
+        Self: Sized,
+    {
+    }
 }
 
 /// Lists the kinds of record that a part's state keeps in memory. The one list lets a draft write each kind and
@@ -51,6 +65,10 @@ macro_rules! live_records {
 
             fn remove(&mut self, key: &str) {
                 $crate::base::Indexes::<$record>::remove(self, key);
+            }
+
+            fn before_write(draft: &mut $crate::base::Draft<Self>, key: &str) {
+                <Self as $crate::base::Indexes<$record>>::before_write(draft, key);
             }
         })+
 

@@ -11,7 +11,8 @@ use crate::base::{excerpt, nearest, read_text};
 const DEFAULTS: &str = include_str!("../../config/default.toml");
 const PREFIX: &str = "TASKYARD_";
 /// Every other number must be positive.
-const MAY_BE_ZERO: [&str; 6] = [
+const MAY_BE_ZERO: &[&str] = &[
+    "events.keep_days",
     "retention_days",
     "rate_limit",
     "http.drain_seconds",

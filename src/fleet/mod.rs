@@ -4,6 +4,7 @@
 pub mod calendar;
 mod dispatch;
 mod error;
+mod events;
 mod ids;
 mod reports;
 mod schedule;
@@ -11,18 +12,22 @@ mod settings;
 mod state;
 mod task;
 mod timer;
+mod versions;
 mod zones;
 
 pub use calendar::{Day, Tz, WallTime, Weekdays, When};
 pub use dispatch::*;
 pub use error::FleetError;
+pub(crate) use events::{FleetEvent, GenerationFacts, ScheduleFacts, TaskFacts, emit};
 pub use ids::{BuildingId, RobotId, ScheduleId, TaskId, ZoneId};
 pub use reports::*;
 pub use schedule::*;
+pub(crate) use settings::replace_settings;
 pub use settings::{Configure, Settings, SettingsReply, SettingsView, configure};
 pub use state::{Finished, State};
 pub use task::*;
 pub use timer::{PASS, expire, sweep};
+pub(crate) use versions::{Editable, Revising, Versioned};
 pub use zones::*;
 
 pub use crate::base::Lease;

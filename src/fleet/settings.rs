@@ -5,8 +5,8 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Day, State, Tz, calendar::minutes};
-use crate::base::{Draft, Indexes, Record};
+use super::{Day, FleetEvent, State, Tz, calendar::minutes, versions::note_edit};
+use crate::base::{Draft, Indexes, Record, diff};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -81,8 +81,8 @@ pub struct SettingsView {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct SettingsReply {
-    pub settings: SettingsView,
+pub struct SettingsReply<T = SettingsView> {
+    pub settings: T,
 }
 
 impl State {
@@ -109,7 +109,13 @@ pub fn configure(draft: &mut Draft<State>, args: Configure) {
         max_attempts: args.max_attempts.unwrap_or(old.max_attempts),
         grace_minutes: args.grace_minutes.unwrap_or(old.grace_minutes),
     };
+    replace_settings(draft, new);
+}
+
+pub(crate) fn replace_settings(draft: &mut Draft<State>, new: Settings) {
+    let old = draft.settings.clone();
     if new != *old {
+        note_edit(draft, (&*old, &new), diff(&*old, &new), (), FleetEvent::SettingsEdited);
         draft.put(new);
     }
 }

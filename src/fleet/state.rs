@@ -7,9 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     BuildingId, FleetError, Pause, RobotId, Schedule, ScheduleId, Settings, Status, Task, TaskId, Zone, ZoneBlock,
-    ZoneId, dispatch::queue::Queue,
+    ZoneId,
+    dispatch::{
+        queue::Queue,
+        renewal::{self, Renewal},
+    },
+    versions::Version,
 };
-use crate::base::{Indexes, Record, Timestamp, live_records};
+use crate::base::{Draft, Indexes, Record, Timestamp, live_records};
 
 /// It is made of persistent maps, so a clone is cheap.
 #[derive(Clone, Default)]
@@ -38,6 +43,8 @@ pub struct State {
     pub(super) active_by_robot: OrdSet<(RobotId, TaskId)>,
     pub(super) active_by_zone: OrdSet<(ZoneId, TaskId)>,
     pub(super) leases: OrdSet<(Timestamp, TaskId)>,
+    pub(super) renewals: OrdMap<TaskId, Renewal>,
+    pub(super) versions: OrdMap<String, u32>,
     started: OrdSet<TaskId>,
     pending_by_schedule: OrdMap<ScheduleId, usize>,
 }
@@ -107,7 +114,7 @@ pub(super) fn due<T: Ord + Clone>(index: &OrdSet<(Timestamp, T)>, now: Timestamp
     index.iter().take_while(|(at, _)| *at <= now).take(most).map(|(_, entry)| entry.clone()).collect()
 }
 
-live_records!(State: Task, Schedule, Zone, Pause, ZoneBlock, Settings, Finished);
+live_records!(State: Task, Schedule, Zone, Pause, ZoneBlock, Settings, Finished, Renewal, Version);
 
 impl State {
     pub fn settings(&self) -> &Settings {
@@ -206,7 +213,12 @@ impl State {
 }
 
 impl Indexes<Task> for State {
-    fn insert(&mut self, mut task: Arc<Task>) {
+    fn before_write(draft: &mut Draft<Self>, key: &str) {
+        renewal::supersede(draft, key);
+    }
+
+    fn insert(&mut self, task: Arc<Task>) {
+        let mut task = self.renewed(&task).map_or(task, Arc::new);
         // Only a task that was just read from the database has no other owner.
         if let Some(task) = Arc::get_mut(&mut task) {
             self.share_texts(task);

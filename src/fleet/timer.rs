@@ -3,7 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    Actor, Ending, HistoryKind, Pause, State, Status, Task, TaskId, ZoneBlock, lapse, state::due, task::life::finish,
+    Actor, Ending, FleetEvent, HistoryKind, State, Status, Task, TaskId, ZoneBlock, emit, events::SweepFacts, lapse,
+    state::due, task::life::finish, versions::forget_version, zones::lift_pause,
 };
 use crate::base::{Draft, Timestamp};
 
@@ -49,7 +50,7 @@ pub fn expire(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
         draft.delete::<ZoneBlock>(id.to_string());
     }
     for key in due(&draft.pause_ends, now, PASS) {
-        draft.delete::<Pause>(key);
+        lift_pause(draft, key);
     }
     changed
 }
@@ -58,8 +59,12 @@ pub fn expire(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
 pub fn sweep(draft: &mut Draft<State>, old: &[(TaskId, Status)]) {
     let mut finished = draft.finished;
     for (id, status) in old {
+        forget_version::<Task>(draft, &id.to_string());
         draft.delete_cold::<Task>(id.to_string());
         finished.count(*status, -1);
+    }
+    if !old.is_empty() {
+        emit(draft, FleetEvent::TasksDeleted(SweepFacts { task_ids: old.iter().map(|(id, _)| *id).collect() }));
     }
     if old.len() < PASS {
         finished.next_sweep = draft.now() + SWEEP_INTERVAL;

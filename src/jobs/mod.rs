@@ -1,11 +1,13 @@
 //! Long-running calls and subscriptions, kept durable: types and pure rules.
 
+mod events;
 mod job;
 mod question;
 mod rules;
 mod state;
 mod subscriptions;
 
+pub(crate) use events::JobEvent;
 pub use job::{Condition, Job, Owner, Progress, Stage, Topic};
 pub use question::{Answer, Answers, Question, Questions};
 pub use rules::{JobError, Order, answer, begin, expire, finish, note};

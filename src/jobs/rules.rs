@@ -4,7 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 
-use super::{Answers, Job, Owner, Progress, Questions, Stage, State, Subscriptions};
+use super::{
+    Answers, Job, Owner, Progress, Questions, Stage, State, Subscriptions,
+    events::{JobEvent, JobFacts, emit},
+};
 use crate::base::{Code, Draft, Error, Limits, Record, Timestamp};
 
 /// A shorter life would end before the client could ask for the result.
@@ -80,10 +83,20 @@ pub fn begin(
         questions,
         answers: Answers::new(),
     };
+    emit(draft, &job, event_of(&job.stage));
     Ok(draft.put(job))
 }
 
-/// Indexes what a look at a waiting job found. It writes only if that is news.
+fn event_of(stage: &Stage) -> fn(JobFacts) -> JobEvent {
+    match stage {
+        Stage::Running(_) => JobEvent::Started,
+        Stage::Done(_) => JobEvent::Completed,
+        Stage::Refused(_) | Stage::Broken(_) => JobEvent::Failed,
+        Stage::Cancelled => JobEvent::Cancelled,
+    }
+}
+
+/// Keeps what a look at a waiting job found. It writes only if that is news.
 pub fn note(draft: &mut Draft<State>, job: &Job, progress: Option<Progress>, look_at: Option<Timestamp>) {
     let Some(condition) = job.condition() else { return };
     if job.progress == progress && condition.look_at == look_at {
@@ -112,6 +125,7 @@ pub fn answer(
     let mut job = Job { updated_at: draft.now(), ..Job::clone(job) };
     job.questions.retain(|key, _| !answers.contains_key(key));
     job.answers.append(&mut answers);
+    emit(draft, &job, JobEvent::Answered);
     Ok(draft.put(job))
 }
 
@@ -119,6 +133,7 @@ pub fn answer(
 pub fn finish(draft: &mut Draft<State>, job: &Job, stage: Stage) -> Result<Arc<Job>, JobError> {
     let running = draft.job(job.id).ok_or(JobError::Ended)?;
     let ended = Job { stage, updated_at: draft.now(), questions: Questions::new(), ..Job::clone(running) };
+    emit(draft, &ended, event_of(&ended.stage));
     Ok(draft.put(ended))
 }
 
@@ -131,6 +146,7 @@ pub fn expire(draft: &mut Draft<State>, most: usize) -> Vec<Arc<Job>> {
     }
     let jobs: Vec<_> = draft.due(now).take(most).filter(|job| job.expires_at <= now).cloned().collect();
     for job in &jobs {
+        emit(draft, job, JobEvent::Expired);
         draft.delete::<Job>(job.key());
     }
     jobs

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
-    Draft, HistoryKind, Holder, PlanError, Project, Task, TaskId, error::some_of, graph::check_acyclic, key,
-    project::check_size,
+    Draft, HistoryKind, Holder, PlanError, PlanEvent, Project, Task, TaskId, error::some_of, graph::check_acyclic, key,
+    project::check_size, versions::retire,
 };
 use crate::base::{Limits, ProjectId, Record, Result, Timestamp};
 
@@ -114,6 +114,8 @@ pub fn file(
     let task_ids = tasks.iter().map(|task| task.id.clone()).collect();
     draft.put_cold(Removal { project: cx.project.clone(), id, at, by: cx.by.to_string(), cause, task_ids, expires_at });
     for task in tasks {
+        task.emit(draft, cx.by.into(), PlanEvent::TaskArchived, None, None);
+        retire(draft, &task, expires_at);
         draft.put_cold(Archived { removal: id, removed_at: at, cause, task, expires_at });
     }
     Ok(id)
@@ -167,17 +169,17 @@ fn remove(
     let left: BTreeMap<_, _> = tasks.iter().flat_map(|task| plan.dependents(&task.id)).map(|t| (&t.id, t)).collect();
     for task in left.into_values() {
         let mut task = Task::clone(task);
-        drop_dependencies(&mut task, cx.by, now, |id| plan.task(id).is_some());
+        drop_dependencies(draft, &mut task, cx.by, |id| plan.task(id).is_some());
         draft.put(task);
     }
     Ok(Removed { count: tasks.len(), id: file(draft, cx, tasks, cause, now)? })
 }
 
-fn drop_dependencies(task: &mut Task, by: &Holder, now: Timestamp, exists: impl Fn(&TaskId) -> bool) {
+fn drop_dependencies(draft: &mut Draft<'_>, task: &mut Task, by: &Holder, exists: impl Fn(&TaskId) -> bool) {
     let (kept, gone) = std::mem::take(&mut task.dependencies).into_iter().partition(exists);
     task.dependencies = kept;
     for dependency in gone {
-        task.record(now, by, HistoryKind::DependencyRemoved { dependency });
+        task.record(draft, by, HistoryKind::DependencyRemoved { dependency });
     }
 }
 
@@ -189,7 +191,7 @@ pub fn restore(
     mut archived: Vec<Archived>,
     removals: Vec<Removal>,
 ) -> Result<Vec<Arc<Task>>> {
-    let (before, now) = (draft.plan(cx.project).clone(), draft.now());
+    let before = draft.plan(cx.project).clone();
     check_size(before.len() + archived.len(), cx.limits)?;
     archived.sort_by_key(|entry| entry.task.position);
     let ids: HashSet<TaskId> = archived.iter().map(|entry| entry.task.id.clone()).collect();
@@ -199,8 +201,8 @@ pub fn restore(
         draft.delete_cold::<Archived>(entry.key());
         let mut task = Arc::unwrap_or_clone(entry.task);
         task.dislodge(cx.by);
-        drop_dependencies(&mut task, cx.by, now, |id| ids.contains(id) || before.task(id).is_some());
-        task.record(now, cx.by, HistoryKind::Restored);
+        drop_dependencies(draft, &mut task, cx.by, |id| ids.contains(id) || before.task(id).is_some());
+        task.record(draft, cx.by, HistoryKind::Restored);
         restored.push(draft.put(task));
     }
     for mut removal in removals {

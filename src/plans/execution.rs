@@ -5,8 +5,10 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Draft, FailedCheck, HistoryKind, Hold, Holder, Plan, PlanError, Status, Task, TaskId, error::causes};
-use crate::base::{Outage, ProjectId, Timestamp};
+use super::{
+    Draft, FailedCheck, HistoryKind, Hold, Holder, Plan, PlanError, Status, Task, TaskId, error::causes, renewal::renew,
+};
+use crate::base::{Lease, Outage, ProjectId, Timestamp};
 
 pub const DEFAULT_LEASE_SECONDS: u32 = 7200;
 pub const PASS_SCORE: f64 = 80.0;
@@ -59,30 +61,29 @@ pub fn start(
     by: &Holder,
     seconds: Option<u32>,
 ) -> Result<(Arc<Task>, Start), PlanError> {
-    let (plan, now) = (draft.plan(project), draft.now());
-    let mut task = Task::clone(plan.require(id)?);
-    let seconds = seconds.or(task.hold.as_ref().map(|hold| hold.seconds)).unwrap_or(DEFAULT_LEASE_SECONDS);
-    let how = match &task.hold {
-        _ if task.is_completed() => return Err(PlanError::Completed { task: task.label() }),
-        Some(hold) if hold.holder == *by => Start::Resumed,
+    let (plan, now) = (draft.plan(project).clone(), draft.now());
+    let old = plan.require(id)?;
+    let seconds = seconds.or(old.hold.as_ref().map(|hold| hold.seconds)).unwrap_or(DEFAULT_LEASE_SECONDS);
+    let (how, line) = match &old.hold {
+        _ if old.is_completed() => return Err(PlanError::Completed { task: old.label() }),
+        Some(hold) if hold.holder == *by => {
+            return Ok((renew(draft, old, |_| Lease::starting(now, seconds)), Start::Resumed));
+        }
         Some(hold) if hold.holder.yields_to(by) => {
-            let from = hold.holder.to_string();
-            task.record(now, by, HistoryKind::TakenOver { from });
-            Start::TakenOver
+            (Start::TakenOver, HistoryKind::TakenOver { from: hold.holder.to_string() })
         }
-        Some(_) if task.displaced.contains(by) => return Err(PlanError::displaced(&task)),
-        Some(hold) => return Err(PlanError::held(&task, hold, advice(hold, by))),
-        None => {
-            if let Some(causes) = causes(plan.blockers(&task)) {
-                return Err(PlanError::Blocked { task: task.label(), causes });
-            }
-            task.record(now, by, HistoryKind::Started);
-            Start::Started
-        }
+        Some(_) if old.displaced.contains(by) => return Err(PlanError::displaced(old)),
+        Some(hold) => return Err(PlanError::held(old, hold, advice(hold, by))),
+        None => match causes(plan.blockers(old)) {
+            Some(causes) => return Err(PlanError::Blocked { task: old.label(), causes }),
+            None => (Start::Started, HistoryKind::Started),
+        },
     };
+    let mut task = Task::clone(old);
     task.dislodge(by);
     task.status = Status::InProgress;
     task.hold = Some(Hold::new(by.clone(), seconds, now));
+    task.record(draft, by, line);
     Ok((draft.put(task), how))
 }
 
@@ -105,7 +106,7 @@ pub fn verify(
     score: f64,
     summary: String,
 ) -> Result<Arc<Task>, PlanError> {
-    let (plan, now) = (draft.plan(project), draft.now());
+    let (plan, now) = (draft.plan(project).clone(), draft.now());
     let mut task = Task::clone(plan.require(id)?);
     let own = task.hold.as_ref().or(task.lapsed.as_ref()).filter(|hold| hold.holder == *by);
     let seconds = match (own, &task.hold, task.status) {
@@ -124,22 +125,24 @@ pub fn verify(
         task.dislodge(by);
         (task.status, task.completed_at, task.summary) = (Status::Completed, Some(now), Some(summary));
         task.failures_in_a_row = 0;
-        task.record(now, by, HistoryKind::Completed { score });
+        task.record(draft, by, HistoryKind::Completed { score });
         return Ok(draft.put(task));
     }
 
     task.failed_checks.push(FailedCheck { at: now, by: by.to_string(), score, feedback: summary });
     task.failed_checks.drain(..task.failed_checks.len().saturating_sub(FAILED_CHECKS_KEPT));
     task.failures_in_a_row += 1;
-    task.record(now, by, HistoryKind::CheckFailed { score });
-    if task.failures_in_a_row >= MAX_FAILURES {
+    let is_last = task.failures_in_a_row >= MAX_FAILURES;
+    if !is_last && (task.hold.is_some() || plan.blockers(&task).next().is_none()) {
+        (task.status, task.lapsed) = (Status::InProgress, None);
+        task.hold = Some(Hold::new(by.clone(), seconds, now));
+    }
+    task.record(draft, by, HistoryKind::CheckFailed { score });
+    if is_last {
         let reason = format!("{MAX_FAILURES} checks in a row failed. A person has to look at it.");
         task.dislodge(by);
         task.blocked_reason = Some(reason.clone());
-        task.record(now, by, HistoryKind::Blocked { reason });
-    } else if task.hold.is_some() || plan.blockers(&task).next().is_none() {
-        (task.status, task.lapsed) = (Status::InProgress, None);
-        task.hold = Some(Hold::new(by.clone(), seconds, now));
+        task.record(draft, by, HistoryKind::Blocked { reason });
     }
     Ok(draft.put(task))
 }
@@ -154,20 +157,18 @@ pub fn renewable<'a>(plan: &'a Plan, by: &'a Holder, now: Timestamp) -> impl Ite
 pub fn keep_alive(draft: &mut Draft<'_>, project: &ProjectId, by: &Holder) {
     let now = draft.now();
     let due = renewable(draft.plan(project), by, now).cloned().collect();
-    change_holds(draft, due, |hold| hold.renew(now));
+    change_leases(draft, due, |lease| lease.renewed(now));
 }
 
 /// Starts afresh, from its end, the leases that were running when an outage began: nobody could renew them.
 pub fn resume(draft: &mut Draft<'_>, outage: Outage) {
     let running = draft.leased().filter(|(until, _)| *until > outage.from).map(|(_, task)| task.clone()).collect();
-    change_holds(draft, running, |hold| hold.until = hold.lease().after(outage).until);
+    change_leases(draft, running, |lease| lease.after(outage));
 }
 
-fn change_holds(draft: &mut Draft<'_>, tasks: Vec<Arc<Task>>, change: impl Fn(&mut Hold)) {
-    for task in tasks {
-        let mut task = Arc::unwrap_or_clone(task);
-        task.hold.iter_mut().for_each(&change);
-        draft.put(task);
+fn change_leases(draft: &mut Draft<'_>, tasks: Vec<Arc<Task>>, change: impl Fn(Lease) -> Lease) {
+    for task in &tasks {
+        renew(draft, task, &change);
     }
 }
 
@@ -178,8 +179,9 @@ pub fn lapse(draft: &mut Draft<'_>) -> Vec<Arc<Task>> {
     let ended: Vec<Task> = ended.map(|(_, task)| Task::clone(task)).collect();
     let lapse = |mut task: Task| {
         if let Some(hold) = task.hold.take() {
-            task.record(now, &hold.holder, HistoryKind::Lapsed);
-            (task.status, task.lapsed) = (Status::Pending, Some(hold));
+            task.status = Status::Pending;
+            task.record(draft, &hold.holder, HistoryKind::Lapsed);
+            task.lapsed = Some(hold);
         }
         draft.put(task)
     };

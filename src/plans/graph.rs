@@ -1,4 +1,4 @@
-//! Indexes the graph sound: what a dependency refers to, and that no task waits on itself.
+//! Keeps the graph sound: what a dependency refers to, and that no task waits on itself.
 
 use std::{
     collections::{HashMap, HashSet},

@@ -2,6 +2,7 @@
 
 pub mod archive;
 mod error;
+mod events;
 pub mod execution;
 mod files;
 pub mod graph;
@@ -11,22 +12,29 @@ mod plan;
 pub mod project;
 mod queue;
 pub mod raw;
+mod renewal;
 pub mod search;
 pub mod shrimp;
 pub mod split;
 mod state;
 mod task;
 pub mod update;
+mod versions;
 mod view;
 
+pub use crate::base::clip;
 pub use error::PlanError;
+pub(crate) use events::PlanEvent;
+use events::{NoteFacts, emit};
 pub use files::{FileInput, FileKind, RelatedFile};
 pub use holder::{Agent, AgentName, Hold, Holder};
 pub use plan::{Blocker, Counts, Plan, Standing};
 pub use project::Project;
+pub(crate) use renewal::Renewal;
 pub use state::State;
 pub use task::{Comment, FailedCheck, HistoryKind, HistoryLine, Status, Task, TaskId, checked_tags};
-pub use view::{Detail, TaskJson, clip};
+pub(crate) use versions::{Fields, Version};
+pub use view::{Detail, TaskJson};
 // Released names.
 pub use self::{HistoryKind as EventKind, HistoryLine as Event, execution as work};
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Holder, PlanError, Project, Status, Task, TaskId, files::written_by, index::Index, queue::Queue, task::fold_tag,
 };
-use crate::base::Timestamp;
+use crate::base::{FIRST_VERSION, Timestamp};
 
 /// Where a task stands: its status, with `pending` told apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -53,6 +53,8 @@ impl Clone for SharedQueue {
 pub struct Plan {
     pub(super) project: Option<Arc<Project>>,
     tasks: imbl::HashMap<TaskId, Arc<Task>>,
+    /// Of the tasks that have been edited.
+    pub(super) versions: imbl::HashMap<TaskId, u32>,
     order: Index<u64>,
     names: Index<Arc<str>>,
     dependents: Index<TaskId>,
@@ -92,6 +94,10 @@ impl Plan {
 
     pub fn task(&self, id: &TaskId) -> Option<&Arc<Task>> {
         self.tasks.get(id)
+    }
+
+    pub(crate) fn version(&self, id: &TaskId) -> u32 {
+        self.versions.get(id).copied().unwrap_or(FIRST_VERSION)
     }
 
     /// The task that a `taskId` argument names.
@@ -258,7 +264,7 @@ impl Plan {
         replaced
     }
 
-    /// Indexes the edges, the counts of unmet dependencies and the stale chains in step with a change.
+    /// Keeps the edges, the counts of unmet dependencies and the stale chains in step with a change.
     fn relink(&mut self, (id, old, new): Change<'_>) {
         let completed = |task: Option<&Task>| task.is_some_and(Task::is_completed);
         if completed(old) != completed(new) {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use aws_lc_rs::digest;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::{Draft, key, search::fold, text_or_none};
-use crate::base::{Error, Limits, ProjectId, Record, Result, Timestamp};
+use super::{Draft, NoteFacts, PlanEvent, emit, events::RulesFacts, key, search::fold, text_or_none};
+use crate::base::{Error, Limits, ProjectId, Record, Result, Timestamp, diff};
 
 const RECENT_TOPICS: usize = 3;
 
@@ -67,7 +68,12 @@ pub fn check_size(tasks: usize, limits: &Limits) -> Result<()> {
 
 /// Stores the project's rules. A blank text removes them.
 pub fn set_rules(draft: &mut Draft<'_>, mut project: Project, rules: String) {
-    project.rules = text_or_none(rules).map(Arc::from);
+    let rules = text_or_none(rules).map(Arc::from);
+    let changes = diff(&json!({"rules": project.rules}), &json!({"rules": rules}));
+    if !changes.is_empty() {
+        emit(draft, &project.id, PlanEvent::RulesEdited(RulesFacts { changes }));
+    }
+    project.rules = rules;
     draft.put(project);
 }
 
@@ -111,6 +117,7 @@ impl Record for Research {
 }
 
 pub fn save_research(draft: &mut Draft<'_>, mut project: Project, research: Research) {
+    emit(draft, &project.id, PlanEvent::ResearchSaved(NoteFacts::of(&research.topic)));
     let key = research.key();
     project.recent_research.retain(|other| *other != key);
     project.recent_research.insert(0, key);
@@ -148,4 +155,10 @@ impl Record for Thought {
     fn is_live(&self) -> bool {
         false
     }
+}
+
+pub(crate) fn save_thought(draft: &mut Draft<'_>, project: Project, thought: Thought) {
+    emit(draft, &project.id, PlanEvent::ThoughtRecorded(NoteFacts::of(&thought.thought)));
+    draft.put(project);
+    draft.put_cold(thought);
 }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Draft, FileInput, HistoryKind, Project, Task, TaskId,
+    Draft, FileInput, PlanEvent, Project, Task, TaskId,
     archive::{self, Cause, Context, Removed},
     at_least,
     files::checked_files,
@@ -99,11 +99,7 @@ pub fn split(draft: &mut Draft<'_>, cx: &Context<'_>, split: Split) -> Result<Ou
                 resolver.incoming.insert(name.clone(), id.clone());
                 targets.push((index, Task::new(cx.project.clone(), project.next_position(), id, name, now), input));
             }
-            ([existing], _) => {
-                let mut task = Task::clone(existing);
-                task.record(now, cx.by, HistoryKind::Edited);
-                targets.push((index, task, input));
-            }
+            ([existing], _) => targets.push((index, Task::clone(existing), input)),
             _ => {
                 let ids = unfinished.iter().map(|task| &task.id).collect();
                 return Err(resolver.ambiguous(&format!("tasks[{index}].name"), &name, ids).into());
@@ -117,6 +113,10 @@ pub fn split(draft: &mut Draft<'_>, cx: &Context<'_>, split: Split) -> Result<Ou
     for (index, mut task, input) in targets {
         fill(&mut task, input, index, &resolver)?;
         task.analysis_result = analysis.clone().or(task.analysis_result);
+        match plan.task(&task.id) {
+            Some(old) => drop(task.note_edit(draft, cx.by, &old.fields())),
+            None => task.emit(draft, cx.by.into(), PlanEvent::TaskCreated, None, None),
+        }
         written.push(draft.put(task));
     }
     draft.put(project);

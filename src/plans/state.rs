@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::{Plan, Project, Task, TaskId, index::Index, split_key};
-use crate::base::{Indexes, ProjectId, Timestamp, live_records};
+use super::{Plan, Project, Renewal, Task, TaskId, Version, index::Index, renewal::under_lease, split_key};
+use crate::base::{Draft, Indexes, Lease, ProjectId, Record, Timestamp, live_records};
 
 static EMPTY: LazyLock<Arc<Plan>> = LazyLock::new(Arc::default);
 
@@ -12,9 +12,11 @@ static EMPTY: LazyLock<Arc<Plan>> = LazyLock::new(Arc::default);
 pub struct State {
     plans: imbl::OrdMap<ProjectId, Arc<Plan>>,
     leases: Index<(Timestamp, ProjectId)>,
+    /// By their tasks' keys.
+    renewals: imbl::OrdMap<String, Lease>,
 }
 
-live_records!(State: Task, Project);
+live_records!(State: Task, Project, Version, Renewal);
 
 impl State {
     /// A project's plan. One that was never written to is empty.
@@ -40,7 +42,7 @@ impl State {
     fn change<T>(&mut self, project: &ProjectId, change: impl FnOnce(&mut Plan) -> T) -> T {
         let plan = Arc::make_mut(self.plans.entry(project.clone()).or_default());
         let result = change(plan);
-        if plan.is_empty() && plan.project.is_none() {
+        if plan.is_empty() && plan.project.is_none() && plan.versions.is_empty() {
             self.plans.remove(project);
         }
         result
@@ -56,12 +58,21 @@ impl State {
 }
 
 impl Indexes<Task> for State {
-    fn insert(&mut self, task: Arc<Task>) {
+    fn before_write(draft: &mut Draft<Self>, key: &str) {
+        if draft.renewals.contains_key(key) {
+            draft.delete::<Renewal>(key.to_owned());
+        }
+    }
+
+    fn insert(&mut self, mut task: Arc<Task>) {
+        if let Some(lease) = task.hold.as_ref().and_then(|_| self.renewals.get(&task.key())) {
+            task = under_lease(task, *lease);
+        }
         self.set_task(&task.project, &task.id, Some(task.clone()));
     }
 
     fn remove(&mut self, key: &str) {
-        if let Some((Ok(project), Ok(id))) = split_key(key).map(|(project, id)| (project.parse(), id.parse())) {
+        if let Some((project, id)) = task_in(key) {
             self.set_task(&project, &id, None);
         }
     }
@@ -77,4 +88,34 @@ impl Indexes<Project> for State {
             self.change(&project, |plan| plan.project = None);
         }
     }
+}
+
+impl Indexes<Renewal> for State {
+    fn insert(&mut self, renewal: Arc<Renewal>) {
+        self.renewals.insert(renewal.key(), renewal.lease);
+        if let Some(task) = self.plan(&renewal.project).task(&renewal.id).cloned() {
+            Indexes::<Task>::insert(self, task);
+        }
+    }
+
+    fn remove(&mut self, key: &str) {
+        self.renewals.remove(key);
+    }
+}
+
+impl Indexes<Version> for State {
+    fn insert(&mut self, version: Arc<Version>) {
+        self.change(&version.project, |plan| plan.versions.insert(version.id.clone(), version.number));
+    }
+
+    fn remove(&mut self, key: &str) {
+        if let Some((project, id)) = task_in(key) {
+            self.change(&project, |plan| plan.versions.remove(&id));
+        }
+    }
+}
+
+fn task_in(key: &str) -> Option<(ProjectId, TaskId)> {
+    let (project, id) = split_key(key)?;
+    project.parse().ok().zip(id.parse().ok())
 }

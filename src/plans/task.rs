@@ -13,7 +13,7 @@ const DEFAULT_PRIORITY: u8 = 5;
 const MAX_NAME_CHARS: usize = 100;
 const MAX_TAGS: usize = 32;
 const MAX_TAG_CHARS: usize = 64;
-const EVENTS_KEPT: usize = 200;
+const LINES_KEPT: usize = 200;
 const DISPLACED_KEPT: usize = 8;
 
 name_type! {
@@ -190,9 +190,13 @@ impl Task {
         format!("{} ({})", excerpt(&self.name), self.id)
     }
 
+    pub(super) fn is_history_full(&self) -> bool {
+        self.history.len() >= LINES_KEPT
+    }
+
     /// Adds to the history. A full one loses its oldest line, but an approval last of all.
-    pub(super) fn record(&mut self, at: Timestamp, by: &Holder, kind: HistoryKind) {
-        if self.history.len() >= EVENTS_KEPT {
+    pub(super) fn add_history(&mut self, at: Timestamp, by: &Holder, kind: HistoryKind) {
+        if self.is_history_full() {
             let routine = self.history.iter().position(|event| !matches!(event.kind, HistoryKind::Approval { .. }));
             self.history.remove(routine.unwrap_or(0));
         }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{Blocker, Plan, Standing, Task, archive::Archived};
+use crate::base::clip;
 
 const BLOCKERS_SHOWN: usize = 20;
 
@@ -54,6 +55,9 @@ impl TaskJson {
         let mut json = Self::stored(task, detail);
         let standing = plan.standing(task);
         json.set("state", standing);
+        if detail > Detail::Line {
+            json.set("version", plan.version(&task.id));
+        }
         if standing == Standing::Blocked {
             let blockers = plan.blockers(task);
             let blockers: Vec<_> = match detail {
@@ -135,20 +139,6 @@ fn clip_blocker(mut blocker: Blocker, bytes: usize) -> Blocker {
         *text = clip(text, bytes);
     }
     blocker
-}
-
-/// The start of a text on one line, in about `bytes` of JSON.
-pub fn clip(text: &str, bytes: usize) -> String {
-    let (mut clipped, mut used) = (String::new(), 0);
-    for c in text.trim().chars().map(|c| if c.is_control() { ' ' } else { c }) {
-        used += c.len_utf8() + usize::from(matches!(c, '"' | '\\'));
-        if used > bytes {
-            clipped.push('…');
-            break;
-        }
-        clipped.push(c);
-    }
-    clipped
 }
 
 /// Short, since every plan tool's output schema repeats it. `docs/plans.md` lists all the fields.

@@ -8,7 +8,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::{Attempt, Service, Tx};
 use crate::{
     auth::Caller,
-    base::{Code, Error, Record, Result, Timestamp, key},
+    base::{Author, Code, Error, Record, Result, Timestamp, key},
 };
 
 const REMEMBERED_FOR: Duration = Duration::from_secs(24 * 60 * 60);
@@ -49,6 +49,11 @@ impl Service {
         caller: &Caller,
         attempt: impl Fn(&mut Tx) -> Result<Attempt<T>> + Send + 'static,
     ) -> Result<Attempt<T>> {
+        let author = Author::from(caller.subject());
+        let attempt = move |tx: &mut Tx| {
+            tx.act_as(author.clone());
+            attempt(tx)
+        };
         let Some(once) = &caller.once else {
             return self.store().write(caller.tenant(), self.clone(), None, attempt).await;
         };

@@ -5,11 +5,15 @@
 mod admin;
 mod background;
 pub mod board;
+mod edits;
+pub(crate) mod events;
 pub mod fleet;
 mod idempotency;
 pub mod jobs;
+mod log_lines;
 pub(crate) mod operation;
 pub mod plans;
+mod released;
 mod revocation;
 mod timer;
 mod upkeep;
@@ -60,9 +64,9 @@ impl Service {
             store,
         }));
         // Any commit may finish a waiting job, that of a terminal command too.
-        service.register_wait::<crate::fleet::ClaimNext>();
-        service.register_wait::<crate::fleet::GenerateTasks>();
-        service.register_wait::<crate::fleet::WaitForTask>();
+        service.register_wait::<fleet::Claiming>();
+        service.register_wait::<fleet::Generating>();
+        service.register_wait::<fleet::Awaiting>();
         service.register_wait::<plans::NextTask>();
         service.register_wait::<jobs::RequestApproval>();
         Ok(service)

@@ -19,7 +19,10 @@ use super::{
     sql::{Connection, DbError, DbResult, Verb, Writes},
     state::State,
 };
-use crate::base::{Replay, TenantId, Timestamp};
+use crate::{
+    base::{Record, Replay, TenantId, Timestamp},
+    events::{Chunk, Place},
+};
 
 const IMPORT_BATCH: usize = 1000;
 const LOCK_TRIES: usize = 60;
@@ -80,12 +83,16 @@ impl Database {
         let mut archive = ArchiveReader::new(input)?;
         self.with_tenant_locked(tenant, dry_run, |db| {
             let (occupied, total) = (count(db, tenant, now)? > 0, archive.records);
+            let mut last_era = None;
             loop {
                 let entries = archive.next_entries(IMPORT_BATCH)?;
                 if entries.is_empty() {
                     break;
                 }
                 if occupied { require_present(db, tenant, now, &entries) } else { insert(db, tenant, &entries) }?;
+                let events = entries.iter().filter(|entry| entry.kind == Chunk::KIND);
+                last_era =
+                    last_era.max(events.filter_map(|entry| Place::in_key(&entry.key)).map(|place| place.era).max());
                 progress(archive.read, total);
             }
             archive.finish()?;
@@ -94,7 +101,8 @@ impl Database {
             }
             // Running processes reload the tenant, and its first tick works out its timers.
             let before = log::head(db, tenant)?;
-            let head = Head { position: before.position.next(), committed_at: now, next_due_at: Some(now) };
+            let era = before.era.max(last_era.map_or(0, |era| era.saturating_add(1)));
+            let head = Head { position: before.position.next(), committed_at: now, next_due_at: Some(now), era };
             let mut writes = Writes::default();
             log::push_head(&mut writes, tenant, head);
             log::push_entry(&mut writes, tenant, head.position, None)?;

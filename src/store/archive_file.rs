@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use crate::base::{Timestamp, text_stream};
 
 const FORMAT: &str = "taskyard-archive";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Header {

@@ -4,6 +4,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use super::{
     command::Command,
+    events::Retention,
     heartbeat::Heartbeat,
     log::{self, Head, KnownHeads, Touched},
     records::{self, StoredRow},
@@ -66,9 +67,11 @@ pub(super) fn commit(
     db: &mut dyn Connection,
     begun: &Begun,
     now: Timestamp,
+    retention: Retention,
     groups: &mut [Group],
 ) -> Result<(), Failure> {
-    let staged = decide_all(db, begun, now, groups).and_then(|decisions| Ok((write(db, &decisions)?, decisions)));
+    let staged =
+        decide_all(db, begun, now, retention, groups).and_then(|decisions| Ok((write(db, &decisions)?, decisions)));
     let decisions = match staged {
         Ok((true, decisions)) => decisions,
         Ok((false, decisions)) => {
@@ -98,12 +101,18 @@ pub(super) fn commit(
     Ok(())
 }
 
-fn decide_all(db: &mut dyn Connection, begun: &Begun, now: Timestamp, groups: &mut [Group]) -> DbResult<Vec<Decision>> {
+fn decide_all(
+    db: &mut dyn Connection,
+    begun: &Begun,
+    now: Timestamp,
+    retention: Retention,
+    groups: &mut [Group],
+) -> DbResult<Vec<Decision>> {
     let outage = begun.heartbeat.ok_or_else(|| DbError::Fault("the table service has no row".into()))?.last_outage(now);
     let prefetched = prefetch(db, groups)?;
     let decided = groups.iter_mut().zip(prefetched).map(|(group, rows)| {
         let head = begun.heads.of(&group.tenant.id);
-        decide(db, group, head, rows, now.max(head.committed_at), outage)
+        decide(db, group, head, rows, now.max(head.committed_at), outage, retention)
     });
     decided.collect()
 }
@@ -127,10 +136,12 @@ fn decide(
     prefetched: Prefetched,
     now: Timestamp,
     outage: Outage,
+    retention: Retention,
 ) -> DbResult<Decision> {
     let base = tenant.catch_up(db, before.position)?;
     let mut tx = Tx::new(db, &tenant.id, base.state.clone(), now);
     tx.prefetched = prefetched;
+    tx.journal.edits_kept = retention.edits;
 
     // Commands never see a lapsed lease or a missed slot just because the timer was late.
     let upkeep = commands[0].work.upkeep();
@@ -147,10 +158,12 @@ fn decide(
     }
     let upkeep = commands[0].work.upkeep();
     let mut after = before;
-    if !tx.changes.is_empty() {
+    if !tx.changes.is_empty() || retention.events.is_some() && !tx.journal.events.is_empty() {
         step(&mut tx, "settle", |tx| upkeep.settle(tx));
         let next_due_at = upkeep.next_due(&tx.state, now);
-        after = Head { position: before.position.next(), committed_at: now, next_due_at };
+        let era = before.era + u32::from(now < before.committed_at);
+        after = Head { position: before.position.next(), committed_at: now, next_due_at, era };
+        tx.store_events(after, retention)?;
     } else if was_due {
         let next_due_at = upkeep.next_due(&tx.state, now);
         after.next_due_at = next_due_at.map(|due| if due <= now { now + TIMER_RETRY } else { due });

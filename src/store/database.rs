@@ -26,7 +26,7 @@ macro_rules! migrations {
 }
 
 /// For SQLite and for PostgreSQL, in order. A released one is never edited.
-const MIGRATIONS: &[(&str, &str)] = migrations!("0001_records.sql", "0002_fleet_tasks.sql");
+const MIGRATIONS: &[(&str, &str)] = migrations!("0001_records.sql", "0002_fleet_tasks.sql", "0003_events.sql");
 pub(super) const SCHEMA_VERSION: i64 = MIGRATIONS.len() as i64;
 
 const FILE_NAME: &str = "taskyard.db";

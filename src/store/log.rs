@@ -22,7 +22,13 @@ const MAX_LOGGED_KEYS: usize = 10_000;
 pub(super) static TENANTS: Table = Table {
     name: "tenants",
     key: &[("id", Type::Text)],
-    columns: &[("version", Type::Int), ("stamp", Type::Int), ("committed_at", Type::Int), ("next_due_at", Type::Int)],
+    columns: &[
+        ("version", Type::Int),
+        ("stamp", Type::Int),
+        ("committed_at", Type::Int),
+        ("next_due_at", Type::Int),
+        ("era", Type::Int),
+    ],
 };
 
 static LOG: Table = Table {
@@ -37,6 +43,8 @@ pub(super) struct Head {
     pub position: Position,
     pub committed_at: Timestamp,
     pub next_due_at: Option<Timestamp>,
+    /// See [`crate::events::Place`].
+    pub era: u32,
 }
 
 /// What one or more commits touched.
@@ -70,7 +78,8 @@ impl KnownHeads {
     /// Takes in a row of [`TENANTS`].
     pub fn add(&mut self, row: &dyn Row) -> DbResult<()> {
         let position = Position { version: row.int(1)?, stamp: row.int(2)? };
-        let head = Head { position, committed_at: row.time(3)?, next_due_at: row.maybe_time(4)? };
+        let head =
+            Head { position, committed_at: row.time(3)?, next_due_at: row.maybe_time(4)?, era: row.int(5)? as u32 };
         self.0.insert(row.text(0)?.into_owned(), head);
         Ok(())
     }
@@ -95,8 +104,15 @@ pub(super) fn head(db: &mut dyn Connection, tenant: &TenantId) -> DbResult<Head>
 }
 
 pub(super) fn push_head<'a>(writes: &mut Writes<'a>, tenant: &'a TenantId, head: Head) {
-    let Head { position: Position { version, stamp }, committed_at, next_due_at } = head;
-    let row = vec![tenant.into(), version.into(), stamp.into(), committed_at.into(), next_due_at.into()];
+    let Head { position: Position { version, stamp }, committed_at, next_due_at, era } = head;
+    let row = vec![
+        tenant.into(),
+        version.into(),
+        stamp.into(),
+        committed_at.into(),
+        next_due_at.into(),
+        i64::from(era).into(),
+    ];
     writes.push(&TENANTS, Verb::Upsert, row);
 }
 
@@ -129,10 +145,12 @@ pub(super) fn catch_up(
         let mut state = from.state.clone();
         let live: Vec<_> =
             changed.iter().filter(|(_, live)| **live).map(|((k, key), _)| (tenant, &**k, &**key)).collect();
-        let mut rows = records::fetch(db, &live)?.into_iter();
-        for ((kind, key), live) in &changed {
-            let row = if *live { rows.next().flatten().filter(|row| row.live) } else { None };
-            state.replay(Replay { kind, key, body: row.as_ref().map(|row| &*row.body) })?;
+        // What has gone goes first, or a renewal that a task has superseded would be laid over that task.
+        for ((kind, key), _) in changed.iter().filter(|(_, live)| !**live) {
+            state.replay(Replay { kind, key, body: None })?;
+        }
+        for ((_, kind, key), row) in live.iter().zip(records::fetch(db, &live)?) {
+            state.replay(Replay { kind, key, body: row.as_ref().filter(|row| row.live).map(|row| &*row.body) })?;
         }
         let keys = changed.into_keys().map(|(kind, key)| (kind.into(), key)).collect();
         return Ok((Snapshot { position: target, state }, Touched::Keys(keys)));

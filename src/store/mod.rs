@@ -8,6 +8,7 @@ mod archive_file;
 mod batch;
 mod command;
 mod database;
+mod events;
 mod fleet_measures;
 mod fleet_tasks;
 mod heartbeat;
@@ -27,6 +28,7 @@ mod writer;
 
 pub use admin::{Imported, Progress};
 pub use database::Database;
+pub(crate) use events::{Reading, Stretch};
 pub use fleet_tasks::TaskFilter;
 pub use log::Touched;
 pub use records::Scan;

@@ -17,6 +17,7 @@ use parking_lot::Mutex;
 use super::{
     command::{self, Command},
     database::Database,
+    events::Retention,
     heartbeat, log,
     pool::{self, Heads, Link, Query},
     queue::FairQueue,
@@ -67,7 +68,13 @@ impl Store {
         for _ in 0..if embedded { 1 } else { settings.database.writers.max(1) } {
             let queue = Arc::new(FairQueue::new(capacity));
             store.writers.push(queue.clone());
-            let writer = Writer { queue, link: link(), clock: store.clock.clone(), failing: store.failing.clone() };
+            let writer = Writer {
+                queue,
+                link: link(),
+                clock: store.clock.clone(),
+                retention: Retention::new(settings),
+                failing: store.failing.clone(),
+            };
             store.spawn("writer", || writer.run())?;
         }
         for _ in 0..settings.database.readers.max(1) {

@@ -14,7 +14,7 @@ use super::{
     state::State,
 };
 use crate::{
-    base::{Changes, Draft, Error, Outage, Record, RecordKey, Result, Stored, TenantId, Timestamp},
+    base::{Author, Changes, Draft, Error, Journal, Outage, Record, RecordKey, Result, Stored, TenantId, Timestamp},
     fleet, jobs, plans,
 };
 
@@ -47,14 +47,15 @@ pub struct Tx<'a> {
     /// Rows that were read for the whole batch at once.
     pub(super) prefetched: HashMap<RecordKey, Option<StoredRow>>,
     pub(super) hooks: Vec<Hook>,
+    pub(super) journal: Journal,
     /// A failed read, which ends the whole transaction.
     pub(super) broken: Option<DbError>,
 }
 
 impl<'a> Tx<'a> {
     pub(super) fn new(db: &'a mut dyn Connection, tenant: &'a TenantId, state: State, now: Timestamp) -> Self {
-        let (changes, outer, prefetched, hooks) = Default::default();
-        Self { db, tenant, now, state, changes, outer, prefetched, hooks, broken: None }
+        let (changes, outer, prefetched, hooks, journal) = Default::default();
+        Self { db, tenant, now, state, changes, outer, prefetched, hooks, journal, broken: None }
     }
 
     /// The time of this commit, which is never before the tenant's last.
@@ -71,15 +72,20 @@ impl<'a> Tx<'a> {
     }
 
     pub fn fleet(&mut self) -> Draft<'_, fleet::State> {
-        Draft::new(&mut self.state.fleet, &mut self.changes, self.now)
+        Draft::new(&mut self.state.fleet, &mut self.changes, self.now).with_journal(&mut self.journal)
     }
 
     pub fn plans(&mut self) -> Draft<'_, plans::State> {
-        Draft::new(&mut self.state.plans, &mut self.changes, self.now)
+        Draft::new(&mut self.state.plans, &mut self.changes, self.now).with_journal(&mut self.journal)
     }
 
     pub fn jobs(&mut self) -> Draft<'_, jobs::State> {
-        Draft::new(&mut self.state.jobs, &mut self.changes, self.now)
+        Draft::new(&mut self.state.jobs, &mut self.changes, self.now).with_journal(&mut self.journal)
+    }
+
+    /// Says whose doing the rest of the present attempt is, for its events.
+    pub(crate) fn act_as(&mut self, author: Author) {
+        self.journal.author = author;
     }
 
     /// Writes a record that belongs to no part, and that memory never holds.
@@ -153,6 +159,7 @@ impl<'a> Tx<'a> {
     /// Runs `work`, and undoes all that it did if it fails or panics.
     pub fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let (state, hooks) = (self.state.clone(), self.hooks.len());
+        let (author, events) = (self.journal.author.clone(), self.journal.events.len());
         self.outer.push(mem::take(&mut self.changes));
         let result = catch_unwind(AssertUnwindSafe(|| work(self)))
             .unwrap_or_else(|_| Err(Error::internal("a command panicked")));
@@ -162,6 +169,12 @@ impl<'a> Tx<'a> {
         } else {
             self.state = state;
             self.hooks.truncate(hooks);
+            self.journal.events.truncate(events);
+        }
+        self.journal.author = author;
+        if self.outer.is_empty() && self.journal.events.len() > events {
+            let (tenant, emitted) = (self.tenant.clone(), self.journal.events[events..].to_vec());
+            self.after_commit(move || emitted.iter().for_each(|it| it.event.log(&tenant, &it.stream, &it.by)));
         }
         result
     }

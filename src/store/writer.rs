@@ -13,6 +13,7 @@ use std::{
 use super::{
     batch::{self, Failure, Group},
     command::{self, Command},
+    events::Retention,
     pool::{Link, Query},
     queue::FairQueue,
     sql::DbError,
@@ -31,6 +32,7 @@ pub(super) struct Writer {
     pub queue: Arc<FairQueue<Job>>,
     pub link: Link,
     pub clock: Clock,
+    pub retention: Retention,
     /// Set when a write fails for want of a database or of room.
     pub failing: Arc<AtomicBool>,
 }
@@ -107,6 +109,6 @@ impl Writer {
         for Group { tenant, commands } in groups.extract_if(.., |group| begun.held.contains(&group.tenant.id)) {
             self.queue.put_back(&tenant.id, commands.into_iter().map(Job::Command).collect());
         }
-        batch::commit(db, &begun, self.clock.now(), groups)
+        batch::commit(db, &begun, self.clock.now(), self.retention, groups)
     }
 }

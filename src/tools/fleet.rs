@@ -1,9 +1,10 @@
 //! The `task_*` tools.
 
 use super::{Effect, Tool};
-use crate::{
-    fleet::{ClaimNext, GenerateTasks, WaitForTask},
-    service::{Service, operation as op},
+use crate::service::{
+    Service,
+    fleet::{Awaiting, Claiming, Generating},
+    operation as op,
 };
 
 pub fn tools() -> Vec<Tool> {
@@ -16,35 +17,35 @@ fn schedule_tools() -> Vec<Tool> {
             op::FLEET_LIST_SCHEDULES,
             "List cleaning schedules, oldest first: by default the active ones.",
             Effect::Reads,
-            Service::list_schedules,
+            Service::show_schedules,
         ),
         Tool::of(
             op::FLEET_GET_SCHEDULE,
             "Get one schedule, with its zone and how many of its tasks are pending.",
             Effect::Reads,
-            Service::get_schedule,
+            Service::show_schedule,
         ),
         Tool::of(
             op::FLEET_CREATE_SCHEDULE,
             "Create a cleaning schedule for a zone. Each time slot makes one task on each matching date. It is \
              refused with CONFLICT if it can overlap another active schedule of the zone.",
             Effect::Writes,
-            Service::create_schedule,
+            Service::add_schedule,
         ),
         Tool::of(
             op::FLEET_UPDATE_SCHEDULE,
             "Change, deactivate or reactivate a schedule. Tasks already generated stay as they are; the reply says \
              how many are pending.",
             Effect::Removes,
-            Service::update_schedule,
+            Service::edit_schedule,
         ),
         Tool::of(
             op::FLEET_DELETE_SCHEDULE,
             "Delete a schedule for good. Tasks already generated stay. To stop one for a while, deactivate it instead.",
             Effect::Removes,
-            Service::delete_schedule,
+            Service::remove_schedule,
         ),
-        Tool::of_wait::<GenerateTasks>(
+        Tool::of_wait::<Generating>(
             op::FLEET_GENERATE_DAILY_TASKS,
             "Generate one date's tasks from the active schedules. A schedule is generated once per date, so calling \
              again is safe. The service also does this by itself each day.",
@@ -66,34 +67,39 @@ fn task_tools() -> Vec<Tool> {
             op::FLEET_LIST_TASKS,
             "List cleaning tasks of any status, by scheduled time, with the total that match.",
             Effect::Reads,
-            Service::list_fleet_tasks,
+            Service::show_fleet_tasks,
         ),
-        Tool::of(op::FLEET_GET_TASK, "Get one cleaning task, with its history.", Effect::Reads, Service::get_task),
+        Tool::of(
+            op::FLEET_GET_TASK,
+            "Get one cleaning task, with its history.",
+            Effect::Reads,
+            Service::show_fleet_task,
+        ),
         Tool::of(
             op::FLEET_CREATE_TASK,
             "Create one cleaning task, such as for a spill. Give a dedupe_key so that several reports make one task.",
             Effect::Writes,
-            Service::create_task,
+            Service::add_fleet_task,
         ),
         Tool::of(
             op::FLEET_UPDATE_TASK,
             "Move, reprioritise or annotate a pending task.",
             Effect::Removes,
-            Service::update_fleet_task,
+            Service::edit_fleet_task,
         ),
         Tool::of(
             op::FLEET_UPDATE_STATUS,
             "Move a task one step: pending to assigned (needs robot_id), then in_progress, then completed (needs \
              completion_rate) or failed (needs failure_reason). A pending or assigned task can be cancelled.",
             Effect::Removes,
-            Service::update_status,
+            Service::report_status,
         ),
         Tool::of(
             op::FLEET_GET_PENDING_TASKS,
             "List pending tasks, most urgent first: by priority, then scheduled start. To take one, use \
              task_claim_next.",
             Effect::Reads,
-            Service::pending_tasks,
+            Service::show_pending_tasks,
         ),
         Tool::of(
             op::FLEET_GET_STATISTICS,
@@ -107,7 +113,7 @@ fn task_tools() -> Vec<Tool> {
 
 fn dispatch_tools() -> Vec<Tool> {
     vec![
-        Tool::of_wait::<ClaimNext>(
+        Tool::of_wait::<Claiming>(
             op::FLEET_CLAIM_NEXT,
             "Assign a robot the most urgent task that is due and whose zone is free, under a lease; it can wait for \
              one. A robot that holds a task gets that one back. Then send task_heartbeat before the lease ends, and \
@@ -119,9 +125,9 @@ fn dispatch_tools() -> Vec<Tool> {
             "Renew a robot's lease on its task and record progress. While the reply says stop, the robot must stand \
              still and keep sending heartbeats.",
             Effect::Writes,
-            Service::renew_lease,
+            Service::report_progress,
         ),
-        Tool::of_wait::<WaitForTask>(
+        Tool::of_wait::<Awaiting>(
             op::FLEET_WAIT,
             "Wait until a task is completed, failed or cancelled. If the time runs out first, finished is false.",
             Effect::Reads,
@@ -150,7 +156,7 @@ fn site_tools() -> Vec<Tool> {
             op::FLEET_CONFIGURE,
             "Change the fleet's settings. Those left out stay as they are; with no arguments it only shows them.",
             Effect::Ensures,
-            Service::configure_fleet,
+            Service::edit_settings,
         ),
     ]
 }

@@ -1,6 +1,7 @@
 //! The tools: their names, schemas and replies, with no protocol in them. MCP and the board's API both call these.
 
 mod arguments;
+mod events;
 mod fleet;
 mod jobs;
 mod plans;
@@ -35,7 +36,7 @@ impl Registry {
     }
 
     pub fn standard_tools() -> Vec<Tool> {
-        [fleet::tools(), plans::tools(), jobs::tools()].into_iter().flatten().collect()
+        [fleet::tools(), plans::tools(), jobs::tools(), events::tools()].into_iter().flatten().collect()
     }
 
     /// # Panics

@@ -66,7 +66,7 @@ pub fn tools() -> Vec<Tool> {
             op::UPDATE_TASK,
             "Edit, comment on, block, release or reopen a task. With only taskId, renew your lease.",
             Removes,
-            Service::update_plan_task,
+            Service::edit_plan_task,
         ),
         Tool::of(
             op::DELETE_TASK,

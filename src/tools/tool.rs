@@ -246,9 +246,9 @@ impl Tool {
 
     /// An outcome in this tool's style: JSON for the fleet, Markdown for plans.
     pub fn reply(&self, outcome: Result<Value>) -> Reply {
-        match self.toolset {
-            Toolset::Plans => Reply::markdown(outcome),
-            Toolset::Fleet | Toolset::Common => Reply::json(outcome),
+        match (self.toolset, &outcome) {
+            (Toolset::Plans, _) | (Toolset::Common, Ok(_)) => Reply::markdown(outcome),
+            _ => Reply::json(outcome),
         }
     }
 

@@ -8,7 +8,11 @@ use serde::{Deserialize, Serialize};
 use crate::base::{Draft, Timestamp};
 use crate::fleet::{
     Actor, ClaimNext, HistoryKind, Lease, RobotId, Run, State, Status, Task, TaskType, ZoneId,
-    dispatch::queue::{Place, Rank},
+    dispatch::{
+        queue::{Place, Rank},
+        renewal::renew,
+    },
+    events::store,
     state::tasks_under,
 };
 
@@ -52,7 +56,7 @@ impl Search {
 }
 
 impl State {
-    /// The task that a robot blocks: a started one first, else its most urgent.
+    /// The task that a robot holds: a started one first, else its most urgent.
     pub fn held_by(&self, robot: &RobotId) -> Option<&Arc<Task>> {
         let tasks = tasks_under(&self.active_by_robot, robot).filter_map(|id| self.task(id));
         tasks.min_by_key(|task| (task.status != Status::InProgress, task.priority, task.due_at()))
@@ -159,7 +163,7 @@ pub fn claim(draft: &mut Draft<State>, by: &Actor, args: &ClaimNext) -> Claim {
         if let Some(Run { lease: Some(lease), .. }) = task.run.as_deref_mut() {
             *lease = Lease::starting(now, args.lease_seconds.unwrap_or(lease.seconds));
         }
-        return Claim::Resumed(draft.put(task));
+        return Claim::Resumed(renew(draft, task));
     }
     let search = draft.search(args, now);
     let Some(mut task) = search.best.and_then(|best| draft.task(best.id)).map(|task| Task::clone(task)) else {
@@ -167,6 +171,7 @@ pub fn claim(draft: &mut Draft<State>, by: &Actor, args: &ClaimNext) -> Claim {
     };
     let run = task.run.insert(Run::new(args.robot_id.clone(), args.robot_name.clone(), now));
     run.lease = Some(Lease::starting(now, args.lease_seconds.unwrap_or(DEFAULT_LEASE_SECONDS)));
-    task.record(HistoryKind::StatusChanged, Status::Assigned, &by.named(Some(args.robot_id.as_str())), now);
-    Claim::New(draft.put(task))
+    let by = by.named(Some(args.robot_id.as_str()));
+    task.record(HistoryKind::StatusChanged, Status::Assigned, &by, now);
+    Claim::New(store(draft, task, &by))
 }

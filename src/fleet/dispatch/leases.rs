@@ -6,6 +6,8 @@ use crate::base::{Draft, Outage, Record, Result, excerpt};
 use crate::fleet::{
     Actor, Ending, FleetError, Heartbeat, HistoryKind, State, Status, Task, Tz, UpdateStatus, ZoneBlock, ZoneId,
     calendar::minutes,
+    dispatch::renewal::renew,
+    events::store,
     task::DEFAULT_ESTIMATE_MINUTES,
     task::life::{Changed, finish},
 };
@@ -38,7 +40,7 @@ pub fn heartbeat(draft: &mut Draft<State>, by: &Actor, old: &Task, args: &Heartb
     run.renew(now);
     run.completion_rate = args.completion_rate.or(run.completion_rate);
     task.updated_at = now;
-    Ok(draft.put(task))
+    Ok(renew(draft, task))
 }
 
 /// Ends a task whose lease has run out, queues its retry, and blocks its zone for the rest of the estimate.
@@ -97,7 +99,7 @@ pub fn report_late(
     let detail = format!("completion_rate {}", run.completion_rate.unwrap_or_default());
     task.record(HistoryKind::LateCompletion, old.status, &by, now).detail = Some(detail.into());
     task.ending.get_or_insert_default().completed_late = Some(run.clone());
-    let mut changed = vec![draft.put(task)];
+    let mut changed = vec![store(draft, task, &by)];
     if latest.status == Status::Pending {
         let mut retry = latest.clone();
         let detail = format!("robot {} completed task {id} late", excerpt(run.robot_id.as_str()));
@@ -118,7 +120,7 @@ pub fn extend_leases(draft: &mut Draft<State>, outage: Outage) {
             *lease = lease.after(outage);
         }
         if task.lease() != old.lease() {
-            draft.put(task);
+            renew(draft, task);
         }
     }
 }

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use crate::base::Timestamp;
 use crate::fleet::{NoClaim, TaskView};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Claimed {
-    pub task: Option<TaskView>,
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Claimed<T = TaskView> {
+    pub task: Option<T>,
     /// Why there is no task.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<NoClaim>,
@@ -22,8 +22,8 @@ pub struct Claimed {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Pulse {
-    pub task: TaskView,
+pub struct Pulse<T = TaskView> {
+    pub task: T,
     /// True while the robot must stand still. It keeps the task by sending heartbeats.
     pub stop: bool,
     /// Why it must stop.
@@ -32,7 +32,19 @@ pub struct Pulse {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Waited {
-    pub task: TaskView,
+pub struct Waited<T = TaskView> {
+    pub task: T,
     pub finished: bool,
+}
+
+impl<T> Claimed<T> {
+    pub(crate) fn of(task: Option<T>) -> Self {
+        Self { task, reason: None, next_due_at: None, resumed: false, stop: false }
+    }
+}
+
+impl Default for Claimed {
+    fn default() -> Self {
+        Self::of(None)
+    }
 }

@@ -2,12 +2,15 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use crate::base::{Draft, Error, Limits, Result, Timestamp};
+use crate::base::{Draft, Error, Limits, Result, Timestamp, diff, fields_of};
 use crate::fleet::{
-    Actor, CreateSchedule, FleetError, Frequency, Schedule, ScheduleId, ScheduleUpdates, State, Timing, Tz,
+    Actor, CreateSchedule, FleetError, FleetEvent, Frequency, Schedule, ScheduleId, ScheduleUpdates, State, Timing, Tz,
     calendar::MINUTES_A_DAY,
+    emit,
+    events::Deleted,
     schedule::overlap,
     task::{DEFAULT_ESTIMATE_MINUTES, DEFAULT_PRIORITY},
+    versions::{forget_version, note_edit},
 };
 
 impl CreateSchedule {
@@ -102,6 +105,7 @@ pub fn create_schedule(
         return Err(Error::limit("schedules", limits.schedules, "The tenant has too many schedules. Delete some."));
     }
     draft.require_no_overlap(&schedule, draft.now())?;
+    emit(draft, FleetEvent::ScheduleCreated((&schedule).into()));
     Ok(draft.put(schedule))
 }
 
@@ -152,12 +156,19 @@ pub fn update_schedule(
     if starts_afresh {
         draft.require_no_overlap(&schedule, now)?;
     }
+    let changes = diff(&old.fields(), &schedule.fields());
+    if changes.is_empty() {
+        return Ok(old);
+    }
+    note_edit(draft, (&*old, &schedule), changes, (&schedule).into(), FleetEvent::ScheduleEdited);
     Ok(draft.put(schedule))
 }
 
 /// Deletes a schedule, and leaves its tasks.
 pub fn delete_schedule(draft: &mut Draft<State>, id: ScheduleId) -> Result<Arc<Schedule>> {
     let schedule = draft.schedule(id)?.clone();
+    emit(draft, FleetEvent::ScheduleDeleted(Deleted { of: (&*schedule).into(), was: fields_of(&schedule.fields()) }));
+    forget_version::<Schedule>(draft, &id.to_string());
     draft.delete::<Schedule>(id.to_string());
     Ok(schedule)
 }

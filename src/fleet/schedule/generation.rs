@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::{Draft, Limits, Record, Result, Timestamp};
 use crate::fleet::{
-    Actor, Day, Frequency, Schedule, ScheduleId, State, Task, TaskId, Turn, Window, calendar::minutes, task::life,
+    Actor, Day, FleetEvent, Frequency, GenerationFacts, Schedule, ScheduleId, State, Task, TaskId, Turn, Window,
+    calendar::minutes, emit, task::life,
 };
 
 /// How long the timer leaves a schedule whose tasks the tenant has no room for.
@@ -128,6 +129,7 @@ pub fn generate(
             draft.put(schedule);
         }
     }
+    emit(draft, FleetEvent::TasksGenerated(GenerationFacts { date, generated: made.len(), skipped }));
     Ok((made, skipped))
 }
 

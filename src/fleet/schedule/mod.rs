@@ -6,9 +6,11 @@ mod generation;
 mod overlap;
 mod record;
 mod replies;
+mod updates;
 
 pub use args::*;
 pub use editing::{create_schedule, delete_schedule, update_schedule};
 pub use generation::{Generated, Marks, generate, take_turn};
 pub use record::{Frequency, Schedule, Slot, Timing, Turn, Window};
 pub use replies::*;
+pub(crate) use updates::ScheduleEdit;

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::{TenantId, Timestamp};
 use crate::fleet::{
-    BuildingId, Day, Frequency, Schedule, ScheduleId, Slot, State, TaskType, TaskView, Tz, Window, Zone, ZoneId,
+    BuildingId, Day, Frequency, Schedule, ScheduleId, Slot, State, TaskType, TaskView, Tz, Versioned, Window, Zone,
+    ZoneId,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -52,14 +53,14 @@ pub struct Occurrence {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct ScheduleList {
-    pub schedules: Vec<ScheduleView>,
+pub struct ScheduleList<T = ScheduleView> {
+    pub schedules: Vec<T>,
     pub total: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct ScheduleReply {
-    pub schedule: ScheduleView,
+pub struct ScheduleReply<T = ScheduleView> {
+    pub schedule: T,
     /// Its zone, if that is registered.
     pub zone: Option<Arc<Zone>>,
     /// How many of its tasks are pending. Changing or deleting a schedule leaves them.
@@ -67,12 +68,12 @@ pub struct ScheduleReply {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Generation {
+pub struct Generation<T = TaskView> {
     pub generated_count: usize,
     /// Tasks that had already been generated for the date.
     pub skipped_count: usize,
     /// The new tasks, up to one page.
-    pub tasks: Vec<TaskView>,
+    pub tasks: Vec<T>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -86,7 +87,14 @@ pub struct Occurrences {
     pub conflict: Option<String>,
 }
 
+/// A schedule as the tools show it.
+pub(crate) type ShownSchedule = Versioned<ScheduleView>;
+
 impl State {
+    pub(crate) fn shown_schedule(&self, tenant: &TenantId, schedule: &Schedule) -> ShownSchedule {
+        self.versioned(schedule, self.show_schedule(tenant, schedule))
+    }
+
     pub fn show_schedule(&self, tenant: &TenantId, schedule: &Schedule) -> ScheduleView {
         let timing = &schedule.timing;
         ScheduleView {

@@ -1,17 +1,15 @@
-//! A task's life: creation, edits, the six transitions, and retries.
+//! A task's life: creation, the six transitions, and retries.
 
 use std::{sync::Arc, time::Duration};
 
 use crate::base::{Draft, Error, Limits, Result, Timestamp};
 use crate::fleet::{
-    Actor, CreateTask, Ending, FleetError, HistoryKind, Retry, RobotId, Run, State, Status, Task, TaskId, TaskUpdates,
-    Tz, UpdateStatus, When, state::tasks_under, task::DEFAULT_PRIORITY,
+    Actor, CreateTask, Ending, FleetError, HistoryKind, Retry, RobotId, Run, State, Status, Task, TaskId, Tz,
+    UpdateStatus, When, events::store, state::tasks_under, task::DEFAULT_PRIORITY,
 };
 
 const FIRST_BACK_OFF: Duration = Duration::from_secs(30);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(15 * 60);
-/// A history keeps its latest edits, so that editing cannot grow a task without bound.
-const EDITS_KEPT: usize = 100;
 
 /// A task that has changed, and the retry that this queued.
 pub struct Changed {
@@ -53,7 +51,7 @@ impl Actor {
 pub(in crate::fleet) fn enqueue(draft: &mut Draft<State>, mut task: Task, by: &Actor) -> Arc<Task> {
     task.record(HistoryKind::Created, Status::Pending, by, draft.now());
     draft.share_texts(&mut task);
-    draft.put(task)
+    store(draft, task, by)
 }
 
 pub fn create_task(
@@ -84,11 +82,11 @@ pub fn create_task(
     Ok(enqueue(draft, task, &by))
 }
 
-fn text(text: String) -> Option<Arc<str>> {
+pub(super) fn text(text: String) -> Option<Arc<str>> {
     (!text.is_empty()).then(|| text.into())
 }
 
-fn check_window(task: &Task, path: &str) -> Result<()> {
+pub(super) fn check_window(task: &Task, path: &str) -> Result<()> {
     match task.scheduled_end {
         Some(end) if end <= task.due_at() => {
             let start = task.due_at();
@@ -96,56 +94,6 @@ fn check_window(task: &Task, path: &str) -> Result<()> {
         }
         _ => Ok(()),
     }
-}
-
-/// Moves, reprioritises or annotates a pending task.
-pub fn update_task(
-    draft: &mut Draft<State>,
-    tz: &Tz,
-    by: &Actor,
-    old: &Task,
-    updates: TaskUpdates,
-) -> Result<Arc<Task>> {
-    if old.status != Status::Pending {
-        return Err(FleetError::NotPending { task: old.task_id, status: old.status }.into());
-    }
-    let (mut task, mut changes) = (old.clone(), Vec::new());
-    if let Some(start) = updates.scheduled_start.map(|start| start.resolve(tz)) {
-        task.scheduled_start = Some(start);
-        // Moved to another day, it is that day's closing that holds it.
-        if tz.day_of(start) != tz.day_of(old.due_at()) {
-            task.generated_for = task.generated_for.map(|_| tz.day_of(start));
-        }
-        changes.push(format!("scheduled_start {start}"));
-    }
-    if let Some(end) = updates.scheduled_end.map(|end| end.resolve(tz)) {
-        task.scheduled_end = Some(end);
-        changes.push(format!("scheduled_end {end}"));
-    }
-    if !changes.is_empty() {
-        check_window(&task, "updates.scheduled_end")?;
-    }
-    if let Some(priority) = updates.priority {
-        task.priority = task.task_type.priority(priority);
-        changes.push(format!("priority {}", task.priority));
-    }
-    if let Some(notes) = updates.notes {
-        task.notes = text(notes);
-        changes.push("notes".into());
-    }
-    if let Some(metadata) = updates.metadata {
-        task.metadata = Some(Arc::new(metadata));
-        changes.push("metadata".into());
-    }
-    if changes.is_empty() {
-        return Err(Error::invalid("updates", "it is empty. Give a field to change, such as priority."));
-    }
-    // A pending task's history is its creation and then its edits.
-    if task.history.len() > EDITS_KEPT {
-        task.history.remove(1);
-    }
-    task.record(HistoryKind::Updated, Status::Pending, by, draft.now()).detail = Some(changes.join(", ").into());
-    Ok(draft.put(task))
 }
 
 impl Run {
@@ -245,7 +193,7 @@ pub fn update_status(
     if args.status.is_finished() {
         return Ok(finish(draft, task, args.retry == Some(true), &by));
     }
-    Ok(Changed { task: draft.put(task), retry: None })
+    Ok(Changed { task: store(draft, task, &by), retry: None })
 }
 
 /// Stores and counts a task that has just finished, and queues a retry if one is wanted and attempts are left.
@@ -253,7 +201,7 @@ pub(in crate::fleet) fn finish(draft: &mut Draft<State>, mut task: Task, wants_r
     if let Some(run) = &mut task.run {
         run.lease = None;
     }
-    let retry = (wants_retry && task.attempt() < draft.settings.max_attempts).then(|| queue_retry(draft, &task, by));
+    let retry = (wants_retry && task.attempt() < draft.settings.max_attempts).then(|| retry_of(draft, &task));
     if wants_retry {
         let ending = task.ending.get_or_insert_default();
         ending.retried_as = retry.as_ref().map(|retry| retry.task_id);
@@ -262,13 +210,13 @@ pub(in crate::fleet) fn finish(draft: &mut Draft<State>, mut task: Task, wants_r
     let mut finished = draft.finished;
     finished.count(task.status, 1);
     draft.put(finished);
-    Changed { task: draft.put(task), retry }
+    Changed { task: store(draft, task, by), retry: retry.map(|retry| enqueue(draft, retry, by)) }
 }
 
-fn queue_retry(draft: &mut Draft<State>, ended: &Task, by: &Actor) -> Arc<Task> {
+fn retry_of(draft: &mut Draft<State>, ended: &Task) -> Task {
     let back_off = FIRST_BACK_OFF.saturating_mul(2u32.saturating_pow(ended.attempt() - 1)).min(LONGEST_BACK_OFF);
     let now = draft.now();
-    let retry = Task {
+    Task {
         task_id: TaskId(draft.ordered_id()),
         status: Status::Pending,
         scheduled_start: Some((now + back_off).max(ended.due_at())),
@@ -278,6 +226,5 @@ fn queue_retry(draft: &mut Draft<State>, ended: &Task, by: &Actor) -> Arc<Task> 
         created_at: now,
         history: Vec::new(),
         ..ended.clone()
-    };
-    enqueue(draft, retry, by)
+    }
 }

@@ -1,12 +1,15 @@
 //! Tasks: the record, its life from creation to its last retry, and what callers send and see.
 
 mod args;
+mod editing;
 pub(super) mod life;
 mod record;
 mod replies;
 
 pub use args::*;
-pub use life::{Changed, create_task, update_status, update_task};
+pub use editing::update_task;
+pub(crate) use editing::{TaskEdit, set_task_fields};
+pub use life::{Changed, create_task, update_status};
 pub use record::{
     Actor, Ending, HistoryKind, HistoryLine, Metadata, Origin, Outcome, Retry, Run, Status, Task, TaskType,
 };

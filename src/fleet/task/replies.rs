@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::{TenantId, Timestamp};
 use crate::fleet::{
-    HistoryLine, Metadata, Outcome, RobotId, ScheduleId, State, Status, Task, TaskId, TaskType, ZoneId,
+    HistoryLine, Metadata, Outcome, RobotId, ScheduleId, State, Status, Task, TaskId, TaskType, Versioned, ZoneId,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -57,40 +57,47 @@ pub struct TaskView {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct TaskList {
-    pub tasks: Vec<TaskView>,
+pub struct TaskList<T = TaskView> {
+    pub tasks: Vec<T>,
     pub total: u64,
     pub limit: usize,
     pub offset: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct PendingList {
-    pub tasks: Vec<TaskView>,
+pub struct PendingList<T = TaskView> {
+    pub tasks: Vec<T>,
     pub count: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct TaskReply {
-    pub task: TaskView,
+pub struct TaskReply<T = TaskView> {
+    pub task: T,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Created {
-    pub task: TaskView,
+pub struct Created<T = TaskView> {
+    pub task: T,
     /// True if dedupe_key matched, so that this is an earlier task.
     pub deduplicated: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct StatusReply {
-    pub task: TaskView,
+pub struct StatusReply<T = TaskView> {
+    pub task: T,
     /// The new attempt, if one was queued.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub retry: Option<TaskView>,
+    pub retry: Option<T>,
 }
 
+/// A task as the tools show it.
+pub(crate) type ShownTask = Versioned<TaskView>;
+
 impl State {
+    pub(crate) fn shown_task(&self, tenant: &TenantId, task: &Task) -> ShownTask {
+        self.versioned(task, self.show_task(tenant, task))
+    }
+
     /// A task without its history.
     pub fn show_task(&self, tenant: &TenantId, task: &Task) -> TaskView {
         let (run, ending) = (task.run.as_deref(), task.ending.as_deref());

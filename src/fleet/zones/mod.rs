@@ -7,5 +7,6 @@ mod replies;
 
 pub use args::*;
 pub use file::{ZoneFile, zone_from_json};
+pub(super) use register::lift_pause;
 pub use register::{Pause, Zone, ZoneBlock, keep_zone, put_zones, set_pause};
 pub use replies::*;

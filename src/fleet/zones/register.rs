@@ -5,9 +5,10 @@ use std::{collections::BTreeMap, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Draft, Error, Indexes, Limits, Record, Result, Subject, Timestamp};
+use crate::base::{Draft, Error, Indexes, Limits, Record, Result, Subject, Timestamp, diff};
 use crate::fleet::{
-    Actor, BuildingId, FleetError, RobotId, SetPause, State, TaskId, Tz, ZoneId, ZoneInput,
+    Actor, BuildingId, FleetError, FleetEvent, RobotId, SetPause, State, TaskId, Tz, ZoneId, ZoneInput, emit,
+    events::ZoneFacts,
     state::{mark, tasks_under},
 };
 
@@ -30,7 +31,7 @@ pub struct Pause {
     pub paused_by: Option<Subject>,
 }
 
-/// Indexes other robots out of a zone in which one whose lease lapsed may still be working.
+/// Keeps other robots out of a zone in which one whose lease lapsed may still be working.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ZoneBlock {
     pub task_id: TaskId,
@@ -215,7 +216,14 @@ pub fn keep_zone(draft: &mut Draft<State>, limits: &Limits, zone: Zone) -> Resul
         None if draft.zones.len() >= limits.zones => {
             Err(Error::limit("zones", limits.zones, "The tenant has too many zones."))
         }
-        _ => Ok(draft.put(zone)),
+        old => {
+            let changes = old.map(|old| diff(&**old, &zone));
+            emit(
+                draft,
+                FleetEvent::ZoneStored(ZoneFacts { zone_id: zone.zone_id.clone(), name: zone.name.clone(), changes }),
+            );
+            Ok(draft.put(zone))
+        }
     }
 }
 
@@ -235,9 +243,7 @@ pub fn set_pause(draft: &mut Draft<State>, limits: &Limits, tz: &Tz, by: &Actor,
         _ => {}
     }
     if !args.paused {
-        if !is_new {
-            draft.delete::<Pause>(key);
-        }
+        lift_pause(draft, key);
         return Ok(());
     }
     let (now, until) = (draft.now(), args.until.map(|until| until.resolve(tz)));
@@ -247,7 +253,7 @@ pub fn set_pause(draft: &mut Draft<State>, limits: &Limits, tz: &Tz, by: &Actor,
     if is_new && key != EVERYTHING && draft.pauses.len() >= limits.page_size {
         return Err(Error::limit("page_size", limits.page_size, "Too many pauses. Pause a building or everything."));
     }
-    draft.put(Pause {
+    let pause = draft.put(Pause {
         zone_id: args.zone_id,
         building_id: args.building_id,
         until,
@@ -255,5 +261,13 @@ pub fn set_pause(draft: &mut Draft<State>, limits: &Limits, tz: &Tz, by: &Actor,
         paused_at: now,
         paused_by: by.subject.clone(),
     });
+    emit(draft, FleetEvent::PauseSet((&*pause).into()));
     Ok(())
+}
+
+pub(in crate::fleet) fn lift_pause(draft: &mut Draft<State>, key: String) {
+    if let Some(pause) = draft.pauses.get(&key).cloned() {
+        emit(draft, FleetEvent::PauseLifted((&*pause).into()));
+        draft.delete::<Pause>(key);
+    }
 }

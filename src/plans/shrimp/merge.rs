@@ -14,7 +14,7 @@ use super::{
 use crate::{
     base::Result,
     plans::{
-        Draft, Plan, Project, Status, TaskId,
+        Draft, Plan, PlanEvent, Project, Status, TaskId,
         archive::{self, Cause, Context},
         project::{check_size, set_rules},
     },
@@ -86,7 +86,10 @@ pub fn merge(
             archive::file(draft, cx, tasks.into_iter().map(Arc::new).collect(), Cause::Import, at)?;
         }
     }
-    groups.into_iter().flatten().for_each(|task| drop(draft.put(task)));
+    for task in groups.into_iter().flatten() {
+        task.emit(draft, cx.by.into(), PlanEvent::TaskCreated, None, None);
+        draft.put(task);
+    }
     Ok(report)
 }
 

@@ -93,7 +93,7 @@ impl<'a> Fields<'a> {
         Ok(Some(instant))
     }
 
-    /// Indexes a value that its field cannot hold, under another name.
+    /// Keeps a value that its field cannot hold, under another name.
     fn set_aside(&mut self, name: &str, value: Value, aside: &str) {
         self.repairs.push(format!("a related file's {name} {} means nothing. It is kept as {aside}.", shown(&value)));
         self.rest.insert(aside.to_owned(), value);

@@ -9,8 +9,7 @@ use crate::{
     auth::{Access, Caller},
     base::{Error, Page, Result, Timestamp},
     plans::{
-        self, Blocker, Counts, Detail, Plan, Standing, Status, Task, TaskId, TaskJson,
-        archive::Archived,
+        self, Blocker, Counts, Plan, Standing, Status, Task, TaskId, TaskJson,
         execution::MAX_FAILURES,
         search::{MAX_TERMS, Search},
     },
@@ -148,14 +147,8 @@ impl Service {
     /// Unlike `get_task_detail`, it renews no lease: a person who looks at a task is not working on it.
     pub async fn plan_detail(&self, caller: &Caller, query: TaskQuery) -> Result<TaskDetail> {
         let plan = self.plan(caller).await?;
-        let (task, view, may) = match plan.require(&query.id) {
-            Ok(task) => (task.clone(), TaskJson::new(&plan, task, Detail::WithHistory), may(caller, task)),
-            Err(missing) => {
-                let entry: Archived =
-                    self.stored(caller, plans::key(&caller.project, &query.id)).await?.ok_or(missing)?;
-                (entry.task.clone(), TaskJson::archived(&entry, Detail::WithHistory), May::default())
-            }
-        };
+        let (task, view) = self.with_history(caller, &plan, &query.id).await?;
+        let may = plan.task(&task.id).map(|task| may(caller, task)).unwrap_or_default();
         let row = |task: &Arc<Task>| Row::of(&plan, task);
         Ok(TaskDetail {
             task: view,

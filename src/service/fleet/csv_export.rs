@@ -31,8 +31,8 @@ impl Service {
         let (mut scan, mut count) = (Scan::prefix("", self.limits().page_size), 0);
         loop {
             let page = self.scan_page::<Task>(caller, scan.clone()).await?;
-            for task in page.items.iter().filter(|task| span.contains(&task.due_at())) {
-                sheet.write_record(state.sheet_row(caller.tenant(), &timezone, task))?;
+            for task in page.items.into_iter().filter(|task| span.contains(&task.due_at())) {
+                sheet.write_record(state.sheet_row(caller.tenant(), &timezone, &state.up_to_date(task)))?;
                 count += 1;
             }
             scan.after = page.next;

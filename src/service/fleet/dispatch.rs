@@ -2,37 +2,41 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{Lookup, actor, find_task, journal, show};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Lookup, actor, find_task, show};
 use crate::{
     auth::Caller,
     base::{Result, Timestamp},
-    fleet::{self, Claim, ClaimNext, Claimed, Heartbeat, NoClaim, Pulse, Task, WaitForTask, Waited},
+    fleet::{self, Claim, ClaimNext, Claimed, Heartbeat, NoClaim, Pulse, ShownTask, Task, WaitForTask, Waited},
     jobs::Topic,
     service::{Attempt, Outlook, Service, State, Tx, Wait, operation as op},
 };
 
 /// The timer lapses leases in bounded passes, so a call may come upon one that it has yet to reach.
 pub(super) fn lapse_if_due(tx: &mut Tx, task: Arc<Task>) -> Arc<Task> {
-    let Some(lapsed) = fleet::lapse(&mut tx.fleet(), &task) else { return task };
-    let task = lapsed.task.clone();
-    journal::tasks(tx, lapsed.into_tasks());
-    task
+    fleet::lapse(&mut tx.fleet(), &task).map_or(task, |lapsed| lapsed.task)
 }
 
 fn seconds(count: u32) -> Duration {
     Duration::from_secs(count.into())
 }
 
-impl Wait for ClaimNext {
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub(crate) struct Claiming(pub ClaimNext);
+
+impl Wait for Claiming {
     const NAME: &'static str = op::FLEET_CLAIM_NEXT.name;
 
-    type Reply = Claimed;
+    type Reply = Claimed<ShownTask>;
 
     async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
         op::FLEET_CLAIM_NEXT.authorize(caller)?;
-        actor(caller)?.require_robot(Some(&self.robot_id))?;
+        actor(caller)?.require_robot(Some(&self.0.robot_id))?;
         // A robot with a misspelt zone would otherwise wait for ever.
-        if let Some(zones) = self.zone_ids.as_ref().filter(|zones| !zones.is_empty()) {
+        if let Some(zones) = self.0.zone_ids.as_ref().filter(|zones| !zones.is_empty()) {
             let known = service.read(caller).await?;
             for zone in zones.iter().filter(|zone| known.fleet.zone(zone).is_none()) {
                 service.look_up_zones(caller, Lookup::Zone(zone)).await?;
@@ -46,12 +50,12 @@ impl Wait for ClaimNext {
     }
 
     fn patience(&self) -> Option<Duration> {
-        Some(seconds(self.wait_seconds.unwrap_or(0)))
+        Some(seconds(self.0.wait_seconds.unwrap_or(0)))
     }
 
     fn outlook(&self, _: &Caller, state: &State, now: Timestamp) -> Outlook {
-        let search = state.fleet.search(self, now);
-        if search.found() || state.fleet.held_by(&self.robot_id).is_some() {
+        let search = state.fleet.search(&self.0, now);
+        if search.found() || state.fleet.held_by(&self.0.robot_id).is_some() {
             return Outlook::Ready;
         }
         let message = match search.reason {
@@ -64,77 +68,78 @@ impl Wait for ClaimNext {
         Outlook::Waiting { until: search.next_due, message: message.into(), progress: None }
     }
 
-    fn attempt(&self, _: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Claimed>> {
-        if let Some(held) = tx.state().fleet.held_by(&self.robot_id).cloned() {
+    fn attempt(&self, _: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Claimed<ShownTask>>> {
+        if let Some(held) = tx.state().fleet.held_by(&self.0.robot_id).cloned() {
             lapse_if_due(tx, held);
         }
-        Ok(match fleet::claim(&mut tx.fleet(), &actor(caller)?, self) {
-            Claim::New(task) => {
-                journal::tasks(tx, [task.clone()]);
-                Attempt::Done(Claimed { task: Some(show(tx, &task)), ..Claimed::default() })
-            }
+        Ok(match fleet::claim(&mut tx.fleet(), &actor(caller)?, &self.0) {
+            Claim::New(task) => Attempt::Done(Claimed::of(Some(show(tx, &task)))),
             Claim::Resumed(task) => {
                 let stop = tx.state().fleet.stop_reason(&task.zone_id).is_some();
-                Attempt::Done(Claimed { task: Some(show(tx, &task)), resumed: true, stop, ..Claimed::default() })
+                Attempt::Done(Claimed { resumed: true, stop, ..Claimed::of(Some(show(tx, &task))) })
             }
             Claim::Nothing(search) => Attempt::NotYet(Claimed {
                 reason: Some(search.reason),
                 next_due_at: search.next_due,
-                ..Claimed::default()
+                ..Claimed::of(None)
             }),
         })
     }
 
     fn topics(&self, _: &Caller) -> Vec<Topic> {
-        let mut topics = match self.zone_ids.as_deref().unwrap_or_default() {
+        let mut topics = match self.0.zone_ids.as_deref().unwrap_or_default() {
             [] => vec![Topic::Work(None)],
             zones => zones.iter().map(|zone| Topic::Work(Some(zone.to_string()))).collect(),
         };
         // A task that is assigned to the robot ends its wait too, wherever it stands in line.
-        topics.push(Topic::Robot(self.robot_id.to_string()));
+        topics.push(Topic::Robot(self.0.robot_id.to_string()));
         topics
     }
 
     fn line(&self) -> Option<String> {
-        serde_json::to_string(&(&self.zone_ids, &self.task_types)).ok()
+        serde_json::to_string(&(&self.0.zone_ids, &self.0.task_types)).ok()
     }
 }
 
-impl Wait for WaitForTask {
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub(crate) struct Awaiting(pub WaitForTask);
+
+impl Wait for Awaiting {
     const NAME: &'static str = op::FLEET_WAIT.name;
 
-    type Reply = Waited;
+    type Reply = Waited<ShownTask>;
 
     async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
         op::FLEET_WAIT.authorize(caller)?;
-        service.get_task(caller, fleet::OneTask { task_id: self.task_id }).await.map(|_| self)
+        service.show_fleet_task(caller, fleet::OneTask { task_id: self.0.task_id }).await.map(|_| self)
     }
 
     fn patience(&self) -> Option<Duration> {
-        self.timeout_seconds.map(seconds)
+        self.0.timeout_seconds.map(seconds)
     }
 
     fn outlook(&self, _: &Caller, state: &State, _: Timestamp) -> Outlook {
-        state.fleet.task(self.task_id).map_or(Outlook::Ready, |task| Outlook::Waiting {
+        state.fleet.task(self.0.task_id).map_or(Outlook::Ready, |task| Outlook::Waiting {
             until: None,
             message: format!("Task {} is {}.", task.task_id, task.status),
             progress: task.run.as_ref().and_then(|run| run.completion_rate),
         })
     }
 
-    fn attempt(&self, _: &Service, _: &Caller, tx: &mut Tx) -> Result<Attempt<Waited>> {
-        let task = find_task(tx, self.task_id)?;
+    fn attempt(&self, _: &Service, _: &Caller, tx: &mut Tx) -> Result<Attempt<Waited<ShownTask>>> {
+        let task = find_task(tx, self.0.task_id)?;
         let reply = Waited { task: show(tx, &task), finished: task.status.is_finished() };
         Ok(if reply.finished { Attempt::Done(reply) } else { Attempt::NotYet(reply) })
     }
 
     fn topics(&self, _: &Caller) -> Vec<Topic> {
-        vec![Topic::Task(self.task_id.to_string())]
+        vec![Topic::Task(self.0.task_id.to_string())]
     }
 }
 
 impl Service {
-    pub async fn renew_lease(&self, caller: &Caller, args: Heartbeat) -> Result<Pulse> {
+    pub(crate) async fn report_progress(&self, caller: &Caller, args: Heartbeat) -> Result<Pulse<ShownTask>> {
         op::FLEET_HEARTBEAT.authorize(caller)?;
         self.write_fleet(caller, move |tx, call| {
             let old = find_task(tx, args.task_id)?;

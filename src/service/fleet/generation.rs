@@ -2,11 +2,16 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{Lookup, actor, journal, show};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Lookup, actor, show};
 use crate::{
     auth::Caller,
     base::{Error, Result, Timestamp},
-    fleet::{self, Day, GenerateTasks, Generated, Generation, Marks, Occurrences, Preview, Schedule, ScheduleId},
+    fleet::{
+        self, Day, GenerateTasks, Generated, Generation, Marks, Occurrences, Preview, Schedule, ScheduleId, ShownTask,
+    },
     service::{Attempt, Outlook, Scan, Service, State, Tx, Wait, operation as op},
 };
 
@@ -20,10 +25,14 @@ fn by_schedule(marks: Vec<Generated>) -> Marks {
     marks.into_iter().map(|mark| (mark.schedule_id, mark.tasks)).collect()
 }
 
-impl Wait for GenerateTasks {
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub(crate) struct Generating(pub GenerateTasks);
+
+impl Wait for Generating {
     const NAME: &'static str = op::FLEET_GENERATE_DAILY_TASKS.name;
 
-    type Reply = Generation;
+    type Reply = Generation<ShownTask>;
 
     async fn prepare(self, _: &Service, caller: &Caller) -> Result<Self> {
         op::FLEET_GENERATE_DAILY_TASKS.authorize(caller).map(|()| self)
@@ -37,13 +46,11 @@ impl Wait for GenerateTasks {
         Outlook::Ready
     }
 
-    fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Generation>> {
-        let (by, marks) = (actor(caller)?, by_schedule(tx.scan(marks_of(self.date))?));
-        let (made, skipped_count) = fleet::generate(&mut tx.fleet(), service.limits(), &by, self.date, &marks)?;
+    fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Generation<ShownTask>>> {
+        let (by, marks) = (actor(caller)?, by_schedule(tx.scan(marks_of(self.0.date))?));
+        let (made, skipped_count) = fleet::generate(&mut tx.fleet(), service.limits(), &by, self.0.date, &marks)?;
         let tasks = made.iter().take(service.limits().page_size).map(|task| show(tx, task)).collect();
         let generated_count = made.len();
-        journal::tasks(tx, made);
-        journal::generation(tx, &by, self.date, generated_count, skipped_count);
         Ok(Attempt::Done(Generation { generated_count, skipped_count, tasks }))
     }
 }

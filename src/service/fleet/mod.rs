@@ -3,7 +3,7 @@
 mod csv_export;
 mod dispatch;
 mod generation;
-mod journal;
+
 mod schedules;
 mod space;
 mod statistics;
@@ -13,17 +13,21 @@ mod zones;
 
 use std::sync::Arc;
 
+use serde::{Serialize, de::DeserializeOwned};
+
+pub(crate) use dispatch::{Awaiting, Claiming};
+pub(crate) use generation::Generating;
 pub use space::Lookup;
 pub(super) use space::Spaces;
 pub use tasks::date_range;
 pub(super) use timer::TIMER;
 
-use super::{Service, Tx, idempotency::Reply};
+use super::{Service, Tx, edits::Edits, idempotency::Reply};
 pub use crate::store::TaskFilter;
 use crate::{
     auth::{Access, Caller},
-    base::{Error, Limits, Result},
-    fleet::{self, Actor, FleetError, Task, TaskId, TaskView, Tz},
+    base::{Error, Limits, Result, fields_of},
+    fleet::{self, Actor, Editable, FleetError, Revising, ShownTask, Task, TaskId, Tz},
 };
 
 /// What a rule needs to know of the call that runs it.
@@ -60,8 +64,25 @@ fn find_task(tx: &mut Tx, id: TaskId) -> Result<Arc<Task>> {
     }
 }
 
-fn show(tx: &Tx, task: &Task) -> TaskView {
-    tx.state().fleet.show_task(tx.tenant(), task)
+fn show(tx: &Tx, task: &Task) -> ShownTask {
+    tx.state().fleet.shown_task(tx.tenant(), task)
+}
+
+/// Checks an edit's `if_version`, and gives the fields that its `revert_to` asks for, if it has one. `fields` are the
+/// record's present ones, and `updates` the new values that the call gives.
+fn reverted<T: Serialize + DeserializeOwned>(
+    tx: &mut Tx,
+    record: &impl Editable,
+    fields: impl FnOnce() -> T,
+    Revising { if_version, revert_to }: Revising,
+    updates: &impl Serialize,
+) -> Result<Option<T>> {
+    let edits = Edits::of(record, tx.state().fleet.version(record));
+    edits.require_version(tx, "if_version", if_version)?;
+    if revert_to.is_some() && fields_of(updates).values().any(|value| !value.is_null()) {
+        return Err(Error::invalid("revert_to", "it goes with no other change. Revert first, and then edit."));
+    }
+    revert_to.map(|version| edits.fields_at(tx, "revert_to", version, &fields())).transpose()
 }
 
 impl Service {

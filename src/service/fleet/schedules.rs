@@ -1,30 +1,34 @@
 //! Reading and changing schedules.
 
-use std::sync::Arc;
-
-use super::{Context, Lookup, journal};
+use super::{Lookup, reverted};
 use crate::{
     auth::Caller,
-    base::{Result, TenantId},
-    fleet::{self, CreateSchedule, ListSchedules, OneSchedule, Schedule, ScheduleList, ScheduleReply, UpdateSchedule},
-    service::{Service, Tx, operation as op},
+    base::{Result, TenantId, With},
+    fleet::{
+        self, CreateSchedule, ListSchedules, OneSchedule, Revising, Schedule, ScheduleEdit, ScheduleList,
+        ScheduleReply, ShownSchedule,
+    },
+    service::{
+        Service,
+        edits::{Edits, WithEdits},
+        operation as op,
+    },
 };
 
-fn reply(state: &fleet::State, tenant: &TenantId, schedule: &Schedule) -> ScheduleReply {
+fn reply(state: &fleet::State, tenant: &TenantId, schedule: &Schedule) -> ScheduleReply<ShownSchedule> {
     ScheduleReply {
-        schedule: state.show_schedule(tenant, schedule),
+        schedule: state.shown_schedule(tenant, schedule),
         zone: state.zone(&schedule.zone_id).cloned(),
         pending_tasks: state.pending_of(schedule.schedule_id),
     }
 }
 
-fn changed(tx: &mut Tx, call: &Context, change: &'static str, schedule: &Arc<Schedule>) -> ScheduleReply {
-    journal::schedule(tx, &call.actor, change, schedule);
-    reply(&tx.state().fleet, tx.tenant(), schedule)
-}
-
 impl Service {
-    pub async fn list_schedules(&self, caller: &Caller, args: ListSchedules) -> Result<ScheduleList> {
+    pub(crate) async fn show_schedules(
+        &self,
+        caller: &Caller,
+        args: ListSchedules,
+    ) -> Result<ScheduleList<ShownSchedule>> {
         op::FLEET_LIST_SCHEDULES.authorize(caller)?;
         let limit = self.limits().page("limit", args.limit, usize::MAX)?;
         if let Some(building) = &args.building_id {
@@ -42,42 +46,65 @@ impl Service {
             schedules.retain(|one| state.zone(&one.zone_id).is_some_and(|zone| zone.building_id == args.building_id));
         }
         let page = schedules.iter().skip(args.offset.unwrap_or(0)).take(limit);
-        let shown = page.map(|schedule| state.show_schedule(caller.tenant(), schedule)).collect();
+        let shown = page.map(|schedule| state.shown_schedule(caller.tenant(), schedule)).collect();
         Ok(ScheduleList { schedules: shown, total: schedules.len() })
     }
 
-    pub async fn get_schedule(&self, caller: &Caller, args: OneSchedule) -> Result<ScheduleReply> {
+    pub(crate) async fn show_schedule(
+        &self,
+        caller: &Caller,
+        args: OneSchedule,
+    ) -> Result<WithEdits<ScheduleReply<ShownSchedule>>> {
         op::FLEET_GET_SCHEDULE.authorize(caller)?;
         let state = &self.read(caller).await?.fleet;
-        Ok(reply(state, caller.tenant(), state.schedule(args.schedule_id)?))
+        let schedule = &**state.schedule(args.schedule_id)?;
+        let edits = self.latest_edits(caller, Edits::of(schedule, state.version(schedule))).await?;
+        Ok(WithEdits { reply: reply(state, caller.tenant(), schedule), edits })
     }
 
-    pub async fn create_schedule(&self, caller: &Caller, args: CreateSchedule) -> Result<ScheduleReply> {
+    pub(crate) async fn add_schedule(
+        &self,
+        caller: &Caller,
+        args: CreateSchedule,
+    ) -> Result<ScheduleReply<ShownSchedule>> {
         op::FLEET_CREATE_SCHEDULE.authorize(caller)?;
         self.look_up_zones(caller, Lookup::Zone(&args.zone_id)).await?;
         self.write_fleet(caller, move |tx, call| {
             let timezone = call.timezone(tx);
             let schedule = fleet::create_schedule(&mut tx.fleet(), call.limits(), &timezone, args.clone())?;
-            Ok(changed(tx, call, "created", &schedule))
+            Ok(reply(&tx.state().fleet, tx.tenant(), &schedule))
         })
         .await
     }
 
-    pub async fn update_schedule(&self, caller: &Caller, args: UpdateSchedule) -> Result<ScheduleReply> {
+    pub(crate) async fn edit_schedule(
+        &self,
+        caller: &Caller,
+        args: With<ScheduleEdit, Revising>,
+    ) -> Result<ScheduleReply<ShownSchedule>> {
         op::FLEET_UPDATE_SCHEDULE.authorize(caller)?;
         self.write_fleet(caller, move |tx, call| {
-            let (id, updates) = (args.schedule_id, args.updates.clone());
+            let ScheduleEdit { schedule_id: id, updates } = args.released.clone();
+            let old = tx.state().fleet.schedule(id)?.clone();
+            let updates = match reverted(tx, &*old, || old.fields(), args.added, &updates)? {
+                Some(earlier) => earlier.exactly(),
+                None => updates.unwrap_or_default().applied_to(&old)?,
+            };
             let schedule = fleet::update_schedule(&mut tx.fleet(), call.limits(), id, updates)?;
-            Ok(changed(tx, call, "updated", &schedule))
+            Ok(reply(&tx.state().fleet, tx.tenant(), &schedule))
         })
         .await
     }
 
-    pub async fn delete_schedule(&self, caller: &Caller, args: OneSchedule) -> Result<ScheduleReply> {
+    pub(crate) async fn remove_schedule(
+        &self,
+        caller: &Caller,
+        args: OneSchedule,
+    ) -> Result<ScheduleReply<ShownSchedule>> {
         op::FLEET_DELETE_SCHEDULE.authorize(caller)?;
-        self.write_fleet(caller, move |tx, call| {
-            let schedule = fleet::delete_schedule(&mut tx.fleet(), args.schedule_id)?;
-            Ok(changed(tx, call, "deleted", &schedule))
+        self.write_fleet(caller, move |tx, _| {
+            let last = reply(&tx.state().fleet, tx.tenant(), tx.state().fleet.schedule(args.schedule_id)?);
+            fleet::delete_schedule(&mut tx.fleet(), args.schedule_id).map(|_| last)
         })
         .await
     }

@@ -2,15 +2,19 @@
 
 use std::sync::Arc;
 
-use super::{Context, Lookup, dispatch::lapse_if_due, find_task, journal, show};
+use super::{Context, Lookup, dispatch::lapse_if_due, find_task, reverted, show};
 use crate::{
     auth::{Access, Caller},
-    base::{Error, Result, Timestamp},
+    base::{Error, FIRST_VERSION, Result, Timestamp, With},
     fleet::{
-        self, CreateTask, Created, Day, FleetError, ListTasks, OneTask, PendingList, PendingTasks, Status, StatusReply,
-        Task, TaskList, TaskReply, TaskView, Tz, UpdateStatus, UpdateTask,
+        self, CreateTask, Created, Day, FleetError, ListTasks, OneTask, PendingList, PendingTasks, Revising, ShownTask,
+        Status, StatusReply, Task, TaskEdit, TaskList, TaskReply, Tz, UpdateStatus,
     },
-    service::{Service, Tx, operation as op},
+    service::{
+        Service, Tx,
+        edits::{Edits, WithEdits},
+        operation as op,
+    },
     store::TaskFilter,
 };
 
@@ -26,19 +30,27 @@ pub fn date_range(zone: &Tz, from: Option<Day>, to: Option<Day>) -> Result<(Opti
 }
 
 impl Service {
-    pub async fn get_task(&self, caller: &Caller, args: OneTask) -> Result<TaskReply> {
+    pub(crate) async fn show_fleet_task(
+        &self,
+        caller: &Caller,
+        args: OneTask,
+    ) -> Result<WithEdits<TaskReply<ShownTask>>> {
         op::FLEET_GET_TASK.authorize(caller)?;
         let state = &self.read(caller).await?.fleet;
         let task = match state.task(args.task_id) {
             Some(task) => task.clone(),
             None => Arc::new(self.stored::<Task>(caller, args.task_id.to_string()).await?.ok_or(FleetError::NoTask)?),
         };
-        Ok(TaskReply {
-            task: TaskView { history: Some(task.history.clone()), ..state.show_task(caller.tenant(), &task) },
-        })
+        let mut shown = state.shown_task(caller.tenant(), &task);
+        shown.view.history = Some(task.history.clone());
+        let edits = match state.version(&*task) {
+            FIRST_VERSION => Vec::new(),
+            version => Box::pin(self.latest_edits(caller, Edits::of(&*task, version))).await?,
+        };
+        Ok(WithEdits { reply: TaskReply { task: shown }, edits })
     }
 
-    pub async fn list_fleet_tasks(&self, caller: &Caller, args: ListTasks) -> Result<TaskList> {
+    pub(crate) async fn show_fleet_tasks(&self, caller: &Caller, args: ListTasks) -> Result<TaskList<ShownTask>> {
         op::FLEET_LIST_TASKS.authorize(caller)?;
         let (limit, offset) = (self.limits().page("limit", args.limit, DEFAULT_LIST)?, args.offset.unwrap_or(0));
         let state = &self.read(caller).await?.fleet;
@@ -58,26 +70,33 @@ impl Service {
         } else {
             store.counted_fleet_tasks(tenant, filter, limit, offset).await?
         };
-        Ok(TaskList { tasks: tasks.iter().map(|task| state.show_task(tenant, task)).collect(), total, limit, offset })
+        let tasks = tasks.into_iter().map(|row| state.shown_task(tenant, &state.up_to_date(row))).collect();
+        Ok(TaskList { tasks, total, limit, offset })
     }
 
     /// Up to `limit` stored tasks, for the views and exports whose pages are larger than a tool's.
     pub async fn find_fleet_tasks(&self, caller: &Caller, filter: TaskFilter, limit: usize) -> Result<Vec<Task>> {
         caller.require(Access::FleetRead)?;
-        self.store().fleet_tasks(caller.tenant(), filter, limit, 0).await
+        let (state, rows) =
+            (self.read(caller).await?, self.store().fleet_tasks(caller.tenant(), filter, limit, 0).await?);
+        Ok(rows.into_iter().map(|row| state.fleet.up_to_date(row)).collect())
     }
 
-    pub async fn pending_tasks(&self, caller: &Caller, args: PendingTasks) -> Result<PendingList> {
+    pub(crate) async fn show_pending_tasks(
+        &self,
+        caller: &Caller,
+        args: PendingTasks,
+    ) -> Result<PendingList<ShownTask>> {
         op::FLEET_GET_PENDING_TASKS.authorize(caller)?;
         let most = self.limits().page("max_count", args.max_count, DEFAULT_PENDING)?;
         let (state, zones) = (&self.read(caller).await?.fleet, args.zone_ids.unwrap_or_default());
         let horizon = if args.due_only == Some(true) { self.now() } else { Timestamp::MAX };
         let pending = state.pending(&zones, horizon).take(most);
-        let tasks: Vec<_> = pending.map(|task| state.show_task(caller.tenant(), task)).collect();
+        let tasks: Vec<_> = pending.map(|task| state.shown_task(caller.tenant(), task)).collect();
         Ok(PendingList { count: tasks.len(), tasks })
     }
 
-    pub async fn create_task(&self, caller: &Caller, args: CreateTask) -> Result<Created> {
+    pub(crate) async fn add_fleet_task(&self, caller: &Caller, args: CreateTask) -> Result<Created<ShownTask>> {
         op::FLEET_CREATE_TASK.authorize(caller)?;
         self.look_up_zones(caller, Lookup::Zone(&args.zone_id)).await?;
         self.write_fleet(caller, move |tx, call| {
@@ -86,24 +105,30 @@ impl Service {
             }
             let timezone = call.timezone(tx);
             let task = fleet::create_task(&mut tx.fleet(), call.limits(), &timezone, &call.actor, args.clone())?;
-            journal::tasks(tx, [task.clone()]);
             Ok(Created { task: show(tx, &task), deduplicated: false })
         })
         .await
     }
 
-    pub async fn update_fleet_task(&self, caller: &Caller, args: UpdateTask) -> Result<TaskReply> {
+    pub(crate) async fn edit_fleet_task(
+        &self,
+        caller: &Caller,
+        args: With<TaskEdit, Revising>,
+    ) -> Result<TaskReply<ShownTask>> {
         op::FLEET_UPDATE_TASK.authorize(caller)?;
         self.write_fleet(caller, move |tx, call| {
-            let (old, timezone) = (find_task(tx, args.task_id)?, call.timezone(tx));
-            let task = fleet::update_task(&mut tx.fleet(), &timezone, &call.actor, &old, args.updates.clone())?;
-            journal::tasks(tx, [task.clone()]);
+            let TaskEdit { task_id, updates } = args.released.clone();
+            let (old, timezone) = (find_task(tx, task_id)?, call.timezone(tx));
+            let task = match reverted(tx, &*old, || old.fields(), args.added, &updates)? {
+                Some(earlier) => fleet::set_task_fields(&mut tx.fleet(), &timezone, &call.actor, &old, earlier)?,
+                None => fleet::update_task(&mut tx.fleet(), &timezone, &call.actor, &old, updates.unwrap_or_default())?,
+            };
             Ok(TaskReply { task: show(tx, &task) })
         })
         .await
     }
 
-    pub async fn update_status(&self, caller: &Caller, args: UpdateStatus) -> Result<StatusReply> {
+    pub(crate) async fn report_status(&self, caller: &Caller, args: UpdateStatus) -> Result<StatusReply<ShownTask>> {
         op::FLEET_UPDATE_STATUS.authorize(caller)?;
         // The inner refusal is that of a late report, which is committed all the same.
         self.write_fleet(caller, move |tx, call| {
@@ -116,9 +141,7 @@ impl Service {
             let timezone = call.timezone(tx);
             let changed = fleet::update_status(&mut tx.fleet(), &timezone, &call.actor, &old, &args)?;
             let retry = changed.retry.as_ref().map(|retry| show(tx, retry));
-            let reply = StatusReply { task: show(tx, &changed.task), retry };
-            journal::tasks(tx, changed.into_tasks());
-            Ok(Ok(reply))
+            Ok(Ok(StatusReply { task: show(tx, &changed.task), retry }))
         })
         .await?
     }
@@ -130,7 +153,6 @@ fn report_late(tx: &mut Tx, call: &Context, lapsed: &Task, args: &UpdateStatus) 
         latest = retry;
     }
     let timezone = call.timezone(tx);
-    let (refusal, changed) = fleet::report_late(&mut tx.fleet(), &timezone, &call.actor, lapsed, &latest, args)?;
-    journal::tasks(tx, changed);
+    let (refusal, _) = fleet::report_late(&mut tx.fleet(), &timezone, &call.actor, lapsed, &latest, args)?;
     Ok(refusal.into())
 }

@@ -2,10 +2,9 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::journal;
 use crate::{
     base::{Result, Timestamp},
-    fleet::{self, Actor, Generated, PASS},
+    fleet::{self, FleetEvent, Generated, GenerationFacts, PASS},
     service::{Service, State, Tx, timer::Timer},
 };
 
@@ -27,8 +26,7 @@ fn next_due(service: &Service, state: &State, _: Timestamp) -> Option<Timestamp>
 
 fn tick(service: &Service, tx: &mut Tx) -> Result<()> {
     sweep(service, tx)?;
-    let changed = fleet::expire(&mut tx.fleet());
-    journal::tasks(tx, changed);
+    fleet::expire(&mut tx.fleet());
     generate(service, tx)
 }
 
@@ -56,10 +54,9 @@ fn generate(service: &Service, tx: &mut Tx) -> Result<()> {
             made_by_date.entry(date).or_insert((0, 0)).0 += 1;
         }
         work += made.len().max(1);
-        journal::tasks(tx, made);
     }
     for (date, (generated, skipped)) in made_by_date {
-        journal::generation(tx, &Actor::system(), date, generated, skipped);
+        fleet::emit(&mut tx.fleet(), FleetEvent::TasksGenerated(GenerationFacts { date, generated, skipped }));
     }
     Ok(())
 }
@@ -69,8 +66,6 @@ fn sweep(service: &Service, tx: &mut Tx) -> Result<()> {
     let Some(days) = service.settings().retention_days.filter(|_| is_due) else { return Ok(()) };
     let old = tx.fleet_tasks_finished_before(tx.now() - DAY * days, PASS)?;
     fleet::sweep(&mut tx.fleet(), &old);
-    if !old.is_empty() {
-        journal::fleet(tx, &Actor::system(), "old tasks deleted", Some(old.len().to_string()));
-    }
+
     Ok(())
 }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Lookup, journal};
+use super::{Lookup, reverted};
 use crate::{
     auth::Caller,
-    base::{Changes, Code, Draft, Error, Limits, Result},
+    base::{Changes, Code, Draft, Error, Limits, Result, With},
     fleet::{
-        self, BuildingId, Configure, FleetError, ListZones, PauseList, PutZones, SetPause, SettingsReply, Zone, ZoneId,
-        ZoneInput, ZoneList,
+        self, Configure, FleetError, ListZones, PauseList, PutZones, Revising, SetPause, SettingsReply, SettingsView,
+        Versioned, Zone, ZoneInput, ZoneList,
     },
     service::{Service, operation as op},
 };
@@ -63,7 +63,6 @@ impl Service {
         }
         self.write_fleet(caller, move |tx, call| {
             let zones = fleet::put_zones(&mut tx.fleet(), call.limits(), args.zones.clone())?;
-            journal::fleet(tx, &call.actor, "zones stored", Some(count.to_string()));
             Ok(ZoneList { zones, total: count })
         })
         .await
@@ -82,15 +81,20 @@ impl Service {
         Ok(ZoneList { zones: zones.into_iter().skip(args.offset.unwrap_or(0)).take(limit).cloned().collect(), total })
     }
 
-    pub async fn configure_fleet(&self, caller: &Caller, args: Configure) -> Result<SettingsReply> {
+    pub(crate) async fn edit_settings(
+        &self,
+        caller: &Caller,
+        args: With<Configure, Revising>,
+    ) -> Result<SettingsReply<Versioned<SettingsView>>> {
         op::FLEET_CONFIGURE.authorize(caller)?;
         self.write_fleet(caller, move |tx, call| {
-            let before = tx.state().fleet.settings().clone();
-            fleet::configure(&mut tx.fleet(), args.clone());
-            if before != *tx.state().fleet.settings() {
-                journal::fleet(tx, &call.actor, "fleet settings changed", None);
+            let old = tx.state().fleet.settings().clone();
+            match reverted(tx, &old, || old.clone(), args.added, &args.released)? {
+                Some(earlier) => fleet::replace_settings(&mut tx.fleet(), earlier),
+                None => fleet::configure(&mut tx.fleet(), args.released.clone()),
             }
-            Ok(SettingsReply { settings: tx.state().fleet.show_settings(call.timezone(tx)) })
+            let state = &tx.state().fleet;
+            Ok(SettingsReply { settings: state.versioned(state.settings(), state.show_settings(call.timezone(tx))) })
         })
         .await
     }
@@ -103,9 +107,6 @@ impl Service {
         self.write_fleet(caller, move |tx, call| {
             let timezone = call.timezone(tx);
             fleet::set_pause(&mut tx.fleet(), call.limits(), &timezone, &call.actor, args.clone())?;
-            let zone = args.zone_id.as_ref().map(ZoneId::to_string);
-            let place = zone.or_else(|| args.building_id.as_ref().map(BuildingId::to_string));
-            journal::fleet(tx, &call.actor, if args.paused { "pause set" } else { "pause lifted" }, place);
             Ok(PauseList { pauses: tx.state().fleet.pauses().cloned().collect() })
         })
         .await

@@ -10,7 +10,7 @@ use crate::{
     auth::Caller,
     base::{Code, Error, Result, Timestamp},
     jobs::{Answers, Question, Questions},
-    plans::{self, Holder, TaskId, update},
+    plans::{self, Holder, PlanEvent, TaskId, update},
     service::{Attempt, Outlook, Service, State, Tx, Wait, operation as op},
 };
 
@@ -53,7 +53,8 @@ impl Wait for RequestApproval {
     }
 
     fn ask(&self, caller: &Caller, tx: &mut Tx) -> Result<Questions> {
-        let task = tx.state().plans.plan(&caller.project).require(&self.task_id)?;
+        let task = tx.state().plans.plan(&caller.project).require(&self.task_id)?.clone();
+        task.emit(&mut tx.plans(), caller.subject().into(), PlanEvent::ApprovalAsked, Some(&self.question), None);
         let form = json!({
             "type": "object",
             "properties": {

@@ -100,7 +100,11 @@ pub fn try_now(service: &Service, tx: &mut Tx, job: &Job, wait: &dyn AnyWait) ->
         return Ok(false);
     }
     let caller = caller_of(tx, job);
-    let stage = match tx.attempt(|tx| wait.attempt(service, &caller, &job.answers, tx)) {
+    let attempt = |tx: &mut Tx| {
+        tx.act_as(caller.subject().into());
+        wait.attempt(service, &caller, &job.answers, tx)
+    };
+    let stage = match tx.attempt(attempt) {
         Ok(Attempt::NotYet(_)) if !job.is_out_of_time(tx.now()) => {
             keep_waiting(tx, job, wait.outlook(&caller, tx.state(), tx.now()));
             return Ok(false);

@@ -58,7 +58,6 @@ impl Service {
             let stage = Stage::Running(Condition { give_up_at, ..condition.clone() });
             let job = jobs::begin(&mut tx.jobs(), service.limits(), owner(&who), order.clone(), stage, questions)?;
             engine::try_now(&service, tx, &job, &*wait)?;
-            log(tx, &job, &who, "job started");
             Ok(Job::clone(&job))
         })
         .await
@@ -111,7 +110,6 @@ impl Service {
             let job = running(tx, &who, id, reach)?;
             let cancelled = jobs::finish(&mut tx.jobs(), &job, Stage::Cancelled)?;
             engine::serve_line_of(&service, tx, &job)?;
-            log(tx, &job, &who, "job cancelled");
             Ok(Job::clone(&cancelled))
         })
         .await
@@ -126,7 +124,6 @@ impl Service {
             if Arc::ptr_eq(&job, &asking) {
                 return Ok(());
             }
-            log(tx, &job, &who, "job answered");
             engine::advance(&service, tx, &job).map(drop)
         })
         .await
@@ -161,12 +158,4 @@ fn running(tx: &mut Tx, caller: &Caller, id: Uuid, reach: Reach) -> Result<Arc<J
     }
     let ended = tx.get::<Job>(&Job::key_of(caller.subject(), id))?.filter(|job| may_see(caller, job, reach, now));
     Err(if ended.is_some() { JobError::Ended } else { JobError::NotFound }.into())
-}
-
-fn log(tx: &mut Tx, job: &Arc<Job>, by: &Caller, what: &'static str) {
-    let (job, by) = (job.clone(), by.clone());
-    tx.after_commit(move || {
-        let (tenant, subject) = (by.tenant().as_str(), by.subject().as_str());
-        tracing::info!(tenant, subject, job = job.id.to_string(), tool = job.tool, "{what}");
-    });
 }

@@ -35,13 +35,13 @@ impl Service {
             caller.project = project.clone();
         }
         match topic {
-            Topic::Queue => json(self.pending_tasks(&caller, PendingTasks::default()).await?),
+            Topic::Queue => json(self.show_pending_tasks(&caller, PendingTasks::default()).await?),
             Topic::Task(id) => {
-                json(self.get_task(&caller, OneTask { task_id: id.parse().map_err(|_| missing())? }).await?)
+                json(self.show_fleet_task(&caller, OneTask { task_id: id.parse().map_err(|_| missing())? }).await?)
             }
-            Topic::Schedule(id) => {
-                json(self.get_schedule(&caller, OneSchedule { schedule_id: id.parse().map_err(|_| missing())? }).await?)
-            }
+            Topic::Schedule(id) => json(
+                self.show_schedule(&caller, OneSchedule { schedule_id: id.parse().map_err(|_| missing())? }).await?,
+            ),
             Topic::Plan(_) => json(self.plan_overview(&caller, PLAN_TASKS.min(self.limits().page_size)).await?),
             Topic::Rules(_) => Ok(self.plan(&caller).await?.rules().unwrap_or_default().to_owned()),
             Topic::Work(_) | Topic::Robot(_) => Err(missing()),

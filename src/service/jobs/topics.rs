@@ -38,6 +38,7 @@ pub fn stirred(tx: &Tx) -> BTreeSet<Topic> {
                     topics.extend(task.robot_id().map(|robot| Topic::Robot(robot.to_string())));
                 }
             }
+            fleet::Renewal::KIND => drop(topics.insert(Topic::Task(key.clone()))),
             plans::Task::KIND => {
                 topics.extend(plans::split_key(key).and_then(|(project, _)| project.parse().ok()).map(Topic::Plan));
             }
@@ -61,10 +62,11 @@ pub fn changed(topic: &Topic, News { touched, before, after }: &News) -> bool {
             before.fleet.count(Status::Pending) != after.fleet.count(Status::Pending)
                 || touched.any(|kind, key| kind == fleet::Task::KIND && waits(after, key))
         }
-        Topic::Task(id) => touched.includes(fleet::Task::KIND, id),
+        Topic::Task(id) => touched.includes(fleet::Task::KIND, id) || touched.includes(fleet::Renewal::KIND, id),
         Topic::Schedule(id) => touched.includes(fleet::Schedule::KIND, id),
         Topic::Plan(project) => touched.any(|kind, key| {
-            kind == plans::Task::KIND && plans::split_key(key).is_some_and(|(of, _)| of == project.as_str())
+            [plans::Task::KIND, plans::Renewal::KIND].contains(&kind)
+                && plans::split_key(key).is_some_and(|(of, _)| of == project.as_str())
         }),
         // The record that holds the rules is written for other reasons too.
         Topic::Rules(project) => before.plans.plan(project).rules() != after.plans.plan(project).rules(),

@@ -10,9 +10,9 @@ use uuid::Uuid;
 use super::{TasksReply, list_values, views};
 use crate::{
     auth::Caller,
-    base::{Code, Error, ProjectId, Result, excerpt},
+    base::{Code, Error, ProjectId, Record, Result, excerpt},
     plans::{
-        Detail, TaskId, TaskJson,
+        Detail, TaskId, TaskJson, Version,
         archive::{self, Archived, Cause, Removal, Removed},
         key, key_prefix,
     },
@@ -98,6 +98,11 @@ impl Service {
             let removals = ids.iter().filter_map(|id| tx.get(&key(cx.project, id)).transpose());
             let removals = removals.collect::<Result<_>>()?;
             let restored = archive::restore(&mut tx.plans(), cx, archived, removals)?;
+            for task in restored.iter().filter(|task| task.may_have_versions()) {
+                if let Some(version) = tx.get::<Version>(&task.key())? {
+                    tx.plans().put(version.restored());
+                }
+            }
             let detail = if restored.len() <= cx.limits.page_size { Detail::Whole } else { Detail::Line };
             let tasks = views(tx.state().plans.plan(cx.project), &restored, detail);
             Ok(TasksReply { guidance: service.guide("restore_tasks", list_values(&tasks))?, tasks })

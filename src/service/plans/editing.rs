@@ -11,9 +11,9 @@ use crate::{
     plans::{
         Detail, PlanError, TaskJson,
         split::{self, NewTask, Split, UpdateMode},
-        update::{self, Update},
+        update::{self, TaskEdit, Updated},
     },
-    service::{Service, operation as op},
+    service::{Service, edits::Edits, operation as op},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -40,6 +40,14 @@ pub struct SplitReply {
     pub tasks: Vec<TaskJson>,
     pub removal_id: Option<String>,
     pub guidance: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct UpdateReply {
+    #[serde(flatten)]
+    reply: TaskReply,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    cleared: Vec<String>,
 }
 
 impl Service {
@@ -69,13 +77,30 @@ impl Service {
         .await
     }
 
-    pub async fn update_plan_task(&self, caller: &Caller, args: Update) -> Result<TaskReply> {
+    pub(crate) async fn edit_plan_task(&self, caller: &Caller, args: TaskEdit) -> Result<UpdateReply> {
         op::UPDATE_TASK.authorize(caller)?;
         let planner = caller.can(Access::PlansPlan);
-        self.write_plan(caller, args.agent.clone(), move |service, tx, cx| {
-            let task = update::update(&mut tx.plans(), cx, planner, args.clone())?;
+        self.write_plan(caller, args.released.agent.clone(), move |service, tx, cx| {
+            let plan = tx.state().plans.plan(cx.project).clone();
+            let old = plan.require(&args.released.task_id)?;
+            let before = plan.version(&old.id);
+            let edits = Edits::of(&**old, before);
+            edits.require_version(tx, "ifVersion", args.added.if_version)?;
+            let earlier = args
+                .added
+                .revert_to
+                .map(|version| edits.fields_at(tx, "revertTo", version, &old.fields()))
+                .transpose()?;
+            let Updated { task, changes, left_out } =
+                update::revise(&mut tx.plans(), cx, planner, args.clone(), earlier)?;
+
             let task = TaskJson::new(tx.state().plans.plan(cx.project), &task, Detail::Whole);
-            Ok(TaskReply { guidance: service.guide("update_task", json!({"task": task}))?, task })
+            let cleared: Vec<_> =
+                changes.iter().filter(|(_, change)| change.clears()).map(|(name, _)| name.clone()).collect();
+            let changed: Vec<_> = changes.keys().collect();
+            let values =
+                json!({"task": task, "changed": changed, "cleared": cleared, "before": before, "leftOut": left_out});
+            Ok(UpdateReply { reply: TaskReply { guidance: service.guide("update_task", values)?, task }, cleared })
         })
         .await
     }

@@ -166,19 +166,8 @@ pub(in crate::service) const TIMER: Timer = Timer {
         Ok(())
     },
     tick: |_, tx| {
-        end_leases(tx);
+        execution::lapse(&mut tx.plans());
         Ok(())
     },
     next_due: |_, state, _| state.plans.next_due(),
 };
-
-fn end_leases(tx: &mut Tx) {
-    let (lapsed, tenant) = (execution::lapse(&mut tx.plans()), tx.tenant().clone());
-    tx.after_commit(move || {
-        for task in lapsed {
-            metrics::counter!("taskyard_leases_lapsed_total").increment(1);
-            let (tenant, project, task) = (tenant.as_str(), task.project.as_str(), task.id.as_str());
-            tracing::info!(tenant, project, task, "lease lapsed");
-        }
-    });
-}

@@ -4,6 +4,7 @@ mod archive;
 mod editing;
 mod executing;
 mod guidance;
+mod history;
 mod overview;
 mod reading;
 mod shrimp;
@@ -99,6 +100,7 @@ impl Service {
     ) -> Result<T> {
         let (service, who, by) = (self.clone(), caller.clone(), holder(caller, agent));
         self.write(caller, move |tx| {
+            tx.act_as((&by).into());
             execution::keep_alive(&mut tx.plans(), &who.project, &by);
             decide(&service, tx, &service.plan_context(&who, &by))
         })

@@ -133,13 +133,7 @@ impl Service {
     pub async fn get_task_detail(&self, caller: &Caller, args: DetailArgs) -> Result<TaskReply> {
         op::GET_TASK_DETAIL.authorize(caller)?;
         let plan = self.read_plan(caller).await?;
-        let (task, view) = match plan.require(&args.task_id) {
-            Ok(task) => (task.clone(), TaskJson::new(&plan, task, Detail::WithHistory)),
-            Err(missing) => {
-                let entry = self.archived(caller, &args.task_id).await?.ok_or(missing)?;
-                (entry.task.clone(), TaskJson::archived(&entry, Detail::WithHistory))
-            }
-        };
+        let (task, view) = self.with_history(caller, &plan, &args.task_id).await?;
         Ok(TaskReply { guidance: self.guide("get_task_detail", task_values(&plan, &task, &view))?, task: view })
     }
 

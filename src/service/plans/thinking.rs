@@ -188,8 +188,7 @@ impl Service {
                 "earlier": earlier.iter().rev().collect::<Vec<_>>(),
             });
             let guidance = service.guide("process_thought", merged(json!(thought), values))?;
-            tx.plans().put(project);
-            tx.plans().put_cold(thought);
+            project::save_thought(&mut tx.plans(), project, thought);
             Ok(GuidanceReply { guidance })
         })
         .await

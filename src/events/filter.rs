@@ -1,0 +1,27 @@
+//! Which events a reader wants.
+
+use super::EventView;
+use crate::base::Timestamp;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Filter {
+    pub since: Timestamp,
+    /// With none, any.
+    pub types: Vec<&'static str>,
+    pub task_id: Option<String>,
+    /// An author, or either half of a `subject/name`.
+    pub by: Option<String>,
+}
+
+impl Filter {
+    pub fn admits(&self, event: &EventView) -> bool {
+        let is_by = |by: &str| {
+            event.by.strip_prefix(by).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+                || event.by.strip_suffix(by).is_some_and(|rest| rest.ends_with('/'))
+        };
+        event.at >= self.since
+            && (self.types.is_empty() || self.types.contains(&event.kind.as_str()))
+            && (self.task_id.is_none() || self.task_id == event.task_id)
+            && self.by.as_deref().is_none_or(is_by)
+    }
+}

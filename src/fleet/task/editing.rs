@@ -1,0 +1,125 @@
+//! Editing a pending task.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::life::{check_window, text};
+use crate::{
+    base::{Draft, Error, Result, Timestamp, diff},
+    fleet::{
+        Actor, FleetError, FleetEvent, HistoryKind, Metadata, State, Status, Task, TaskFacts, TaskId, TaskUpdates, Tz,
+        versions::note_edit,
+    },
+};
+
+/// A history keeps its latest edits, so that editing cannot grow a task without bound.
+const EDITS_KEPT: usize = 100;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct TaskEdit {
+    /// A pending task.
+    pub task_id: TaskId,
+    /// The fields to change.
+    pub updates: Option<TaskUpdates>,
+}
+
+/// What an edit of a task can change.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct TaskFields {
+    scheduled_start: Option<Timestamp>,
+    scheduled_end: Option<Timestamp>,
+    priority: u8,
+    notes: Option<Arc<str>>,
+    metadata: Option<Arc<Metadata>>,
+}
+
+impl Task {
+    pub(crate) fn fields(&self) -> TaskFields {
+        let Self { scheduled_start, scheduled_end, priority, .. } = *self;
+        TaskFields {
+            scheduled_start,
+            scheduled_end,
+            priority,
+            notes: self.notes.clone(),
+            metadata: self.metadata.clone(),
+        }
+    }
+
+    /// When each of its events happened, unless its history may have lost some.
+    pub(crate) fn times_of_events(&self) -> Option<Vec<Timestamp>> {
+        (self.history.len() <= EDITS_KEPT).then(|| self.history.iter().map(|line| line.at).collect())
+    }
+
+    fn require_pending(&self) -> Result<(), FleetError> {
+        match self.status {
+            Status::Pending => Ok(()),
+            status => Err(FleetError::NotPending { task: self.task_id, status }),
+        }
+    }
+}
+
+/// Moves, reprioritises or annotates a pending task.
+pub fn update_task(
+    draft: &mut Draft<State>,
+    tz: &Tz,
+    by: &Actor,
+    old: &Task,
+    updates: TaskUpdates,
+) -> Result<Arc<Task>> {
+    old.require_pending()?;
+    let TaskUpdates { scheduled_start, scheduled_end, priority, notes, metadata } = updates;
+    if scheduled_start.or(scheduled_end).is_none() && priority.is_none() && notes.is_none() && metadata.is_none() {
+        return Err(Error::invalid("updates", "it is empty. Give a field to change, such as priority."));
+    }
+    let was = old.fields();
+    let fields = TaskFields {
+        scheduled_start: scheduled_start.map(|start| start.resolve(tz)).or(was.scheduled_start),
+        scheduled_end: scheduled_end.map(|end| end.resolve(tz)).or(was.scheduled_end),
+        priority: old.task_type.priority(priority.unwrap_or(was.priority)),
+        notes: notes.map_or(was.notes, text),
+        metadata: metadata.map(Arc::new).or(was.metadata),
+    };
+    set_task_fields(draft, tz, by, old, fields)
+}
+
+/// Gives a pending task these values. If it has them all, nothing is written.
+pub(crate) fn set_task_fields(
+    draft: &mut Draft<State>,
+    tz: &Tz,
+    by: &Actor,
+    old: &Task,
+    fields: TaskFields,
+) -> Result<Arc<Task>> {
+    old.require_pending()?;
+    let changes = diff(&old.fields(), &fields);
+    let TaskFields { scheduled_start, scheduled_end, priority, notes, metadata } = fields;
+    let mut task = Task { scheduled_start, scheduled_end, priority, notes, metadata, ..old.clone() };
+    if changes.is_empty() {
+        return Ok(Arc::new(task));
+    }
+    if (scheduled_start, scheduled_end) != (old.scheduled_start, old.scheduled_end) {
+        check_window(&task, "updates.scheduled_end")?;
+    }
+    // Moved to another day, it is that day's closing that holds it.
+    let day = tz.day_of(task.due_at());
+    if day != tz.day_of(old.due_at()) {
+        task.generated_for = task.generated_for.map(|_| day);
+    }
+    // A pending task's history is its creation and then its edits.
+    if task.history.len() > EDITS_KEPT {
+        task.history.remove(1);
+    }
+    let told = ["scheduled_start", "scheduled_end", "priority", "notes", "metadata"].into_iter().filter_map(|name| {
+        let to = &changes.get(name)?.to;
+        Some(match name {
+            "notes" | "metadata" => name.to_owned(),
+            _ => format!("{name} {}", to.to_string().trim_matches('"')),
+        })
+    });
+    let detail = told.collect::<Vec<_>>().join(", ");
+    task.record(HistoryKind::Updated, Status::Pending, by, draft.now()).detail = Some(detail.into());
+    note_edit(draft, (old, &task), changes, TaskFacts::of(&task), FleetEvent::TaskEdited);
+    Ok(draft.put(task))
+}

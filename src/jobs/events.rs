@@ -1,0 +1,29 @@
+//! What can happen to a job.
+
+use serde::Serialize;
+use uuid::Uuid;
+
+use super::{Job, State};
+use crate::base::{Draft, Stream, event_types};
+
+event_types! {
+    JobEvent {
+        "job.started" => Started(JobFacts),
+        "job.answered" => Answered(JobFacts),
+        "job.completed" => Completed(JobFacts),
+        "job.failed" => Failed(JobFacts),
+        "job.cancelled" => Cancelled(JobFacts),
+        "job.expired" => Expired(JobFacts),
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct JobFacts {
+    pub job_id: Uuid,
+    pub tool: String,
+}
+
+pub(super) fn emit(draft: &mut Draft<State>, job: &Job, event: fn(JobFacts) -> JobEvent) {
+    let facts = JobFacts { job_id: job.id, tool: job.tool.clone() };
+    draft.emit(Stream::Jobs(job.owner.subject.clone()), draft.author(), event(facts));
+}

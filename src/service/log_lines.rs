@@ -1,0 +1,95 @@
+//! The log line and the counters of each event. They follow its commit, and hold ids but none of users' free text.
+
+use crate::{
+    base::{Author, Event, Logged, Stream, Subject, TenantId},
+    fleet::{BuildingId, FleetEvent, RobotId, ScheduleFacts, TaskFacts, ZoneId},
+    jobs::JobEvent,
+    plans::PlanEvent,
+};
+
+fn subject(by: &Author) -> Option<&str> {
+    by.subject.as_ref().map(Subject::as_str)
+}
+
+fn count_lapse() {
+    metrics::counter!("taskyard_leases_lapsed_total").increment(1);
+}
+
+impl Logged for FleetEvent {
+    fn log(&self, tenant: &TenantId, _: &Stream, by: &Author) {
+        let (tenant, subject) = (tenant.as_str(), subject(by));
+        let task = |message: &str, task: &TaskFacts, cause: Option<&str>| {
+            tracing::info!(
+                tenant,
+                subject,
+                task_id = %task.task_id,
+                zone_id = task.zone_id.as_str(),
+                robot_id = task.robot_id.as_ref().map(RobotId::as_str),
+                from = task.from_status.map(|status| status.as_str()),
+                status = task.status.as_str(),
+                cause,
+                "{message}"
+            );
+        };
+        let schedule = |change: &str, ScheduleFacts { schedule_id, zone_id, is_active, .. }: &ScheduleFacts| {
+            tracing::info!(tenant, subject, %schedule_id, zone_id = zone_id.as_str(), is_active, "schedule {change}");
+        };
+        let about = |message: &str, about: Option<&str>| tracing::info!(tenant, subject, about, "{message}");
+        match self {
+            Self::TaskCreated(facts) => task("task created", facts, None),
+            Self::TaskEdited(edit) => task("task updated", &edit.of, None),
+            Self::TaskAssigned(facts)
+            | Self::TaskStarted(facts)
+            | Self::TaskCompleted(facts)
+            | Self::TaskFailed(facts)
+            | Self::TaskCancelled(facts) => task("task status changed", facts, None),
+            Self::TaskLapsed(facts) => {
+                count_lapse();
+                task("task status changed", facts, Some("lease lapsed"));
+            }
+            Self::TaskMissed(facts) => task("task status changed", facts, Some("missed")),
+            Self::TaskCompletedLate(facts) => task("task completed late", facts, None),
+            Self::TasksGenerated(facts) => {
+                let (generated, skipped) = (facts.generated, facts.skipped);
+                tracing::info!(tenant, subject, date = %facts.date, generated, skipped, "daily tasks generated");
+            }
+            Self::TasksDeleted(facts) => about("old tasks deleted", Some(&facts.task_ids.len().to_string())),
+            Self::ScheduleCreated(facts) => schedule("created", facts),
+            Self::ScheduleEdited(edit) => schedule("updated", &edit.of),
+            Self::ScheduleDeleted(deleted) => schedule("deleted", &deleted.of),
+            Self::ZoneStored(facts) => about("zones stored", Some(facts.zone_id.as_str())),
+            Self::PauseSet(pause) | Self::PauseLifted(pause) => {
+                let place =
+                    pause.zone_id.as_ref().map(ZoneId::as_str).or(pause.building_id.as_ref().map(BuildingId::as_str));
+                about(if matches!(self, Self::PauseSet(_)) { "pause set" } else { "pause lifted" }, place);
+            }
+            Self::SettingsEdited(_) => about("fleet settings changed", None),
+        }
+    }
+}
+
+impl Logged for PlanEvent {
+    fn log(&self, tenant: &TenantId, stream: &Stream, by: &Author) {
+        let Stream::Plan(project) = stream else { return };
+        let (tenant, project, task) = (tenant.as_str(), project.as_str(), self.task_id().map(|id| id.as_str()));
+        if let Self::TaskLapsed(_) = self {
+            count_lapse();
+            tracing::info!(tenant, project, task, "lease lapsed");
+        } else {
+            tracing::info!(tenant, subject = subject(by), project, task, event = self.kind(), "plan changed");
+        }
+    }
+}
+
+impl Logged for JobEvent {
+    fn log(&self, tenant: &TenantId, _: &Stream, by: &Author) {
+        let (Self::Started(job)
+        | Self::Answered(job)
+        | Self::Completed(job)
+        | Self::Failed(job)
+        | Self::Cancelled(job)
+        | Self::Expired(job)) = self;
+        let (tenant, message) = (tenant.as_str(), self.kind().replace('.', " "));
+        tracing::info!(tenant, subject = subject(by), job = job.job_id.to_string(), tool = job.tool, "{message}");
+    }
+}

@@ -1,0 +1,94 @@
+//! The use cases under their released names and types. The tools call successors that take more and say more.
+
+use std::time::Duration;
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{
+    Attempt, Outlook, Service, State, Tx, Wait,
+    fleet::{Awaiting, Claiming, Generating},
+    plans,
+};
+use crate::{
+    auth::Caller,
+    base::{Error, Result, Timestamp},
+    fleet::{self, ScheduleEdit, TaskEdit},
+    jobs::Topic,
+    plans::update::Update,
+};
+
+/// The released part of a reply, whose successor has all of its fields.
+fn narrowed<T: DeserializeOwned>(reply: impl Serialize) -> Result<T> {
+    serde_json::to_value(reply).and_then(serde_json::from_value).map_err(Error::internal)
+}
+
+macro_rules! use_cases {
+    ($($name:ident($args:ident: $takes:ty) -> $reply:ty = $successor:ident($given:expr);)*) => {
+        impl Service {$(
+            pub async fn $name(&self, caller: &Caller, $args: $takes) -> Result<$reply> {
+                narrowed(self.$successor(caller, $given).await?)
+            }
+        )*}
+    };
+}
+
+use_cases! {
+    list_schedules(args: fleet::ListSchedules) -> fleet::ScheduleList = show_schedules(args);
+    get_schedule(args: fleet::OneSchedule) -> fleet::ScheduleReply = show_schedule(args);
+    create_schedule(args: fleet::CreateSchedule) -> fleet::ScheduleReply = add_schedule(args);
+    update_schedule(args: fleet::UpdateSchedule) -> fleet::ScheduleReply =
+        edit_schedule(ScheduleEdit { schedule_id: args.schedule_id, updates: Some(args.updates.into()) }.into());
+    delete_schedule(args: fleet::OneSchedule) -> fleet::ScheduleReply = remove_schedule(args);
+    list_fleet_tasks(args: fleet::ListTasks) -> fleet::TaskList = show_fleet_tasks(args);
+    get_task(args: fleet::OneTask) -> fleet::TaskReply = show_fleet_task(args);
+    pending_tasks(args: fleet::PendingTasks) -> fleet::PendingList = show_pending_tasks(args);
+    create_task(args: fleet::CreateTask) -> fleet::Created = add_fleet_task(args);
+    update_fleet_task(args: fleet::UpdateTask) -> fleet::TaskReply =
+        edit_fleet_task(TaskEdit { task_id: args.task_id, updates: Some(args.updates) }.into());
+    update_status(args: fleet::UpdateStatus) -> fleet::StatusReply = report_status(args);
+    renew_lease(args: fleet::Heartbeat) -> fleet::Pulse = report_progress(args);
+    configure_fleet(args: fleet::Configure) -> fleet::SettingsReply = edit_settings(args.into());
+    update_plan_task(args: Update) -> plans::TaskReply = edit_plan_task(args.into());
+}
+
+macro_rules! waits {
+    ($($takes:ty => $reply:ty = $successor:ident;)*) => {$(
+        impl Wait for $takes {
+            const NAME: &'static str = $successor::NAME;
+            type Reply = $reply;
+
+            async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
+                Ok($successor(self).prepare(service, caller).await?.0)
+            }
+
+            fn patience(&self) -> Option<Duration> {
+                $successor(self.clone()).patience()
+            }
+
+            fn outlook(&self, caller: &Caller, state: &State, now: Timestamp) -> Outlook {
+                $successor(self.clone()).outlook(caller, state, now)
+            }
+
+            fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<$reply>> {
+                match $successor(self.clone()).attempt(service, caller, tx)? {
+                    Attempt::Done(reply) => narrowed(reply).map(Attempt::Done),
+                    Attempt::NotYet(reply) => narrowed(reply).map(Attempt::NotYet),
+                }
+            }
+
+            fn topics(&self, caller: &Caller) -> Vec<Topic> {
+                $successor(self.clone()).topics(caller)
+            }
+
+            fn line(&self) -> Option<String> {
+                $successor(self.clone()).line()
+            }
+        }
+    )*};
+}
+
+waits! {
+    fleet::ClaimNext => fleet::Claimed = Claiming;
+    fleet::WaitForTask => fleet::Waited = Awaiting;
+    fleet::GenerateTasks => fleet::Generation = Generating;
+}
