@@ -77,7 +77,9 @@ impl Editable for super::Settings {}
 
 impl Editable for Task {
     fn evident_version(&self) -> u32 {
-        self.history.iter().fold(FIRST_VERSION, |version, line| version + u32::from(line.event == HistoryKind::Updated))
+        // The line of an update that changed nothing has no detail.
+        let edits = self.history.iter().filter(|line| line.event == HistoryKind::Updated && line.detail.is_some());
+        FIRST_VERSION + edits.count() as u32
     }
 }
 
@@ -92,7 +94,7 @@ impl State {
     }
 }
 
-/// Makes `new` the version after `old`, keeps what it replaces, and emits the event.
+/// If anything has changed, makes `new` the version after `old`, keeps what it replaces, and emits the event.
 pub(super) fn note_edit<R: Editable, T>(
     draft: &mut Draft<State>,
     (old, new): (&R, &R),
@@ -100,12 +102,14 @@ pub(super) fn note_edit<R: Editable, T>(
     of: T,
     event: fn(Edited<T>) -> FleetEvent,
 ) {
-    let version = draft.version(old) + 1;
+    let version = draft.version(old) + u32::from(!changes.is_empty());
     if version != new.evident_version() {
         draft.put(Version { of: KeptEdit::name_of(new), number: version });
     }
-    draft.keep_edit(new, version, &draft.author(), changes.clone());
-    emit(draft, event(Edited { of, version, changes }));
+    if !changes.is_empty() {
+        draft.keep_edit(new, version, &draft.author(), changes.clone());
+        emit(draft, event(Edited { of, version, changes }));
+    }
 }
 
 /// Forgets the version of a record that is being deleted.

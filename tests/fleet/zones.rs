@@ -178,6 +178,7 @@ async fn settings_have_defaults_and_change_one_at_a_time() {
     let acme = yard.client("acme", "fleet:manage").await;
     let defaults = json!({
         "timezone": "Europe/Berlin", "closed_dates": [], "auto_generate": true, "max_attempts": 3, "grace_minutes": 30,
+        "version": 1,
     });
     assert_eq!(acme.configure(json!({})).await, defaults);
 
@@ -185,6 +186,6 @@ async fn settings_have_defaults_and_change_one_at_a_time() {
     assert_refused(acme.err("task_configure", json!({"max_attempts": 0})).await, "INVALID_PARAM", "max_attempts");
     yard.restart().await;
 
-    let changed = with(defaults, json!({"grace_minutes": 0, "max_attempts": 5}));
+    let changed = with(defaults, json!({"grace_minutes": 0, "max_attempts": 5, "version": 3}));
     assert_eq!(acme.configure(json!({"max_attempts": 5})).await, changed);
 }

@@ -28,7 +28,7 @@ async fn a_task_has_shrimps_fields_and_survives_a_restart() {
     yard.restart().await;
 
     let added = json!({
-        "id": id, "status": "pending", "state": "ready", "dependencies": [], "analysisResult": "why",
+        "id": id, "status": "pending", "state": "ready", "version": 1, "dependencies": [], "analysisResult": "why",
         "createdAt": "2026-03-02T08:00:00Z", "updatedAt": "2026-03-02T08:00:00Z",
         "comments": [], "failedChecks": [], "history": [],
     });

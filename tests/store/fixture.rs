@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 
 use crate::support::{
     Client, TestDatabase, TestYard,
-    sample::{populate, survey},
+    sample::{Sample, first_spill, populate, survey},
 };
 
-const FORMATS: [&str; 1] = ["format-1"];
+const FORMATS: [&str; 2] = ["format-1", "format-2"];
 
 fn fixture(format: &str, file: &str) -> PathBuf {
     [env!("CARGO_MANIFEST_DIR"), "tests", "fixtures", format, file].iter().collect()
@@ -35,10 +35,20 @@ async fn assert_whole(acme: &Client, format: &str) {
     let then: Value = serde_json::from_slice(&fs::read(fixture(format, "replies.json")).unwrap()).unwrap();
     assert_includes(&survey(acme).await.into(), &then["survey"], format);
 
+    for read in then["reads"].as_array().into_iter().flatten() {
+        assert_includes(
+            &acme.ok(read[0].as_str().unwrap(), read[1].clone()).await,
+            &read[2],
+            &format!("{format} {}", read[0]),
+        );
+    }
+
     // What no reading tool shows: generated dates, leases, the archive, idempotency keys and jobs.
     assert_eq!(acme.ok("task_generate_daily_tasks", json!({"date": "2090-01-02"})).await["generated_count"], 0);
     acme.ok("task_heartbeat", json!({"task_id": then["claimed"], "robot_id": "r1"})).await;
     assert_eq!(acme.ok("restore_tasks", json!({})).await["tasks"][0]["name"], "Dropped");
+    let spill = acme.ok("task_create_task", first_spill()).await;
+    assert_eq!((&spill["deduplicated"], &spill["task"]["notes"]), (&json!(false), &json!("Confidential spill")));
     assert_eq!(acme.err("task_configure", json!({"idempotency_key": "first spill"})).await.code, "CONFLICT");
     acme.ok("task_update_status", json!({"task_id": then["claimed"], "status": "cancelled"})).await;
     let job = acme.rpc("tasks/result", json!({"taskId": then["job"]})).await;
@@ -70,14 +80,57 @@ async fn every_released_archive_imports_whole() {
     }
 }
 
+/// The release made each of these calls under a key, and stored its reply. A new argument that shows in a call which
+/// does not give it would make the retry another call.
+#[tokio::test]
+async fn a_retry_under_a_key_that_the_release_stored_gets_its_first_reply() {
+    let yard = TestYard::new().await;
+    let acme = yard.client("acme", "admin").await;
+    let archive = fs::File::open(fixture("format-1-keys", "archive.jsonl")).unwrap();
+    yard.service().import_archive(&acme.caller(), archive, false, Box::new(|_, _| {})).await.unwrap();
+
+    let calls = fs::read_to_string(fixture("format-1-keys", "calls.jsonl")).unwrap();
+    for call in calls.lines().map(|line| line.parse::<Value>().unwrap()) {
+        let tool = call["tool"].as_str().unwrap();
+        assert_eq!(acme.ok(tool, call["arguments"].clone()).await, call["reply"], "{tool}");
+    }
+    assert_eq!((calls.lines().count(), &acme.ok("list_events", json!({})).await["events"]), (23, &json!([])));
+}
+
+/// Format 1 commits only while this query gives 2, and reads only archives of version 1.
+#[tokio::test]
+async fn a_process_of_format_1_can_neither_write_to_an_opened_database_nor_import_its_archive() {
+    let database = Arc::new(TestDatabase::sqlite());
+    let file = database.data_dir().join("taskyard.db");
+    fs::copy(fixture("format-1", "taskyard.db"), &file).unwrap();
+    let older = rusqlite::Connection::open(file).unwrap();
+    let version = || older.query_row("SELECT MAX(version) FROM migrations", [], |row| row.get::<_, i64>(0)).unwrap();
+    assert_eq!(version(), 2);
+
+    let yard = TestYard::builder().database(database).start().await;
+    assert!(version() > 2);
+    let archive = tempfile::NamedTempFile::new().unwrap();
+    let caller = yard.client("acme", "admin").await.caller();
+    yard.service().export_archive(&caller, archive.reopen().unwrap(), Box::new(|_, _| {})).await.unwrap();
+    assert!(fs::read_to_string(archive).unwrap().starts_with(r#"{"format":"taskyard-archive","version":2,"#));
+}
+
 /// Add the new format to `FORMATS`, then run this once.
 #[tokio::test]
 #[ignore = "writes the fixture of a new storage format"]
 async fn record_the_newest_format() {
     let path = |file| fixture(FORMATS[FORMATS.len() - 1], file);
+    fs::create_dir_all(path("")).unwrap();
     let yard = TestYard::builder().database(Arc::new(TestDatabase::sqlite())).start().await;
     let acme = yard.client("acme", "admin").await;
-    let claimed = populate(&acme).await.claimed;
+    let Sample { claimed, schedule, plan_task, .. } = populate(&acme).await;
+
+    acme.ok("task_update_schedule", json!({"schedule_id": schedule, "updates": {"priority": 2}})).await;
+    acme.ok("update_task", json!({"taskId": plan_task, "notes": "Edited"})).await;
+    acme.ok("next_task", json!({"agent": "ann", "lease_seconds": 600})).await;
+    acme.ok("task_heartbeat", json!({"task_id": claimed, "robot_id": "r1", "completion_rate": 40})).await;
+    acme.ok("next_task", json!({"agent": "ann", "lease_seconds": 86400})).await;
+
     let wait =
         acme.rpc("tools/call", json!({"name": "task_wait", "arguments": {"task_id": claimed}, "task": {}})).await;
     let job = wait["result"]["task"]["taskId"].as_str().unwrap();
@@ -85,6 +138,14 @@ async fn record_the_newest_format() {
     taskyard::service::Service::backup(yard.settings(), path("taskyard.db")).await.unwrap();
     let archive = fs::File::create_new(path("archive.jsonl")).unwrap();
     yard.service().export_archive(&acme.caller(), archive, Box::new(|_, _| {})).await.unwrap();
-    fs::write(path("replies.json"), json!({"claimed": claimed, "job": job, "survey": survey(&acme).await}).to_string())
-        .unwrap();
+    let mut reads = Vec::new();
+    for (tool, arguments) in [
+        ("list_events", json!({})),
+        ("get_task_detail", json!({"taskId": plan_task})),
+        ("task_get_schedule", json!({"schedule_id": schedule})),
+    ] {
+        reads.push(json!([tool, arguments, acme.ok(tool, arguments.clone()).await]));
+    }
+    let replies = json!({"claimed": claimed, "job": job, "survey": survey(&acme).await, "reads": reads});
+    fs::write(path("replies.json"), replies.to_string()).unwrap();
 }

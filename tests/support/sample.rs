@@ -44,6 +44,12 @@ pub async fn all_tasks(client: &Client) -> Vec<Value> {
     }
 }
 
+/// The one call of [`populate`] that has an idempotency key.
+pub fn first_spill() -> Value {
+    json!({"zone_id": "lobby", "task_type": "emergency", "notes": "Confidential spill",
+        "dedupe_key": "spill", "metadata": {"sensor": [1, 2.5, null]}, "idempotency_key": "first spill"})
+}
+
 /// Nothing in it falls due within hours, so a running timer leaves it alone.
 pub async fn populate(client: &Client) -> Sample {
     let call = async |tool, arguments| client.ok(tool, arguments).await;
@@ -65,9 +71,7 @@ pub async fn populate(client: &Client) -> Sample {
     call("task_update_status", json!({"task_id": completed, "status": "completed", "completion_rate": 97.5})).await;
     create_task(client, "dock").await;
     let claim = call("task_claim_next", json!({"robot_id": "r1", "zone_ids": ["dock"], "lease_seconds": 86400})).await;
-    let spill = json!({"zone_id": "lobby", "task_type": "emergency", "notes": "Confidential spill",
-        "dedupe_key": "spill", "metadata": {"sensor": [1, 2.5, null]}, "idempotency_key": "first spill"});
-    let pending = text(&call("task_create_task", spill).await["task"]["task_id"]);
+    let pending = text(&call("task_create_task", first_spill()).await["task"]["task_id"]);
     call("task_pause", json!({"paused": true, "zone_id": "café\0/2", "reason": "Confidential party"})).await;
 
     call("init_project_rules", json!({"rules": "Confidential rules."})).await;

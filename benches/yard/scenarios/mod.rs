@@ -2,6 +2,7 @@
 
 mod claim;
 mod create;
+mod events;
 mod flood;
 mod get;
 mod jobs;
@@ -27,6 +28,8 @@ pub enum Scenario {
     Get,
     /// task_create_task on SQLite against the no-op and a raw commit
     Create,
+    /// What events add to a create, and a page of them in a long log
+    Events,
     /// A task's life on PostgreSQL against pg-boss
     Postgres,
     /// execute_task over stdio against Shrimp
@@ -68,6 +71,7 @@ impl Scenario {
         match self {
             Self::Get => get::run(bench, report).await,
             Self::Create => create::run(bench, report).await,
+            Self::Events => events::run(bench, report).await,
             Self::Postgres => postgres::run(bench, report).await,
             Self::Shrimp => shrimp::run(bench, report).await,
             Self::Flood => flood::run(bench, report).await,

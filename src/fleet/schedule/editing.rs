@@ -157,9 +157,7 @@ pub fn update_schedule(
         draft.require_no_overlap(&schedule, now)?;
     }
     let changes = diff(&old.fields(), &schedule.fields());
-    if changes.is_empty() {
-        return Ok(old);
-    }
+
     note_edit(draft, (&*old, &schedule), changes, (&schedule).into(), FleetEvent::ScheduleEdited);
     Ok(draft.put(schedule))
 }

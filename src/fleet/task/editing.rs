@@ -84,7 +84,7 @@ pub fn update_task(
     set_task_fields(draft, tz, by, old, fields)
 }
 
-/// Gives a pending task these values. If it has them all, nothing is written.
+/// Gives a pending task these values.
 pub(crate) fn set_task_fields(
     draft: &mut Draft<State>,
     tz: &Tz,
@@ -96,9 +96,7 @@ pub(crate) fn set_task_fields(
     let changes = diff(&old.fields(), &fields);
     let TaskFields { scheduled_start, scheduled_end, priority, notes, metadata } = fields;
     let mut task = Task { scheduled_start, scheduled_end, priority, notes, metadata, ..old.clone() };
-    if changes.is_empty() {
-        return Ok(Arc::new(task));
-    }
+
     if (scheduled_start, scheduled_end) != (old.scheduled_start, old.scheduled_end) {
         check_window(&task, "updates.scheduled_end")?;
     }
@@ -119,7 +117,8 @@ pub(crate) fn set_task_fields(
         })
     });
     let detail = told.collect::<Vec<_>>().join(", ");
-    task.record(HistoryKind::Updated, Status::Pending, by, draft.now()).detail = Some(detail.into());
+    task.record(HistoryKind::Updated, Status::Pending, by, draft.now()).detail =
+        Some(detail).filter(|detail| !detail.is_empty()).map(Arc::from);
     note_edit(draft, (old, &task), changes, TaskFacts::of(&task), FleetEvent::TaskEdited);
     Ok(draft.put(task))
 }

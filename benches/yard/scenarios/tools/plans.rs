@@ -24,6 +24,7 @@ pub async fn turn(tools: &mut Recorder, client: &Client, n: usize) -> Result<()>
     let [one, other] = [0, 1].map(|place| &added["tasks"][place]["id"]);
     call("list_tasks", json!({"status": "all"})).await?;
     call("query_task", json!({"query": format!("Module {first}")})).await?;
+    call("list_events", json!({"area": "plans", "limit": 50})).await?;
     call("get_task_detail", json!({"taskId": one})).await?;
     call("update_task", json!({"taskId": one, "comment": TEXT})).await?;
     call("execute_task", json!({"taskId": one})).await?;
