@@ -31,7 +31,7 @@ pub(crate) use record::{Indexes, live_records};
 pub(crate) use text_file::{BYTE_ORDER_MARK, read_text, text_stream, trim_unseen, without_mark};
 pub use text_file::{NotText, decode_text};
 pub use timestamp::Timestamp;
-pub(crate) use with::With;
+pub(crate) use with::{With, located};
 pub(crate) use written_as_text::written_as_text;
 // A released name.
 pub use self::Keeps as Holds;

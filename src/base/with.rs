@@ -28,8 +28,8 @@ impl<A, B: Default> From<A> for With<A, B> {
 /// `flatten` would forget which field was wrong. Here an error goes on with the path: `.time_slots[1].end: …`.
 impl<'de, A: DeserializeOwned, B: Serialize + DeserializeOwned> Deserialize<'de> for With<A, B> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let at_path = |error: serde_path_to_error::Error<serde_json::Error>| match error.path().iter().next() {
-            Some(_) => Error::custom(format_args!(".{}: {}", error.path(), error.inner())),
+        let at_path = |error| match located(&error) {
+            Some(problem) => Error::custom(format_args!(".{problem}")),
             None => Error::custom(error.inner()),
         };
         let mut fields = Map::<String, Value>::deserialize(input)?;
@@ -37,5 +37,15 @@ impl<'de, A: DeserializeOwned, B: Serialize + DeserializeOwned> Deserialize<'de>
         let taken = fields_of(&added);
         fields.retain(|name, value| !value.is_null() && !taken.contains_key(name));
         Ok(Self { released: serde_path_to_error::deserialize(fields).map_err(at_path)?, added })
+    }
+}
+
+/// An error as `path: problem`, if it is about a field.
+pub(crate) fn located(error: &serde_path_to_error::Error<serde_json::Error>) -> Option<String> {
+    let (path, problem) = (error.path(), error.inner().to_string());
+    match (path.iter().next(), problem.strip_prefix('.')) {
+        (Some(_), Some(_)) => Some(format!("{path}{problem}")),
+        (Some(_), None) => Some(format!("{path}: {problem}")),
+        (None, rest) => rest.map(str::to_owned),
     }
 }

@@ -10,7 +10,7 @@ use super::{
     schema::Object,
     shape::{Field, Kind, Shape, field_names},
 };
-use crate::base::{Code, Error, Limits, Result, excerpt, nearest};
+use crate::base::{Code, Error, Limits, Result, excerpt, located, nearest};
 
 /// A stored record must stay within the 128 levels that serde_json reads back, whatever the setting.
 const MAX_STORED_DEPTH: usize = 100;
@@ -43,15 +43,9 @@ pub fn clean(value: &mut Value, shape: &Shape, limits: &Limits) -> Result<()> {
 
 /// Parses what was cleaned. The types' own parsers, for dates and the like, have their say here.
 pub fn parse<T: DeserializeOwned>(value: Value) -> Result<T> {
-    serde_path_to_error::deserialize(value).map_err(|error| {
-        let (path, problem) = (error.path(), error.inner().to_string());
-        // `With` gives the rest of the path itself.
-        match (path.iter().next(), problem.strip_prefix('.')) {
-            (Some(_), Some(rest)) => Error::new(Code::InvalidParam, format_args!("{path}.{rest}")),
-            (None, Some(rest)) => Error::new(Code::InvalidParam, rest),
-            (Some(_), None) => Error::invalid(path, problem),
-            (None, None) => Error::invalid(Path::Root, problem),
-        }
+    serde_path_to_error::deserialize(value).map_err(|error| match located(&error) {
+        Some(problem) => Error::new(Code::InvalidParam, problem),
+        None => Error::invalid(Path::Root, error.inner()),
     })
 }
 
