@@ -130,8 +130,12 @@ impl Subject {
         let ids = [("$schedule", schedule), ("$pending", pending), ("$claimed", claimed), ("$completed", completed)];
         let ids = ids.into_iter().chain([("$plan", plan_task), ("$archived", archived), ("$removal", removal)]);
         let filled = ids.fold(arguments.to_string(), |text, (slot, id)| text.replace(slot, id));
-        let (name, arguments) = (tool["name"].as_str().unwrap(), serde_json::from_str::<Value>(&filled).unwrap());
-        let waits = ["timeout_seconds", "wait_seconds"].iter().any(|wait| !arguments[wait].is_null());
+        let (name, mut arguments) = (tool["name"].as_str().unwrap(), serde_json::from_str::<Value>(&filled).unwrap());
+        let can_be_job = tool["execution"]["taskSupport"] != "forbidden";
+        if !can_be_job && !arguments["wait_seconds"].is_null() {
+            arguments["wait_seconds"] = 0.into();
+        }
+        let waits = can_be_job && ["timeout_seconds", "wait_seconds"].iter().any(|wait| !arguments[wait].is_null());
         if !(waits || name == "task_wait" || tool["execution"]["taskSupport"] == "required") {
             return self.client.outcome(name, arguments).await.map_or_else(|failure| failure.code, |_| "OK".into());
         }
