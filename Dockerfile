@@ -12,7 +12,8 @@ COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /src/taskyard /usr/local/bin/taskyard
 RUN install -d -o 10001 -g 10001 -m 0700 /data
 USER 10001:10001
-ENV TASKYARD_LISTEN=0.0.0.0:8080 \
+# Unless `listen` is set, the service listens on every interface, at $PORT or else 8080.
+ENV TASKYARD_IN_CONTAINER=1 \
     TASKYARD_DATA_DIR=/data
 VOLUME /data
 EXPOSE 8080

@@ -59,6 +59,9 @@ spec:
             - name: secrets
               mountPath: /secrets
               readOnly: true
+            # For `taskyard export archive`, when its reader is slow.
+            - name: scratch
+              mountPath: /tmp
           # Migrations run before the first answer.
           startupProbe:
             httpGet: { path: /health, port: http }
@@ -86,6 +89,8 @@ spec:
           secret:
             secretName: taskyard
             defaultMode: 0440
+        - name: scratch
+          emptyDir: {}
 ---
 apiVersion: v1
 kind: Service

@@ -2,7 +2,7 @@
 """Runs the Dockerfile's build, start and health check commands outside a container.
 
 Each command is read from the Dockerfile. The build runs on a copy of the files that git tracks. The service gets
-the image's variables, except that its data folder is a temporary one and it listens on a free loopback port.
+the image's variables, except that its data folder is a temporary one, and a free PORT as a platform would give it.
 """
 
 import argparse
@@ -69,7 +69,7 @@ def run(binary: Path, folder: Path) -> None:
         folder.chmod(0o755)
         shutil.chown(data, user)
     env = dict(pair.split("=", 1) for pair in shlex.split(instruction("ENV")))
-    env |= {"PATH": str(folder), "TASKYARD_DATA_DIR": str(data), "TASKYARD_LISTEN": address}
+    env |= {"PATH": str(folder), "TASKYARD_DATA_DIR": str(data), "PORT": address.rpartition(":")[2]}
     entrypoint = json.loads(instruction("ENTRYPOINT"))
     healthcheck = json.loads(instruction("HEALTHCHECK").removeprefix("CMD"))
 

@@ -16,14 +16,20 @@ use crate::{
     config::{MIN_SECRET_BYTES, Secret, Settings},
 };
 
-const FILE_NAME: &str = "jwt-secret";
-
 pub struct Secrets {
     primary: Secret,
     secondary: Option<Secret>,
 }
 
 impl Secrets {
+    pub(crate) const FILE_NAME: &str = "jwt-secret";
+
+    /// Fails as [`Secrets::load`] would, but generates nothing.
+    pub(crate) fn check(settings: &Settings) -> Result<()> {
+        let to_be_made = !settings.uses_postgres() && !settings.data_dir.join(Self::FILE_NAME).exists();
+        if to_be_made { Ok(()) } else { Self::load(settings).map(drop) }
+    }
+
     /// The configured secrets or, on SQLite, the generated one. None when only an identity provider issues tokens.
     pub fn load(settings: &Settings) -> Result<Option<Self>> {
         let primary = match &settings.jwt_secret {
@@ -64,7 +70,7 @@ fn bytes(secret: &Secret) -> &[u8] {
 }
 
 fn generated(data_dir: &Path) -> Result<Secret> {
-    let path = data_dir.join(FILE_NAME);
+    let path = data_dir.join(Secrets::FILE_NAME);
     let text = match fs::read_to_string(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => create(data_dir).and_then(|()| fs::read_to_string(&path)),
         other => other,
@@ -87,11 +93,11 @@ fn create(data_dir: &Path) -> io::Result<()> {
         std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
     }
     folder.recursive(true).create(data_dir)?;
-    let draft = data_dir.join(format!("{FILE_NAME}.{}", uuid::Uuid::new_v4()));
+    let draft = data_dir.join(format!("{}.{}", Secrets::FILE_NAME, uuid::Uuid::new_v4()));
     let mut file = file.write(true).create_new(true).open(&draft)?;
     let linked = writeln!(file, "{}", BASE64.encode(rand::random::<[u8; 32]>()))
         .and_then(|()| file.sync_all())
-        .and_then(|()| fs::hard_link(&draft, data_dir.join(FILE_NAME)));
+        .and_then(|()| fs::hard_link(&draft, data_dir.join(Secrets::FILE_NAME)));
     fs::remove_file(&draft)?;
     linked.or_else(|error| if error.kind() == ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })
 }

@@ -8,5 +8,7 @@ use crate::{config::Settings, service::Service};
 pub struct Args {}
 
 pub async fn run(settings: &Settings, _: Args) -> Result<()> {
-    Service::check(settings).await
+    let report = Service::check(settings).await?;
+    println!("The settings are valid.\n{report}");
+    Ok(())
 }

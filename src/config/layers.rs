@@ -10,6 +10,8 @@ use crate::base::{excerpt, nearest, read_text};
 
 const DEFAULTS: &str = include_str!("../../config/default.toml");
 const PREFIX: &str = "TASKYARD_";
+/// The image sets it. There the service listens on every interface, at the `PORT` that its platform names.
+const IN_CONTAINER: &str = "TASKYARD_IN_CONTAINER";
 /// Every other number must be positive.
 const MAY_BE_ZERO: &[&str] = &[
     "events.keep_days",
@@ -40,6 +42,8 @@ impl Layers {
 
     pub fn add_variables(&mut self, variables: impl IntoIterator<Item = (String, String)>) -> Result<()> {
         let keys: BTreeMap<_, _> = self.0.keys().map(|key| (variable(key), key.clone())).collect();
+        let variables: Vec<_> = variables.into_iter().collect();
+        self.listen_as_container(&variables)?;
         for (name, value) in variables {
             match keys.get(&name.replace("__", "_")) {
                 // Compose passes a variable that it has no value for as an empty one.
@@ -50,12 +54,34 @@ impl Layers {
                     bail!("{name} is not a setting. Use TASKYARD_LISTEN=HOST:PORT.")
                 }
                 None => {
-                    let near = nearest(&name[PREFIX.len()..], keys.values().map(String::as_str)).unwrap_or_default();
-                    bail!("{name} is not a setting. Did you mean {}?", variable(near));
+                    let known = || keys.values().map(String::as_str);
+                    if let Some(meant) = known().find(|key| is_slip(&name[PREFIX.len()..], key)) {
+                        bail!("{name} is not a setting. Did you mean {}?", variable(meant));
+                    }
+                    let near = variable(nearest(&name[PREFIX.len()..], known()).unwrap_or_default());
+                    self.1.push(format!("{} is not a setting, and is ignored. The nearest is {near}.", excerpt(&name)));
                 }
             }
         }
         Ok(())
+    }
+
+    /// Replaces the default of `listen`, which nothing outside a container could reach.
+    fn listen_as_container(&mut self, variables: &[(String, String)]) -> Result<()> {
+        let given = |wanted: &str| {
+            let found = variables.iter().find(|(name, value)| name == wanted && !value.trim().is_empty());
+            found.map(|(_, value)| value.trim())
+        };
+        if given(IN_CONTAINER).is_none()
+            || given(&variable("listen")).is_some()
+            || self.0["listen"].kind != parse(DEFAULTS)?["listen"].kind
+        {
+            return Ok(());
+        }
+        let port = given("PORT").unwrap_or("8080");
+        let problem =
+            || format!("PORT: {} is not a port. Use a number up to 65535, or set TASKYARD_LISTEN.", excerpt(port));
+        self.set("listen", format!("0.0.0.0:{}", port.parse::<u16>().with_context(problem)?).into())
     }
 
     pub fn add_flags(&mut self, flags: &[(&str, &str)]) -> Result<()> {
@@ -103,13 +129,21 @@ fn variable(key: &str) -> String {
     format!("{PREFIX}{}", key.replace('.', "_").to_uppercase())
 }
 
+/// Whether a variable's name is so like a key that to ignore it would ignore what its writer meant.
+fn is_slip(name: &str, key: &str) -> bool {
+    let name = name.to_lowercase();
+    let name: String = name.split('_').map(|word| if word == "db" { "database" } else { word }).collect();
+    let key = key.replace(['.', '_'], "");
+    strsim::damerau_levenshtein(&name, &key) <= if key.len() < 8 { 1 } else { 2 }
+}
+
 /// Variables of the tests and the benchmark, of flags, of clients, and those that Kubernetes sets for a Service named
 /// `taskyard`.
 fn belongs_to_others(name: &str, value: &str) -> bool {
     let name = &name[PREFIX.len()..];
     name.starts_with("TEST_")
         || name.starts_with("BENCH_")
-        || matches!(name, "BIN" | "CONFIG" | "TOKEN" | "URL")
+        || matches!(name, "BIN" | "CONFIG" | "IN_CONTAINER" | "TOKEN" | "URL")
         || name.ends_with("SERVICE_HOST")
         || name.contains("SERVICE_PORT")
         || (name.contains("PORT_") && (name.contains("_TCP") || name.contains("_UDP")))

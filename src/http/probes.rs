@@ -22,7 +22,7 @@ use http::{
 use serde_json::json;
 
 use super::{admission::Admission, challenge::bearer};
-use crate::{service::Service, telemetry};
+use crate::{base::Code, service::Service, telemetry};
 
 pub const PATHS: [&str; 3] = ["/health", "/ready", "/metrics"];
 /// A database that is slower than this is as good as away.
@@ -58,11 +58,14 @@ pub fn signposts() -> Router {
 /// Anyone may ask, so the answer says which part fails and the log says why.
 async fn ready(State(watched): State<Watched>) -> Response {
     let reason = if watched.draining.load(Relaxed) {
-        "shutting down"
-    } else if let Ok(Ok(())) = tokio::time::timeout(READY_TIMEOUT, watched.service.ready()).await {
-        return Json(json!({"status": "ready"})).into_response();
+        "shutting down".into()
     } else {
-        "the database cannot take writes"
+        match tokio::time::timeout(READY_TIMEOUT, watched.service.ready()).await {
+            Ok(Ok(())) => return Json(json!({"status": "ready"})).into_response(),
+            // Waiting will not mend this one, and its message says what will.
+            Ok(Err(error)) if error.code == Code::InternalError => error.message,
+            _ => "the database cannot take writes".into(),
+        }
     };
     (StatusCode::SERVICE_UNAVAILABLE, Json(json!({"status": "unavailable", "reason": reason}))).into_response()
 }

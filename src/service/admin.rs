@@ -7,7 +7,7 @@ use std::{
 
 use super::Service;
 use crate::{
-    auth::{Access, Caller},
+    auth::{Access, Caller, Secrets},
     base::{TenantId, Timestamp},
     config::Settings,
     store::{Database, Imported, Progress},
@@ -47,8 +47,11 @@ impl Service {
         tokio::task::spawn_blocking(move || database.backup(&target)).await?
     }
 
-    /// Verifies the database. Like a backup, it needs no open service.
-    pub(crate) async fn check(settings: &Settings) -> anyhow::Result<()> {
+    /// Verifies what a start would load, and all of the database. Like a backup, it needs no open service.
+    pub(crate) async fn check(settings: &Settings) -> anyhow::Result<String> {
+        super::plans::Guidance::load(settings.guidance.language, settings.guidance.folder.as_deref())?;
+        super::fleet::Spaces::new(&settings.space)?;
+        Secrets::check(settings)?;
         let database = Database::new(settings)?;
         tokio::task::spawn_blocking(move || database.check()).await?
     }

@@ -1,10 +1,15 @@
-//! Whole tenants and whole databases: export, import, deletion and backup. Each streams, on a connection of its
-//! own, beside a running service.
+//! Whole tenants and whole databases: export, import, deletion, backup and checking. Each streams, on a connection
+//! of its own, beside a running service.
+
+mod check;
+mod spool;
 
 use std::{
     fs,
     io::{Read, Write},
     path::Path,
+    thread,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, bail, ensure};
@@ -12,7 +17,7 @@ use serde_json::value::RawValue;
 
 use super::{
     archive_file::{ArchiveReader, ArchiveWriter, Entry},
-    database::{Database, create_private},
+    database::Database,
     fleet_tasks,
     log::{self, Head},
     records,
@@ -26,6 +31,12 @@ use crate::{
 
 const IMPORT_BATCH: usize = 1000;
 const LOCK_TRIES: usize = 60;
+/// The tables that hold a tenant's rows, besides its head.
+const TENANT_TABLES: [&str; 3] = ["records", "fleet_tasks", "log"];
+/// How long a deletion holds SQLite's one lock at a time, and how long it then leaves it to others.
+const DELETION_STEP: Duration = Duration::from_millis(40);
+const DELETION_PAUSE: Duration = Duration::from_millis(10);
+const DELETION_BATCH: usize = 200;
 const UNEXPIRED: &str = "tenant = $1 AND (expires_at IS NULL OR expires_at > $2)";
 
 /// Is told how many records are done, of how many.
@@ -40,6 +51,18 @@ pub struct Imported {
 impl Database {
     /// Writes all of a tenant, as of one instant. The same data gives the same bytes on either database.
     pub fn export(
+        &self,
+        tenant: &TenantId,
+        now: Timestamp,
+        out: impl Write,
+        progress: Progress,
+    ) -> anyhow::Result<u64> {
+        // A snapshot that waited for a slow reader would keep the database from reusing any space.
+        let folder = self.file().and_then(Path::parent).map_or_else(std::env::temp_dir, Path::to_owned);
+        spool::copy(out, &folder, move |out| self.write_archive(tenant, now, out, progress))
+    }
+
+    fn write_archive(
         &self,
         tenant: &TenantId,
         now: Timestamp,
@@ -81,7 +104,7 @@ impl Database {
         progress: Progress,
     ) -> anyhow::Result<Imported> {
         let mut archive = ArchiveReader::new(input)?;
-        self.with_tenant_locked(tenant, dry_run, |db| {
+        with_tenant_locked(&mut *self.connect()?, tenant, dry_run, |db| {
             let (occupied, total) = (count(db, tenant, now)? > 0, archive.records);
             let mut last_era = None;
             loop {
@@ -111,25 +134,28 @@ impl Database {
         })
     }
 
-    /// Deletes all that a tenant has stored, and says how many records that was.
+    /// Deletes all that a tenant has stored, and says how many records that was. A dry run only counts.
+    ///
+    /// On PostgreSQL this is one transaction, which locks only the tenant. On SQLite a large tenant goes in steps, and
+    /// a deletion that is interrupted is finished by the next.
     pub fn delete_tenant(&self, tenant: &TenantId, now: Timestamp, dry_run: bool) -> anyhow::Result<u64> {
-        self.with_tenant_locked(tenant, dry_run, |db| {
-            let total = count(db, tenant, now)?;
-            for (table, column) in
-                [("records", "tenant"), ("fleet_tasks", "tenant"), ("log", "tenant"), ("tenants", "id")]
-            {
-                db.execute(&format!("DELETE FROM {table} WHERE {column} = $1"), &[tenant.into()])?;
-            }
-            Ok(total)
-        })
-    }
-
-    /// Verifies the database without changing it.
-    pub(crate) fn check(&self) -> anyhow::Result<()> {
-        Ok(self
-            .connect()?
-            .row(super::heartbeat::Heartbeat::QUERY, &[], super::heartbeat::Heartbeat::from_row)
-            .map(drop)?)
+        let total = self.connect()?.in_snapshot(|db| db.be_patient().and_then(|()| count(db, tenant, now)))?;
+        if dry_run {
+            return Ok(total);
+        }
+        let delete = if self.file().is_some() { delete_some } else { delete_all };
+        let mut db = self.connect()?;
+        let mut step = || {
+            with_tenant_locked(&mut *db, tenant, false, |db| {
+                // With no head, the tenant has no live work and no timers, whatever rows are left.
+                db.execute("DELETE FROM tenants WHERE id = $1", &[tenant.into()])?;
+                Ok(delete(db, tenant)?)
+            })
+        };
+        while !step().context("the deletion is not finished. Run it again")? {
+            thread::sleep(DELETION_PAUSE);
+        }
+        Ok(total)
     }
 
     /// Copies the SQLite file as of one instant, while others write to it. It does not migrate, so a newer release
@@ -154,28 +180,48 @@ impl Database {
             .inspect_err(|_| drop(fs::remove_file(&partial)))
             .with_context(|| format!("cannot write {}", target.display()))
     }
+}
 
-    fn with_tenant_locked<T>(
-        &self,
-        tenant: &TenantId,
-        dry_run: bool,
-        work: impl FnOnce(&mut dyn Connection) -> anyhow::Result<T>,
-    ) -> anyhow::Result<T> {
-        // Dropping the connection undoes whatever was not committed.
-        let mut db = self.connect()?;
-        for _ in 0..LOCK_TRIES {
-            if db.begin_write(&[tenant], &mut [])?.is_empty() {
-                db.be_patient()?;
-                let result = work(&mut *db)?;
-                if !dry_run {
-                    db.commit()?;
-                }
-                return Ok(result);
+/// Dropping the connection undoes whatever was not committed.
+fn with_tenant_locked<T>(
+    db: &mut dyn Connection,
+    tenant: &TenantId,
+    dry_run: bool,
+    work: impl FnOnce(&mut dyn Connection) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    for _ in 0..LOCK_TRIES {
+        if db.begin_write(&[tenant], &mut [])?.is_empty() {
+            db.be_patient()?;
+            let result = work(db)?;
+            if !dry_run {
+                db.commit()?;
             }
-            db.rollback();
+            return Ok(result);
         }
-        bail!("another process holds the tenant's lock. Try again.")
+        db.rollback();
     }
+    bail!("another process holds the tenant's lock. Try again.")
+}
+
+fn delete_all(db: &mut dyn Connection, tenant: &TenantId) -> DbResult<bool> {
+    for table in TENANT_TABLES {
+        db.execute(&format!("DELETE FROM {table} WHERE tenant = $1"), &[tenant.into()])?;
+    }
+    Ok(true)
+}
+
+/// Deletes for about [`DELETION_STEP`], and says whether that was all.
+fn delete_some(db: &mut dyn Connection, tenant: &TenantId) -> DbResult<bool> {
+    let started = Instant::now();
+    for table in TENANT_TABLES {
+        let sql = format!("DELETE FROM {table} WHERE rowid IN (SELECT rowid FROM {table} WHERE tenant = $1 LIMIT $2)");
+        while db.execute(&sql, &[tenant.into(), DELETION_BATCH.into()])? == DELETION_BATCH as u64 {
+            if started.elapsed() > DELETION_STEP {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(true)
 }
 
 fn count(db: &mut dyn Connection, tenant: &TenantId, now: Timestamp) -> DbResult<u64> {
@@ -214,4 +260,15 @@ fn require_present(
         "the tenant holds other data than this archive. Import into a new tenant, or run `taskyard delete-tenant` first."
     );
     Ok(())
+}
+
+/// Makes an empty file that only its owner can read.
+fn create_private(path: &Path) -> std::io::Result<()> {
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    let mut options = fs::OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create(true).truncate(true).open(path).map(drop)
 }

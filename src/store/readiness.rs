@@ -12,10 +12,11 @@ use crate::base::Result;
 const READY_TIMEOUT: Duration = Duration::from_secs(2);
 
 impl Store {
-    /// Whether the database answers with a schema that we know and, after a failed write, takes writes again.
+    /// Whether the database is sound, answers with a schema that we know and, after a failed write, takes writes again.
     pub async fn ready(&self) -> Result<()> {
         let check = async {
-            self.query_all(|db| db.row(Heartbeat::QUERY, &[], Heartbeat::from_row)).await?;
+            self.query_all(|db| db.require_sound().and_then(|()| db.row(Heartbeat::QUERY, &[], Heartbeat::from_row)))
+                .await?;
             if self.failing.load(Ordering::Relaxed) {
                 self.chore(heartbeat::probe).await?;
                 self.failing.store(false, Ordering::Relaxed);

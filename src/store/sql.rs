@@ -4,6 +4,9 @@ use std::borrow::Cow;
 
 use crate::base::{Code, Error, TenantId, Timestamp};
 
+pub const WAY_BACK: &str = "Stop the service, keep a copy of the database, and restore the latest backup as \
+    docs/storage.md says. `taskyard check` shows what is damaged, and `taskyard export archive` saves a tenant that is not.";
+
 pub type DbResult<T> = Result<T, DbError>;
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -16,11 +19,16 @@ pub enum DbError {
     /// A statement or a stored row is wrong.
     #[error("{0}")]
     Fault(String),
+    /// What was read is not what was written.
+    #[error("the database is damaged ({0}). {WAY_BACK}")]
+    Damaged(String),
 }
 
 impl From<serde_json::Error> for DbError {
     fn from(error: serde_json::Error) -> Self {
-        Self::Fault(format!("a record is not in the stored format: {error}"))
+        let cause = format!("a record is not in the stored format: {error}");
+        // No release writes a record that is not JSON.
+        if error.is_data() { Self::Fault(cause) } else { Self::Damaged(cause) }
     }
 }
 
@@ -30,6 +38,12 @@ impl From<DbError> for Error {
             DbError::Away(_) => "The database is not available",
             DbError::Full(_) => "The database has no room to write",
             DbError::Fault(cause) => return Self::internal(cause),
+            DbError::Damaged(_) => {
+                tracing::error!(cause = error.to_string(), "database damaged");
+                metrics::counter!("taskyard_database_damage_total").increment(1);
+                let message = "The database is damaged. Its operator must run `taskyard check` and restore a backup.";
+                return Self::new(Code::InternalError, message);
+            }
         };
         tracing::warn!(cause = error.to_string(), "database unavailable");
         Self::new(Code::Unavailable, format_args!("{problem}, and nothing was changed. Try again shortly."))
@@ -218,6 +232,11 @@ pub trait Connection: Send {
 
     /// Ends the transaction, if there is one.
     fn rollback(&mut self);
+
+    /// Fails if the database is known to be damaged, whichever connection found that out.
+    fn require_sound(&mut self) -> DbResult<()> {
+        Ok(())
+    }
 
     /// Makes reads one after another.
     fn read(&mut self, reads: &mut [(Read, EachRow)]) -> DbResult<()> {

@@ -4,19 +4,34 @@ use std::{
     cell::Cell,
     collections::HashMap,
     path::Path,
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
     thread,
     time::{Duration, Instant},
 };
 
 use rusqlite::{
-    CachedStatement, ErrorCode, ToSql, params_from_iter,
+    CachedStatement, ErrorCode, OpenFlags, ToSql, params_from_iter,
     types::{Assign, ValueRef},
 };
 
 use super::sql::{Connection, DbError, DbResult, EachRow, Read, Row, Sql, Table, Verb, Writes, list, names};
 use crate::base::TenantId;
 
+/// Readiness reads all of a file up to this size, once. That of a larger one would delay the start.
+const SCANNED_BYTES: u64 = 32 << 20;
+
+/// What a process has learned of its file's health. Its connections share it.
+#[derive(Default)]
+pub struct Health {
+    scanned: AtomicBool,
+    damage: OnceLock<String>,
+}
+
 pub struct Sqlite {
+    health: Arc<Health>,
     db: rusqlite::Connection,
     lock_timeout: Duration,
     keyed: HashMap<(&'static str, Verb), String>,
@@ -34,11 +49,12 @@ fn wait_for_lock(tries: i32) -> bool {
 }
 
 impl Sqlite {
-    pub fn open(path: &Path, lock_timeout: Duration) -> DbResult<Self> {
-        let mut db = rusqlite::Connection::open(path)?;
+    /// The file must exist.
+    pub fn open(path: &Path, lock_timeout: Duration, health: Arc<Health>) -> DbResult<Self> {
+        let mut db = rusqlite::Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)?;
         db.busy_handler(Some(wait_for_lock))?;
         db.set_prepared_statement_cache_capacity(64);
-        let mut sqlite = Self { db, lock_timeout, keyed: HashMap::new() };
+        let mut sqlite = Self { health, db, lock_timeout, keyed: HashMap::new() };
         sqlite.use_wal()?;
         // `fullfsync` is what makes a commit durable on macOS.
         sqlite.script(
@@ -63,6 +79,15 @@ impl Sqlite {
                 Err(error) => return Err(error.into()),
             }
         }
+    }
+
+    /// Runs `work`, and remembers any damage that it meets.
+    fn watched<T>(&mut self, work: impl FnOnce(&mut Self) -> DbResult<T>) -> DbResult<T> {
+        work(self).inspect_err(|error| {
+            if let DbError::Damaged(cause) = error {
+                self.health.damage.get_or_init(|| cause.clone());
+            }
+        })
     }
 
     fn begin_immediate(&mut self, patience: Duration) -> DbResult<()> {
@@ -90,6 +115,12 @@ impl Sqlite {
     }
 }
 
+/// Runs one of SQLite's checks of its own file.
+pub fn scan(db: &mut dyn Connection, pragma: &str) -> DbResult<()> {
+    let findings = db.rows(pragma, &[], |row| Ok(row.text(0)?.replace('\n', " ")))?.join("; ");
+    if findings == "ok" { Ok(()) } else { Err(DbError::Damaged(findings)) }
+}
+
 fn read_rows(statement: &mut CachedStatement, params: &[Sql], each: EachRow) -> DbResult<()> {
     let mut rows = statement.query(params_from_iter(params))?;
     while let Some(row) = rows.next()? {
@@ -100,30 +131,53 @@ fn read_rows(statement: &mut CachedStatement, params: &[Sql], each: EachRow) -> 
 
 impl Connection for Sqlite {
     fn query(&mut self, sql: &str, params: &[Sql], each: EachRow) -> DbResult<()> {
-        read_rows(&mut self.prepare(sql)?, params, each)
+        self.watched(|db| read_rows(&mut db.prepare(sql)?, params, each))
     }
 
     fn execute(&mut self, sql: &str, params: &[Sql]) -> DbResult<u64> {
-        Ok(self.prepare(sql)?.execute(params_from_iter(params))? as u64)
+        self.watched(|db| Ok(db.prepare(sql)?.execute(params_from_iter(params))? as u64))
     }
 
     fn script(&mut self, sql: &str) -> DbResult<()> {
-        Ok(self.db.execute_batch(sql)?)
+        self.watched(|sqlite| Ok(sqlite.db.execute_batch(sql)?))
     }
 
     fn fetch(&mut self, table: &'static Table, keys: &[Vec<Sql>], each: EachRow) -> DbResult<()> {
-        let mut statement = self.prepare_keyed(table, Verb::Fetch)?;
-        keys.iter().try_for_each(|key| read_rows(&mut statement, key, each))
+        self.watched(|db| {
+            let mut statement = db.prepare_keyed(table, Verb::Fetch)?;
+            keys.iter().try_for_each(|key| read_rows(&mut statement, key, each))
+        })
     }
 
     fn write(&mut self, writes: &Writes) -> DbResult<()> {
-        for (table, verb, rows) in &writes.0 {
-            let mut statement = self.prepare_keyed(table, *verb)?;
-            for row in rows {
-                statement.execute(params_from_iter(row))?;
+        self.watched(|db| {
+            for (table, verb, rows) in &writes.0 {
+                let mut statement = db.prepare_keyed(table, *verb)?;
+                for row in rows {
+                    statement.execute(params_from_iter(row))?;
+                }
             }
-        }
-        Ok(())
+            Ok(())
+        })
+    }
+
+    fn require_sound(&mut self) -> DbResult<()> {
+        self.watched(|sqlite| {
+            if let Some(cause) = sqlite.health.damage.get() {
+                return Err(DbError::Damaged(cause.clone()));
+            }
+            // An open connection goes on answering from its cache and from the WAL.
+            match sqlite.db.path().map(|path| std::fs::metadata(path).map(|file| file.len())) {
+                Some(Ok(0)) => Err(DbError::Damaged("its file was emptied".into())),
+                Some(Err(error)) if error.kind() == std::io::ErrorKind::NotFound => {
+                    Err(DbError::Damaged("its file was removed".into()))
+                }
+                Some(Ok(..=SCANNED_BYTES)) if !sqlite.health.scanned.swap(true, Ordering::Relaxed) => {
+                    scan(sqlite, "PRAGMA quick_check(1)")
+                }
+                _ => Ok(()),
+            }
+        })
     }
 
     fn begin_read(&mut self) -> DbResult<()> {
@@ -173,7 +227,7 @@ impl Row for rusqlite::Row<'_> {
             ValueRef::Integer(value) => Sql::Int(value),
             ValueRef::Real(_) => return Err(DbError::Fault("the store has no real numbers".into())),
             ValueRef::Text(bytes) | ValueRef::Blob(bytes) => {
-                str::from_utf8(bytes).map_err(|error| DbError::Fault(error.to_string()))?.into()
+                str::from_utf8(bytes).map_err(|error| DbError::Damaged(error.to_string()))?.into()
             }
         })
     }
@@ -185,6 +239,7 @@ impl From<rusqlite::Error> for DbError {
         let cause = error.to_string();
         match error.sqlite_error_code() {
             Some(DiskFull) => Self::Full(cause),
+            Some(DatabaseCorrupt | NotADatabase) => Self::Damaged(cause),
             Some(
                 DatabaseBusy
                 | DatabaseLocked

@@ -26,6 +26,14 @@ fn is_root() -> bool {
     succeed(Command::new("id").arg("-u")).trim() == "0"
 }
 
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+pub fn unprivileged(command: &mut Command) -> &mut Command {
+    if is_root() { command.uid(NOBODY).gid(NOBODY) } else { command }
+}
+
 pub fn succeed(command: &mut Command) -> String {
     let Output { status, stdout, stderr } = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
     assert!(status.success(), "{command:?}: {}", String::from_utf8_lossy(&stderr));
@@ -41,7 +49,7 @@ fn programs() -> PathBuf {
 impl Cluster {
     /// Made, but not started.
     pub fn create() -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = free_port();
         let cluster = Self { folder: tempfile::tempdir().unwrap(), port };
         cluster.hand_over(cluster.folder.path());
         succeed(cluster.program("initdb").args([
@@ -87,9 +95,7 @@ impl Cluster {
     fn program(&self, name: &str) -> Command {
         let mut command = Command::new(programs().join(name));
         command.current_dir(self.folder.path()).env("PGDATA", self.data()).env("LC_ALL", "C");
-        if is_root() {
-            command.uid(NOBODY).gid(NOBODY);
-        }
+        unprivileged(&mut command);
         command
     }
 }
@@ -102,6 +108,23 @@ impl Drop for Cluster {
 
 pub fn url(port: u16) -> String {
     format!("postgres://taskyard@127.0.0.1:{port}/postgres")
+}
+
+/// Another client of the database.
+pub async fn connect(url: &str) -> tokio_postgres::Client {
+    let (client, connection) = tokio_postgres::connect(url, tokio_postgres::NoTls).await.unwrap();
+    tokio::spawn(connection);
+    client
+}
+
+/// Opens the database and reads from it. Gives the complaint if that fails.
+pub fn try_url(url: &str, variables: &[(&str, &str)]) -> Result<(), String> {
+    let mut command = Server::binary();
+    command.env_remove("PGPASSWORD").envs(variables.iter().copied());
+    let output = command.args(["export", "archive", "--tenant", "acme", "--database-url", url]).output().unwrap();
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    assert!(!complaint.contains("hunter2"), "{complaint}");
+    if output.status.success() { Ok(()) } else { Err(complaint.into()) }
 }
 
 /// A replica that gives up on a stalled lock after 2 s, and is itself cut off after 4 s.

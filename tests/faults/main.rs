@@ -1,5 +1,5 @@
-//! The built binary while things break. The tests marked `ignore` need PostgreSQL's server programs, `openssl` or
-//! Linux's `unshare`; `.ci/run` runs them with `cargo test --test faults -- --include-ignored`.
+//! The built binary while things break. The tests marked `ignore` need PostgreSQL's server programs, `pgbouncer`,
+//! `openssl` or Linux's `unshare`; `.ci/run` runs them with `cargo test --test faults -- --ignored`.
 
 #![cfg(unix)]
 
@@ -9,7 +9,10 @@ mod support;
 mod chaos;
 mod checker;
 mod cluster;
+mod damage;
 mod outages;
+mod pooler;
 mod proxy;
+mod rented;
 mod tls;
 mod workload;

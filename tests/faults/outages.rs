@@ -83,8 +83,7 @@ async fn a_replica_paused_with_a_tenants_lock_blocks_only_that_tenant_and_not_fo
     let database = Cluster::started();
     let url = cluster::url(database.port);
     let (paused, healthy) = (cluster::replica(&url).await, cluster::replica(&url).await);
-    let (sql, connection) = tokio_postgres::connect(&url, tokio_postgres::NoTls).await.unwrap();
-    tokio::spawn(connection);
+    let sql = cluster::connect(&url).await;
     let (acme, mut neighbours) = (healthy.client("acme", "admin").await, Vec::new());
     for number in 0..8 {
         neighbours.push(healthy.client(&format!("neighbour-{number}"), "admin").await);

@@ -4,56 +4,134 @@ use std::{fs, process::Command};
 
 use crate::{
     cluster::{self, Cluster, succeed},
-    support::{Server, sample::create_task},
+    support::sample::create_task,
 };
+
+/// Runs each line as arguments of `openssl`, which must leave `server.crt` and `server.key`.
+fn serving(lines: &[&str], settings: &str) -> Cluster {
+    let database = Cluster::create();
+    let data = database.data();
+    for line in lines {
+        succeed(Command::new("openssl").args(line.split_whitespace()).current_dir(&data));
+    }
+    database.hand_over(&data.join("server.key"));
+    database.hand_over(&data.join("server.crt"));
+    database.configure(&format!("ssl = on\n{settings}"));
+    fs::write(data.join("pg_hba.conf"), "hostssl all all 127.0.0.1/32 trust\n").unwrap();
+    database.start();
+    database
+}
+
+fn certify(file: &str, name: &str, more: &str) -> String {
+    format!("req -x509 -nodes -newkey rsa:2048 -subj /CN={name} -keyout {file}.key -out {file}.crt {more}")
+}
+
+const BY_OURS: &str = "-CA ours.crt -CAkey ours.key -addext basicConstraints=CA:FALSE";
+
+/// A host, an `sslmode`, the file of `sslrootcert`, and what the refusal says if there must be one.
+type Case<'a> = (&'a str, &'a str, &'a str, Option<&'a str>);
+
+fn assert_cases(database: &Cluster, cases: &[Case]) {
+    for (host, mode, root, refusal) in cases {
+        let data = database.data();
+        let root = if root.is_empty() { String::new() } else { format!("&sslrootcert={}/{root}.crt", data.display()) };
+        let url = format!("postgres://taskyard:hunter2@{host}:{}/postgres?sslmode={mode}{root}", database.port);
+        match (cluster::try_url(&url, &[]), refusal) {
+            (Ok(()), None) => {}
+            (Err(complaint), Some(refusal)) if complaint.contains(refusal) => {}
+            (outcome, _) => panic!("{url}: {outcome:?}"),
+        }
+    }
+}
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL's server programs and openssl"]
 async fn each_sslmode_checks_as_much_as_it_promises() {
-    let database = Cluster::create();
-    let data = database.data();
-    let certify = |name: &str, more: &str| {
-        let request =
-            format!("req -x509 -nodes -newkey rsa:2048 -subj /CN={name} -keyout {name}.key -out {name}.crt {more}");
-        succeed(Command::new("openssl").args(request.split_whitespace()).current_dir(&data));
-    };
-    certify("ours", "");
-    certify("theirs", "");
-    certify(
-        "server",
-        "-CA ours.crt -CAkey ours.key -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE",
-    );
-    database.hand_over(&data.join("server.key"));
-    database.hand_over(&data.join("server.crt"));
-    database.configure("ssl = on");
-    fs::write(data.join("pg_hba.conf"), "hostssl all all 127.0.0.1/32 trust\n").unwrap();
-    database.start();
-    let url = |host: &str, mode: &str, root: &str| {
-        let root = if root.is_empty() { String::new() } else { format!("&sslrootcert={}/{root}.crt", data.display()) };
-        format!("postgres://taskyard:hunter2@{host}:{}/postgres?sslmode={mode}{root}", database.port)
-    };
+    let server = certify("server", "127.0.0.1", &format!("{BY_OURS} -addext subjectAltName=DNS:localhost"));
+    let database = serving(&[&certify("ours", "ours", ""), &certify("theirs", "theirs", ""), &server], "");
 
-    for (host, mode, root, refusal) in [
-        ("localhost", "verify-full", "ours", None),
-        ("127.0.0.1", "verify-ca", "ours", None),
-        ("127.0.0.1", "require", "", None),
-        ("127.0.0.1", "prefer", "", None),
-        ("127.0.0.1", "verify-full", "ours", Some("not valid for name")),
-        ("localhost", "verify-full", "theirs", Some("UnknownIssuer")),
-        ("localhost", "verify-ca", "theirs", Some("UnknownIssuer")),
-        ("localhost", "require", "theirs", Some("UnknownIssuer")),
-        ("localhost", "disable", "", Some("no encryption")),
-        ("localhost", "verify", "", Some("Use disable, prefer")),
-    ] {
-        let url = url(host, mode, root);
-        let Some(refusal) = refusal else {
-            create_task(&cluster::replica(&url).await.client("acme", "admin").await, "lobby").await;
-            continue;
-        };
-        let mut command = Server::binary();
-        let output = command.args(["export", "archive", "--tenant", "acme", "--database-url", &url]).output().unwrap();
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        assert!(!output.status.success() && complaint.contains(refusal), "{url}: {complaint}");
-        assert!(!complaint.contains("hunter2"), "{complaint}");
+    assert_cases(
+        &database,
+        &[
+            ("localhost", "verify-full", "ours", None),
+            ("127.0.0.1", "verify-ca", "ours", None),
+            ("127.0.0.1", "require", "", None),
+            ("127.0.0.1", "prefer", "", None),
+            // Beside a subjectAltName, the CN does not count.
+            ("127.0.0.1", "verify-full", "ours", Some("not valid for name")),
+            ("localhost", "verify-full", "theirs", Some("UnknownIssuer")),
+            ("localhost", "verify-ca", "theirs", Some("UnknownIssuer")),
+            ("localhost", "require", "theirs", Some("UnknownIssuer")),
+            ("localhost", "disable", "", Some("no encryption")),
+            ("localhost", "verify", "", Some("Use disable, prefer")),
+        ],
+    );
+    let replica = cluster::replica(&format!("{}?ssl=true", cluster::url(database.port))).await;
+    create_task(&replica.client("acme", "admin").await, "lobby").await;
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's server programs and openssl"]
+fn a_version_1_certificate_encrypts_and_is_trusted_only_by_name() {
+    // Newer releases of openssl make version 1 only when asked, and older ones do not know how to be asked.
+    let help = succeed(Command::new("sh").args(["-c", "openssl req -help 2>&1"]));
+    let request = "req -new -nodes -newkey rsa:2048 -subj /CN=localhost -keyout server.key -out server.csr";
+    let sign = if help.contains("-x509v1") { "req -x509v1 -config /dev/null" } else { "x509 -req" };
+    let sign = format!("{sign} -in server.csr -CA ours.crt -CAkey ours.key -out server.crt");
+    for protocol in ["TLSv1.2", "TLSv1.3"] {
+        let database = serving(
+            &[&certify("ours", "ours", ""), request, &sign],
+            &format!("ssl_max_protocol_version = '{protocol}'"),
+        );
+        assert_cases(
+            &database,
+            &[
+                ("localhost", "prefer", "", None),
+                ("localhost", "require", "", None),
+                ("localhost", "verify-full", "server", None),
+                ("127.0.0.1", "verify-full", "server", Some("not valid for name")),
+                ("localhost", "verify-ca", "ours", Some("version 1, whose chain cannot be checked. Reissue")),
+            ],
+        );
     }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's server programs and openssl"]
+fn a_self_signed_certificate_is_its_own_root_and_no_other_is() {
+    let database = serving(&[&certify("server", "localhost", ""), &certify("twin", "localhost", "")], "");
+    assert_cases(
+        &database,
+        &[
+            ("localhost", "verify-full", "server", None),
+            ("127.0.0.1", "verify-ca", "server", None),
+            ("127.0.0.1", "require", "server", None),
+            ("127.0.0.1", "verify-full", "server", Some("Connect by a name in the certificate")),
+            ("localhost", "verify-ca", "twin", Some("Set sslrootcert to")),
+        ],
+    );
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's server programs and openssl"]
+fn a_certificate_that_is_its_own_root_still_expires() {
+    let expired = "x509 -in fresh.crt -key server.key -days -1 -out server.crt";
+    let database = serving(&[&certify("fresh", "localhost", "-keyout server.key"), expired], "");
+    assert_cases(&database, &[("localhost", "verify-ca", "server", Some("Renew"))]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's server programs and openssl"]
+fn a_common_name_stands_for_the_host_unless_the_authority_is_limited_to_some_names() {
+    let (server, theirs) = (certify("server", "localhost", BY_OURS), certify("theirs", "theirs", ""));
+    assert_cases(
+        &serving(&[&certify("ours", "ours", ""), &theirs, &server], ""),
+        &[
+            ("localhost", "verify-full", "ours", None),
+            ("127.0.0.1", "verify-full", "ours", Some("not valid for name")),
+            ("localhost", "verify-full", "theirs", Some("UnknownIssuer")),
+        ],
+    );
+    let limited = certify("ours", "ours", "-addext nameConstraints=permitted;DNS:example.com");
+    assert_cases(&serving(&[&limited, &server], ""), &[("localhost", "verify-full", "ours", Some("subjectAltName"))]);
 }

@@ -28,6 +28,40 @@ fn an_unknown_key_is_named_with_the_nearest_known_one() {
 }
 
 #[test]
+fn a_slip_in_a_variable_is_refused() {
+    for (name, meant) in [("DB_URL", "DATABASE_URL"), ("DATABSE_URL", "DATABASE_URL"), ("JWT_SECRETS", "JWT_SECRET")] {
+        let error = load("", &[(&format!("TASKYARD_{name}"), "x")], &[]).unwrap_err();
+        assert!(error.ends_with(&format!("Did you mean TASKYARD_{meant}?")), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn an_unrelated_variable_gets_a_warning_that_keeps_its_value_out() {
+    let server = Server::with(&[("api_key", "hunter2"), ("database_password", "hunter2")]).await;
+
+    for name in ["TASKYARD_API_KEY", "TASKYARD_DATABASE_PASSWORD"] {
+        let warning = server.logged(|line| line["message"].as_str().is_some_and(|text| text.contains(name))).await;
+        assert_eq!(warning["level"], "WARN");
+    }
+    assert!(!server.log().contains("hunter2"));
+}
+
+#[test]
+fn a_container_listens_on_its_platforms_port_unless_told_otherwise() {
+    let (inside, port) = (("TASKYARD_IN_CONTAINER", "1"), ("PORT", "10000"));
+    let listen = |file, variables: &[_]| load(file, variables, &[]).map(|settings| settings.listen.to_string());
+    assert!(include_str!("../../Dockerfile").contains("ENV TASKYARD_IN_CONTAINER=1"));
+
+    assert_eq!(listen("", &[inside]).unwrap(), "0.0.0.0:8080");
+    assert_eq!(listen("", &[port, inside]).unwrap(), "0.0.0.0:10000");
+    assert_eq!(listen(include_str!("../../config/default.toml"), &[port, inside]).unwrap(), "0.0.0.0:10000");
+    assert_eq!(listen("listen = '0.0.0.0:1'", &[port, inside]).unwrap(), "0.0.0.0:1");
+    assert_eq!(listen("", &[("TASKYARD_LISTEN", "0.0.0.0:2"), port, inside]).unwrap(), "0.0.0.0:2");
+    assert_eq!(listen("", &[port]).unwrap(), "127.0.0.1:8080", "a shell's PORT is meant for another program");
+    assert!(listen("", &[("PORT", "http"), inside]).unwrap_err().starts_with("PORT"));
+}
+
+#[test]
 fn a_bad_value_is_named() {
     for (name, value) in [
         ("TASKYARD_LISTEN", "8080"),

@@ -1,9 +1,11 @@
 //! `export archive`, `import archive` and `delete-tenant`, on the built binary.
 
-use std::{fs, sync::Arc};
+use std::{fs, io::Read, process::Stdio, sync::Arc, time::Duration};
+
+use serde_json::json;
 
 use crate::support::{
-    Server, TestDatabase,
+    Server, TestDatabase, eventually,
     sample::{create_task, pending_ids, populate, survey, task_count},
 };
 
@@ -110,4 +112,69 @@ async fn deleting_a_tenant_empties_it_for_a_running_service_and_spares_the_rest(
     assert_eq!(survey(&acme).await, empty);
     assert_eq!(export(&server, "acme").await.lines().count(), 2);
     assert_eq!(pending_ids(&zenith).await, [kept]);
+}
+
+fn file(server: &Server) -> rusqlite::Connection {
+    rusqlite::Connection::open(server.database().data_dir().join("taskyard.db")).unwrap()
+}
+
+#[tokio::test]
+async fn counting_what_a_deletion_would_take_needs_no_lock() {
+    let server = sqlite_with_data().await;
+    let records = export(&server, "acme").await.lines().count() - 2;
+    let writer = file(&server);
+    writer.execute_batch("BEGIN IMMEDIATE").unwrap();
+
+    let output = server.command().args(["delete-tenant", "--tenant", "acme"]).output().unwrap();
+
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(said.contains(&format!("would delete {records} records")), "{said}");
+}
+
+#[tokio::test]
+async fn a_deletion_that_stops_between_steps_leaves_no_live_work_and_is_finished_by_the_next() {
+    let server = sqlite_with_data().await;
+    let (acme, file) = (server.client("acme", "admin").await, file(&server));
+    // The first row takes longer than a step may, and a later one fails.
+    let history = "WITH RECURSIVE n(i) AS (SELECT 1000 UNION ALL SELECT i + 1 FROM n WHERE i < 1999)
+        INSERT INTO records SELECT 'acme', '0', i, 0, NULL, '{}' FROM n;
+        CREATE VIEW slow AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3e6) SELECT MAX(i) FROM n;
+        CREATE TRIGGER slow AFTER DELETE ON records WHEN old.key = '1000' BEGIN SELECT * FROM slow; END;
+        CREATE TRIGGER crash AFTER DELETE ON records WHEN old.key = '1999' BEGIN SELECT RAISE(ABORT, 'crash'); END";
+    file.execute_batch(history).unwrap();
+    let left = || file.query_row("SELECT COUNT(*) FROM records WHERE kind = '0'", [], |row| row.get::<_, u64>(0));
+    let delete = ["delete-tenant", "--tenant", "acme", "--yes"];
+
+    let stopped = server.command().args(delete).output().unwrap();
+
+    assert!(String::from_utf8(stopped.stderr).unwrap().contains("Run it again"));
+    assert!((1..1000).contains(&left().unwrap()));
+    assert_eq!(pending_ids(&acme).await, [""; 0]);
+    file.execute_batch("DROP TRIGGER crash").unwrap();
+    server.run(&delete).await;
+    assert_eq!(export(&server, "acme").await.lines().count(), 2);
+    assert_eq!(task_count(&server.client("zenith", "admin").await).await, 1);
+}
+
+#[tokio::test]
+async fn an_export_that_nobody_reads_lets_go_of_the_wal_and_is_still_of_one_instant() {
+    let server = sqlite_with_data().await;
+    let acme = server.client("acme", "admin").await;
+    for _ in 0..80 {
+        acme.ok("task_create_task", json!({"zone_id": "dock", "task_type": "spot", "notes": "n".repeat(60_000)})).await;
+    }
+    let archive = export(&server, "acme").await;
+    let mut command = server.command();
+    let mut stalled = command.args(["export", "archive", "--tenant", "acme"]).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut pipe, mut read) = (stalled.stdout.take().unwrap(), vec![0]);
+    pipe.read_exact(&mut read).unwrap();
+
+    create_task(&acme, "lobby").await;
+
+    let file = file(&server);
+    file.busy_timeout(Duration::ZERO).unwrap();
+    let emptied = || file.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)).ok() == Some(0);
+    eventually("an empty WAL", async || emptied().then_some(())).await;
+    pipe.read_to_end(&mut read).unwrap();
+    assert!(stalled.wait().unwrap().success() && read == archive.as_bytes());
 }

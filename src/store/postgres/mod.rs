@@ -1,5 +1,7 @@
 //! PostgreSQL, the engine that replicas share.
 
+mod certificate;
+mod pooler;
 mod session;
 mod target;
 mod values;
@@ -7,10 +9,11 @@ mod values;
 use std::{error::Error as _, sync::Arc, time::Duration};
 
 use futures::future::try_join_all;
-use session::{Failure, Session, by_column, keyed_sql, within};
+use session::{Failure, READ_WRITE, SNAPSHOT, Session, by_column, keyed_sql};
 pub use target::Target;
 use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::error::SqlState;
+use values::Param;
 
 use super::sql::{Connection, DbError, DbResult, EachRow, Read, Row, Sql, Table, Verb, Writes};
 use crate::base::TenantId;
@@ -51,6 +54,7 @@ impl Postgres {
                 // A second more than the server's own limit, whose error says more than silence does.
                 let limit = if self.patient { Duration::from_secs(3600) } else { self.stall_timeout };
                 session.deadline = limit + Duration::from_secs(1);
+                session.in_transaction = self.in_transaction;
                 work(session).await
             });
             let error = match outcome {
@@ -78,8 +82,8 @@ impl Postgres {
         self.runtime.block_on(tokio::task::yield_now());
     }
 
-    fn begin(&mut self, sql: &str) -> DbResult<()> {
-        let begun = self.script(sql);
+    fn begin(&mut self, mode: &str) -> DbResult<()> {
+        let begun = self.run(async |session| session.begin(mode).await);
         self.in_transaction = true;
         begun.inspect_err(|_| self.rollback())
     }
@@ -95,6 +99,19 @@ fn ends_session(error: &tokio_postgres::Error) -> bool {
     }
 }
 
+/// The fix for a failure that the URL or the server's set-up causes.
+fn advice(error: &tokio_postgres::Error, cause: &str) -> Option<&'static str> {
+    if cause.contains("password missing") {
+        Some("Put the password in database_url, or in PGPASSWORD.")
+    } else if cause.contains("unsupported startup parameter") {
+        Some("The pooler takes no options. Remove them from database_url, and use ALTER ROLE … SET search_path = NAME.")
+    } else if [SqlState::DUPLICATE_PSTATEMENT, SqlState::UNDEFINED_PSTATEMENT].iter().any(|c| error.code() == Some(c)) {
+        Some("A pooler seems to be in between. Add pgbouncer=true to database_url.")
+    } else {
+        certificate::advice(error.source()?.downcast_ref::<std::io::Error>()?.get_ref()?.downcast_ref()?)
+    }
+}
+
 fn classify(error: &tokio_postgres::Error) -> DbError {
     // The server's detail line may quote users' data, so it stays out of the log.
     let cause = match (error.as_db_error(), error.source()) {
@@ -102,7 +119,12 @@ fn classify(error: &tokio_postgres::Error) -> DbError {
         (None, Some(source)) => format!("{error}: {source}"),
         (None, None) => error.to_string(),
     };
+    let cause = match advice(error, &cause) {
+        Some(advice) => format!("{cause}. {advice}"),
+        None => cause,
+    };
     match error.code().map(SqlState::code) {
+        Some("XX001" | "XX002") => DbError::Damaged(cause),
         Some("53100") => DbError::Full(cause),
         _ if ends_session(error) => DbError::Away(cause),
         // Connection, rollback, resources, locks, cancellation and I/O.
@@ -121,7 +143,7 @@ impl Connection for Postgres {
                 return Err(Failure::Reader(DbError::Away("the connection was lost in a query".into())));
             }
             session
-                .query(sql, params, &mut |row| {
+                .query(sql, &Param::each(params), &mut |row| {
                     started = true;
                     each(row)
                 })
@@ -132,7 +154,7 @@ impl Connection for Postgres {
     fn execute(&mut self, sql: &str, params: &[Sql]) -> DbResult<u64> {
         self.run(async |session| {
             let statement = session.prepare(sql).await?;
-            within(session.deadline, session.client.execute_raw(&statement, params)).await
+            session.execute(&statement, &Param::each(params)).await
         })
     }
 
@@ -143,7 +165,7 @@ impl Connection for Postgres {
     fn fetch(&mut self, table: &'static Table, keys: &[Vec<Sql>], each: EachRow) -> DbResult<()> {
         let sql = keyed_sql(table, Verb::Fetch);
         keys.chunks(ROWS_PER_STATEMENT)
-            .try_for_each(|keys| self.run(async |session| session.query(&sql, &by_column(keys), each).await))
+            .try_for_each(|keys| self.run(async |session| session.query(&sql, &by_column(table, keys), each).await))
     }
 
     fn write(&mut self, writes: &Writes) -> DbResult<()> {
@@ -151,19 +173,19 @@ impl Connection for Postgres {
             let mut statements = Vec::new();
             for (table, verb, rows) in &writes.0 {
                 let statement = session.prepare(&keyed_sql(table, *verb)).await?;
-                statements.extend(rows.chunks(ROWS_PER_STATEMENT).map(|rows| (statement.clone(), by_column(rows))));
+                statements
+                    .extend(rows.chunks(ROWS_PER_STATEMENT).map(|rows| (statement.clone(), by_column(table, rows))));
             }
             // An ordinary commit is one pipelined round trip. A large one takes several, each with its own deadline.
             for round in statements.chunks(8) {
-                let sent = round.iter().map(|(statement, columns)| session.client.execute_raw(statement, columns));
-                within(session.deadline, try_join_all(sent)).await?;
+                try_join_all(round.iter().map(|(statement, columns)| session.execute(statement, columns))).await?;
             }
             Ok(())
         })
     }
 
     fn begin_read(&mut self) -> DbResult<()> {
-        self.begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        self.begin(SNAPSHOT)
     }
 
     fn begin_write(&mut self, tenants: &[&TenantId], first: &mut [(Read, EachRow)]) -> DbResult<Vec<TenantId>> {
@@ -173,11 +195,11 @@ impl Connection for Postgres {
         let reads: Vec<_> = first.iter().map(|(read, _)| *read).collect();
         let begun = self.run(async |session| match session.lock(&ids, &reads).await {
             Err(Failure::Server(error)) if error.code() == Some(&SqlState::LOCK_NOT_AVAILABLE) => {
-                session.script("ROLLBACK; BEGIN").await?;
+                session.begin_again().await?;
                 let free = "SELECT id FROM tenants WHERE id = ANY($1) FOR UPDATE SKIP LOCKED";
                 let mut held = busy.clone();
                 let mut locked = |row: &dyn Row| row.text(0).map(|id| held.retain(|t| t.as_str() != id));
-                session.query(free, &[&ids], &mut locked).await?;
+                session.query(free, &[Param::texts(&ids)], &mut locked).await?;
                 Ok((held, None))
             }
             locked => locked.map(|rows| (Vec::new(), rows)),
@@ -194,7 +216,7 @@ impl Connection for Postgres {
     }
 
     fn begin_migration(&mut self) -> DbResult<()> {
-        self.begin("BEGIN")?;
+        self.begin(READ_WRITE)?;
         self.be_patient()?;
         self.script("SELECT pg_advisory_xact_lock(hashtext('taskyard migrations in ' || current_schema()))")
     }

@@ -5,7 +5,7 @@ use std::{borrow::Cow, error::Error};
 use bytes::BytesMut;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
-use crate::store::sql::{DbError, DbResult, Row, Sql};
+use crate::store::sql::{self, DbError, DbResult, Row, Sql};
 
 type Converted<T> = Result<T, Box<dyn Error + Sync + Send>>;
 
@@ -36,6 +36,48 @@ impl ToSql for Sql<'_> {
             (Sql::Int(value), &Type::INT4) => i32::try_from(*value)?.to_sql(kind, out),
             (Sql::Text(text), &Type::TEXT) => escape(text).to_sql(kind, out),
             _ => Err(Unsupported(kind.clone()).into()),
+        }
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    to_sql_checked!();
+}
+
+/// A statement's parameter. It knows its type, since an unnamed statement is sent without asking the server for it.
+#[derive(Debug)]
+pub enum Param<'a> {
+    One(&'a Sql<'a>),
+    Array(sql::Type, Vec<&'a Sql<'a>>),
+}
+
+impl<'a> Param<'a> {
+    pub fn each(values: &'a [Sql<'a>]) -> Vec<Self> {
+        values.iter().map(Self::One).collect()
+    }
+
+    pub fn texts(values: &'a [Sql<'a>]) -> Self {
+        Self::Array(sql::Type::Text, values.iter().collect())
+    }
+
+    pub fn kind(&self) -> Type {
+        match self {
+            Self::One(Sql::Null) => Type::UNKNOWN,
+            Self::One(Sql::Int(_)) => Type::INT8,
+            Self::One(Sql::Text(_)) => Type::TEXT,
+            Self::Array(sql::Type::Int, _) => Type::INT8_ARRAY,
+            Self::Array(sql::Type::Text, _) => Type::TEXT_ARRAY,
+        }
+    }
+}
+
+impl ToSql for Param<'_> {
+    fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> Converted<IsNull> {
+        match self {
+            Self::One(value) => value.to_sql(kind, out),
+            Self::Array(_, values) => values.to_sql_checked(kind, out),
         }
     }
 
