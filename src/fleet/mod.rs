@@ -26,6 +26,7 @@ pub(crate) use settings::replace_settings;
 pub use settings::{Configure, Settings, SettingsReply, SettingsView, configure};
 pub use state::{Finished, State};
 pub use task::*;
+pub(crate) use timer::expire_packed;
 pub use timer::{PASS, expire, sweep};
 pub(crate) use versions::{Editable, Revising, Versioned};
 pub use zones::*;

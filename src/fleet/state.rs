@@ -1,6 +1,9 @@
 //! A tenant's live fleet records and their indexes.
 
-use std::sync::Arc;
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, OnceLock},
+};
 
 use imbl::{OrdMap, OrdSet};
 use serde::{Deserialize, Serialize};
@@ -9,7 +12,8 @@ use super::{
     BuildingId, FleetError, Pause, RobotId, Schedule, ScheduleId, Settings, Status, Task, TaskId, Zone, ZoneBlock,
     ZoneId,
     dispatch::{
-        queue::Queue,
+        late::{Late, LateMark},
+        queue::{self, Queue},
         renewal::{self, Renewal},
     },
     versions::Version,
@@ -34,8 +38,13 @@ pub struct State {
     pub(super) schedules_by_zone: OrdSet<(ZoneId, ScheduleId)>,
     pub(super) schedule_turns: OrdSet<(Timestamp, ScheduleId)>,
 
+    /// Packed, where that saves room.
     pub(super) tasks: OrdMap<TaskId, Arc<Task>>,
+    /// For each packed task, the whole one once a user of the library has borrowed it. The service never does.
+    lent: OrdMap<TaskId, Arc<OnceLock<Arc<Task>>>>,
+    /// The pending tasks, but for those in `late`.
     pub(super) queue: Queue,
+    pub(super) late: Late,
     pub(super) dedupe_keys: OrdSet<(Arc<str>, TaskId)>,
     /// Pending generated tasks, by the start of their grace period.
     pub(super) overdue: OrdSet<(Timestamp, TaskId)>,
@@ -114,7 +123,7 @@ pub(super) fn due<T: Ord + Clone>(index: &OrdSet<(Timestamp, T)>, now: Timestamp
     index.iter().take_while(|(at, _)| *at <= now).take(most).map(|(_, entry)| entry.clone()).collect()
 }
 
-live_records!(State: Task, Schedule, Zone, Pause, ZoneBlock, Settings, Finished, Renewal, Version);
+live_records!(State: Task, Schedule, Zone, Pause, ZoneBlock, Settings, Finished, LateMark, Renewal, Version);
 
 impl State {
     pub fn settings(&self) -> &Settings {
@@ -123,28 +132,52 @@ impl State {
 
     /// An unfinished task.
     pub fn task(&self, id: TaskId) -> Option<&Arc<Task>> {
-        self.tasks.get(&id)
+        self.packed_task(id).map(|task| self.lend(task))
     }
 
     /// The assigned and started tasks, by robot.
     pub fn active_tasks(&self) -> impl Iterator<Item = &Arc<Task>> {
-        self.active_by_robot.iter().filter_map(|(_, id)| self.task(*id))
+        self.packed_active().map(|task| self.lend(task))
     }
 
     /// The pending tasks that are due by `horizon`, most urgent first, in `zones` or with none in every zone.
     pub fn pending<'a>(&'a self, zones: &'a [ZoneId], horizon: Timestamp) -> impl Iterator<Item = &'a Arc<Task>> {
-        let ids: Box<dyn Iterator<Item = TaskId>> = if zones.is_empty() {
-            Box::new(self.queue.ordered(horizon))
-        } else {
-            Box::new(self.queue.ordered_in(std::collections::BTreeSet::from_iter(zones), horizon))
+        self.packed_pending(zones, horizon).map(|task| self.lend(task))
+    }
+
+    /// The whole task, which then stays in memory for as long as the packed one. So code in this crate asks for
+    /// the `packed_` form of each look-up, and calls [`Task::whole`] if it needs that.
+    pub(super) fn lend<'a>(&'a self, task: &'a Arc<Task>) -> &'a Arc<Task> {
+        self.lent.get(&task.task_id).map_or(task, |whole| whole.get_or_init(|| task.whole()))
+    }
+
+    pub(crate) fn packed_task(&self, id: TaskId) -> Option<&Arc<Task>> {
+        self.tasks.get(&id)
+    }
+
+    pub(crate) fn packed_active(&self) -> impl Iterator<Item = &Arc<Task>> {
+        self.active_by_robot.iter().filter_map(|(_, id)| self.packed_task(*id))
+    }
+
+    pub(crate) fn packed_pending<'a>(
+        &'a self,
+        zones: &'a [ZoneId],
+        horizon: Timestamp,
+    ) -> impl Iterator<Item = &'a Arc<Task>> {
+        let ranks = |queue: &'a Queue| -> Box<dyn Iterator<Item = queue::Rank>> {
+            if zones.is_empty() {
+                Box::new(queue.ordered(horizon))
+            } else {
+                Box::new(queue.ordered_in(BTreeSet::from_iter(zones), horizon))
+            }
         };
-        ids.filter_map(|id| self.task(id))
+        queue::merged(ranks(&self.queue), ranks(&self.late.queue)).filter_map(|rank| self.packed_task(rank.id))
     }
 
     /// How many stored tasks have this status.
     pub fn count(&self, status: Status) -> u64 {
         match status {
-            Status::Pending => self.queue.len() as u64,
+            Status::Pending => (self.queue.len() + self.late.queue.len()) as u64,
             Status::Assigned => (self.active_by_zone.len() - self.started.len()) as u64,
             Status::InProgress => self.started.len() as u64,
             Status::Completed => self.finished.completed,
@@ -174,7 +207,7 @@ impl State {
 
     /// Makes `task` share its texts with a pending task of its zone.
     pub(super) fn share_texts(&self, task: &mut Task) {
-        let neighbour = self.queue.heads_in(&task.zone_id).next().and_then(|head| self.task(head.rank.id));
+        let neighbour = self.queue.heads_in(&task.zone_id).next().and_then(|head| self.packed_task(head.rank.id));
         match neighbour.cloned() {
             Some(neighbour) => task.share_with(&neighbour),
             None => task.history.shrink_to_fit(),
@@ -185,11 +218,7 @@ impl State {
         let id = task.task_id;
         mark(&mut self.dedupe_keys, task.dedupe_key.clone().map(|key| (key, id)), present);
         if task.status == Status::Pending {
-            if present {
-                self.queue.insert(task);
-            } else {
-                self.queue.remove(task);
-            }
+            self.index_pending(task, present);
             mark(&mut self.overdue, task.overdue_at().map(|at| (at, id)), present);
             if let Some(schedule) = task.schedule_id {
                 match self.pending_of(schedule).saturating_add_signed(if present { 1 } else { -1 }) {
@@ -223,6 +252,12 @@ impl Indexes<Task> for State {
         if let Some(task) = Arc::get_mut(&mut task) {
             self.share_texts(task);
         }
+        let task = task.packed();
+        if task.is_packed() {
+            self.lent.insert(task.task_id, Arc::default());
+        } else if self.lent.contains_key(&task.task_id) {
+            self.lent.remove(&task.task_id);
+        }
         if let Some(old) = self.tasks.insert(task.task_id, task.clone()) {
             self.index_task(&old, false);
         }
@@ -231,6 +266,9 @@ impl Indexes<Task> for State {
 
     fn remove(&mut self, key: &str) {
         if let Some(old) = key.parse::<TaskId>().ok().and_then(|id| self.tasks.remove(&id)) {
+            if old.is_packed() {
+                self.lent.remove(&old.task_id);
+            }
             self.index_task(&old, false);
         }
     }

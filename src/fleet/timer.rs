@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    Actor, Ending, FleetEvent, HistoryKind, State, Status, Task, TaskId, ZoneBlock, emit, events::SweepFacts, lapse,
-    state::due, task::life::finish, versions::forget_version, zones::lift_pause,
+    Actor, Ending, FleetEvent, HistoryKind, State, Status, Task, TaskId, ZoneBlock, dispatch::late, emit,
+    events::SweepFacts, lapse, state::due, task::life::finish, versions::forget_version, zones::lift_pause,
 };
 use crate::base::{Draft, Timestamp};
 
@@ -18,6 +18,7 @@ impl State {
         let settings = &self.settings;
         let times = [
             self.leases.get_min().map(|(until, _)| *until),
+            self.late.next_due(),
             self.block_ends.get_min().map(|(until, _)| *until),
             self.pause_ends.get_min().map(|(until, _)| *until),
             self.overdue.get_min().map(|(since, _)| *since + settings.grace()),
@@ -35,13 +36,18 @@ impl State {
 
 /// Lapses leases, cancels missed work, and ends pauses and zone blocks. It returns the tasks that it changed or made.
 pub fn expire(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
+    expire_packed(draft).iter().map(Task::whole).collect()
+}
+
+pub(crate) fn expire_packed(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
+    late::set_aside(draft);
     let (now, by, mut changed) = (draft.now(), Actor::system(), Vec::new());
     for id in due(&draft.leases, now, PASS) {
-        let lapsed = draft.task(id).cloned().and_then(|task| lapse(draft, &task));
+        let lapsed = draft.packed_task(id).cloned().and_then(|task| lapse(draft, &task));
         changed.extend(lapsed.into_iter().flat_map(|lapsed| lapsed.into_tasks()));
     }
     for id in due(&draft.overdue, now - draft.settings.grace(), PASS) {
-        let Some(mut task) = draft.task(id).map(|task| Task::clone(task)) else { continue };
+        let Some(mut task) = draft.packed_task(id).map(|task| Task::clone(task)) else { continue };
         task.record(HistoryKind::Missed, Status::Cancelled, &by, now);
         task.ending = Some(Box::new(Ending { reason: Some("missed".into()), missed: true, ..Ending::default() }));
         changed.push(finish(draft, task, false, &by).task);

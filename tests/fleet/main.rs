@@ -10,6 +10,7 @@ mod example;
 mod files;
 mod generation;
 mod helpers;
+mod large;
 mod leases;
 mod lists;
 mod queue;

@@ -113,7 +113,8 @@ pub fn report_late(
 
 /// Gives each lease that was running when an outage began its whole length again, since nobody could renew it.
 pub fn extend_leases(draft: &mut Draft<State>, outage: Outage) {
-    let running = draft.leases.iter().filter(|(until, _)| *until > outage.from).filter_map(|(_, id)| draft.task(*id));
+    let running =
+        draft.leases.iter().filter(|(until, _)| *until > outage.from).filter_map(|(_, id)| draft.packed_task(*id));
     for old in running.cloned().collect::<Vec<_>>() {
         let mut task = Task::clone(&old);
         if let Some(lease) = task.run.as_mut().and_then(|run| run.lease.as_mut()) {

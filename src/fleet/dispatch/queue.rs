@@ -148,7 +148,7 @@ impl Queue {
     }
 
     /// Every task that is due by `horizon`, most urgent first.
-    pub fn ordered(&self, horizon: Timestamp) -> impl Iterator<Item = TaskId> {
+    pub fn ordered(&self, horizon: Timestamp) -> impl Iterator<Item = Rank> {
         let next_priority = |first: &&Rank| self.order.get_next(&Rank::after_all(first.priority));
         iter::successors(self.order.get_min(), next_priority)
             .flat_map(move |first| {
@@ -156,7 +156,7 @@ impl Queue {
                     .range(*first..)
                     .take_while(move |rank| rank.priority == first.priority && rank.due <= horizon)
             })
-            .map(|rank| rank.id)
+            .copied()
     }
 
     /// The same for some zones, by merging their lanes.
@@ -164,7 +164,7 @@ impl Queue {
         &'a self,
         zones: impl IntoIterator<Item = &'a ZoneId>,
         horizon: Timestamp,
-    ) -> impl Iterator<Item = TaskId> {
+    ) -> impl Iterator<Item = Rank> {
         let entry = move |place: &'a Place| (place.rank.due <= horizon).then_some(Reverse((place.rank, place)));
         let mut fronts: BinaryHeap<_> =
             zones.into_iter().flat_map(|zone| self.heads_in(zone)).filter_map(entry).collect();
@@ -172,7 +172,16 @@ impl Queue {
             let Reverse((rank, place)) = fronts.pop()?;
             let next = self.lanes.range(place.clone()..).nth(1).filter(|next| next.shares_lane(place));
             fronts.extend(next.and_then(entry));
-            Some(rank.id)
+            Some(rank)
         })
     }
+}
+
+/// Two ordered lists as one.
+pub(in crate::fleet) fn merged(
+    a: impl Iterator<Item = Rank>,
+    b: impl Iterator<Item = Rank>,
+) -> impl Iterator<Item = Rank> {
+    let (mut a, mut b) = (a.peekable(), b.peekable());
+    iter::from_fn(move || a.next_if(|ours| b.peek().is_none_or(|theirs| ours < theirs)).or_else(|| b.next()))
 }

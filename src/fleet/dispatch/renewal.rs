@@ -33,7 +33,7 @@ impl Record for Renewal {
 impl Indexes<Renewal> for State {
     fn insert(&mut self, renewal: Arc<Renewal>) {
         self.renewals.insert(renewal.task_id, *renewal);
-        if let Some(task) = self.task(renewal.task_id).cloned() {
+        if let Some(task) = self.packed_task(renewal.task_id).cloned() {
             Indexes::<Task>::insert(self, task);
         }
     }
@@ -60,7 +60,7 @@ impl State {
 
     /// The same for a row that was read after this snapshot, and so may be the later of the two.
     pub(crate) fn up_to_date(&self, row: Task) -> Task {
-        let is_same_write = self.task(row.task_id).is_some_and(|held| held.status == row.status);
+        let is_same_write = self.packed_task(row.task_id).is_some_and(|held| held.status == row.status);
         is_same_write.then(|| self.renewed(&row)).flatten().unwrap_or(row)
     }
 }

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::Timestamp;
-use crate::fleet::{Day, Facet, Measures, State, TaskId, Tz};
+use crate::fleet::{Day, Facet, Measures, State, Task, TaskId, Tz};
 
 const TOP_REASONS: usize = 5;
 
@@ -197,8 +197,11 @@ pub struct Tally {
     timezone: Tz,
     span: Range<Timestamp>,
     group_by: Option<GroupBy>,
-    /// The first tasks of the work counted as unfinished. Some may have finished by the time the database is read.
-    open: HashSet<TaskId>,
+    /// The span before any split.
+    asked: Range<Timestamp>,
+    /// The first tasks of the retries counted as unfinished. Other unfinished work is found in `state`.
+    retried: Arc<HashSet<TaskId>>,
+    has_unfinished: bool,
     totals: Sums,
     groups: Vec<Sums>,
     places: BTreeMap<Option<String>, usize>,
@@ -212,9 +215,11 @@ impl Tally {
         Self {
             state: state.clone(),
             timezone,
+            asked: span.clone(),
             span,
             group_by,
-            open: HashSet::new(),
+            retried: Arc::default(),
+            has_unfinished: false,
             totals: Sums::default(),
             groups: Vec::new(),
             places: BTreeMap::new(),
@@ -227,7 +232,10 @@ impl Tally {
         let mut tally = Self::empty(state, timezone, span, group_by);
         for task in state.tasks.values() {
             if let Some(work) = task.measures().filter(|work| tally.span.contains(&work.due_at)) {
-                tally.open.insert(task.origin().task_id);
+                tally.has_unfinished = true;
+                if let Some(retry) = &task.retry {
+                    Arc::make_mut(&mut tally.retried).insert(retry.first.task_id);
+                }
                 tally.add(&work, tally.facet().and_then(|facet| task.facet(facet)));
             }
         }
@@ -239,7 +247,7 @@ impl Tally {
         let Range { start, end } = self.span;
         self.span.end = start + end.since(start) / 2;
         let later = Self::empty(&self.state, self.timezone.clone(), self.span.end..end, self.group_by);
-        Self { open: self.open.clone(), ..later }
+        Self { asked: self.asked.clone(), retried: self.retried.clone(), has_unfinished: self.has_unfinished, ..later }
     }
 
     /// Takes back what was split off.
@@ -267,12 +275,14 @@ impl Tally {
     }
 
     pub fn has_unfinished(&self) -> bool {
-        !self.open.is_empty()
+        self.has_unfinished
     }
 
-    /// Whether the work that `first_task` began is in the tally already.
+    /// Whether the work that `first_task` began is in the tally already. It may have finished by the time that the
+    /// database is read.
     pub fn counted_as_unfinished(&self, first_task: &str) -> bool {
-        first_task.parse().is_ok_and(|id| self.open.contains(&id))
+        let counted = |task: &Arc<Task>| task.retry.is_none() && self.asked.contains(&task.due_at());
+        first_task.parse().is_ok_and(|id| self.retried.contains(&id) || self.state.packed_task(id).is_some_and(counted))
     }
 
     pub fn add(&mut self, work: &Measures, facet: Option<&str>) {

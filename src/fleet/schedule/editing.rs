@@ -8,7 +8,7 @@ use crate::fleet::{
     calendar::MINUTES_A_DAY,
     emit,
     events::Deleted,
-    schedule::overlap,
+    schedule::overlap::{self, Meetings},
     task::{DEFAULT_ESTIMATE_MINUTES, DEFAULT_PRIORITY},
     versions::{forget_version, note_edit},
 };
@@ -84,11 +84,15 @@ fn check(timing: &Timing, limits: &Limits, path: &str) -> Result<()> {
 impl State {
     /// Refuses an active schedule that can meet another of its zone.
     pub fn require_no_overlap(&self, schedule: &Schedule, now: Timestamp) -> Result<(), FleetError> {
+        self.require_no_meeting(schedule, now, &Meetings::default())
+    }
+
+    fn require_no_meeting(&self, schedule: &Schedule, now: Timestamp, meetings: &Meetings) -> Result<(), FleetError> {
         let tz = &schedule.timing.timezone;
         let conflict = self
             .schedules_in(&schedule.zone_id)
             .filter(|other| schedule.is_active && other.is_active && other.schedule_id != schedule.schedule_id)
-            .find_map(|other| Some((other, overlap::meeting(&schedule.timing, &other.timing, tz.day_of(now))?)));
+            .find_map(|other| Some((other, meetings.of(&schedule.timing, other, tz.day_of(now))?)));
         conflict.map_or(Ok(()), |(other, at)| Err(FleetError::Overlap { other: other.schedule_id, at: tz.local(at) }))
     }
 }
@@ -99,12 +103,22 @@ pub fn create_schedule(
     tz: &Tz,
     args: CreateSchedule,
 ) -> Result<Arc<Schedule>> {
+    create_rehearsed(draft, limits, tz, args, &Meetings::default())
+}
+
+pub(crate) fn create_rehearsed(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    tz: &Tz,
+    args: CreateSchedule,
+    meetings: &Meetings,
+) -> Result<Arc<Schedule>> {
     let schedule = args.build(ScheduleId(draft.ordered_id()), limits, tz, draft.now(), "")?;
     draft.require_zone(&schedule.zone_id)?;
     if draft.schedules.len() >= limits.schedules {
         return Err(Error::limit("schedules", limits.schedules, "The tenant has too many schedules. Delete some."));
     }
-    draft.require_no_overlap(&schedule, draft.now())?;
+    draft.require_no_meeting(&schedule, draft.now(), meetings)?;
     emit(draft, FleetEvent::ScheduleCreated((&schedule).into()));
     Ok(draft.put(schedule))
 }
@@ -115,6 +129,16 @@ pub fn update_schedule(
     limits: &Limits,
     id: ScheduleId,
     updates: ScheduleUpdates,
+) -> Result<Arc<Schedule>> {
+    update_rehearsed(draft, limits, id, updates, &Meetings::default())
+}
+
+pub(crate) fn update_rehearsed(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    id: ScheduleId,
+    updates: ScheduleUpdates,
+    meetings: &Meetings,
 ) -> Result<Arc<Schedule>> {
     use crate::fleet::ScheduleField::{DayOfMonth, EndDate, StartDate};
 
@@ -154,7 +178,7 @@ pub fn update_schedule(
         ..Schedule::clone(&old)
     };
     if starts_afresh {
-        draft.require_no_overlap(&schedule, now)?;
+        draft.require_no_meeting(&schedule, now, meetings)?;
     }
     let changes = diff(&old.fields(), &schedule.fields());
 

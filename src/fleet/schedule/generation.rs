@@ -10,6 +10,8 @@ use crate::fleet::{
     calendar::minutes, emit, task::life,
 };
 
+/// As long as an idempotency key lasts.
+const UNREPORTED_MINUTES: u32 = 24 * 60;
 /// How long the timer leaves a schedule whose tasks the tenant has no room for.
 const FULL_PAUSE_MINUTES: u32 = 5;
 
@@ -44,6 +46,32 @@ impl Record for Generated {
     }
 }
 
+/// What the steps of a large generation have made, until the call that finishes the date reports it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Unreported {
+    pub date: Day,
+    pub tasks: usize,
+    /// The first page of them.
+    pub first: Vec<TaskId>,
+    pub expires_at: Timestamp,
+}
+
+impl Record for Unreported {
+    const KIND: &'static str = "fleet_generated_unreported";
+
+    fn key(&self) -> String {
+        self.date.to_string()
+    }
+
+    fn is_live(&self) -> bool {
+        false
+    }
+
+    fn expires_at(&self) -> Option<Timestamp> {
+        Some(self.expires_at)
+    }
+}
+
 /// The schedules that have been generated for one date, and how many tasks each made.
 pub type Marks = BTreeMap<ScheduleId, usize>;
 
@@ -57,6 +85,35 @@ impl State {
         }
         windows.sort();
         windows
+    }
+
+    /// How many slots [`State::planned`] has, without working out their instants.
+    fn count_planned(&self, schedule: &Schedule, day: Day) -> usize {
+        let slots = schedule.timing.time_slots.iter().filter(|slot| schedule.timing.falls_on(slot, day));
+        if schedule.is_active && !self.is_held(schedule, day) { slots.count() } else { 0 }
+    }
+
+    /// The schedules that have tasks to make for `day`, in steps of about `size` tasks. There are none if one commit
+    /// will do, or if it will be refused.
+    pub(crate) fn generation_steps(
+        &self,
+        limits: &Limits,
+        day: Day,
+        marks: &Marks,
+        size: usize,
+    ) -> Vec<Vec<ScheduleId>> {
+        let (mut steps, mut total) = (Vec::<Vec<_>>::new(), 0);
+        for schedule in self.schedules().filter(|schedule| !marks.contains_key(&schedule.schedule_id)) {
+            let tasks = self.count_planned(schedule, day);
+            if tasks > 0 {
+                match steps.get_mut(total / size) {
+                    Some(step) => step.push(schedule.schedule_id),
+                    None => steps.push(vec![schedule.schedule_id]),
+                }
+                total += tasks;
+            }
+        }
+        if total > size && self.require_room(limits, total).is_ok() { steps } else { Vec::new() }
     }
 
     fn is_held(&self, schedule: &Schedule, day: Day) -> bool {
@@ -111,17 +168,67 @@ pub fn generate(
     date: Day,
     marks: &Marks,
 ) -> Result<(Vec<Arc<Task>>, usize)> {
-    let (mut skipped, mut plans) = (0, Vec::new());
+    finish_generating(draft, limits, by, date, marks, 0)
+}
+
+/// The same after steps that made `unreported` tasks, which count as this call's.
+pub(crate) fn finish_generating(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    by: &Actor,
+    date: Day,
+    marks: &Marks,
+    unreported: usize,
+) -> Result<(Vec<Arc<Task>>, usize)> {
+    let (mut marked, mut unmarked) = (0_usize, Vec::new());
     for schedule in draft.schedules().filter(|schedule| schedule.is_active) {
         match marks.get(&schedule.schedule_id) {
-            Some(tasks) => skipped += tasks,
-            None => plans.push((schedule.clone(), draft.planned(schedule, date))),
+            Some(tasks) => marked += tasks,
+            None => unmarked.push(schedule.clone()),
         }
     }
-    plans.retain(|(_, windows)| !windows.is_empty());
-    draft.require_room(limits, plans.iter().map(|(_, windows)| windows.len()).sum())?;
+    let (made, skipped) = (generate_for(draft, limits, by, date, unmarked)?, marked.saturating_sub(unreported));
+    if unreported > 0 {
+        draft.delete_cold::<Unreported>(date.to_string());
+    }
+    emit(draft, FleetEvent::TasksGenerated(GenerationFacts { date, generated: unreported + made.len(), skipped }));
+    Ok((made, skipped))
+}
+
+/// One step of a large generation: it generates `date` for schedules that have no mark, and adds to `earlier`.
+pub(crate) fn generate_step(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    by: &Actor,
+    date: Day,
+    unmarked: &[ScheduleId],
+    earlier: Option<Unreported>,
+) -> Result<()> {
+    let schedules = unmarked.iter().filter_map(|id| draft.schedules.get(id).cloned()).collect();
+    let made = generate_for(draft, limits, by, date, schedules)?;
+    if !made.is_empty() {
+        let (tasks, mut first) = earlier.map(|earlier| (earlier.tasks, earlier.first)).unwrap_or_default();
+        first.extend(made.iter().map(|task| task.task_id).take(limits.page_size.saturating_sub(first.len())));
+        let expires_at = draft.now() + minutes(UNREPORTED_MINUTES);
+        draft.put_cold(Unreported { date, tasks: tasks + made.len(), first, expires_at });
+    }
+    Ok(())
+}
+
+fn generate_for(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    by: &Actor,
+    date: Day,
+    schedules: Vec<Arc<Schedule>>,
+) -> Result<Vec<Arc<Task>>> {
+    draft.require_room(limits, schedules.iter().map(|schedule| draft.count_planned(schedule, date)).sum())?;
     let mut made = Vec::new();
-    for (old, windows) in plans {
+    for old in schedules {
+        let windows = draft.planned(&old, date);
+        if windows.is_empty() {
+            continue;
+        }
         let mut schedule = Schedule::clone(&old);
         made.extend(make_tasks(draft, by, &mut schedule, date, &windows));
         if schedule != *old {
@@ -129,8 +236,7 @@ pub fn generate(
             draft.put(schedule);
         }
     }
-    emit(draft, FleetEvent::TasksGenerated(GenerationFacts { date, generated: made.len(), skipped }));
-    Ok((made, skipped))
+    Ok(made)
 }
 
 /// The timer's visit to a schedule: it makes the slots of `days` that have not ended, leaving out the dates in `done`,

@@ -3,10 +3,16 @@
 //! The answer always comes from comparing the windows that generation would make. The rest of this file only
 //! chooses the dates that are worth comparing.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
 
 use crate::base::Timestamp;
-use crate::fleet::{Day, Slot, Timing, Window, calendar::MINUTES_A_DAY};
+use crate::fleet::{Day, Schedule, ScheduleId, Slot, Timing, Window, calendar::MINUTES_A_DAY};
 
 /// Weekdays, month lengths and so clock changes repeat every 28 years.
 const CYCLE_DAYS: i32 = 28 * 365 + 7;
@@ -15,7 +21,7 @@ const REACH_DAYS: i32 = 3;
 const YEAR_DAYS: i32 = 366;
 
 /// An instant at which both are open, on the earliest date that has one.
-pub(in crate::fleet) fn meeting(a: &Timing, b: &Timing, today: Day) -> Option<Timestamp> {
+fn meeting(a: &Timing, b: &Timing, today: Day) -> Option<Timestamp> {
     let (first, last) = common_dates(a, b, today)?;
     let (from, until) = (a.timezone.start_of(first - REACH_DAYS), a.timezone.end_of(last + REACH_DAYS));
     let mut changes: BTreeSet<Timestamp> = a.timezone.changes(from, until).collect();
@@ -26,19 +32,65 @@ pub(in crate::fleet) fn meeting(a: &Timing, b: &Timing, today: Day) -> Option<Ti
     let leads: BTreeSet<i32> = changes.iter().chain([&from]).map(lead).collect();
     let come_within = |slack: i32| leads.iter().any(|lead| wall_clocks_meet(a, b, *lead, slack));
 
-    if come_within(0) {
-        return first.through(last).find_map(|day| meeting_on(a, b, day));
-    }
-    // Slots that are apart on the wall clock can still be pushed together by a clock change.
     let jump = |at: &Timestamp| {
         let before = *at - Duration::from_secs(1);
         [a, b].map(|timing| (timing.timezone.offset_at(*at) - timing.timezone.offset_at(before)).abs()).iter().sum()
     };
-    if !come_within(changes.iter().map(jump).max()?) {
+    let longest_jump = changes.iter().map(jump).max();
+    // Slots that are apart on the wall clock can still be pushed together by a clock change.
+    let always = come_within(0);
+    if !always && !come_within(longest_jump?) {
         return None;
     }
+
+    // Windows cost much more than dates, so they are compared only where the dates allow a meeting.
+    let slack = 2 * longest_jump.unwrap_or(0);
+    let mut gaps = BTreeSet::new();
+    for (x, y) in slot_pairs(a, b) {
+        gaps.extend(leads.iter().flat_map(|lead| day_gaps(x, y, *lead, slack)));
+    }
+    let (a_falls_on, b_falls_on) = (a.dates(), b.dates());
+    let compare = |day: Day| {
+        let near = a_falls_on(day) && gaps.iter().any(|gap| b_falls_on(day + *gap));
+        near.then(|| meeting_on(a, b, day)).flatten()
+    };
+    if always {
+        return first.through(last).find_map(compare);
+    }
     let days = changes.iter().map(|at| a.timezone.day_of(*at)).flat_map(|day| (day - 2).through(day + 2));
-    days.filter(|day| (first..=last).contains(day)).find_map(|day| meeting_on(a, b, day))
+    days.filter(|day| (first..=last).contains(day)).find_map(compare)
+}
+
+fn slot_pairs<'a>(a: &'a Timing, b: &'a Timing) -> impl Iterator<Item = (&'a Slot, &'a Slot)> {
+    a.time_slots.iter().flat_map(|x| b.time_slots.iter().map(move |y| (x, y)))
+}
+
+/// Remembers the answers of [`meeting`], so that a rule which was rehearsed off the writer is quick on it.
+#[derive(Default)]
+pub(crate) struct Meetings(Mutex<Known>);
+
+#[derive(Default)]
+struct Known {
+    /// The timing and the date that the answers are for.
+    question: Option<(Timing, Day)>,
+    answers: HashMap<ScheduleId, (Arc<Schedule>, Option<Timestamp>)>,
+}
+
+impl Meetings {
+    pub(in crate::fleet) fn of(&self, timing: &Timing, other: &Arc<Schedule>, today: Day) -> Option<Timestamp> {
+        let mut known = self.0.lock();
+        if known.question.as_ref().is_none_or(|(asked, day)| (asked, *day) != (timing, today)) {
+            *known = Known { question: Some((timing.clone(), today)), answers: HashMap::new() };
+        }
+        match known.answers.get(&other.schedule_id) {
+            Some((then, at)) if then.timing == other.timing => *at,
+            _ => {
+                let at = meeting(timing, &other.timing, today);
+                known.answers.insert(other.schedule_id, (other.clone(), at));
+                at
+            }
+        }
+    }
 }
 
 /// The dates of `a` to look through. Where neither has a start, the past counts only if little future is left.
@@ -62,8 +114,7 @@ fn meeting_on(a: &Timing, b: &Timing, day: Day) -> Option<Timestamp> {
 
 /// Whether any two slots come within `slack` seconds of each other, while `a`'s clock is `lead` seconds ahead.
 fn wall_clocks_meet(a: &Timing, b: &Timing, lead: i32, slack: i32) -> bool {
-    let mut pairs = a.time_slots.iter().flat_map(|x| b.time_slots.iter().map(move |y| (x, y)));
-    pairs.any(|(x, y)| day_gaps(x, y, lead, slack).any(|gap| a.weekdays(x).leads_to(gap, b.weekdays(y))))
+    slot_pairs(a, b).any(|(x, y)| day_gaps(x, y, lead, slack).any(|gap| a.weekdays(x).leads_to(gap, b.weekdays(y))))
 }
 
 /// The numbers of days by which `y` must follow `x` for them to meet on the wall clock.

@@ -145,6 +145,17 @@ impl Timing {
         }
     }
 
+    /// A test of whether any slot starts on a date. Slots with the same weekdays have the same dates, so it asks one.
+    pub(in crate::fleet) fn dates(&self) -> impl Fn(Day) -> bool {
+        let mut distinct: Vec<&Slot> = Vec::new();
+        for slot in &self.time_slots {
+            if distinct.iter().all(|other| other.days != slot.days) {
+                distinct.push(slot);
+            }
+        }
+        move |day| distinct.iter().any(|slot| self.falls_on(slot, day))
+    }
+
     /// The slots that start on `day`, as instants.
     pub fn windows(&self, day: Day) -> impl Iterator<Item = Window> {
         self.time_slots.iter().filter(move |slot| self.falls_on(slot, day)).map(move |slot| {

@@ -34,7 +34,11 @@ impl State {
 
     /// The unfinished task with this `dedupe_key`.
     pub fn duplicate(&self, key: &str) -> Option<&Arc<Task>> {
-        tasks_under(&self.dedupe_keys, &key.into()).next().and_then(|id| self.task(id))
+        self.packed_duplicate(key).map(|task| self.lend(task))
+    }
+
+    pub(crate) fn packed_duplicate(&self, key: &str) -> Option<&Arc<Task>> {
+        tasks_under(&self.dedupe_keys, &key.into()).next().and_then(|id| self.packed_task(id))
     }
 }
 

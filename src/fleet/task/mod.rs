@@ -3,6 +3,7 @@
 mod args;
 mod editing;
 pub(super) mod life;
+mod packed;
 mod record;
 mod replies;
 
@@ -10,6 +11,7 @@ pub use args::*;
 pub use editing::update_task;
 pub(crate) use editing::{TaskEdit, set_task_fields};
 pub use life::{Changed, create_task, update_status};
+pub(crate) use packed::PackedTask;
 pub use record::{
     Actor, Ending, HistoryKind, HistoryLine, Metadata, Origin, Outcome, Retry, Run, Status, Task, TaskType,
 };

@@ -110,7 +110,7 @@ pub struct Task {
     pub generated_for: Option<Day>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub notes: Option<Arc<str>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "super::packed::serialize")]
     pub metadata: Option<Arc<Metadata>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dedupe_key: Option<Arc<str>>,

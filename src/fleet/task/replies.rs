@@ -119,7 +119,7 @@ impl State {
             failure_reason: ending.and_then(|ending| ending.reason.clone()),
             schedule_id: task.schedule_id,
             notes: task.notes.clone(),
-            metadata: task.metadata.clone(),
+            metadata: task.metadata.as_ref().map(super::packed::whole),
             attempt: task.attempt(),
             retry_of: task.retry.as_ref().map(|retry| retry.of),
             estimated_duration: task.estimated_duration,

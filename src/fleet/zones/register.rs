@@ -126,6 +126,7 @@ impl State {
     fn refresh_gate(&mut self, zone: &ZoneId) {
         let shut = !self.is_zone_active(zone) || self.local_pause(zone).is_some();
         self.queue.set_shut(zone, shut);
+        self.late.queue.set_shut(zone, shut);
     }
 
     fn index_zone(&mut self, zone: &Zone, present: bool) {

@@ -83,8 +83,8 @@ impl Service {
         let (state, now) = (&self.read(caller).await?.fleet, self.now());
         let show = |task: &Task| state.show_task(caller.tenant(), task);
 
-        let waiting = state.pending(&[], now).take_while(|task| task.priority == 1).take(LOOKED_AT);
-        let late = state.active_tasks().filter(|task| task.scheduled_end.is_some_and(|end| end <= now));
+        let waiting = state.packed_pending(&[], now).take_while(|task| task.priority == 1).take(LOOKED_AT);
+        let late = state.packed_active().filter(|task| task.scheduled_end.is_some_and(|end| end <= now));
         let emergencies = waiting.chain(late).filter(|task| task.task_type == TaskType::Emergency).take(TROUBLES);
         let obstacle = |task: &Task| state.obstacle(task, now).filter(|_| task.status == Status::Pending);
         let name_of = |pause: &Pause| Some(state.zone(pause.zone_id.as_ref()?)?.name.clone());
@@ -137,13 +137,13 @@ impl Service {
         let (state, now, limit) = (&self.read(caller).await?.fleet, self.now(), rows(query.limit));
         let show =
             |task: &Task| Queued { task: state.show_task(caller.tenant(), task), obstacle: state.obstacle(task, now) };
-        let mut tasks: Vec<_> = state.pending(&[], now).take(limit).map(|task| show(task)).collect();
+        let mut tasks: Vec<_> = state.packed_pending(&[], now).take(limit).map(|task| show(task)).collect();
         if tasks.len() < limit {
             let from = Some(Timestamp::from_millis(now.millis() + 1));
             let later = TaskFilter { statuses: vec![Status::Pending], from, ..Default::default() };
             let later = self.find_fleet_tasks(caller, later, limit - tasks.len()).await?;
             // The database may be a commit ahead of the snapshot, whose word counts, so that none is listed twice.
-            let later = later.iter().filter_map(|task| state.task(task.task_id));
+            let later = later.iter().filter_map(|task| state.packed_task(task.task_id));
             tasks.extend(later.filter(|task| task.due_at() > now).map(|task| show(task)));
         }
         Ok(Queue { tasks, total: state.count(Status::Pending) })
@@ -154,7 +154,7 @@ impl Service {
         let ended = self.ended_lately(caller, &[Status::Completed, Status::Failed, Status::Cancelled]).await?;
         let state = &self.read(caller).await?.fleet;
         let mut robots = BTreeMap::<RobotId, Robot>::new();
-        for task in state.active_tasks().map(|task| &**task).chain(&ended) {
+        for task in state.packed_active().map(|task| &**task).chain(&ended) {
             let Some(run) = &task.run else { continue };
             let robot = robots.entry(run.robot_id.clone()).or_default();
             robot.name = robot.name.take().or_else(|| run.robot_name.clone());

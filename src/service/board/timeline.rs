@@ -140,7 +140,7 @@ impl Service {
         let mut timeline =
             Timeline { days: days.collect(), zones: BTreeMap::new(), truncated: stored.len() == MOST_BARS };
         let mut seen = HashSet::new();
-        for task in stored.iter().chain(state.active_tasks().map(|task| &**task)) {
+        for task in stored.iter().chain(state.packed_active().map(|task| &**task)) {
             let bar = Bar::of(task);
             if bar.meets(shown, now) && seen.insert(task.task_id) {
                 timeline.row(state, &task.zone_id).tasks.push(bar);

@@ -1,12 +1,12 @@
 //! Exporting tasks as CSV.
 
-use std::io::Write;
+use std::{io::Write, sync::Arc};
 
 use super::date_range;
 use crate::{
     auth::{Access, Caller},
     base::{BYTE_ORDER_MARK, Timestamp},
-    fleet::{Day, Task, sheet_header},
+    fleet::{Day, PackedTask, sheet_header},
     service::{Scan, Service},
 };
 
@@ -30,8 +30,13 @@ impl Service {
         sheet.write_record(sheet_header())?;
         let (mut scan, mut count) = (Scan::prefix("", self.limits().page_size), 0);
         loop {
-            let page = self.scan_page::<Task>(caller, scan.clone()).await?;
-            for task in page.items.into_iter().filter(|task| span.contains(&task.due_at())) {
+            let page = self.scan_page::<PackedTask>(caller, scan.clone()).await?;
+            for task in page
+                .items
+                .into_iter()
+                .map(|task| Arc::unwrap_or_clone(task.0))
+                .filter(|task| span.contains(&task.due_at()))
+            {
                 sheet.write_record(state.sheet_row(caller.tenant(), &timezone, &state.up_to_date(task)))?;
                 count += 1;
             }

@@ -55,7 +55,7 @@ impl Wait for Claiming {
 
     fn outlook(&self, _: &Caller, state: &State, now: Timestamp) -> Outlook {
         let search = state.fleet.search(&self.0, now);
-        if search.found() || state.fleet.held_by(&self.0.robot_id).is_some() {
+        if search.found() || state.fleet.packed_held_by(&self.0.robot_id).is_some() {
             return Outlook::Ready;
         }
         let message = match search.reason {
@@ -69,10 +69,10 @@ impl Wait for Claiming {
     }
 
     fn attempt(&self, _: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Claimed<ShownTask>>> {
-        if let Some(held) = tx.state().fleet.held_by(&self.0.robot_id).cloned() {
+        if let Some(held) = tx.state().fleet.packed_held_by(&self.0.robot_id).cloned() {
             lapse_if_due(tx, held);
         }
-        Ok(match fleet::claim(&mut tx.fleet(), &actor(caller)?, &self.0) {
+        Ok(match fleet::claim_packed(&mut tx.fleet(), &actor(caller)?, &self.0) {
             Claim::New(task) => Attempt::Done(Claimed::of(Some(show(tx, &task)))),
             Claim::Resumed(task) => {
                 let stop = tx.state().fleet.stop_reason(&task.zone_id).is_some();
@@ -120,7 +120,7 @@ impl Wait for Awaiting {
     }
 
     fn outlook(&self, _: &Caller, state: &State, _: Timestamp) -> Outlook {
-        state.fleet.task(self.0.task_id).map_or(Outlook::Ready, |task| Outlook::Waiting {
+        state.fleet.packed_task(self.0.task_id).map_or(Outlook::Ready, |task| Outlook::Waiting {
             until: None,
             message: format!("Task {} is {}.", task.task_id, task.status),
             progress: task.run.as_ref().and_then(|run| run.completion_rate),

@@ -4,18 +4,28 @@ use std::{sync::Arc, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::task::spawn_blocking;
 
-use super::{Lookup, actor, show};
+use super::{Lookup, actor, show, turns::Turns};
 use crate::{
     auth::Caller,
-    base::{Error, Result, Timestamp},
+    base::{Code, Error, Result, Timestamp},
     fleet::{
         self, Day, GenerateTasks, Generated, Generation, Marks, Occurrences, Preview, Schedule, ScheduleId, ShownTask,
+        Task, Unreported,
     },
     service::{Attempt, Outlook, Scan, Service, State, Tx, Wait, operation as op},
 };
 
 const LONGEST_PREVIEW_DAYS: i32 = 366;
+/// The most tasks that one commit generates, but for those of the schedule that passes it.
+const STEP: usize = 1000;
+/// Between steps, for another process to take SQLite's lock.
+const PAUSE: Duration = Duration::from_millis(2);
+
+/// So a generation that was found to fit the limit does not lose its room to another.
+static TURNS: Turns = Turns::new();
 
 fn marks_of(date: Day) -> Scan {
     Scan::prefix(Generated::prefix(date), usize::MAX)
@@ -34,8 +44,19 @@ impl Wait for Generating {
 
     type Reply = Generation<ShownTask>;
 
-    async fn prepare(self, _: &Service, caller: &Caller) -> Result<Self> {
-        op::FLEET_GENERATE_DAILY_TASKS.authorize(caller).map(|()| self)
+    async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
+        op::FLEET_GENERATE_DAILY_TASKS.authorize(caller)?;
+        let slots = |state: &State| state.fleet.schedules().map(|one| one.timing.time_slots.len()).sum::<usize>();
+        if slots(&*service.read(caller).await?) > STEP {
+            let (turn, service, caller) = (TURNS.take(caller.tenant()).await, service.clone(), caller.clone());
+            // Like any write, it goes on when its caller hangs up.
+            let steps = tokio::spawn(async move {
+                let _turn = turn;
+                service.generate_in_steps(&caller, self.0.date).await
+            });
+            steps.await.map_err(Error::internal)??;
+        }
+        Ok(self)
     }
 
     fn patience(&self) -> Option<Duration> {
@@ -47,15 +68,51 @@ impl Wait for Generating {
     }
 
     fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Generation<ShownTask>>> {
-        let (by, marks) = (actor(caller)?, by_schedule(tx.scan(marks_of(self.0.date))?));
-        let (made, skipped_count) = fleet::generate(&mut tx.fleet(), service.limits(), &by, self.0.date, &marks)?;
-        let tasks = made.iter().take(service.limits().page_size).map(|task| show(tx, task)).collect();
-        let generated_count = made.len();
-        Ok(Attempt::Done(Generation { generated_count, skipped_count, tasks }))
+        let (date, limits) = (self.0.date, service.limits());
+        let (by, marks) = (actor(caller)?, by_schedule(tx.scan(marks_of(date))?));
+        let unreported = tx.get::<Unreported>(&date.to_string())?;
+        let (earlier, first) = unreported.map(|steps| (steps.tasks, steps.first)).unwrap_or_default();
+        let (made, skipped_count) = fleet::finish_generating(&mut tx.fleet(), limits, &by, date, &marks, earlier)?;
+        let first: Vec<_> = tx.get_many::<Task>(&Vec::from_iter(first.iter().map(ToString::to_string)))?;
+        let page = first.iter().flatten().chain(made.iter().map(|task| &**task)).take(limits.page_size);
+        let tasks = page.map(|task| show(tx, task)).collect();
+        Ok(Attempt::Done(Generation { generated_count: earlier + made.len(), skipped_count, tasks }))
     }
 }
 
 impl Service {
+    /// Makes a large generation's tasks, a commit at a time, and leaves the attempt only to report them. Whatever
+    /// would refuse the call as a whole is also left to the attempt, with nothing made.
+    async fn generate_in_steps(&self, caller: &Caller, date: Day) -> Result<()> {
+        // The state is read afresh, since others may have had their turns, and before the marks, so that no task is
+        // counted against the limit both as made and as still to make.
+        let (state, service) = (self.store().read(caller.tenant(), None).await?, self.clone());
+        let marks = by_schedule(self.scan(caller, marks_of(date)).await?);
+        let plan = spawn_blocking(move || state.fleet.generation_steps(service.limits(), date, &marks, STEP));
+        for (done, schedules) in plan.await.map_err(Error::internal)?.into_iter().enumerate() {
+            let (service, by) = (self.clone(), actor(caller)?);
+            let step = move |tx: &mut Tx| {
+                let keys: Vec<_> = schedules.iter().map(|id| Generated::key_of(date, *id)).collect();
+                let marked = schedules.iter().zip(tx.get_many::<Generated>(&keys)?);
+                let unmarked: Vec<_> = marked.filter(|(_, mark)| mark.is_none()).map(|(id, _)| *id).collect();
+                let earlier = tx.get(&date.to_string())?;
+                fleet::generate_step(&mut tx.fleet(), service.limits(), &by, date, &unmarked, earlier)?;
+                Ok(Attempt::NotYet(Value::Null))
+            };
+            match self.write_idempotent(caller, step).await {
+                Ok(Attempt::NotYet(_)) => tokio::time::sleep(PAUSE).await,
+                // The idempotency key has been used.
+                Ok(Attempt::Done(_)) | Err(Error { code: Code::Conflict, .. }) => break,
+                Err(error) if done == 0 => return Err(error),
+                Err(Error { code, message }) => {
+                    let progress = "Part of the date was generated, and the same call again makes the rest.";
+                    return Err(Error::new(code, format_args!("{progress} The next step failed: {message}")));
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// What generating each date in turn would make. It writes nothing.
     pub async fn preview(&self, caller: &Caller, args: Preview) -> Result<Occurrences> {
         op::FLEET_PREVIEW.authorize(caller)?;

@@ -9,6 +9,7 @@ mod space;
 mod statistics;
 mod tasks;
 mod timer;
+mod turns;
 mod zones;
 
 use std::sync::Arc;
@@ -58,8 +59,8 @@ fn actor(caller: &Caller) -> Result<Actor> {
 
 /// A task, finished or not.
 fn find_task(tx: &mut Tx, id: TaskId) -> Result<Arc<Task>> {
-    match tx.state().fleet.task(id) {
-        Some(task) => Ok(task.clone()),
+    match tx.state().fleet.packed_task(id) {
+        Some(task) => Ok(task.whole()),
         None => Ok(Arc::new(tx.get(&id.to_string())?.ok_or(FleetError::NoTask)?)),
     }
 }

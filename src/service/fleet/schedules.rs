@@ -1,11 +1,13 @@
 //! Reading and changing schedules.
 
+use std::sync::Arc;
+
 use super::{Lookup, reverted};
 use crate::{
     auth::Caller,
-    base::{Result, TenantId, With},
+    base::{Changes, Draft, Error, Result, TenantId, With},
     fleet::{
-        self, CreateSchedule, ListSchedules, OneSchedule, Revising, Schedule, ScheduleEdit, ScheduleList,
+        self, CreateSchedule, ListSchedules, Meetings, OneSchedule, Revising, Schedule, ScheduleEdit, ScheduleList,
         ScheduleReply, ShownSchedule,
     },
     service::{
@@ -62,6 +64,23 @@ impl Service {
         Ok(WithEdits { reply: reply(state, caller.tenant(), schedule), edits })
     }
 
+    /// Runs a rule on a copy of the state, off the writer, for the overlaps that it works out. The commit then checks
+    /// only the schedules that have changed since.
+    async fn rehearse(
+        &self,
+        caller: &Caller,
+        rule: impl FnOnce(&Self, &mut Draft<fleet::State>, &Meetings) -> Result<Arc<Schedule>> + Send + 'static,
+    ) -> Result<Meetings> {
+        let (mut state, service) = (self.read(caller).await?.fleet.clone(), self.clone());
+        let rehearsal = tokio::task::spawn_blocking(move || {
+            let meetings = Meetings::default();
+            // A refusal is the commit's to give, since the call may be a repeat.
+            let _ = rule(&service, &mut Draft::new(&mut state, &mut Changes::new(), service.now()), &meetings);
+            meetings
+        });
+        rehearsal.await.map_err(Error::internal)
+    }
+
     pub(crate) async fn add_schedule(
         &self,
         caller: &Caller,
@@ -69,9 +88,15 @@ impl Service {
     ) -> Result<ScheduleReply<ShownSchedule>> {
         op::FLEET_CREATE_SCHEDULE.authorize(caller)?;
         self.look_up_zones(caller, Lookup::Zone(&args.zone_id)).await?;
+        let rehearsed = args.clone();
+        let meetings = self.rehearse(caller, move |service, draft, meetings| {
+            let timezone = service.timezone(draft);
+            fleet::create_rehearsed(draft, service.limits(), &timezone, rehearsed, meetings)
+        });
+        let meetings = meetings.await?;
         self.write_fleet(caller, move |tx, call| {
             let timezone = call.timezone(tx);
-            let schedule = fleet::create_schedule(&mut tx.fleet(), call.limits(), &timezone, args.clone())?;
+            let schedule = fleet::create_rehearsed(&mut tx.fleet(), call.limits(), &timezone, args.clone(), &meetings)?;
             Ok(reply(&tx.state().fleet, tx.tenant(), &schedule))
         })
         .await
@@ -83,6 +108,12 @@ impl Service {
         args: With<ScheduleEdit, Revising>,
     ) -> Result<ScheduleReply<ShownSchedule>> {
         op::FLEET_UPDATE_SCHEDULE.authorize(caller)?;
+        let ScheduleEdit { schedule_id: id, updates } = args.released.clone();
+        let meetings = self.rehearse(caller, move |service, draft, meetings| {
+            let updates = updates.unwrap_or_default().applied_to(draft.schedule(id)?)?;
+            fleet::update_rehearsed(draft, service.limits(), id, updates, meetings)
+        });
+        let meetings = meetings.await?;
         self.write_fleet(caller, move |tx, call| {
             let ScheduleEdit { schedule_id: id, updates } = args.released.clone();
             let old = tx.state().fleet.schedule(id)?.clone();
@@ -90,7 +121,7 @@ impl Service {
                 Some(earlier) => earlier.exactly(),
                 None => updates.unwrap_or_default().applied_to(&old)?,
             };
-            let schedule = fleet::update_schedule(&mut tx.fleet(), call.limits(), id, updates)?;
+            let schedule = fleet::update_rehearsed(&mut tx.fleet(), call.limits(), id, updates, &meetings)?;
             Ok(reply(&tx.state().fleet, tx.tenant(), &schedule))
         })
         .await

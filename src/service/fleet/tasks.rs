@@ -37,7 +37,7 @@ impl Service {
     ) -> Result<WithEdits<TaskReply<ShownTask>>> {
         op::FLEET_GET_TASK.authorize(caller)?;
         let state = &self.read(caller).await?.fleet;
-        let task = match state.task(args.task_id) {
+        let task = match state.packed_task(args.task_id) {
             Some(task) => task.clone(),
             None => Arc::new(self.stored::<Task>(caller, args.task_id.to_string()).await?.ok_or(FleetError::NoTask)?),
         };
@@ -91,7 +91,7 @@ impl Service {
         let most = self.limits().page("max_count", args.max_count, DEFAULT_PENDING)?;
         let (state, zones) = (&self.read(caller).await?.fleet, args.zone_ids.unwrap_or_default());
         let horizon = if args.due_only == Some(true) { self.now() } else { Timestamp::MAX };
-        let pending = state.pending(&zones, horizon).take(most);
+        let pending = state.packed_pending(&zones, horizon).take(most);
         let tasks: Vec<_> = pending.map(|task| state.shown_task(caller.tenant(), task)).collect();
         Ok(PendingList { count: tasks.len(), tasks })
     }
@@ -100,7 +100,7 @@ impl Service {
         op::FLEET_CREATE_TASK.authorize(caller)?;
         self.look_up_zones(caller, Lookup::Zone(&args.zone_id)).await?;
         self.write_fleet(caller, move |tx, call| {
-            if let Some(earlier) = args.dedupe_key.as_deref().and_then(|key| tx.state().fleet.duplicate(key)) {
+            if let Some(earlier) = args.dedupe_key.as_deref().and_then(|key| tx.state().fleet.packed_duplicate(key)) {
                 return Ok(Created { task: show(tx, earlier), deduplicated: true });
             }
             let timezone = call.timezone(tx);
