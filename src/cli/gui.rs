@@ -1,4 +1,4 @@
-//! The board beside `taskyard stdio`, under Shrimp's `ENABLE_GUI` and `WEB_PORT`.
+//! The board beside `taskyard stdio`: from the start under Shrimp's `ENABLE_GUI`, or else once a question needs it.
 
 use std::{
     env, fs,
@@ -10,14 +10,14 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, sync::OnceCell};
 
 use crate::{
     auth::{Caller, Grant, Secrets},
     base::Clock,
     config::Settings,
     http::{self, App},
-    service::Service,
+    service::{Service, jobs::Board},
     tools::Registry,
 };
 
@@ -27,15 +27,56 @@ const LINK_FILE: &str = "board-link.txt";
 /// Opens the service and starts its timers. If `ENABLE_GUI` asks for it, it is also served on loopback, behind the
 /// same checks as ever, until it is shut down.
 pub async fn open(settings: Arc<Settings>, tools: Arc<Registry>, caller: &Caller) -> Result<Service> {
+    Ok(start(settings, tools, caller).await?.0)
+}
+
+/// [`open`], with the way to the board.
+pub(super) async fn start(
+    settings: Arc<Settings>,
+    tools: Arc<Registry>,
+    caller: &Caller,
+) -> Result<(Service, OwnBoard)> {
     let enabled =
         env::var("ENABLE_GUI").is_ok_and(|value| ["true", "1"].contains(&value.trim().to_lowercase().as_str()));
-    if !enabled {
+    let (service, open) = if enabled {
+        let (service, board) = serve_board(settings, tools.clone(), caller).await?;
+        (service, Some(board))
+    } else {
         let service = Service::open(settings, Clock::system()).await?;
         tools.register_waits(&service);
         service.start_timers();
-        return Ok(service);
-    }
+        (service, None)
+    };
+    Ok((service, OwnBoard { tools, open: OnceCell::new_with(open) }))
+}
 
+/// The board that a stdio process serves.
+pub(super) struct OwnBoard {
+    tools: Arc<Registry>,
+    open: OnceCell<Board>,
+}
+
+impl OwnBoard {
+    /// Opens it if need be, unless `public_url` says that a service has one.
+    pub async fn get(&self, service: &Service, caller: &Caller) -> Option<Board> {
+        if service.settings().public_url.is_some() {
+            return None;
+        }
+        let open = async || {
+            let (beside, board) = serve_board(service.settings().clone().into(), self.tools.clone(), caller).await?;
+            let stopping = service.stopping().clone();
+            tokio::spawn(async move {
+                stopping.cancelled().await;
+                beside.shutdown().await;
+            });
+            anyhow::Ok(board)
+        };
+        let opened = self.open.get_or_try_init(open).await;
+        opened.inspect_err(|error| tracing::error!(cause = format!("{error:#}"), "cannot open the board")).ok().cloned()
+    }
+}
+
+async fn serve_board(settings: Arc<Settings>, tools: Arc<Registry>, caller: &Caller) -> Result<(Service, Board)> {
     let listener = listen()?;
     let mut settings = Arc::unwrap_or_clone(settings);
     (settings.listen, settings.public_url) = (listener.local_addr()?, None);
@@ -54,7 +95,7 @@ pub async fn open(settings: Arc<Settings>, tools: Arc<Registry>, caller: &Caller
 
     let service = app.service().clone();
     tokio::spawn(async move { app.serve(listener, std::future::pending()).await });
-    Ok(service)
+    Ok((service, Board { url, sign_in_file: Some(file.display().to_string()) }))
 }
 
 /// On `WEB_PORT`, or on any free port if that is unset or taken, as when a second editor window starts.

@@ -14,6 +14,7 @@ mod serve;
 mod shrimp;
 mod stdio;
 mod token;
+mod workspace;
 mod zones;
 
 use std::{path::PathBuf, process::ExitCode, sync::Arc};

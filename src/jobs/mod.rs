@@ -6,6 +6,7 @@ mod question;
 mod rules;
 mod state;
 mod subscriptions;
+mod ticket;
 
 pub(crate) use events::JobEvent;
 pub use job::{Condition, Job, Owner, Progress, Stage, Topic};
@@ -13,3 +14,4 @@ pub use question::{Answer, Answers, Question, Questions};
 pub use rules::{JobError, Order, answer, begin, expire, finish, note};
 pub use state::State;
 pub use subscriptions::{Subscriptions, change_subscriptions};
+pub(crate) use ticket::{Route, Routed, Ticket};

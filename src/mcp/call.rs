@@ -17,8 +17,10 @@ use serde_json::Value;
 use tokio::sync::{Notify, watch};
 
 use super::{
-    Endpoint, catalog,
-    handler::{STATELESS, attached, caller},
+    Endpoint,
+    asking::Asked,
+    catalog,
+    handler::{attached, caller, is_stateless},
     message,
     tasks::{self, Meter},
 };
@@ -26,7 +28,7 @@ use crate::{
     auth::Caller,
     base::{Code, Error, Result},
     jobs::Order,
-    service::AnyWait,
+    service::{AnyWait, operation as op},
     tools::JobSupport,
 };
 
@@ -35,6 +37,10 @@ use crate::{
 pub struct Parked(Arc<Notify>);
 
 impl Parked {
+    pub fn tell(&self) {
+        self.0.notify_one();
+    }
+
     pub async fn wait(&self) {
         self.0.notified().await;
     }
@@ -43,16 +49,16 @@ impl Parked {
 impl Endpoint {
     pub(super) async fn call(
         &self,
-        request: CallToolRequestParams,
+        mut request: CallToolRequestParams,
         mut context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let caller = caller(&mut context)?;
         let tool = self.catalog.tool(&request.name, &caller)?;
-        let arguments = request.arguments.unwrap_or_default();
+        let arguments = request.arguments.take().unwrap_or_default();
         if tool.jobs == JobSupport::Forbidden || !tool.allows(&caller) {
             return Ok(catalog::result(tool.call(&self.service, caller, arguments).await).into());
         }
-        let stateless = context.meta.protocol_version().is_some_and(|version| version.as_str() == STATELESS);
+        let stateless = is_stateless(&context);
         let takes_tasks = stateless && context.meta.client_capabilities().is_some_and(|client| client.supports_tasks());
         if tool.jobs == JobSupport::Required && !takes_tasks {
             return Err(if stateless {
@@ -72,6 +78,13 @@ impl Endpoint {
                         tool.observe(&caller, began, None);
                         return Ok(CallToolResponse::Task(CreateTaskResult::new(tasks::seed(&job))));
                     }
+                    Err(error) => Err(error),
+                }
+            }
+            Ok((caller, wait)) if tool.name == op::REQUEST_APPROVAL.name => {
+                match Box::pin(self.ask(&caller, wait, &request, &mut context)).await {
+                    Ok(Asked::Form(form)) => return Ok(form.into()),
+                    Ok(Asked::Reply(reply)) => Ok(reply),
                     Err(error) => Err(error),
                 }
             }
@@ -96,12 +109,12 @@ impl Endpoint {
         loop {
             tokio::select! {
                 biased;
-                () = context.ct.cancelled() => return Err(Error::new(Code::InvalidState, "The call was cancelled.")),
+                () = context.ct.cancelled() => return Err(cancelled()),
                 outcome = &mut waiting => return outcome,
                 Ok(()) = reports.changed() => {}
             }
             if let Some(parked) = &parked {
-                parked.0.notify_one();
+                parked.tell();
             }
             let progress = reports.borrow_and_update().clone();
             if let (Some(token), Some(percent)) = (&token, meter.advance(progress.as_ref())) {
@@ -112,4 +125,8 @@ impl Endpoint {
             }
         }
     }
+}
+
+pub fn cancelled() -> Error {
+    Error::new(Code::InvalidState, "The call was cancelled.")
 }

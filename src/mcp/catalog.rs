@@ -74,3 +74,10 @@ pub fn result(reply: Reply) -> CallToolResult {
     result.is_error = Some(reply.is_error);
     result
 }
+
+/// The handshake versions have no `resultType`. rmcp takes it out of what it sends itself.
+pub fn handshake_result(reply: Reply) -> CallToolResult {
+    let mut result = result(reply);
+    result.result_type = None;
+    result
+}

@@ -13,7 +13,11 @@ use rmcp::{
 };
 use serde_json::json;
 
-use super::{Endpoint, completion, message::rpc_error, prompts, resources, tasks};
+use super::{
+    Endpoint, completion,
+    message::{in_2026, rpc_error},
+    prompts, resources, tasks,
+};
 use crate::{
     auth::Caller,
     base::{Code, Error},
@@ -38,6 +42,15 @@ pub fn attached<T: Clone + Send + Sync + 'static>(context: &mut Context) -> Opti
 
 pub fn caller(context: &mut Context) -> Result<Caller, ErrorData> {
     attached(context).ok_or_else(|| rpc_error(Error::internal("a request reached the handler with no caller")))
+}
+
+pub fn is_stateless(context: &Context) -> bool {
+    context.meta.protocol_version().is_some_and(|version| version.as_str() == STATELESS)
+}
+
+/// An outcome under the error codes of the request's version.
+fn coded<T>(context: &Context, outcome: Result<T, ErrorData>) -> Result<T, ErrorData> {
+    if is_stateless(context) { outcome.map_err(in_2026) } else { outcome }
 }
 
 /// A list that is whole on one page. It varies by caller, so no shared cache may keep it.
@@ -82,7 +95,8 @@ impl ServerHandler for Endpoint {
     }
 
     async fn get_task(&self, request: GetTaskParams, mut context: Context) -> Result<GetTaskResult, ErrorData> {
-        let job = self.service.job(&caller(&mut context)?, &request.task_id).await.map_err(rpc_error)?;
+        let job =
+            self.service.job(&caller(&mut context)?, &request.task_id).await.map_err(rpc_error).map_err(in_2026)?;
         self.detailed(&job).map(GetTaskResult::new)
     }
 
@@ -119,7 +133,8 @@ impl ServerHandler for Endpoint {
         request: ReadResourceRequestParams,
         mut context: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        resources::read(&self.service, &caller(&mut context)?, &request.uri).await.map(Into::into)
+        let read = resources::read(&self.service, &caller(&mut context)?, &request.uri).await;
+        coded(&context, read.map(Into::into))
     }
 
     async fn list_prompts(&self, page: Page, mut context: Context) -> Result<ListPromptsResult, ErrorData> {
@@ -131,7 +146,8 @@ impl ServerHandler for Endpoint {
         request: GetPromptRequestParams,
         mut context: Context,
     ) -> Result<GetPromptResponse, ErrorData> {
-        prompts::get(&self.service, &caller(&mut context)?, request).map(Into::into).map_err(rpc_error)
+        let prompt = prompts::get(&self.service, &caller(&mut context)?, request);
+        coded(&context, prompt.map(Into::into).map_err(rpc_error))
     }
 
     async fn complete(
@@ -139,14 +155,15 @@ impl ServerHandler for Endpoint {
         request: CompleteRequestParams,
         mut context: Context,
     ) -> Result<CompleteResult, ErrorData> {
-        completion::complete(&self.service, &caller(&mut context)?, request).await.map_err(rpc_error)
+        let completed = completion::complete(&self.service, &caller(&mut context)?, request).await;
+        coded(&context, completed.map_err(rpc_error))
     }
 }
 
 /// The extension acknowledges an answer or a cancellation that came too late like any other.
 fn acknowledge<T>(outcome: Result<T, Error>) -> Result<(), ErrorData> {
     match outcome {
-        Err(error) if error.code != Code::InvalidState => Err(rpc_error(error)),
+        Err(error) if error.code != Code::InvalidState => Err(in_2026(rpc_error(error))),
         _ => Ok(()),
     }
 }

@@ -121,11 +121,13 @@ impl Http {
             wait.cancel();
         }
         // rmcp refuses a request whose headers disagree with it.
-        if self.endpoint.bridges(client.era, &peek)
+        if self.endpoint.bridges(&client, &peek)
             && (client.era != Era::Stateless || parts.headers.get(METHOD).is_some_and(|name| name == &*peek.method))
             && let Some(served) = Box::pin(self.endpoint.bridge(&client, &body)).await
         {
-            return render(served);
+            let Served::Stream(messages) = served else { return render(served) };
+            let held = Held::new(self.clone(), tool.and_then(|_| wait_key(&peek.id())));
+            return render(Served::Stream(messages.take_until(async move { held.cancelled().await }).boxed()));
         }
         let opened = (peek.method == "initialize")
             .then(|| Session::begin(&message::params(&body)).seal(&self.sealer, &client.caller));
@@ -234,10 +236,7 @@ pub fn refused_call(body: &[u8], error: Error) -> Option<Response> {
         // The client expects a task, and could not read a tool's result.
         Err(message::rpc_error(error))
     } else {
-        let mut result = catalog::result(Reply::json(Err(error)));
-        // The handshake versions have no `resultType`.
-        result.result_type = None;
-        Ok(result)
+        Ok(catalog::handshake_result(Reply::json(Err(error))))
     };
     Some(sse::json(StatusCode::OK, message::response(&peek.id(), outcome)))
 }

@@ -10,8 +10,10 @@ use crate::base::{Code, Error};
 
 /// The most messages in one batch of 2025-03-26.
 const BATCH_MESSAGES: usize = 100;
-/// In the range that the protocol leaves to implementations. `data.error_code` says more.
+/// In the range that the handshake versions leave to implementations. `data.error_code` says more.
 const REFUSED: ErrorCode = ErrorCode(-32010);
+/// 2026-07-28 closes that range, and wants a server's own codes outside all that JSON-RPC reserves.
+const REFUSED_IN_2026: ErrorCode = ErrorCode(-31010);
 
 /// The few fields that decide who serves a message. It borrows from the body and skips the arguments.
 #[derive(Default, Deserialize)]
@@ -136,6 +138,14 @@ pub fn rpc_error(error: Error) -> ErrorData {
         Code::InternalError | Code::Unavailable => ErrorCode::INTERNAL_ERROR,
     };
     ErrorData::new(code, error.message, Some(json!({"error_code": error.code})))
+}
+
+/// An error under the codes of 2026-07-28.
+pub fn in_2026(mut error: ErrorData) -> ErrorData {
+    if error.code == REFUSED {
+        error.code = REFUSED_IN_2026;
+    }
+    error
 }
 
 /// A message's parameters, or null. Only the rare messages are read this far.

@@ -3,6 +3,7 @@
 //! rmcp serves each request by itself, through [`handler`]. The [`bridge`] sees a message first and serves what
 //! rmcp cannot.
 
+mod asking;
 mod bridge;
 mod call;
 mod catalog;
@@ -31,10 +32,18 @@ use crate::{service::Service, tools::Registry};
 struct Endpoint {
     service: Service,
     catalog: Arc<catalog::Catalog>,
+    relays: bridge::Relays,
+    /// On stdio, where a board may have to be opened first.
+    workplace: Option<Arc<dyn stdio::Workplace>>,
 }
 
 impl Endpoint {
     fn new(service: Service, tools: Arc<Registry>) -> Self {
-        Self { service, catalog: Arc::new(catalog::Catalog::new(tools)) }
+        Self {
+            service,
+            catalog: Arc::new(catalog::Catalog::new(tools)),
+            relays: bridge::Relays::default(),
+            workplace: None,
+        }
     }
 }

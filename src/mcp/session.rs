@@ -38,6 +38,10 @@ impl Revision {
         self == Self::V2025_11_25
     }
 
+    pub fn has_forms(self) -> bool {
+        matches!(self, Self::V2025_06_18 | Self::V2025_11_25)
+    }
+
     pub fn has_batches(self) -> bool {
         self == Self::V2025_03_26
     }

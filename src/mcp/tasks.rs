@@ -1,6 +1,6 @@
 //! A job as each generation of Tasks shows it. They differ on purpose.
 
-use rmcp::model::{DetailedTask, ErrorData, Task, TaskPayload, TaskStatus};
+use rmcp::model::{DetailedTask, ErrorData, InputRequests, Task, TaskPayload, TaskStatus};
 use serde_json::{Value, json};
 
 use super::{Endpoint, catalog, message::rpc_error};
@@ -83,6 +83,13 @@ pub fn elicitation(question: &Question) -> Value {
     json!({"mode": "form", "message": question.message, "requestedSchema": question.form})
 }
 
+/// A job's open questions, as 2026-07-28 puts them.
+pub fn input_requests(job: &Job) -> Result<InputRequests> {
+    let request = |question| json!({"method": "elicitation/create", "params": elicitation(question)});
+    let requests = job.questions.iter().map(|(key, question)| (key.clone(), request(question)));
+    serde_json::from_value(Value::Object(requests.collect())).map_err(Error::internal)
+}
+
 /// Reads the result of `elicitation/create`.
 pub fn answer(caller: &Caller, key: &str, result: &Value) -> Result<Answer> {
     let content = match result["action"].as_str() {
@@ -123,14 +130,7 @@ impl Endpoint {
             Some(Ok(result)) => TaskPayload::Completed { result: object(result) },
             Some(Err(error)) => TaskPayload::Failed { error: object(json!(error)) },
             None if job.questions.is_empty() => TaskPayload::Working,
-            None => {
-                let requests = job.questions.iter().map(|(key, question)| {
-                    (key.clone(), json!({"method": "elicitation/create", "params": elicitation(question)}))
-                });
-                let input_requests = serde_json::from_value(Value::Object(requests.collect()))
-                    .map_err(|cause| rpc_error(Error::internal(cause)))?;
-                TaskPayload::InputRequired { input_requests }
-            }
+            None => TaskPayload::InputRequired { input_requests: input_requests(job).map_err(rpc_error)? },
         };
         Ok(DetailedTask::new(current(job), payload))
     }

@@ -86,6 +86,16 @@ pub trait Wait: Serialize + DeserializeOwned + Send + Sync + 'static {
     ) -> Result<Attempt<Self::Reply>> {
         self.attempt(service, caller, tx)
     }
+
+    /// What to do when its question expires unanswered, and what to tell a call that comes back for the answer.
+    fn expire(&self, _service: &Service, _caller: &Caller, _tx: &mut Tx) -> Result<Option<Self::Reply>> {
+        Ok(None)
+    }
+
+    /// Waits within a call, once it is prepared, and gives the reply as JSON.
+    fn within_call(self, service: &Service, caller: &Caller) -> impl Future<Output = Result<Value>> + Send {
+        service.wait_for(caller, <dyn AnyWait>::new(self), drop)
+    }
 }
 
 /// A [`Wait`] of any type, with its reply as JSON.
@@ -98,6 +108,10 @@ pub trait AnyWait: Send + Sync {
     fn line(&self) -> Option<String>;
     fn ask(&self, caller: &Caller, tx: &mut Tx) -> Result<Questions>;
     fn attempt(&self, service: &Service, caller: &Caller, answers: &Answers, tx: &mut Tx) -> Result<Attempt<Value>>;
+
+    fn expire(&self, _service: &Service, _caller: &Caller, _tx: &mut Tx) -> Result<Option<Value>> {
+        Ok(None)
+    }
 }
 
 struct Erased<W>(W);
@@ -144,6 +158,10 @@ impl<W: Wait> AnyWait for Erased<W> {
             Attempt::NotYet(reply) => Attempt::NotYet(json(reply)?),
         })
     }
+
+    fn expire(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Option<Value>> {
+        self.0.expire(service, caller, tx)?.map(serde_json::to_value).transpose().map_err(Error::internal)
+    }
 }
 
 type Reviver = fn(&Value) -> serde_json::Result<Box<dyn AnyWait>>;
@@ -166,8 +184,14 @@ impl Service {
 
     /// [`Service::wait_for`], as a use case.
     pub async fn wait<W: Wait>(&self, caller: &Caller, condition: W) -> Result<W::Reply> {
-        let condition = <dyn AnyWait>::new(condition.prepare(self, caller).await?);
-        serde_json::from_value(self.wait_for(caller, condition, drop).await?).map_err(Error::internal)
+        let reply = condition.prepare(self, caller).await?.within_call(self, caller).await?;
+        serde_json::from_value(reply).map_err(Error::internal)
+    }
+
+    /// When a call that begins to wait now has to answer.
+    pub(crate) fn wait_deadline(&self, caller: &Caller, patience: Option<Duration>) -> Timestamp {
+        let patience = patience.unwrap_or(Duration::MAX).min(self.limits().wait());
+        (self.now() + patience).min(caller.identity().expires_at)
     }
 
     /// Waits within the call, for no longer than the wait limit, the token and the process allow. Each time that
@@ -179,8 +203,7 @@ impl Service {
         resting: impl Fn(Option<Progress>),
     ) -> Result<Value> {
         let condition = Arc::<dyn AnyWait>::from(condition);
-        let patience = condition.patience().unwrap_or(Duration::MAX).min(self.limits().wait());
-        let deadline = (self.now() + patience).min(caller.identity().expires_at);
+        let deadline = self.wait_deadline(caller, condition.patience());
         let out_of_time = || self.now() >= deadline || self.stopping().is_cancelled();
         loop {
             let (last, retry_at) = (out_of_time(), self.now() + RETRY);

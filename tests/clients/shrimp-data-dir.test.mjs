@@ -1,7 +1,7 @@
 // A Shrimp user changes the command in the client's configuration, keeps its variables, and carries on.
 
 import assert from "node:assert/strict";
-import { mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { draft, Scratch, split } from "./shrimp.mjs";
@@ -42,6 +42,36 @@ test("a root's own folder in DATA_DIR wins over the plan in DATA_DIR itself", as
   const env = { DATA_DIR: scratch.path("kept") };
   assert.deepEqual(await (await scratch.taskyard(env, scratch.path("shop"))).names(), []);
   assert.deepEqual(await (await scratch.taskyard(env, scratch.path("blog"))).names(), SAMPLE_NAMES);
+});
+
+for (const [place, root] of [["with no root"], ["under one root", "shop"]]) {
+  test(`two absolute DATA_DIRs are two plans, whatever the working folder, ${place}`, async (t) => {
+    const scratch = new Scratch(t);
+    scratch.write("work/tasks.json", SAMPLE);
+    const start = (name, cwd) => scratch.taskyard({ DATA_DIR: scratch.path(name) }, root && scratch.path(root), [], cwd);
+    assert.deepEqual(await (await start("work", "/")).names(), SAMPLE_NAMES);
+    await (await start("home", "/")).ok("split_tasks", split("clearAllTasks", draft("Paint the fence")));
+    await (await start("work", "/")).ok("split_tasks", split("append", draft("Added here")));
+
+    rmSync(scratch.path("work"), { recursive: true });
+    assert.deepEqual(await (await start("work", scratch.folder)).names(), [...SAMPLE_NAMES, "Added here"]);
+    assert.deepEqual(await (await start("home", scratch.folder)).names(), ["Paint the fence"]);
+  });
+}
+
+test("as in Shrimp's git version, two roots share the plan that lies in DATA_DIR itself", async (t) => {
+  const scratch = new Scratch(t);
+  scratch.write("kept/tasks.json", SAMPLE);
+  const env = { DATA_DIR: scratch.path("kept") };
+  await (await scratch.taskyard(env, scratch.path("shop"))).ok("split_tasks", split("append", draft("Added here")));
+  assert.deepEqual(await (await scratch.taskyard(env, scratch.path("blog"))).names(), [...SAMPLE_NAMES, "Added here"]);
+});
+
+test("a folder's plan goes on with the first DATA_DIR that is used there, and with no other", async (t) => {
+  const scratch = new Scratch(t);
+  await (await scratch.taskyard()).ok("split_tasks", split("append", draft("Made before")));
+  const names = async (name) => (await scratch.taskyard({ DATA_DIR: scratch.path(name) })).names();
+  assert.deepEqual([await names("work"), await names("home"), await names("work")], [["Made before"], [], ["Made before"]]);
 });
 
 test("with no DATA_DIR, another program's data/tasks.json is left alone", async (t) => {

@@ -105,8 +105,9 @@ export class Scratch {
     return this.#start(new Peer(root), options);
   }
 
-  taskyard(env = {}, root = undefined, flags = []) {
-    return this.#start(new Yard(root), { command: binary, args: ["stdio", ...flags], env: { ...this.#env, ...env } });
+  taskyard(env = {}, root = undefined, flags = [], cwd = this.folder) {
+    const options = { command: binary, args: ["stdio", ...flags], env: { ...this.#env, ...env }, cwd };
+    return this.#start(new Yard(root), options);
   }
 
   /** Another command of the binary, on the same database. */
@@ -116,6 +117,6 @@ export class Scratch {
 
   #start(peer, options) {
     this.#peers.push(peer);
-    return peer.connect({ ...options, cwd: this.folder });
+    return peer.connect({ cwd: this.folder, ...options });
   }
 }

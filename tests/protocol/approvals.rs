@@ -1,5 +1,7 @@
 //! `request_approval`: a job that waits for a person.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use taskyard::{jobs::Answer, service::jobs::Reach};
 
@@ -9,7 +11,7 @@ use crate::{
     work::{Work, approval_of, approve, yard},
 };
 
-async fn approvals_in_history(client: &Client, task: &str) -> Vec<Value> {
+pub async fn approvals_in_history(client: &Client, task: &str) -> Vec<Value> {
     let detail = client.ok("get_task_detail", json!({"taskId": task})).await;
     let history = detail["task"]["history"].as_array().cloned().unwrap_or_default();
     history.into_iter().filter(|event| event.get("approved").is_some()).collect()
@@ -124,4 +126,51 @@ async fn a_question_can_be_cancelled_and_needs_a_task_that_exists() {
         let result = peer.ok("tasks/result", json!({"taskId": job})).await;
         assert_eq!(result["structuredContent"]["error_code"], "NOT_FOUND");
     }
+}
+
+#[tokio::test]
+async fn a_client_that_only_polls_gets_the_question_on_its_own_stream() {
+    let (yard, acme) = yard().await;
+    let (peer, replica) = (Peer::old(&acme).await, yard.replica().await);
+    let mut session = peer.stream().await;
+    let job = peer.start("request_approval", approval_of(&acme.plan("a").await)).await;
+    assert_eq!(session.notice("notifications/tasks/status").await["status"], "input_required");
+    yard.advance(Duration::from_secs(2)).await;
+    let asked = session.next().await;
+    assert_eq!(asked["params"]["_meta"][RELATED]["taskId"], job);
+
+    // A stream that is opened again has the question again. A late request for the result does not.
+    drop(session);
+    assert_eq!(peer.stream().await.next().await, asked);
+    let afar = peer.through(&replica.client("acme", "admin").await);
+    let result = afar.open("tasks/result", json!({"taskId": job})).await;
+    let answer = async { assert_eq!(peer.tell(json!({"id": asked["id"], "result": approve("")})).await, 202) };
+    assert_eq!(tokio::join!(biased; result.result(), answer).0["structuredContent"]["data"]["approved"], true);
+}
+
+#[tokio::test]
+async fn a_client_that_asks_for_the_result_is_not_asked_twice() {
+    let (yard, acme) = yard().await;
+    let (peer, replica) = (Peer::old(&acme).await, yard.replica().await);
+    let mut session = peer.follow(&["taskyard://fleet/queue"]).await;
+    let job = peer.start("request_approval", approval_of(&acme.plan("a").await)).await;
+    session.notice("notifications/tasks/status").await;
+    let mut result =
+        peer.through(&replica.client("acme", "admin").await).open("tasks/result", json!({"taskId": job})).await;
+    result.notice("elicitation/create").await;
+    yard.advance(Duration::from_secs(2)).await;
+    // A second form would come before this.
+    acme.create("lobby").await;
+    session.updated().await;
+}
+
+#[tokio::test]
+async fn a_question_that_expires_is_kept_in_the_history() {
+    let (yard, acme) = yard().await;
+    let task = acme.plan("a").await;
+    Peer::new(&acme).start("request_approval", approval_of(&task)).await;
+    yard.advance(Duration::from_secs(3600)).await;
+    let [kept] = &approvals_in_history(&acme, &task).await[..] else { panic!("one line was expected") };
+    assert_eq!((&kept["question"], &kept["approved"]), (&json!("May I drop the old table?"), &json!(false)));
+    assert_eq!((&kept["by"], &kept["comment"]), (&json!("taskyard"), &json!("The question expired with no answer.")));
 }

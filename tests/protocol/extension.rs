@@ -86,7 +86,7 @@ async fn a_client_without_the_extension_is_told_that_it_needs_it() {
     let (_yard, acme) = yard().await;
     let job = Peer::new(&acme).start("slow_compute", json!({"seconds": 60})).await;
     let requests = [
-        ("tools/call", json!({"name": "request_approval", "arguments": approval_of(&acme.plan("a").await)})),
+        ("tools/call", json!({"name": "confirm_delete", "arguments": {}})),
         ("tasks/get", json!({"taskId": job})),
         ("tasks/update", json!({"taskId": job, "inputResponses": {}})),
         ("tasks/cancel", json!({"taskId": job})),

@@ -4,11 +4,14 @@
 mod support;
 
 mod approvals;
+mod asking;
 mod durability;
 mod endpoint;
 mod extension;
 mod fixtures;
 mod peer;
+mod piped;
+mod projects;
 mod resources;
 mod stdio;
 mod subscriptions;

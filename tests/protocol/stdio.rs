@@ -1,127 +1,20 @@
 //! `taskyard stdio`, as a child process.
 
-use std::{collections::HashMap, fs, path::Path, process::Stdio};
+use std::{fs, path::Path};
 
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tokio::{
-    io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines},
-    process::{Child, ChildStdout, Command},
-};
 
 use crate::{
-    peer::{STATELESS, hello, stand_alone, with_tasks},
-    support::{PATIENCE, Server},
-    transcript,
+    peer::{STATELESS, SUBSCRIPTION},
+    piped::{Piped, list, names},
+    support::{Server, http_client},
     work::{Work, approval_of, approve, claim_by, plan_of},
 };
-
-struct Piped {
-    child: Child,
-    lines: Lines<BufReader<ChildStdout>>,
-    version: &'static str,
-    capabilities: Value,
-    requests: HashMap<u64, Value>,
-    /// Messages that came before the one that was being waited for.
-    early: Vec<Value>,
-}
-
-impl Piped {
-    async fn start(server: &Server, folder: &Path, flags: &[&str], version: &'static str, capabilities: Value) -> Self {
-        let mut command = Command::from(server.command());
-        command.args(["stdio", "--tenant", "acme", "--subject", "tester"]).args(flags).current_dir(folder);
-        let mut child = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .kill_on_drop(true)
-            .spawn()
-            .unwrap();
-        let lines = BufReader::new(child.stdout.take().unwrap()).lines();
-        let mut piped = Self { child, lines, version, capabilities, requests: HashMap::new(), early: Vec::new() };
-        if version != STATELESS {
-            piped.ok("initialize", hello(version, piped.capabilities.clone())).await;
-            piped.write(json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await;
-        }
-        piped
-    }
-
-    async fn on_default_project(server: &Server, version: &'static str) -> Self {
-        Self::start(server, Path::new("."), &["--project", "default"], version, with_tasks()).await
-    }
-
-    async fn write(&mut self, line: impl std::fmt::Display) {
-        self.child.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).await.unwrap();
-    }
-
-    async fn send(&mut self, method: &str, mut params: Value) -> u64 {
-        if self.version == STATELESS {
-            stand_alone(&mut params, &self.capabilities);
-        }
-        let id = self.requests.len() as u64;
-        let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
-        self.write(&request).await;
-        self.requests.insert(id, request);
-        id
-    }
-
-    /// Each line of the output must be a message.
-    async fn read(&mut self) -> Option<Value> {
-        let line = tokio::time::timeout(PATIENCE, self.lines.next_line()).await.unwrap().unwrap()?;
-        let message: Value = serde_json::from_str(&line).unwrap();
-        let request = message["id"].as_u64().and_then(|id| self.requests.get(&id));
-        if !message.is_array() {
-            transcript::record(self.version, request.unwrap_or(&Value::Null), &message);
-        }
-        Some(message)
-    }
-
-    async fn until(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
-        loop {
-            if let Some(place) = self.early.iter().position(&wanted) {
-                return self.early.remove(place);
-            }
-            let message = self.read().await.expect("another message");
-            self.early.push(message);
-        }
-    }
-
-    async fn message(&mut self, method: &str) -> Value {
-        self.until(|message| message["method"] == method).await
-    }
-
-    async fn result(&mut self, id: u64) -> Value {
-        let mut response = self.until(|message| message["id"] == id).await;
-        response.get_mut("result").map(Value::take).unwrap_or_else(|| panic!("{response}"))
-    }
-
-    async fn ok(&mut self, method: &str, params: Value) -> Value {
-        let id = self.send(method, params).await;
-        self.result(id).await
-    }
-
-    async fn call(&mut self, tool: &str, arguments: Value) -> Value {
-        self.ok("tools/call", json!({"name": tool, "arguments": arguments})).await["structuredContent"].take()
-    }
-
-    /// Closes the input, and gives what is still said before a clean exit.
-    async fn finish(mut self) -> Vec<Value> {
-        drop(self.child.stdin.take());
-        while let Some(message) = self.read().await {
-            self.early.push(message);
-        }
-        assert!(self.child.wait().await.unwrap().success());
-        self.early
-    }
-}
-
-fn list() -> Value {
-    json!({"name": "list_tasks", "arguments": {"status": "all"}})
-}
-
-fn names(result: &Value) -> Value {
-    result["structuredContent"]["data"]["tasks"].as_array().unwrap().iter().map(|task| task["name"].clone()).collect()
-}
 
 #[tokio::test]
 async fn a_task_of_2025_asks_and_ends_and_a_subscription_hears_another_process() {
@@ -248,4 +141,38 @@ async fn two_processes_of_one_subject_are_two_agents() {
     assert_eq!(first.call("next_task", json!({})).await["data"]["task"]["id"], task);
     assert_eq!(second.call("next_task", json!({})).await["data"]["task"], Value::Null);
     assert_eq!(first.call("next_task", json!({})).await["data"]["task"]["id"], task);
+}
+
+#[tokio::test]
+async fn a_signal_ends_a_listen_with_a_result() {
+    let server = Server::start().await;
+    let mut piped = Piped::on_default_project(&server, STATELESS).await;
+    let listen = piped.send("subscriptions/listen", json!({"notifications": {"resourceSubscriptions": []}})).await;
+    piped.message("notifications/subscriptions/acknowledged").await;
+    kill(Pid::from_raw(piped.child.id().unwrap() as i32), Signal::SIGTERM).unwrap();
+    assert_eq!(piped.result(listen).await["_meta"][SUBSCRIPTION], listen);
+    assert!(piped.child.wait().await.unwrap().success());
+}
+
+#[tokio::test]
+async fn a_pending_question_opens_a_board_whose_link_signs_nobody_in() {
+    let server = Server::start().await;
+    let mut piped = Piped::start(&server, Path::new("."), &[], "2025-06-18", json!({})).await;
+    let task = piped.call("split_tasks", plan_of("a")).await["data"]["tasks"][0]["id"].take();
+    let mut question = approval_of(task.as_str().unwrap());
+    question["wait_seconds"] = 0.into();
+    let pending = piped.call("request_approval", question.clone()).await["data"].take();
+    assert!(!pending.to_string().contains("token="), "{pending}");
+
+    let (own, _) = pending["link"].as_str().unwrap().split_once("/board#/plans/approvals").unwrap();
+    let file = pending["guidance"].as_str().unwrap().split('`').find(|it| it.ends_with("board-link.txt")).unwrap();
+    let sign_in = fs::read_to_string(file).unwrap();
+    let token = sign_in.strip_prefix(&format!("{own}/board#token=")).unwrap().split('&').next().unwrap();
+    let jobs: Value =
+        http_client().get(format!("{own}/api/jobs")).bearer_auth(token).send().await.unwrap().json().await.unwrap();
+    let route = format!("{own}/api/jobs/{}/answer", jobs["data"]["jobs"][0]["id"].as_str().unwrap());
+    let answer = json!({"question": "approval", "content": {"approved": true}});
+    assert_eq!(http_client().post(route).bearer_auth(token).json(&answer).send().await.unwrap().status(), 200);
+    assert_eq!(piped.call("request_approval", question).await["data"]["approved"], true);
+    piped.finish().await;
 }

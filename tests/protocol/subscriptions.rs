@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::{
-    peer::Peer,
-    support::TestYard,
+    peer::{Peer, SUBSCRIPTION},
+    support::{Server, TestYard},
     work::{Work, yard},
 };
 
@@ -119,5 +119,55 @@ async fn a_listener_that_does_not_read_is_cut_off_and_one_that_does_is_not() {
 async fn a_listen_that_asks_for_too_much_is_refused() {
     let (_yard, acme) = yard().await;
     let wanted = json!({"notifications": {"resourceSubscriptions": vec![QUEUE; 1001]}});
-    assert_eq!(Peer::new(&acme).err("subscriptions/listen", wanted).await["data"]["error_code"], "LIMIT_EXCEEDED");
+    let refusal = Peer::new(&acme).err("subscriptions/listen", wanted).await;
+    assert_eq!((&refusal["code"], &refusal["data"]["error_code"]), (&json!(-31010), &json!("LIMIT_EXCEEDED")));
+}
+
+#[tokio::test]
+async fn a_commit_does_not_reach_those_whom_it_does_not_concern() {
+    let (_yard, acme) = yard().await;
+    let [old, new] = Peer::both(&acme).await;
+    let idle = [old.follow(&[PLAN]).await, new.follow(&[PLAN]).await];
+    // If these were even queued for them, they would be cut off for not reading.
+    for _ in 0..300 {
+        acme.create("lobby").await;
+    }
+    acme.plan("a").await;
+    for mut stream in idle {
+        assert_eq!(stream.updated().await, PLAN);
+    }
+}
+
+#[tokio::test]
+async fn an_open_stream_follows_its_sessions_subscriptions_as_they_change() {
+    let (_yard, acme) = yard().await;
+    let peer = Peer::old(&acme).await;
+    let mut stream = peer.follow(&[QUEUE]).await;
+    peer.ok("resources/subscribe", json!({"uri": PLAN})).await;
+    peer.ok("resources/unsubscribe", json!({"uri": QUEUE})).await;
+    acme.create("lobby").await;
+    acme.plan("a").await;
+    assert_eq!(stream.updated().await, PLAN);
+}
+
+#[tokio::test]
+async fn a_listen_ends_with_a_result_when_the_service_stops() {
+    let mut server = Server::start().await;
+    let mut stream = Peer::new(&server.client("acme", "admin").await).follow(&[QUEUE]).await;
+    assert!(server.terminate().await.success());
+    assert_eq!(stream.next().await["result"], json!({"resultType": "complete", "_meta": {SUBSCRIPTION: 7}}));
+    assert_eq!(stream.try_next().await, None);
+}
+
+#[tokio::test]
+async fn a_refusal_has_a_code_that_its_version_allows() {
+    let (yard, _) = yard().await;
+    let robot = yard.client("acme", "fleet:work").await;
+    for (peer, code) in Peer::both(&robot).await.iter().zip([-32010, -31010]) {
+        for (method, params) in [("resources/read", json!({"uri": PLAN})), ("prompts/get", json!({"name": "planner"}))]
+        {
+            let refusal = peer.err(method, params).await;
+            assert_eq!((&refusal["code"], &refusal["data"]["error_code"]), (&json!(code), &json!("FORBIDDEN")));
+        }
+    }
 }

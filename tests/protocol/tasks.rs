@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::{
     peer::{Peer, RELATED},
     support::TestYard,
-    work::{Work, approval_of, yard},
+    work::{Work, yard},
 };
 
 const NO_TASK: &str = "0198c5a2-7b1e-7000-8000-00000000000a";
@@ -41,8 +41,11 @@ async fn the_tool_list_says_which_tools_run_as_tasks() {
         let matching = tools.iter().filter(|tool| tool["execution"]["taskSupport"] == support);
         matching.map(|tool| tool["name"].as_str().unwrap()).collect()
     };
-    assert_eq!(with("required"), ["request_approval"].into());
-    assert_eq!(with("optional"), ["next_task", "task_claim_next", "task_generate_daily_tasks", "task_wait"].into());
+
+    assert_eq!(
+        with("optional"),
+        ["next_task", "request_approval", "task_claim_next", "task_generate_daily_tasks", "task_wait"].into()
+    );
     assert_eq!(with("forbidden").len(), tools.len() - 5);
 }
 
@@ -55,7 +58,7 @@ async fn a_call_must_agree_with_its_tools_task_support() {
     assert_eq!(peer.err("tools/call", forbidden).await["code"], -32601);
     assert_eq!(acme.ok("task_get_pending_tasks", json!({})).await["tasks"], json!([]));
 
-    let required = json!({"name": "request_approval", "arguments": approval_of(&acme.plan("a").await)});
+    let required = json!({"name": "confirm_delete"});
     assert_eq!(peer.err("tools/call", required).await["code"], -32601);
 
     let optional = json!({"name": "task_claim_next", "arguments": {"robot_id": "r1"}});

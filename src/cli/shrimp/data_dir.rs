@@ -12,54 +12,121 @@ use url::Url;
 use super::files;
 use crate::{
     auth::{Access, Caller, Scopes},
-    base::Timestamp,
+    base::{self, ProjectId, Timestamp},
+    cli::workspace::{Worktree, has_plan, project_of, real},
     plans::shrimp::Source,
     service::Service,
 };
 
-/// Readies the caller's project once the client's `root` is known. A failure is logged and the session goes on,
-/// since the next start tries again.
-pub async fn adopt(service: &Service, caller: &Caller, root: Option<&Path>) {
-    if !caller.can(Access::PlansRead) {
-        return;
-    }
-    let variables: HashMap<String, String> =
-        env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect();
-    let variable = |name| variables.get(name).map(|value| value.trim()).filter(|value| !value.is_empty());
-    let data_dir = variable("DATA_DIR").map(Path::new);
-    let working = env::current_dir().unwrap_or_default();
-    let candidates = candidates(data_dir, root, &working);
+/// How Shrimp was set up, and where it would have looked for a client.
+pub struct Shrimp {
+    variables: HashMap<String, String>,
+    /// The client's root, or else the working folder.
+    folder: PathBuf,
+    /// Where this project's data may be, the likeliest first.
+    candidates: Vec<PathBuf>,
+    /// With an absolute `DATA_DIR`, the candidate that stands for a plan which begins here.
+    fresh: Option<PathBuf>,
+}
 
-    let set = variable("TEMPLATES_USE").unwrap_or("en");
-    let templates = candidates.iter().find(|folder| folder.join(set).is_dir());
-    if let Err(error) = service.use_shrimp_variables(variables.clone(), templates.map(PathBuf::as_path)) {
-        tracing::error!(cause = format!("{error:#}"), "Shrimp's templates are not in use");
+impl Shrimp {
+    pub fn find(root: Option<&Path>) -> Self {
+        let text = env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let folder = root.map_or_else(|| env::current_dir().unwrap_or_default(), Path::to_owned);
+        let mut shrimp = Self { variables: text.collect(), folder, candidates: Vec::new(), fresh: None };
+        let data_dir = PathBuf::from(shrimp.variable("DATA_DIR").unwrap_or("data"));
+        // Shrimp takes the root's URI for a path without decoding it, so `my app` has its data under `my%20app`.
+        let spellings = |root: &Path| {
+            Url::from_file_path(root).ok().map(|url| PathBuf::from(url.path())).into_iter().chain([root.to_owned()])
+        };
+        if data_dir.is_relative() {
+            let bases = root.map_or_else(|| vec![shrimp.folder.clone()], |root| spellings(root).collect());
+            shrimp.candidates = bases.iter().map(|base| base.join(&data_dir)).collect();
+            return shrimp;
+        }
+        // The npm package gives each root a folder in there. The git version, and a client with no root, use it as it is.
+        let repository = root.and_then(|root| Worktree::around(&real(root))).map(|worktree| worktree.repository);
+        let roots = root.into_iter().chain(repository.as_deref()).flat_map(spellings);
+        shrimp.candidates = roots.filter_map(|root| Some(data_dir.join(root.file_name()?))).collect();
+        shrimp.fresh = Some(shrimp.candidates.last().unwrap_or(&data_dir).clone());
+        shrimp.candidates.push(data_dir);
+        shrimp
     }
 
-    let folder = candidates.into_iter().find(|folder| files::holds_data(folder));
-    if let (Some(data_dir), None) = (variable("DATA_DIR"), &folder) {
-        tracing::info!(data_dir, "DATA_DIR holds no Shrimp data for this project");
+    fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
-    let rules = files::rules_in([root.unwrap_or(&working)].into_iter().chain(folder.as_deref()));
-    if let Err(error) = import_once(service, caller, Found { folder, rules, named: data_dir.is_some() }).await {
-        tracing::error!(cause = format!("{error:#}"), "nothing was imported from Shrimp");
+
+    /// The project of an absolute `DATA_DIR`, which is one plan wherever the process starts. It is `None` if there
+    /// is none, or if the project that the client's folder has already, `usual`, is that plan.
+    pub async fn own_project(
+        &self,
+        service: &Service,
+        caller: &Caller,
+        usual: &ProjectId,
+    ) -> base::Result<Option<ProjectId>> {
+        let Some(fresh) = &self.fresh else { return Ok(None) };
+        // A folder's plan goes on with one data folder: the one that it came from, or else the first to ask.
+        let (owner, is_planned) = (owner_of(caller, usual), has_plan(service, caller, usual).await?);
+        if is_planned && self.has_taken(service, &owner).await? == Some(true) {
+            return Ok(None);
+        }
+        let mut folder = fresh;
+        for candidate in &self.candidates {
+            if has_plan(service, caller, &project_of(candidate)).await? {
+                return Ok(Some(project_of(candidate)));
+            }
+            if files::holds_data(candidate) {
+                folder = candidate;
+                break;
+            }
+        }
+        if !is_planned || self.has_taken(service, &owner).await?.is_some() {
+            return Ok(Some(project_of(folder)));
+        }
+        // Where there is data, its import leaves this mark.
+        if !files::holds_data(folder) {
+            let mark = Source { origin: Some(real(folder).display().to_string()), ..Source::default() };
+            service.import_shrimp(&owner, mark, false).await?;
+        }
+        Ok(None)
+    }
+
+    /// Whether the data folder that the owner's project goes on with, if there is one, is ours.
+    async fn has_taken(&self, service: &Service, owner: &Caller) -> base::Result<Option<bool>> {
+        let origins = service.shrimp_imports(owner).await?.origins;
+        let first = origins.iter().map(Path::new).find(|origin| !files::is_rules(origin));
+        Ok(first.map(|first| self.candidates.iter().any(|candidate| real(candidate) == first)))
+    }
+
+    /// Readies the caller's project. A failure is logged and the session goes on, since the next start tries again.
+    pub async fn adopt(&self, service: &Service, caller: &Caller) {
+        if !caller.can(Access::PlansRead) {
+            return;
+        }
+        let set = self.variable("TEMPLATES_USE").unwrap_or("en");
+        let templates = self.candidates.iter().find(|folder| folder.join(set).is_dir());
+        if let Err(error) = service.use_shrimp_variables(self.variables.clone(), templates.map(PathBuf::as_path)) {
+            tracing::error!(cause = format!("{error:#}"), "Shrimp's templates are not in use");
+        }
+
+        let data_dir = self.variable("DATA_DIR");
+        let folder = self.candidates.iter().find(|folder| files::holds_data(folder)).cloned();
+        if let (Some(data_dir), None) = (data_dir, &folder) {
+            tracing::info!(data_dir, "DATA_DIR holds no Shrimp data for this project");
+        }
+        let rules = files::rules_in([&*self.folder].into_iter().chain(folder.as_deref()));
+        if let Err(error) = import_once(service, caller, Found { folder, rules, named: data_dir.is_some() }).await {
+            tracing::error!(cause = format!("{error:#}"), "nothing was imported from Shrimp");
+        }
     }
 }
 
-/// Where Shrimp may have kept this project's data, the likeliest first.
-fn candidates(data_dir: Option<&Path>, root: Option<&Path>, working: &Path) -> Vec<PathBuf> {
-    let data_dir = data_dir.unwrap_or(Path::new("data"));
-    let Some(root) = root else {
-        return vec![working.join(data_dir)];
-    };
-    // Shrimp takes the root's URI for a path without decoding it, so `my app` has its data under `my%20app`.
-    let undecoded = Url::from_file_path(root).ok().map(|url| PathBuf::from(url.path()));
-    let roots = undecoded.as_deref().into_iter().chain([root]);
-    if data_dir.is_relative() {
-        return roots.map(|root| root.join(data_dir)).collect();
-    }
-    // The folder itself is where Shrimp writes for a client that gives it no root.
-    roots.filter_map(Path::file_name).map(|name| data_dir.join(name)).chain([data_dir.to_owned()]).collect()
+/// Whoever starts the process owns its database, whatever scopes the agent is given.
+fn owner_of(caller: &Caller, project: &ProjectId) -> Caller {
+    let mut owner = Caller::local(caller.tenant().clone(), caller.subject().clone(), Scopes::ADMIN);
+    owner.project = project.clone();
+    owner
 }
 
 struct Found {
@@ -96,10 +163,7 @@ async fn import_once(service: &Service, caller: &Caller, found: Found) -> Result
     }
     source.origin = Some(origin.clone());
 
-    // Whoever starts the process owns its database, whatever scopes the agent is given.
-    let mut owner = Caller::local(caller.tenant().clone(), caller.subject().clone(), Scopes::ADMIN);
-    owner.project = caller.project.clone();
-    let report = service.import_shrimp(&owner, source, false).await?;
+    let report = service.import_shrimp(&owner_of(caller, &caller.project), source, false).await?;
     for repair in &report.repairs {
         tracing::warn!(repair = repair.to_string(), "repaired while importing from Shrimp");
     }

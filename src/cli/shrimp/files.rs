@@ -51,6 +51,10 @@ pub fn rules_in<'a>(folders: impl IntoIterator<Item = &'a Path>) -> Option<PathB
     folders.into_iter().map(|folder| folder.join(RULES)).find(|file| file.is_file())
 }
 
+pub fn is_rules(path: &Path) -> bool {
+    path.ends_with(RULES)
+}
+
 pub fn read_rules(file: &Path) -> Result<(Arc<str>, String)> {
     Ok((name(file), text(file)?))
 }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::Result;
-pub use data_dir::adopt;
+pub use data_dir::Shrimp;
 
 use crate::{auth::Caller, base::excerpt, service::Service};
 

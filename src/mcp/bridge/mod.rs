@@ -1,18 +1,22 @@
 //! What rmcp cannot serve. Each line of [`Endpoint::bridges`] can go when rmcp learns it.
 
+mod forms;
 mod listen;
+mod relay;
+mod session_stream;
 mod tasks;
 
 use futures::stream::BoxStream;
 use rmcp::model::ErrorData;
 use serde_json::{Value, json};
 
+pub use self::relay::Relays;
 use super::{
     Endpoint,
     message::{self, Peek},
     session::{Revision, Session},
 };
-use crate::auth::Caller;
+use crate::{auth::Caller, base::Error, service::operation as op};
 
 /// Which generation of the protocol a message is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +29,14 @@ pub enum Era {
 }
 
 impl Era {
+    /// A refusal where the protocol has no tool result to carry it.
+    pub fn error(self, error: Error) -> ErrorData {
+        match self {
+            Self::Handshake(_) => message::rpc_error(error),
+            Self::Stateless | Self::Unknown => message::in_2026(message::rpc_error(error)),
+        }
+    }
+
     pub fn has_batches(self) -> bool {
         matches!(self, Self::Handshake(revision) if revision.has_batches())
     }
@@ -42,6 +54,11 @@ impl Client {
         caller.session = caller.session.or_else(|| session.as_ref().map(|session| session.nonce.clone()));
         Self { caller, era, session }
     }
+
+    /// Whether it has a session, and said there that it can put a form to a person.
+    fn shows_forms(&self) -> bool {
+        self.session.as_ref().is_some_and(|session| session.elicits && session.revision.has_forms())
+    }
 }
 
 /// What goes back, as JSON-RPC text.
@@ -58,11 +75,12 @@ pub enum Served {
 
 impl Endpoint {
     /// Whether the message is the bridge's. This runs for every message.
-    pub(super) fn bridges(&self, era: Era, peek: &Peek) -> bool {
-        match (era, peek.stands_alone()) {
+    pub(super) fn bridges(&self, client: &Client, peek: &Peek) -> bool {
+        match (client.era, peek.stands_alone()) {
             (Era::Handshake(revision), false) if peek.id.is_some() => match &*peek.method {
                 "resources/subscribe" | "resources/unsubscribe" => true,
-                "tools/call" => revision.has_tasks() && peek.asks_for_task(),
+                "tools/call" if revision.has_tasks() && peek.asks_for_task() => true,
+                "tools/call" => client.shows_forms() && peek.tool() == Some(op::REQUEST_APPROVAL.name),
                 "tools/list" => revision.has_tasks(),
                 // A response, which may be to an elicitation.
                 "" => true,
@@ -89,7 +107,8 @@ impl Endpoint {
             Some("resources/subscribe") => self.change_subscription(client, &params, true).await,
             Some("resources/unsubscribe") => self.change_subscription(client, &params, false).await,
             Some("tools/list") => Ok(json!({"tools": self.catalog.with_execution(&client.caller)})),
-            Some("tools/call") => self.create_task(client, params).await,
+            Some("tools/call") if has_tasks && !params["task"].is_null() => self.create_task(client, params).await,
+            Some("tools/call") => return self.call_with_form(client, id, params).await,
             Some("tasks/get") if has_tasks => self.poll_task(client, &params).await,
             Some("tasks/list") if has_tasks => self.list_tasks(client, &params).await,
             Some("tasks/cancel") if has_tasks => self.stop_task(client, &params).await,

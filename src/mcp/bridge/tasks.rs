@@ -1,9 +1,6 @@
 //! The Tasks utility of 2025-11-25.
 
-use std::{
-    collections::BTreeSet,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use futures::StreamExt;
@@ -11,10 +8,10 @@ use rmcp::model::ErrorData;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{Client, Served, text};
+use super::{Client, Served, forms::Forms, text};
 use crate::{
     base::{Code, Error, Record},
-    jobs::{Job, Order},
+    jobs::{Job, Order, Route},
     mcp::{
         Endpoint,
         message::{self, rpc_error},
@@ -25,8 +22,6 @@ use crate::{
 };
 
 const IMMEDIATE_RESPONSE: &str = "io.modelcontextprotocol/model-immediate-response";
-/// An elicitation's request id is this, the job's id, a colon and the question's key. Any replica can read it.
-const ASKING: &str = "job:";
 
 impl Endpoint {
     pub(super) async fn create_task(&self, client: &Client, mut params: Value) -> Result<Value, ErrorData> {
@@ -112,13 +107,11 @@ impl Endpoint {
         let (endpoint, caller) = (self.clone(), client.caller.clone());
         let elicits = client.session.as_ref().is_none_or(|session| session.elicits);
         let messages = async_stream::stream! {
-            let (mut asked, mut meter) = (BTreeSet::new(), Meter::default());
+            let (mut forms, mut meter) = (Forms::default(), Meter::default());
             loop {
-                for (key, question) in &job.questions {
-                    if elicits && asked.insert(key.clone()) {
-                        let mut params = tasks::elicitation(question);
-                        params["_meta"] = related(&job);
-                        yield message::request(&asking(&job, key), "elicitation/create", params);
+                if elicits && endpoint.service.route_questions(&caller, &job, Route::Result).await {
+                    for form in forms.put(&job) {
+                        yield form;
                     }
                 }
                 // A session hears of its jobs on its own stream.
@@ -133,12 +126,8 @@ impl Endpoint {
                         break;
                     }
                 };
-                let closed: Vec<_> = asked.extract_if(.., |key| !job.questions.contains_key(key)).collect();
-                for key in closed {
-                    if job.answers.get(&key).is_none_or(|answer| answer.by != *caller.subject()) {
-                        let params = json!({"requestId": asking(&job, &key), "_meta": related(&job)});
-                        yield message::notification("notifications/cancelled", params);
-                    }
+                for withdrawal in forms.withdraw(&job, &caller) {
+                    yield withdrawal;
                 }
                 if let Some(result) = endpoint.final_result(&id, &job) {
                     yield result;
@@ -159,34 +148,9 @@ impl Endpoint {
         });
         Some(message::response(id, outcome))
     }
-
-    /// Takes a client's response to an elicitation. After an error response the question stays open.
-    pub(super) async fn take_answer(&self, client: &Client, id: &Value, response: &Value) -> Served {
-        let asked = id.as_str().and_then(|id| id.strip_prefix(ASKING)?.split_once(':'));
-        let (Some((task, key)), Some(result)) = (asked, response.get("result")) else {
-            return Served::Accepted;
-        };
-        let answered = match tasks::answer(&client.caller, key, result) {
-            Ok(answer) => {
-                self.service.answer_job(&client.caller, task, [(key.to_owned(), answer)].into(), Reach::Own).await
-            }
-            Err(error) => Err(error),
-        };
-        let failure = |error| message::failure(&Value::Null, &rpc_error(error));
-        match answered {
-            // An error status would end some clients' sessions, for an answer that merely came too late.
-            Ok(_) | Err(Error { code: Code::NotFound | Code::InvalidState, .. }) => Served::Accepted,
-            Err(error) if error.code == Code::InvalidParam => Served::Rejected(failure(error)),
-            Err(error) => Served::Unavailable(failure(error)),
-        }
-    }
 }
 
-fn asking(job: &Job, key: &str) -> String {
-    format!("{ASKING}{}:{key}", job.id)
-}
-
-fn related(job: &Job) -> Value {
+pub(super) fn related(job: &Job) -> Value {
     json!({RELATED_TASK: {"taskId": job.id}})
 }
 

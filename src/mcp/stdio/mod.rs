@@ -2,6 +2,7 @@
 
 mod lines;
 mod roots;
+mod workplace;
 
 use std::{io, sync::Arc, time::Duration};
 
@@ -23,13 +24,14 @@ use tokio::{
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use uuid::Uuid;
 
-pub use self::roots::ChooseProject;
 use self::roots::Roots;
+pub use self::workplace::ChooseProject;
+pub(crate) use self::workplace::Workplace;
 use super::{
     Endpoint,
     bridge::{Client, Era, Served},
     call::Parked,
-    message::{self, Peek, rpc_error},
+    message::{self, Peek},
     session::Session,
 };
 use crate::{auth::Caller, base::Error, service::Service, tools::Registry};
@@ -37,11 +39,13 @@ use crate::{auth::Caller, base::Error, service::Service, tools::Registry};
 /// Lines waiting for a client that reads slowly. Past this, whatever has more to say waits.
 const OUTBOX: usize = 64;
 const REOPEN_AFTER: Duration = Duration::from_secs(1);
+const LAST_WORDS: Duration = Duration::from_secs(1);
 
 type Lines = BoxStream<'static, String>;
 
 struct Connection {
     endpoint: Endpoint,
+    workplace: Arc<dyn Workplace>,
     caller: Caller,
     session: Mutex<Option<Session>>,
     roots: Roots,
@@ -57,18 +61,31 @@ struct Connection {
 pub async fn serve(
     service: Service,
     tools: Arc<Registry>,
-    mut caller: Caller,
+    caller: Caller,
     choose: ChooseProject,
+    input: impl AsyncRead + Unpin,
+    output: impl AsyncWrite + Unpin,
+) -> io::Result<()> {
+    serve_in(Arc::new(choose), service, tools, caller, input, output).await
+}
+
+/// [`serve`], for a process that knows more of where it runs. It also ends when the service stops.
+pub(crate) async fn serve_in(
+    workplace: Arc<dyn Workplace>,
+    service: Service,
+    tools: Arc<Registry>,
+    mut caller: Caller,
     input: impl AsyncRead + Unpin,
     mut output: impl AsyncWrite + Unpin,
 ) -> io::Result<()> {
     caller.session = Some(Uuid::new_v4().simple().to_string().into());
     let (outbox, mut lines) = mpsc::channel(OUTBOX);
     let connection = Arc::new(Connection {
-        endpoint: Endpoint::new(service, tools),
+        endpoint: Endpoint { workplace: Some(workplace.clone()), ..Endpoint::new(service, tools) },
+        workplace,
         caller,
         session: Mutex::default(),
-        roots: Roots::new(choose),
+        roots: Roots::default(),
         outbox,
         serving: DashMap::new(),
         work: TaskTracker::new(),
@@ -88,15 +105,21 @@ pub async fn serve(
 impl Connection {
     async fn read(self: Arc<Self>, mut input: impl AsyncBufRead + Unpin) -> io::Result<()> {
         let _closing = self.closing.clone().drop_guard();
-        let limits = self.endpoint.service.limits();
-        while let Some(line) = lines::next(&mut input, limits).await? {
+        let (limits, stopping) = (self.endpoint.service.limits(), self.endpoint.service.stopping());
+        while let Some(line) =
+            stopping.run_until_cancelled(lines::next(&mut input, limits)).await.unwrap_or(Ok(None))?
+        {
             let refusal = match line {
                 Ok(line) if line.trim_ascii().is_empty() => continue,
                 Ok(line) => match self.accept(line) {
                     Ok(()) => continue,
                     Err(refusal) => refusal,
                 },
-                Err(error) => message::failure(&Value::Null, &rpc_error(error)),
+                // Only a client of 2026-07-28 speaks without a handshake.
+                Err(error) => {
+                    let stands_alone = self.session.lock().is_none();
+                    message::failure(&Value::Null, &self.client(stands_alone).era.error(error))
+                }
             };
             self.send(refusal).await;
         }
@@ -163,17 +186,17 @@ impl Connection {
             "" if self.roots.take_response(&id, &body) => return Ok(futures::stream::empty().boxed()),
             _ => {}
         }
-        let most = self.endpoint.service.limits().streams;
+        let (client, most) = (self.client(peek.stands_alone()), self.endpoint.service.limits().streams);
         let is_request = !id.is_null() && !peek.method.is_empty();
         if is_request && self.serving.len() >= most {
             let error = Error::limit("streams", most, "Too many requests are open. Wait for some to end.");
-            return Err(message::failure(&id, &rpc_error(error)));
+            return Err(message::failure(&id, &client.era.error(error)));
         }
         let (this, key, cancelled) = (self.clone(), id.to_string(), CancellationToken::new());
         if is_request {
             self.serving.insert(key.clone(), cancelled.clone());
         }
-        let client = self.client(peek.stands_alone());
+
         Ok(Box::pin(async_stream::stream! {
             let lines = futures::stream::once(this.exchange(client, body)).flatten();
             for await line in lines.take_until(cancelled.cancelled()) {
@@ -216,22 +239,35 @@ impl Connection {
             Ok(project) => client.caller.project = project,
             Err(response) => return one(response),
         }
-        if self.endpoint.bridges(client.era, &peek)
-            && let Some(served) = self.endpoint.bridge(&client, &body).await
+        let localized = peek.tool().and_then(|_| self.localized(&body));
+        let body = localized.as_ref().unwrap_or(&body);
+        if self.endpoint.bridges(&client, &peek)
+            && let Some(served) = self.endpoint.bridge(&client, body).await
         {
             return match served {
                 Served::Accepted => futures::stream::empty().boxed(),
                 Served::One(line) | Served::Rejected(line) | Served::Unavailable(line) => one(line),
-                Served::Stream(lines) => lines.take_until(self.closing.clone().cancelled_owned()).boxed(),
+                Served::Stream(lines) => lines.take_until(self.input_ended()).boxed(),
             };
         }
-        match serde_json::from_slice(&body) {
+        match serde_json::from_slice(body) {
             Ok(request @ ClientJsonRpcMessage::Request(_)) => self.pass(client, request),
             Ok(_) => futures::stream::empty().boxed(),
             Err(cause) if cause.is_data() => {
                 one(message::failure(&peek.id(), &ErrorData::invalid_request("This is no JSON-RPC message.", None)))
             }
             Err(cause) => one(message::failure(&Value::Null, &ErrorData::parse_error(cause.to_string(), None))),
+        }
+    }
+
+    /// Resolves when the client has gone. If it is the service that stops, a stream has last words, and ends itself.
+    fn input_ended(&self) -> impl Future<Output = ()> + use<> {
+        let (closing, stopping) = (self.closing.clone(), self.endpoint.service.stopping().clone());
+        async move {
+            closing.cancelled().await;
+            if stopping.is_cancelled() {
+                tokio::time::sleep(LAST_WORDS).await;
+            }
         }
     }
 
@@ -242,7 +278,7 @@ impl Connection {
             peer.protocol_version =
                 serde_json::from_value(revision.name().into()).unwrap_or(ProtocolVersion::V_2025_03_26);
         }
-        let (parked, closing, ended) = (Parked::default(), self.closing.clone(), CancellationToken::new());
+        let (parked, input_ended, ended) = (Parked::default(), self.input_ended(), CancellationToken::new());
         request.insert_extension(client.caller);
         request.insert_extension(parked.clone());
         let (transport, mut messages) = OneshotTransport::<RoleServer>::new(request);
@@ -255,7 +291,7 @@ impl Connection {
         };
         let abandoned = async move {
             parked.wait().await;
-            closing.cancelled().await;
+            input_ended.await;
         };
         lines.take_until(abandoned).boxed()
     }

@@ -9,7 +9,6 @@ use std::{
     time::Duration,
 };
 
-use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::{OnceCell, oneshot};
@@ -21,25 +20,18 @@ use crate::{
     mcp::message::{self, Peek},
 };
 
-/// Names the project, given the client's root if it has one, and readies it for use.
-pub type ChooseProject = Box<dyn Fn(Option<PathBuf>) -> BoxFuture<'static, ProjectId> + Send + Sync>;
-
 /// The id of our request, and in 2026-07-28 its key.
 const ROOTS: &str = "roots";
 const PATIENCE: Duration = Duration::from_secs(10);
 
+#[derive(Default)]
 pub struct Roots {
-    choose: ChooseProject,
     offered: AtomicBool,
     project: Mutex<Arc<OnceCell<ProjectId>>>,
     asking: Mutex<Option<oneshot::Sender<Value>>>,
 }
 
 impl Roots {
-    pub fn new(choose: ChooseProject) -> Self {
-        Self { choose, offered: AtomicBool::new(false), project: Mutex::default(), asking: Mutex::default() }
-    }
-
     pub fn offered(&self, offered: bool) {
         self.offered.store(offered, Ordering::Relaxed);
     }
@@ -82,7 +74,7 @@ impl Connection {
         }
         let choose = async || {
             let root = if offers_roots { first_folder(given) } else { self.ask_for_root().await };
-            (self.roots.choose)(root).await
+            self.workplace.enter(root).await
         };
         Ok(project.get_or_init(choose).await.clone())
     }

@@ -6,16 +6,20 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::Standing;
 use crate::{
     auth::Caller,
     base::{Code, Error, Result, Timestamp},
+    config::Settings,
     jobs::{Answers, Question, Questions},
     plans::{self, Holder, PlanEvent, TaskId, update},
-    service::{Attempt, Outlook, Service, State, Tx, Wait, operation as op},
+    service::{AnyWait, Attempt, Outlook, Service, State, Tx, Wait, operation as op},
 };
 
 /// The key of its one question.
 const APPROVAL: &str = "approval";
+/// Who a task's history says closed a question that nobody answered, and with what words.
+const EXPIRED: (&str, &str) = ("taskyard", "The question expired with no answer.");
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -68,7 +72,7 @@ impl Wait for RequestApproval {
     }
 
     fn attempt(&self, _: &Service, _: &Caller, _: &mut Tx) -> Result<Attempt<Verdict>> {
-        Err(Error::new(Code::InvalidState, "request_approval runs only as an MCP task."))
+        Err(Error::new(Code::InvalidState, "The question has no answer yet."))
     }
 
     fn attempt_with(
@@ -89,5 +93,120 @@ impl Wait for RequestApproval {
         update::record_approval(&mut tx.plans(), &caller.project, &self.task_id, &by, approval)?;
         let values = json!({"approved": approved, "answered": answer.content.is_some(), "comment": comment});
         Ok(Attempt::Done(Verdict { approved, comment, guidance: service.guide(Self::NAME, values)? }))
+    }
+}
+
+/// What the tool takes: the question, and how long a plain call waits.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct AskApproval {
+    task_id: TaskId,
+    /// A yes-or-no question, with what it takes to decide.
+    #[schemars(extend("x-text" = true))]
+    question: String,
+    /// How long to wait for the board.
+    #[serde(rename = "wait_seconds", default, skip_serializing_if = "Option::is_none")]
+    wait_seconds: Option<u32>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Decision {
+    #[serde(flatten)]
+    verdict: Verdict,
+    /// True if nobody has answered yet.
+    #[serde(default)]
+    pending: bool,
+    /// While it is pending: where a person can answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    link: Option<String>,
+}
+
+/// Where a person finds the board.
+#[derive(Clone)]
+pub(crate) struct Board {
+    pub url: String,
+    /// A private file with a link that signs in. The link itself would let an agent answer.
+    pub sign_in_file: Option<String>,
+}
+
+impl Board {
+    pub fn of(settings: &Settings) -> Self {
+        Self { url: format!("{}/board", crate::http::base_url(settings)), sign_in_file: None }
+    }
+}
+
+impl AskApproval {
+    fn request(&self) -> RequestApproval {
+        RequestApproval { task_id: self.task_id.clone(), question: self.question.clone() }
+    }
+}
+
+impl Wait for AskApproval {
+    const NAME: &'static str = RequestApproval::NAME;
+
+    type Reply = Decision;
+
+    async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
+        self.request().prepare(service, caller).await.map(|_| self)
+    }
+
+    fn patience(&self) -> Option<Duration> {
+        self.wait_seconds.map(|seconds| Duration::from_secs(seconds.into()))
+    }
+
+    fn outlook(&self, _: &Caller, _: &State, _: Timestamp) -> Outlook {
+        Outlook::Ready
+    }
+
+    fn line(&self) -> Option<String> {
+        Some(json!([self.task_id, self.question.trim()]).to_string())
+    }
+
+    fn ask(&self, caller: &Caller, tx: &mut Tx) -> Result<Questions> {
+        self.request().ask(caller, tx)
+    }
+
+    fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Decision>> {
+        self.attempt_with(service, caller, &Answers::new(), tx)
+    }
+
+    fn attempt_with(
+        &self,
+        service: &Service,
+        caller: &Caller,
+        answers: &Answers,
+        tx: &mut Tx,
+    ) -> Result<Attempt<Decision>> {
+        let verdict = self.request().attempt_with(service, caller, answers, tx)?.into_reply();
+        Ok(Attempt::Done(Decision { verdict, pending: false, link: None }))
+    }
+
+    fn expire(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Option<Decision>> {
+        let (by, comment) = (EXPIRED.0.parse().map_err(Error::internal)?, Some(EXPIRED.1.to_owned()));
+        let approval = update::Approval { question: self.question.clone(), approved: false, comment: comment.clone() };
+        let by = Holder::new(by, None, None);
+        update::record_approval(&mut tx.plans(), &caller.project, &self.task_id, &by, approval)?;
+        let guidance = service.guide(Self::NAME, json!({"expired": true}))?;
+        Ok(Some(Decision { verdict: Verdict { approved: false, comment, guidance }, pending: false, link: None }))
+    }
+
+    async fn within_call(self, service: &Service, caller: &Caller) -> Result<Value> {
+        let deadline = service.wait_deadline(caller, self.patience());
+        let answer = match service.put_question(caller, <dyn AnyWait>::new(self)).await? {
+            Standing::Open(job) => service.await_answer(caller, &job, deadline).await?,
+            Standing::Closed(outcome) => Some(outcome?),
+        };
+        answer.map_or_else(|| service.still_pending(caller, &Board::of(service.settings())), Ok)
+    }
+}
+
+impl Service {
+    /// The reply of a call whose question nobody has answered yet.
+    pub(crate) fn still_pending(&self, caller: &Caller, board: &Board) -> Result<Value> {
+        let project: String = url::form_urlencoded::byte_serialize(caller.project.as_str().as_bytes()).collect();
+        let link = format!("{}#/plans/approvals?project={project}", board.url);
+        let values = json!({"pending": true, "link": link, "signInFile": board.sign_in_file});
+        let verdict = Verdict { approved: false, comment: None, guidance: self.guide(AskApproval::NAME, values)? };
+        Ok(json!(Decision { verdict, pending: true, link: Some(link) }))
     }
 }

@@ -10,7 +10,7 @@ use super::topics;
 use crate::{
     auth::Caller,
     base::{Code, Error, Result},
-    jobs::{self, Job, Progress, Stage},
+    jobs::{self, Job, Progress, Stage, Ticket},
     service::{AnyWait, Attempt, Outlook, Service, Tx, timer::Timer, wait::RETRY},
 };
 
@@ -45,10 +45,36 @@ pub fn settle(service: &Service, tx: &mut Tx) -> Result<()> {
 
 fn tick(service: &Service, tx: &mut Tx) -> Result<()> {
     for job in jobs::expire(&mut tx.jobs(), JOBS_IN_A_TICK) {
+        if !job.questions.is_empty() {
+            unanswered(service, tx, &job)?;
+        }
         serve_line_of(service, tx, &job)?;
     }
     let due = tx.state().jobs.due(tx.now()).take(JOBS_IN_A_TICK).cloned().collect();
     serve(service, tx, due).map(drop)
+}
+
+/// Lets a job's wait know that its question has expired.
+fn unanswered(service: &Service, tx: &mut Tx, job: &Job) -> Result<()> {
+    let revive = |it: &jobs::Condition| service.revive(&it.name, &serde_json::from_str(it.arguments.get()).ok()?)?.ok();
+    let Some(wait) = job.condition().and_then(revive) else { return Ok(()) };
+    let caller = caller_of(tx, job);
+    let stage = match tx.attempt(|tx| wait.expire(service, &caller, tx)) {
+        Ok(None) => return Ok(()),
+        Ok(Some(reply)) => Stage::Done(reply),
+        Err(error) => stage_of(error)?,
+    };
+    let ended = Job { stage, questions: jobs::Questions::new(), updated_at: tx.now(), ..job.clone() };
+    keep_for_ticket(tx, job, ended)
+}
+
+/// Keeps the result of a job that a plain call began, for as long as that call may come back.
+fn keep_for_ticket(tx: &mut Tx, running: &Job, ended: Job) -> Result<()> {
+    let ticket = Ticket::key_for(running).map(|key| tx.get::<Ticket>(&key)).transpose()?.flatten();
+    if let Some(Ticket { expires_at, .. }) = ticket.filter(|ticket| ticket.job == ended.id) {
+        tx.jobs().put(Job { expires_at, ..ended });
+    }
+    Ok(())
 }
 
 /// Lets the next job take the place of one that has left its line.
@@ -110,11 +136,18 @@ pub fn try_now(service: &Service, tx: &mut Tx, job: &Job, wait: &dyn AnyWait) ->
             return Ok(false);
         }
         Ok(attempt) => Stage::Done(attempt.into_reply()),
-        Err(error) if error.code == Code::Unavailable => return Err(error),
-        Err(error) if error.code == Code::InternalError => Stage::Broken(error),
-        Err(error) => Stage::Refused(error),
+        Err(error) => stage_of(error)?,
     };
     end(tx, job, stage)
+}
+
+/// How an attempt's error ends a job, unless it is worth another try.
+fn stage_of(error: Error) -> Result<Stage> {
+    match error.code {
+        Code::Unavailable => Err(error),
+        Code::InternalError => Ok(Stage::Broken(error)),
+        _ => Ok(Stage::Refused(error)),
+    }
 }
 
 fn keep_waiting(tx: &mut Tx, job: &Job, outlook: Outlook) {
@@ -127,7 +160,10 @@ fn keep_waiting(tx: &mut Tx, job: &Job, outlook: Outlook) {
 }
 
 fn end(tx: &mut Tx, job: &Job, stage: Stage) -> Result<bool> {
-    jobs::finish(&mut tx.jobs(), job, stage)?;
+    let ended = jobs::finish(&mut tx.jobs(), job, stage)?;
+    if !job.answers.is_empty() {
+        keep_for_ticket(tx, job, Job::clone(&ended))?;
+    }
     Ok(true)
 }
 

@@ -31,6 +31,18 @@ impl Feed {
         Some(News { touched, before: std::mem::replace(&mut self.state, after.clone()), after })
     }
 
+    /// The same, but a reader that has fallen behind goes on, with the news that anything may have changed.
+    pub(crate) async fn next_or_everything(&mut self) -> News {
+        let touched = self.watch.next().await;
+        let after = self.watch.state().unwrap_or_else(|| self.state.clone());
+        News { touched, before: std::mem::replace(&mut self.state, after.clone()), after }
+    }
+
+    /// The state with every commit that has been read.
+    pub(crate) fn state(&self) -> &Snapshot {
+        &self.state
+    }
+
     /// Waits until the job under `key` may have changed.
     pub async fn until_job_changes(&mut self, key: &str) {
         loop {
@@ -54,16 +66,46 @@ impl News {
         self.after.jobs.subscriptions(session).into_iter().flat_map(|subscriptions| &subscriptions.uris)
     }
 
+    pub(crate) fn state(&self) -> &Snapshot {
+        &self.after
+    }
+
+    /// The topics that may read differently now. `followed` is gone through only if anything may have changed.
+    pub(crate) fn topics<'a>(&self, followed: impl Iterator<Item = &'a Topic>) -> BTreeSet<Topic> {
+        match &self.touched {
+            Touched::Keys(keys) => topics::changed_by(keys, self),
+            Touched::Everything => followed.filter(|topic| topics::changed(topic, self)).cloned().collect(),
+        }
+    }
+
+    /// The sessions whose subscriptions changed, or `None` if any may have.
+    pub(crate) fn sessions(&self) -> Option<impl Iterator<Item = &str>> {
+        self.keys_of(Subscriptions::KIND)
+    }
+
+    /// The keys of the jobs that may have changed.
+    pub(crate) fn jobs(&self) -> BTreeSet<String> {
+        match self.keys_of(Job::KIND) {
+            Some(keys) => keys.map(str::to_owned).collect(),
+            None => self.before.jobs.jobs().chain(self.after.jobs.jobs()).map(|job| job.key()).collect(),
+        }
+    }
+
+    /// A job if it is running, and the last that memory knew of it.
+    pub(crate) fn job(&self, key: &str) -> (Option<&Arc<Job>>, Option<&Arc<Job>>) {
+        let [before, after] = [&self.before, &self.after].map(|state| state.jobs.job(Job::id_in(key)?));
+        (after, after.or(before))
+    }
+
+    fn keys_of(&self, wanted: &'static str) -> Option<impl Iterator<Item = &str>> {
+        let Touched::Keys(keys) = &self.touched else { return None };
+        Some(keys.iter().filter(move |(kind, _)| kind == wanted).map(|(_, key)| key.as_str()))
+    }
+
     /// The keys of the caller's own jobs that may have changed.
     pub fn jobs_of(&self, caller: &Caller) -> BTreeSet<String> {
-        let keys: Vec<String> = match &self.touched {
-            Touched::Keys(keys) => {
-                keys.iter().filter(|(kind, _)| kind == Job::KIND).map(|(_, key)| key.clone()).collect()
-            }
-            Touched::Everything => self.before.jobs.jobs().chain(self.after.jobs.jobs()).map(|job| job.key()).collect(),
-        };
         let prefix = Job::prefix(caller.subject());
-        keys.into_iter().filter(|key| key.starts_with(&prefix)).collect()
+        self.jobs().into_iter().filter(|key| key.starts_with(&prefix)).collect()
     }
 
     /// Whether memory alone shows that a job is none of this session's business.
@@ -82,8 +124,13 @@ impl Service {
 
     /// One of [`News::jobs_of`] as it is now, unless it is gone or cannot be read.
     pub async fn changed_job(&self, caller: &Caller, news: &News, key: &str) -> Option<Job> {
-        let job = match news.after.jobs.job(Job::id_in(key)?) {
-            Some(running) => Job::clone(running),
+        self.own_job(caller, key, news.job(key).0.map(Arc::as_ref)).await
+    }
+
+    /// The caller's job under `key`, which is `running` or else has to be fetched.
+    pub(crate) async fn own_job(&self, caller: &Caller, key: &str, running: Option<&Job>) -> Option<Job> {
+        let job = match running {
+            Some(running) => running.clone(),
             None => self.stored(caller, key).await.ok()??,
         };
         may_see(caller, &job, Reach::Own, self.now()).then_some(job)

@@ -1,6 +1,7 @@
 //! Jobs: starting one, and what its owner can do with it afterwards.
 
 mod approval;
+mod asking;
 mod engine;
 mod feed;
 mod reading;
@@ -12,6 +13,10 @@ use serde_json::value::to_raw_value;
 use uuid::Uuid;
 
 pub(super) use self::engine::{TIMER, settle};
+pub(crate) use self::{
+    approval::{AskApproval, Board},
+    asking::Standing,
+};
 pub use self::{
     approval::{RequestApproval, Verdict},
     feed::{Feed, News},
@@ -38,29 +43,13 @@ pub enum Reach {
 impl Service {
     /// Stores a job and makes its first attempt, in one commit.
     pub async fn start_job(&self, caller: &Caller, order: Order, wait: Box<dyn AnyWait>) -> Result<Job> {
-        let condition = Condition {
-            name: wait.name().to_owned(),
-            arguments: to_raw_value(&wait.to_json()?).map_err(Error::internal)?,
-            topics: wait.topics(caller),
-            line: engine::line_of(&*wait),
-            give_up_at: None,
-            look_at: None,
-        };
         // The key's first reply is a job here, so a plain call under the same key is another call.
         let mut caller = caller.clone();
         if let Some(once) = &mut caller.once {
             once.fingerprint.push_str(" as a job");
         }
         let (service, who) = (self.clone(), caller.clone());
-        self.write(&caller, move |tx| {
-            let questions = wait.ask(&who, tx)?;
-            let give_up_at = wait.patience().map(|patience| tx.now() + patience);
-            let stage = Stage::Running(Condition { give_up_at, ..condition.clone() });
-            let job = jobs::begin(&mut tx.jobs(), service.limits(), owner(&who), order.clone(), stage, questions)?;
-            engine::try_now(&service, tx, &job, &*wait)?;
-            Ok(Job::clone(&job))
-        })
-        .await
+        self.write(&caller, move |tx| Ok(Job::clone(&*begin_job(&service, tx, &who, order.clone(), &*wait)?))).await
     }
 
     /// Stores a call that was refused as a job that has ended, for a client that can only take a job.
@@ -128,6 +117,24 @@ impl Service {
         })
         .await
     }
+}
+
+/// Stores a job and makes its first attempt. It gives the job as it began.
+fn begin_job(service: &Service, tx: &mut Tx, caller: &Caller, order: Order, wait: &dyn AnyWait) -> Result<Arc<Job>> {
+    let questions = wait.ask(caller, tx)?;
+    let stage = Stage::Running(Condition {
+        name: wait.name().to_owned(),
+        arguments: to_raw_value(&wait.to_json()?).map_err(Error::internal)?,
+        topics: wait.topics(caller),
+        line: engine::line_of(wait),
+        // A question stays open for as long as its job lives.
+        give_up_at: wait.patience().filter(|_| questions.is_empty()).map(|patience| tx.now() + patience),
+        look_at: None,
+    });
+    let job = jobs::begin(&mut tx.jobs(), service.limits(), owner(caller), order, stage, questions)?;
+    engine::try_now(service, tx, &job, wait)?;
+
+    Ok(job)
 }
 
 fn parse(id: &str) -> Result<Uuid, JobError> {

@@ -1,6 +1,6 @@
 //! Which topics a commit touches.
 
-use std::collections::BTreeSet;
+use std::{borrow::Cow, collections::BTreeSet};
 
 use super::News;
 use crate::{
@@ -50,6 +50,27 @@ pub fn stirred(tx: &Tx) -> BTreeSet<Topic> {
         topics.extend(waited_on.take_while(|topic| matches!(topic, Topic::Work(_))).cloned());
     }
     topics
+}
+
+/// The topics that clients can follow and that may read differently, found from the records that were written.
+pub fn changed_by(keys: &[(Cow<'static, str>, String)], news: &News) -> BTreeSet<Topic> {
+    let (mut certain, mut possible) = (BTreeSet::new(), BTreeSet::new());
+    for (kind, key) in keys {
+        let project = || plans::split_key(key).and_then(|(project, _)| project.parse().ok());
+        match &**kind {
+            fleet::Task::KIND => {
+                certain.insert(Topic::Task(key.clone()));
+                possible.insert(Topic::Queue);
+            }
+            fleet::Renewal::KIND => certain.extend([Topic::Task(key.clone())]),
+            fleet::Schedule::KIND => certain.extend([Topic::Schedule(key.clone())]),
+            plans::Task::KIND | plans::Renewal::KIND => certain.extend(project().map(Topic::Plan)),
+            plans::Project::KIND => possible.extend(project().map(Topic::Rules)),
+            _ => {}
+        }
+    }
+    certain.extend(possible.into_iter().filter(|topic| changed(topic, news)));
+    certain
 }
 
 /// Whether a topic that clients can follow may read differently after this news.

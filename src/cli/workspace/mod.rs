@@ -1,0 +1,137 @@
+//! Which plan a `taskyard stdio` process works on: one for each git repository, or else for each folder.
+
+mod repository;
+
+use std::path::{Path, PathBuf};
+
+use aws_lc_rs::digest;
+use futures::{FutureExt, future::BoxFuture};
+use parking_lot::Mutex;
+pub(super) use repository::{Worktree, real};
+
+use super::{gui::OwnBoard, shrimp::Shrimp};
+use crate::{
+    auth::Caller,
+    base::{ProjectId, Result},
+    mcp::stdio::Workplace,
+    plans::{archive::Removal, key_prefix},
+    service::{Scan, Service, jobs::Board},
+};
+
+/// No file's path is longer, and finding where one leads takes a look at each of its parts.
+const LONGEST_PATH: usize = 4096;
+
+pub(super) struct Workspace {
+    service: Service,
+    named: Option<ProjectId>,
+    working_folder: PathBuf,
+    board: OwnBoard,
+    entered: Mutex<Entered>,
+}
+
+struct Entered {
+    caller: Caller,
+    /// The client's folder and its worktree, if the plan's paths are from the root of that.
+    place: Option<(PathBuf, Worktree)>,
+}
+
+impl Workspace {
+    pub fn new(
+        service: Service,
+        caller: Caller,
+        named: Option<ProjectId>,
+        working_folder: PathBuf,
+        board: OwnBoard,
+    ) -> Self {
+        Self { service, named, working_folder, board, entered: Mutex::new(Entered { caller, place: None }) }
+    }
+
+    /// The project for `folder`, and whether it is a subfolder's own.
+    async fn choose(&self, caller: &Caller, folder: &Path, shrimp: &Shrimp) -> Result<(ProjectId, bool)> {
+        if let Some(named) = &self.named {
+            return Ok((named.clone(), false));
+        }
+        let mut chosen = (usual_project(folder), false);
+        for (owner, is_subfolder) in owners(folder) {
+            if has_plan(&self.service, caller, &project_of(&owner)).await? {
+                chosen = (project_of(&owner), is_subfolder);
+                break;
+            }
+        }
+        Ok(match shrimp.own_project(&self.service, caller, &chosen.0).await? {
+            Some(project) => (project, false),
+            None => chosen,
+        })
+    }
+}
+
+impl Workplace for Workspace {
+    fn enter(&self, root: Option<PathBuf>) -> BoxFuture<'_, ProjectId> {
+        Box::pin(async move {
+            let folder = real(root.as_deref().unwrap_or(&self.working_folder));
+            let (mut caller, shrimp) = (self.entered.lock().caller.clone(), Shrimp::find(root.as_deref()));
+            // A guess would split the plan in two, so the call waits until the database answers.
+            let (project, is_subfolder) = loop {
+                match self.choose(&caller, &folder, &shrimp).await {
+                    Ok(chosen) => break chosen,
+                    Err(error) => tracing::warn!(cause = error.message, "cannot yet tell which project this is"),
+                }
+                tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+            };
+            tracing::info!(project = project.as_str(), folder = &*folder.to_string_lossy(), "project chosen");
+            caller.project = project.clone();
+            shrimp.adopt(&self.service, &caller).await;
+            let place = Worktree::around(&folder).filter(|_| !is_subfolder).map(|worktree| (folder, worktree));
+            *self.entered.lock() = Entered { caller, place };
+            project
+        })
+    }
+
+    fn shared_path(&self, path: &str) -> Option<String> {
+        let (folder, worktree) = self.entered.lock().place.clone()?;
+        let written = match url::Url::parse(path.trim()) {
+            Ok(url) if url.scheme() == "file" => url.to_file_path().ok()?,
+            Ok(url) if url.has_host() => return None,
+            _ if path.trim().is_empty() || path.len() > LONGEST_PATH => return None,
+            _ => PathBuf::from(path.trim()),
+        };
+        let slash = if path.trim().ends_with(['/', '\\']) { "/" } else { "" };
+        worktree.relative(&folder, &written).map(|relative| relative + slash)
+    }
+
+    fn board(&self) -> BoxFuture<'_, Option<Board>> {
+        let caller = self.entered.lock().caller.clone();
+        async move { self.board.get(&self.service, &caller).await }.boxed()
+    }
+}
+
+/// The folders whose plan `folder` would share, nearest first, and whether each is below its worktree's root.
+fn owners(folder: &Path) -> Vec<(PathBuf, bool)> {
+    let Some(Worktree { root, repository }) = Worktree::around(folder) else { return Vec::new() };
+    let inner = folder.ancestors().map_while(|above| above.strip_prefix(&root).ok());
+    inner.flat_map(|inner| [&root, &repository].map(|base| (base.join(inner), inner != ""))).collect()
+}
+
+/// Whether a project has, or has had, tasks or rules. One in which an agent only thought aloud has no plan.
+pub(super) async fn has_plan(service: &Service, caller: &Caller, project: &ProjectId) -> Result<bool> {
+    let plan = service.read(caller).await?.plans.plan(project).clone();
+    if plan.project().is_none() {
+        return Ok(false);
+    }
+    let removals = service.scan::<Removal>(caller, Scan::prefix(key_prefix(project), 1));
+    Ok(plan.counts().total > 0 || plan.rules().is_some() || !removals.await?.is_empty())
+}
+
+/// The project of a folder that has no plan of its own.
+pub(super) fn usual_project(folder: &Path) -> ProjectId {
+    project_of(&Worktree::around(&real(folder)).map_or_else(|| folder.to_owned(), |worktree| worktree.repository))
+}
+
+/// The folder's name and a digest of its real path, so that two folders of one name are two projects.
+pub(super) fn project_of(folder: &Path) -> ProjectId {
+    let folder = real(folder);
+    let digest = digest::digest(&digest::SHA256, folder.as_os_str().as_encoded_bytes());
+    let mark: String = digest.as_ref()[..5].iter().map(|byte| format!("{byte:02x}")).collect();
+    let name: String = folder.file_name().unwrap_or("root".as_ref()).to_string_lossy().chars().take(100).collect();
+    format!("{name}-{mark}").parse().expect("it has 11 to 111 characters")
+}
