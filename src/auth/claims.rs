@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::{Identity, Scopes, jwt::Jwt};
 use crate::{
     base::{Subject, TenantId, Timestamp},
-    config::OidcSettings,
+    config::{OidcSettings, ProviderSettings},
 };
 
 /// The issuer and audience of our own tokens.
@@ -69,35 +69,65 @@ impl Grant {
 
 /// Where one issuer's tokens keep what we need.
 pub struct ClaimRules {
+    /// As the settings have it. It may list several.
     audience: String,
+    audience_claims: Vec<String>,
     tenant: String,
     subject: String,
     scopes: Vec<String>,
+    scope_prefix: String,
     from_provider: bool,
 }
 
 impl ClaimRules {
     pub fn own() -> Self {
-        let (tenant, subject, scopes) = ("tenant_id".into(), "sub".into(), vec!["scope".into()]);
-        Self { audience: OWN.into(), tenant, subject, scopes, from_provider: false }
+        Self {
+            audience: OWN.into(),
+            audience_claims: vec!["aud".into()],
+            tenant: "tenant_id".into(),
+            subject: "sub".into(),
+            scopes: vec!["scope".into()],
+            scope_prefix: String::new(),
+            from_provider: false,
+        }
     }
 
-    pub fn provider(oidc: &OidcSettings, resource: &str) -> Self {
+    pub(super) fn provider(oidc: &OidcSettings, provider: &ProviderSettings, resource: &str) -> Self {
+        let scopes: Vec<_> = listed(oidc.scope_claim.as_deref().unwrap_or("scope, scp")).map(str::to_owned).collect();
+        if provider.scope_prefix.is_empty() && scopes.iter().any(|claim| claim == "realm_access.roles") {
+            tracing::warn!(
+                "any role of the realm that is named admin makes an admin here: \
+                 set oidc.scope_claim to resource_access.CLIENT.roles, or set provider.scope_prefix"
+            );
+        }
         Self {
             audience: oidc.audience.as_deref().unwrap_or(resource).into(),
+            audience_claims: listed(&provider.audience_claim).map(str::to_owned).collect(),
             tenant: oidc.tenant_claim.clone(),
             subject: oidc.subject_claim.clone(),
-            scopes: oidc.scope_claim.clone().map_or_else(|| vec!["scope".into(), "scp".into()], |claim| vec![claim]),
+            scopes,
+            scope_prefix: provider.scope_prefix.clone(),
             from_provider: true,
         }
+    }
+
+    fn is_ours(&self, audience: &str) -> bool {
+        // A client asks for the URL that it was given, which may end in a slash, or in a query that picks a project.
+        let bare = audience.split_once('?').map_or(audience, |(bare, _)| bare);
+        let is = |ours: &str| [audience, bare].iter().any(|it| it.trim_end_matches('/') == ours.trim_end_matches('/'));
+        listed(&self.audience).any(is)
+    }
+
+    /// Our name for one of the issuer's scopes or roles. Without the prefix it is another application's, unless the
+    /// prefix is our own URI: Entra wants that in a request, and leaves it out of the token.
+    fn scope<'a>(&self, written: &'a str) -> Option<&'a str> {
+        written.strip_prefix(&self.scope_prefix).or(self.scope_prefix.contains("://").then_some(written))
     }
 
     /// Who a token with a good signature stands for. Expiry is checked on each use, not here.
     pub fn identify(&self, jwt: &Jwt, now: Timestamp) -> Result<Identity, Rejection> {
         let claims = &jwt.claims;
-        // Some clients add a slash to the resource that they ask for.
-        let ours = |audience: &str| audience.trim_end_matches('/') == self.audience.trim_end_matches('/');
-        if !texts(claims.get("aud")).any(ours) {
+        if !self.audience_claims.iter().flat_map(|path| texts(find(claims, path))).any(|it| self.is_ours(it)) {
             return Err(Rejection::Audience(self.audience.clone()));
         }
         if let Some(start) = instant(claims, "nbf")?.filter(|start| *start > now + CLOCK_SKEW) {
@@ -111,13 +141,19 @@ impl ClaimRules {
         Ok(Identity {
             tenant,
             subject: name(claims, &self.subject)?,
-            scopes: Scopes::from_names(scopes),
+            scopes: Scopes::from_names(scopes.filter_map(|written| self.scope(written))),
             expires_at: instant(claims, "exp")?.ok_or_else(|| Rejection::Claim("exp".into()))?,
             token_id: Some(jwt.id()),
             issued_at: instant(claims, "iat")?,
             from_provider: self.from_provider,
         })
     }
+}
+
+/// The items of a setting that commas or spaces separate, and the whole, since one item may hold either.
+fn listed(setting: &str) -> impl Iterator<Item = &str> {
+    let items = setting.split([',', ' ']).filter(move |item| *item != setting);
+    items.chain([setting]).filter(|item| !item.is_empty())
 }
 
 /// The claim at a dotted path. A name may itself hold dots, as `https://example.com/tenant` does.

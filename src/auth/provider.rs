@@ -46,10 +46,10 @@ pub struct Provider {
 }
 
 impl Provider {
-    pub fn new(oidc: &OidcSettings, issuer: &str, resource: &str, clock: Clock) -> Result<Self> {
+    pub fn new(oidc: &OidcSettings, issuer: &str, rules: ClaimRules, clock: Clock) -> Result<Self> {
         Ok(Self {
             issuer: issuer.into(),
-            rules: ClaimRules::provider(oidc, resource),
+            rules,
             jwks_url: oidc.jwks_url.clone(),
             max_age: Duration::from_secs(oidc.keys_max_age_seconds),
             min_refetch: Duration::from_secs(oidc.keys_min_refetch_seconds),

@@ -13,7 +13,10 @@ use super::{
     jwt::{Jwt, Key},
     provider::{KeySet, Provider},
 };
-use crate::{base::Clock, config::OidcSettings};
+use crate::{
+    base::Clock,
+    config::{OidcSettings, ProviderSettings},
+};
 
 const CACHED_TOKENS: usize = 50_000;
 
@@ -38,7 +41,19 @@ pub struct Verifier {
 impl Verifier {
     /// `resource` is the public URL of `/mcp`.
     pub fn new(secrets: Option<&Secrets>, oidc: &OidcSettings, resource: &str, clock: Clock) -> anyhow::Result<Self> {
-        let provider = oidc.issuer.as_ref().map(|issuer| Provider::new(oidc, issuer, resource, clock.clone()));
+        Self::for_provider(secrets, oidc, &ProviderSettings::default(), resource, clock)
+    }
+
+    /// The same, for a provider whose tokens differ from the plain form.
+    pub(crate) fn for_provider(
+        secrets: Option<&Secrets>,
+        oidc: &OidcSettings,
+        provider: &ProviderSettings,
+        resource: &str,
+        clock: Clock,
+    ) -> anyhow::Result<Self> {
+        let rules = || ClaimRules::provider(oidc, provider, resource);
+        let provider = oidc.issuer.as_ref().map(|issuer| Provider::new(oidc, issuer, rules(), clock.clone()));
         Ok(Self {
             own_keys: secrets.map(Secrets::keys).transpose()?.unwrap_or_default(),
             own_rules: ClaimRules::own(),

@@ -4,9 +4,14 @@ use serde::Deserialize;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[expect(dead_code)]
 pub(crate) struct ProviderSettings {
     pub scope_prefix: String,
     pub advertised_scopes: Vec<String>,
     pub audience_claim: String,
+}
+
+impl Default for ProviderSettings {
+    fn default() -> Self {
+        Self { scope_prefix: String::new(), advertised_scopes: Vec::new(), audience_claim: "aud".into() }
+    }
 }

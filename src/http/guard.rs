@@ -10,7 +10,7 @@ use axum::{
 use bytes::Bytes;
 use futures::StreamExt;
 use http::{
-    HeaderMap, HeaderName,
+    HeaderMap, HeaderName, Uri,
     header::{AUTHORIZATION, CONTENT_TYPE},
     request::Parts,
 };
@@ -29,7 +29,8 @@ const LAST_WORDS: Duration = Duration::from_secs(1);
 impl Edge {
     pub(super) async fn guard(&self, request: Request) -> Result<Response, Refusal> {
         let (mut head, incoming) = request.into_parts();
-        let mut caller = self.authenticate(&mut head.headers).await?;
+        let uri = head.uri.clone();
+        let mut caller = self.authenticate(&mut head.headers, &uri).await?;
         if let Some(project) = project(&head)? {
             caller.project = project;
         }
@@ -58,7 +59,7 @@ impl Edge {
         };
 
         if let Some(InsufficientScope(access)) = response.extensions().get() {
-            response = self.challenges.insufficient_scope(&caller, *access).into_response();
+            response = self.challenges.insufficient_scope(&caller, *access, &uri).into_response();
         }
         if let Some(trace) = &mut trace {
             trace.set_status(response.status());
@@ -70,13 +71,13 @@ impl Edge {
     }
 
     /// Takes the token out of the request, so that nothing further in can log it.
-    async fn authenticate(&self, headers: &mut HeaderMap) -> Result<Caller, Refusal> {
+    async fn authenticate(&self, headers: &mut HeaderMap, uri: &Uri) -> Result<Caller, Refusal> {
         let header = headers.remove(AUTHORIZATION);
         let caller = match header.as_ref().and_then(bearer) {
             Some(token) => self.verifier.authenticate(token).await,
             None => Err(Rejection::Missing),
         };
-        caller.map_err(|rejection| self.challenges.unauthorized(rejection))
+        caller.map_err(|rejection| self.challenges.unauthorized(rejection, uri))
     }
 
     /// Counts a stream against its tenant, and ends it with its token or the process.

@@ -234,3 +234,107 @@ async fn with_no_secret_a_session_still_crosses_replicas_and_our_own_tokens_do_n
     assert_eq!(in_session(&trust.yard).await.status, 404);
     assert_eq!(post(&second, trust.own.token(), "ping").send().await.status, 401);
 }
+
+/// The settings under a provider's heading in the manual, but for the issuer.
+async fn recipe(provider: &str) -> Trust {
+    let (_, section) = include_str!("../../docs/identity.md").split_once(&format!("#### {provider}\n")).unwrap();
+    let file: toml_edit::DocumentMut = section.split("```").nth(1).unwrap().trim_start_matches("toml").parse().unwrap();
+    let mut settings = Vec::new();
+    for (table, keys) in file.iter() {
+        for (key, value) in keys.as_table().unwrap().iter().filter(|(key, _)| *key != "issuer") {
+            let list = value.as_array().map(|items| items.iter().filter_map(|it| it.as_str()).collect::<Vec<_>>());
+            settings.push((
+                format!("{table}.{key}"),
+                list.map_or_else(|| value.as_str().unwrap().into(), |it| it.join(",")),
+            ));
+        }
+    }
+    Trust::new(&settings.iter().map(|(key, value)| (&**key, &**value)).collect::<Vec<_>>()).await
+}
+
+impl Trust {
+    /// The tenant, subject and scopes that a token stands for.
+    async fn reads(&self, claims: Value) -> Value {
+        let session = self.with(claims).request("GET", "/api/session").send().await.json().await["data"].take();
+        json!([session["tenant"], session["subject"], session["scopes"]])
+    }
+
+    async fn metadata(&self, ending: &str) -> Value {
+        self.yard.request("GET", &format!("/.well-known/oauth-protected-resource{ending}")).send().await.json().await
+    }
+
+    /// The challenge to a token that may not create a task.
+    async fn challenge(&self, claims: Value) -> String {
+        let call = json!({"name": "task_create_task", "arguments": new_task()});
+        self.with(claims).rpc_request("tools/call", call).send().await.header("www-authenticate").to_owned()
+    }
+}
+
+#[tokio::test]
+async fn under_keycloaks_recipe_only_the_clients_own_roles_count() {
+    let trust = recipe("Keycloak").await;
+    let token = json!({
+        "aud": ["taskyard", "account"], "azp": "editor", "typ": "Bearer", "scope": "openid profile admin",
+        "realm_access": {"roles": ["admin", "offline_access"]},
+        "resource_access": {"taskyard": {"roles": ["plans:plan"]}, "wiki": {"roles": ["admin"]}},
+    });
+    assert_eq!(trust.reads(token.clone()).await, json!(["acme", "ada", ["plans:plan"]]));
+    assert_eq!(trust.metadata("/mcp").await["scopes_supported"], json!(["openid"]));
+    assert!(trust.challenge(token).await.contains(r#"scope="openid","#));
+
+    let prefixed = Trust::new(&[("oidc.scope_claim", "realm_access.roles"), ("provider.scope_prefix", "yard-")]).await;
+    let roles = json!({"realm_access": {"roles": ["admin", "yard-fleet:work"]}});
+    assert_eq!(prefixed.reads(roles).await[2], json!(["fleet:work"]));
+}
+
+#[tokio::test]
+async fn under_entras_recipe_people_have_scopes_and_daemons_have_roles() {
+    let trust = recipe("Microsoft Entra ID").await;
+    let usual = json!({"aud": "APPLICATION-ID", "tid": "directory", "oid": "object", "ver": "2.0"});
+    let person = changed(usual.clone(), json!({"scp": "plans:read plans:plan", "roles": ["fleet:read"]}));
+    let expected = json!(["directory", "object", ["fleet:read", "plans:read", "plans:plan"]]);
+    assert_eq!(trust.reads(person).await, expected);
+    let daemon = changed(usual, json!({"roles": ["fleet:work"], "idtyp": "app"}));
+    assert_eq!(trust.reads(daemon.clone()).await[2], json!(["fleet:work"]));
+    assert_eq!(trust.metadata("/mcp").await["scopes_supported"][0], "api://taskyard/fleet:read");
+    assert!(trust.challenge(daemon).await.contains(r#"scope="api://taskyard/fleet:work api://taskyard/fleet:manage""#));
+}
+
+#[tokio::test]
+async fn under_cognitos_recipe_a_token_with_no_aud_counts_only_from_a_listed_client() {
+    let trust = recipe("Amazon Cognito").await;
+    let scope = "taskyard/fleet:work wiki/admin admin aws.cognito.signin.user.admin";
+    let from = |client| json!({"aud": null, "sub": client, "client_id": client, "token_use": "access", "scope": scope});
+    for client in ["EDITORS-CLIENT-ID", "ROBOTS-CLIENT-ID"] {
+        assert_eq!(trust.reads(from(client)).await, json!(["acme", client, ["fleet:work"]]));
+    }
+    let id_token = json!({"aud": "EDITORS-CLIENT-ID", "token_use": "id"});
+    for refused in [from("WIKI-CLIENT-ID"), from(""), id_token] {
+        assert_eq!(status(&trust.with(refused)).await, 401);
+    }
+    assert_eq!(trust.metadata("/mcp").await["scopes_supported"][1], "taskyard/fleet:work");
+}
+
+#[tokio::test]
+async fn auth0s_and_oktas_recipes_read_their_tokens() {
+    let audiences = [RESOURCE, "https://example.eu.auth0.com/userinfo"];
+    let auth0 = json!({"aud": audiences, "sub": "auth0|42", "org_id": "org_7", "scope": "openid plans:execute"});
+    assert_eq!(recipe("Auth0").await.reads(auth0).await, json!(["org_7", "auth0|42", ["plans:execute"]]));
+    let okta = json!({"sub": "ada@example.com", "cid": "0oa1", "scp": ["openid", "plans:plan"]});
+    assert_eq!(recipe("Okta").await.reads(okta).await, json!(["acme", "ada@example.com", ["plans:plan"]]));
+}
+
+#[tokio::test]
+async fn the_metadata_names_the_very_url_that_the_client_was_given() {
+    let trust = Trust::new(&[]).await;
+    for ending in ["?project=shop", "/", "/?project=my+%E5%BA%97&profile=lean"] {
+        let refused = trust.yard.request("POST", &format!("/mcp{ending}")).send().await;
+        let (_, link) = refused.header("www-authenticate").split_once("oauth-protected-resource").unwrap();
+        let resource = format!("{RESOURCE}{ending}");
+        assert_eq!(trust.metadata(link.trim_end_matches('"')).await["resource"], resource);
+        assert_eq!(status(&trust.with(json!({"aud": resource}))).await, 200);
+    }
+    assert_eq!(status(&trust.with(json!({"aud": format!("{RESOURCE}2?project=shop")}))).await, 401);
+    let misplaced = trust.yard.request("POST", "/mcp?access_token=secret").send().await;
+    assert!(misplaced.header("www-authenticate").ends_with(METADATA));
+}
