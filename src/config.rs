@@ -187,6 +187,14 @@ impl Settings {
         self.database_url.as_deref().is_some_and(|url| url.starts_with("postgres"))
     }
 
+    /// The URL under which clients find the routes, with no slash at its end.
+    pub(crate) fn base_url(&self) -> String {
+        match &self.public_url {
+            Some(url) => url[..url::Position::AfterPath].trim_end_matches('/').trim_end_matches("/mcp").to_owned(),
+            None => format!("http://{}", self.local_address()),
+        }
+    }
+
     /// Where a client on this machine reaches the service.
     pub fn local_address(&self) -> SocketAddr {
         match self.listen.ip() {

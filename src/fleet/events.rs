@@ -19,6 +19,7 @@ event_types! {
         "task.created" => TaskCreated(TaskFacts),
         "task.edited" => TaskEdited(Edited<TaskFacts>),
         "task.assigned" => TaskAssigned(TaskFacts),
+        "task.released" => TaskReleased(TaskFacts),
         "task.started" => TaskStarted(TaskFacts),
         "task.completed" => TaskCompleted(TaskFacts),
         "task.failed" => TaskFailed(TaskFacts),

@@ -16,10 +16,7 @@ const ANY: &str = "*";
 
 /// The URL under which clients find the routes, with no slash at its end.
 pub fn base_url(settings: &Settings) -> String {
-    match &settings.public_url {
-        Some(url) => url[..url::Position::AfterPath].trim_end_matches('/').trim_end_matches("/mcp").to_owned(),
-        None => format!("http://{}", settings.local_address()),
-    }
+    settings.base_url()
 }
 
 pub struct Site {

@@ -2,6 +2,7 @@
 
 mod events;
 mod job;
+mod offer;
 mod question;
 mod rules;
 mod state;
@@ -10,6 +11,7 @@ mod ticket;
 
 pub(crate) use events::JobEvent;
 pub use job::{Condition, Job, Owner, Progress, Stage, Topic};
+pub(crate) use offer::{Mark, Offer, Prize};
 pub use question::{Answer, Answers, Question, Questions};
 pub use rules::{JobError, Order, answer, begin, expire, finish, note};
 pub use state::State;

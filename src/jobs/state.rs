@@ -5,7 +5,7 @@ use std::{ops::Bound, sync::Arc};
 use imbl::{OrdMap, OrdSet};
 use uuid::Uuid;
 
-use super::{Job, Subscriptions, Topic};
+use super::{Job, Offer, Subscriptions, Topic};
 use crate::base::{Indexes, Subject, Timestamp, live_records};
 
 /// A job's place under one of its topics: the topic, the line, the job's order and its id.
@@ -20,9 +20,11 @@ pub struct State {
     due: OrdSet<(Timestamp, Uuid)>,
     sessions: OrdMap<String, Arc<Subscriptions>>,
     lapses: OrdSet<(Timestamp, String)>,
+    offers: OrdMap<Uuid, Arc<Offer>>,
+    offers_end: OrdSet<(Timestamp, Uuid)>,
 }
 
-live_records!(State: Job, Subscriptions);
+live_records!(State: Job, Subscriptions, Offer);
 
 impl State {
     pub fn job(&self, id: Uuid) -> Option<&Arc<Job>> {
@@ -75,7 +77,16 @@ impl State {
     }
 
     pub fn next_due(&self) -> Option<Timestamp> {
-        [self.due.get_min().map(|due| due.0), self.lapses.get_min().map(|lapse| lapse.0)].into_iter().flatten().min()
+        let due = [&self.due, &self.offers_end].map(|due| due.get_min().map(|due| due.0));
+        due.into_iter().chain([self.lapses.get_min().map(|lapse| lapse.0)]).flatten().min()
+    }
+
+    pub(crate) fn is_on_offer(&self, job: Uuid) -> bool {
+        self.offers.contains_key(&job)
+    }
+
+    pub(crate) fn ended_offers(&self, now: Timestamp) -> impl Iterator<Item = &Arc<Offer>> {
+        self.offers_end.iter().take_while(move |(at, _)| *at <= now).filter_map(|(_, id)| self.offers.get(id))
     }
 
     pub fn subscriptions(&self, session: &str) -> Option<&Arc<Subscriptions>> {
@@ -135,6 +146,20 @@ impl Indexes<Subscriptions> for State {
     fn remove(&mut self, key: &str) {
         if let Some(old) = self.sessions.remove(key) {
             self.lapses.remove(&(old.lapses_at, old.session.clone()));
+        }
+    }
+}
+
+impl Indexes<Offer> for State {
+    fn insert(&mut self, offer: Arc<Offer>) {
+        Indexes::<Offer>::remove(self, &offer.id.to_string());
+        self.offers_end.insert((offer.until, offer.id));
+        self.offers.insert(offer.id, offer);
+    }
+
+    fn remove(&mut self, key: &str) {
+        if let Some(old) = key.parse().ok().and_then(|id: Uuid| self.offers.remove(&id)) {
+            self.offers_end.remove(&(old.until, old.id));
         }
     }
 }

@@ -104,7 +104,9 @@ impl Endpoint {
         let (parked, token) = (attached::<Parked>(context), context.meta.get_progress_token());
         let (report, mut reports) = watch::channel(None);
         let mut meter = Meter::default();
-        let waiting = self.service.wait_for(caller, wait, move |progress| drop(report.send_replace(progress)));
+        let resting = move |progress| drop(report.send_replace(progress));
+        // From 2026-07-28 a client that gives up closes the stream, or cancels. Some older ones do neither.
+        let waiting = self.service.wait_for_client(caller, wait, !is_stateless(context), resting);
         let mut waiting = std::pin::pin!(waiting);
         loop {
             tokio::select! {

@@ -95,8 +95,12 @@ impl ServerHandler for Endpoint {
     }
 
     async fn get_task(&self, request: GetTaskParams, mut context: Context) -> Result<GetTaskResult, ErrorData> {
-        let job =
-            self.service.job(&caller(&mut context)?, &request.task_id).await.map_err(rpc_error).map_err(in_2026)?;
+        let job = self
+            .service
+            .collect_job(&caller(&mut context)?, &request.task_id)
+            .await
+            .map_err(rpc_error)
+            .map_err(in_2026)?;
         self.detailed(&job).map(GetTaskResult::new)
     }
 

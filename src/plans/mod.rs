@@ -5,6 +5,7 @@ mod error;
 mod events;
 pub mod execution;
 mod files;
+mod give_back;
 pub mod graph;
 mod holder;
 mod index;

@@ -47,6 +47,7 @@ impl Logged for FleetEvent {
                 count_lapse();
                 task("task status changed", facts, Some("lease lapsed"));
             }
+            Self::TaskReleased(facts) => task("task status changed", facts, Some("not collected")),
             Self::TaskMissed(facts) => task("task status changed", facts, Some("missed")),
             Self::TaskCompletedLate(facts) => task("task completed late", facts, None),
             Self::TasksGenerated(facts) => {

@@ -6,7 +6,7 @@ use parking_lot::RwLock;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Service, State, Tx, idempotency::Reply};
+use super::{Service, State, Tx, idempotency::Reply, jobs::offer_by_call};
 use crate::{
     auth::Caller,
     base::{Error, Result, Timestamp},
@@ -15,6 +15,8 @@ use crate::{
 
 /// How long a wait rests when its outlook was good and its attempt came to nothing all the same.
 pub(super) const RETRY: Duration = Duration::from_secs(1);
+/// The least patient host gives up on a call after five seconds. A reply that comes sooner than this is read.
+const SURELY_AWAITED: Duration = Duration::from_secs(4);
 
 pub enum Attempt<T> {
     Done(T),
@@ -202,15 +204,36 @@ impl Service {
         condition: Box<dyn AnyWait>,
         resting: impl Fn(Option<Progress>),
     ) -> Result<Value> {
+        self.wait_for_client(caller, condition, false, resting).await
+    }
+
+    /// The same, for a client that may give up and not say so. Work that it wins late is only offered to it.
+    pub(crate) async fn wait_for_client(
+        &self,
+        caller: &Caller,
+        condition: Box<dyn AnyWait>,
+        may_leave_unseen: bool,
+        resting: impl Fn(Option<Progress>),
+    ) -> Result<Value> {
+        // Under a key, the client comes back for the very reply that it missed.
+        let doubted_from = (may_leave_unseen && caller.once.is_none()).then(|| self.now() + SURELY_AWAITED);
         let condition = Arc::<dyn AnyWait>::from(condition);
         let deadline = self.wait_deadline(caller, condition.patience());
         let out_of_time = || self.now() >= deadline || self.stopping().is_cancelled();
         loop {
             let (last, retry_at) = (out_of_time(), self.now() + RETRY);
             let (service, who, waiting) = (self.clone(), caller.clone(), condition.clone());
-            let attempt = move |tx: &mut Tx| match waiting.attempt(&service, &who, &Answers::new(), tx)? {
-                Attempt::NotYet(reply) if last => Ok(Attempt::Done(reply)),
-                outcome => Ok(outcome),
+            let doubted = doubted_from.is_some_and(|from| from <= self.now());
+            let attempt = move |tx: &mut Tx| {
+                let before = doubted.then(|| tx.state().clone());
+                match (waiting.attempt(&service, &who, &Answers::new(), tx)?, before) {
+                    (Attempt::Done(mut reply), Some(before)) => {
+                        offer_by_call(&service, tx, &before, &*waiting, &who, &mut reply)?;
+                        Ok(Attempt::Done(reply))
+                    }
+                    (Attempt::NotYet(reply), _) if last => Ok(Attempt::Done(reply)),
+                    (outcome, _) => Ok(outcome),
+                }
             };
             let tried_at = if last { None } else { Some(self.read(caller).await?.position) };
             if let Attempt::Done(reply) = self.write_idempotent(caller, attempt).await? {

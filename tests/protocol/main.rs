@@ -17,5 +17,6 @@ mod stdio;
 mod subscriptions;
 mod tasks;
 mod transcript;
+mod uncollected;
 mod waiting;
 mod work;

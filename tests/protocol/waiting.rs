@@ -134,12 +134,12 @@ async fn a_task_that_is_assigned_to_a_waiting_robot_ends_its_wait() {
 }
 
 #[tokio::test]
-async fn a_claim_that_nobody_collects_goes_to_the_next_in_line_when_its_lease_ends() {
+async fn a_claim_that_was_collected_goes_to_the_next_in_line_when_its_lease_ends() {
     let (yard, acme) = yard().await;
     let (peer, task) = (Peer::new(&acme), acme.plan("only").await);
     let late = peer.start("next_task", json!({"agent": "ann", "lease_seconds": 60, "wait_seconds": 600})).await;
     let heir = peer.start("next_task", json!({"agent": "bob", "wait_seconds": 600})).await;
-    peer.cancel(&late).await;
+    peer.data(&late).await;
     assert_eq!(peer.status(&heir).await, "working");
     yard.advance(Duration::from_secs(60)).await;
     assert_eq!(peer.data(&heir).await["task"]["id"], task);

@@ -136,7 +136,7 @@ impl Subject {
             arguments["wait_seconds"] = 0.into();
         }
         let waits = can_be_job && ["timeout_seconds", "wait_seconds"].iter().any(|wait| !arguments[wait].is_null());
-        if !(waits || name == "task_wait" || tool["execution"]["taskSupport"] == "required") {
+        if !(waits || name == "task_wait" || name == "request_approval") {
             return self.client.outcome(name, arguments).await.map_or_else(|failure| failure.code, |_| "OK".into());
         }
         // As a job, since nothing here would end a plain wait.

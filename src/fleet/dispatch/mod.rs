@@ -2,6 +2,7 @@
 
 mod args;
 mod claims;
+mod give_back;
 pub(super) mod late;
 mod leases;
 pub(super) mod queue;

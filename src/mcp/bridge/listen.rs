@@ -83,16 +83,19 @@ impl Endpoint {
                     yield report;
                 }
             }
-            let running: BTreeSet<_> = jobs.into_iter().filter(Job::is_live).map(|job| job.key()).collect();
+            let running = jobs.into_iter().filter(Job::is_live);
+            let running: BTreeMap<_, _> = running.map(|job| (job.key(), job.id.to_string())).collect();
             while let Some(notices) = listener.next().await {
                 for notice in notices {
                     match notice {
                         Notice::Updated(uri) => yield notify(UPDATED, json!({"uri": uri})),
                         Notice::Job(key, job) => {
-                            if running.contains(&key)
-                                && let Some(job) = endpoint.service.own_job(&caller, &key, job.as_deref()).await
-                                && let Some(report) = about(&job)
-                            {
+                            let Some(id) = running.get(&key) else { continue };
+                            let job = match job {
+                                Some(job) => Some(Job::clone(&job)),
+                                None => endpoint.service.collect_job(&caller, id).await.ok(),
+                            };
+                            if let Some(report) = job.as_ref().and_then(about) {
                                 yield report;
                             }
                         }
@@ -124,7 +127,7 @@ impl Endpoint {
         let listener = self.relays.join(&self.service, caller, Interest::Chosen { resources, jobs: keys }).await?;
         let mut jobs = Vec::new();
         for id in ids {
-            match self.service.job(caller, &id.to_string()).await {
+            match self.service.collect_job(caller, &id.to_string()).await {
                 Ok(job) => jobs.push(job),
                 Err(error) if error.code == Code::NotFound => {}
                 Err(error) => return Err(error),

@@ -100,7 +100,7 @@ impl Endpoint {
     pub(super) async fn task_result(&self, client: &Client, id: Value, params: &Value) -> Result<Served, ErrorData> {
         let task = text(params, "taskId")?.to_owned();
         let mut feed = self.service.follow(&client.caller).await.map_err(rpc_error)?;
-        let mut job = self.service.job(&client.caller, &task).await.map_err(rpc_error)?;
+        let mut job = self.service.collect_job(&client.caller, &task).await.map_err(rpc_error)?;
         if let Some(result) = self.final_result(&id, &job) {
             return Ok(Served::One(result));
         }
@@ -119,7 +119,7 @@ impl Endpoint {
                     yield report;
                 }
                 feed.until_job_changes(&job.key()).await;
-                job = match endpoint.service.job(&caller, &task).await {
+                job = match endpoint.service.collect_job(&caller, &task).await {
                     Ok(job) => job,
                     Err(error) => {
                         yield message::failure(&id, &rpc_error(error));

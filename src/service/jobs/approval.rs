@@ -131,7 +131,7 @@ pub(crate) struct Board {
 
 impl Board {
     pub fn of(settings: &Settings) -> Self {
-        Self { url: format!("{}/board", crate::http::base_url(settings)), sign_in_file: None }
+        Self { url: format!("{}/board", settings.base_url()), sign_in_file: None }
     }
 }
 
@@ -186,7 +186,7 @@ impl Wait for AskApproval {
         let approval = update::Approval { question: self.question.clone(), approved: false, comment: comment.clone() };
         let by = Holder::new(by, None, None);
         update::record_approval(&mut tx.plans(), &caller.project, &self.task_id, &by, approval)?;
-        let guidance = service.guide(Self::NAME, json!({"expired": true}))?;
+        let guidance = service.guide(Self::NAME, json!({"approved": false, "answered": false, "expired": true}))?;
         Ok(Some(Decision { verdict: Verdict { approved: false, comment, guidance }, pending: false, link: None }))
     }
 
@@ -205,8 +205,8 @@ impl Service {
     pub(crate) fn still_pending(&self, caller: &Caller, board: &Board) -> Result<Value> {
         let project: String = url::form_urlencoded::byte_serialize(caller.project.as_str().as_bytes()).collect();
         let link = format!("{}#/plans/approvals?project={project}", board.url);
-        let values = json!({"pending": true, "link": link, "signInFile": board.sign_in_file});
-        let verdict = Verdict { approved: false, comment: None, guidance: self.guide(AskApproval::NAME, values)? };
+        let values = json!({"link": link, "signInFile": board.sign_in_file});
+        let verdict = Verdict { approved: false, comment: None, guidance: self.guide("approval_pending", values)? };
         Ok(json!(Decision { verdict, pending: true, link: Some(link) }))
     }
 }

@@ -6,7 +6,7 @@ use aws_lc_rs::digest;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use uuid::Uuid;
 
-use super::topics;
+use super::{offers, topics};
 use crate::{
     auth::Caller,
     base::{Code, Error, Result},
@@ -44,6 +44,7 @@ pub fn settle(service: &Service, tx: &mut Tx) -> Result<()> {
 }
 
 fn tick(service: &Service, tx: &mut Tx) -> Result<()> {
+    offers::withdraw(service, tx, JOBS_IN_A_TICK)?;
     for job in jobs::expire(&mut tx.jobs(), JOBS_IN_A_TICK) {
         if !job.questions.is_empty() {
             unanswered(service, tx, &job)?;
@@ -128,7 +129,12 @@ pub fn try_now(service: &Service, tx: &mut Tx, job: &Job, wait: &dyn AnyWait) ->
     let caller = caller_of(tx, job);
     let attempt = |tx: &mut Tx| {
         tx.act_as(caller.subject().into());
-        wait.attempt(service, &caller, &job.answers, tx)
+        let before = tx.state().clone();
+        let attempt = wait.attempt(service, &caller, &job.answers, tx)?;
+        if let Attempt::Done(reply) = &attempt {
+            offers::offer_by_job(tx, &before, job, wait, &caller, reply);
+        }
+        Ok(attempt)
     };
     let stage = match tx.attempt(attempt) {
         Ok(Attempt::NotYet(_)) if !job.is_out_of_time(tx.now()) => {

@@ -4,6 +4,7 @@ mod approval;
 mod asking;
 mod engine;
 mod feed;
+mod offers;
 mod reading;
 mod topics;
 
@@ -12,7 +13,6 @@ use std::sync::Arc;
 use serde_json::value::to_raw_value;
 use uuid::Uuid;
 
-pub(super) use self::engine::{TIMER, settle};
 pub(crate) use self::{
     approval::{AskApproval, Board},
     asking::Standing,
@@ -22,6 +22,10 @@ pub use self::{
     feed::{Feed, News},
     reading::Listing,
     topics::access_to,
+};
+pub(super) use self::{
+    engine::{TIMER, settle},
+    offers::offer_by_call,
 };
 use super::{AnyWait, Scan, Service, Tx};
 use crate::{
