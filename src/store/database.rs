@@ -154,8 +154,12 @@ impl Database {
         db.begin_migration()?;
         let (current, embedded) = (self.known_version(db)?, self.file().is_some());
         if !self.has_column(db, LEDGER, "version")? {
-            db.script(&format!("CREATE TABLE IF NOT EXISTS {PLAIN_LEDGER} (version BIGINT PRIMARY KEY)"))?;
-            db.script(&format!("CREATE VIEW {LEDGER} AS SELECT version FROM {PLAIN_LEDGER}"))?;
+            // In a schema that others may share, the plain name is left to them.
+            let table = if embedded || current > 0 { PLAIN_LEDGER } else { LEDGER };
+            db.script(&format!("CREATE TABLE IF NOT EXISTS {table} (version BIGINT PRIMARY KEY)"))?;
+            if table != LEDGER {
+                db.script(&format!("CREATE VIEW {LEDGER} AS SELECT version FROM {table}"))?;
+            }
         }
         for (version, (sqlite, postgres)) in (1..).zip(MIGRATIONS).filter(|(version, _)| *version > current) {
             db.script(if embedded { sqlite } else { postgres }).map_err(|error| {

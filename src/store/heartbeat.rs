@@ -27,8 +27,7 @@ pub(super) struct Heartbeat {
 }
 
 impl Heartbeat {
-    pub const QUERY: &str =
-        "SELECT (SELECT MAX(version) FROM migrations), beat_at, alive_until, outage_from, outage_until FROM service";
+    pub const QUERY: &str = "SELECT (SELECT MAX(version) FROM taskyard_migrations), beat_at, alive_until, outage_from, outage_until FROM service";
 
     /// Fails if a newer release has changed the schema, since this one may no longer write to it.
     pub fn from_row(row: &dyn Row) -> DbResult<Self> {

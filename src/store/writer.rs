@@ -81,7 +81,7 @@ impl Writer {
         let result: Result<()> = match outcome {
             Ok(()) => Ok(()),
             // One bad command fails alone.
-            Err(Failure::RolledBack(DbError::Fault(_) | DbError::Full(_))) if size > 1 => {
+            Err(Failure::RolledBack(DbError::Fault(_) | DbError::Full(_) | DbError::Damaged(_))) if size > 1 => {
                 for command in groups.into_iter().flat_map(|group| group.commands) {
                     self.commit(vec![Group { tenant: command.tenant.clone(), commands: vec![command] }]);
                 }

@@ -65,3 +65,33 @@ async fn a_table_whose_name_we_need_is_refused_with_the_way_out() {
     assert!(complaint.contains("\"tenants\" already exists") && complaint.contains("schema of its own"), "{complaint}");
     try_url(&format!("{url}?options=-csearch_path%3Dyard"), &[]).unwrap();
 }
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL's server programs"]
+async fn another_applications_migrations_table_is_left_alone_whichever_came_first() {
+    let database = Cluster::started();
+    let url = cluster::url(database.port);
+    let sql = cluster::connect(&url).await;
+    for (schema, columns, row) in [
+        ("laravel", "id SERIAL, migration TEXT", "1, 'create_users'"),
+        ("dated", "version BIGINT", "20240101"),
+        ("counted", "version BIGINT", "1"),
+    ] {
+        let theirs =
+            format!("CREATE TABLE {schema}.migrations ({columns}); INSERT INTO {schema}.migrations VALUES ({row})");
+        sql.batch_execute(&format!("CREATE SCHEMA {schema}; {theirs}")).await.unwrap();
+
+        let replica = cluster::replica(&format!("{url}?options=-csearch_path%3D{schema}")).await;
+        create_task(&replica.client("acme", "admin").await, "lobby").await;
+
+        replica.run(&["check"]).await;
+        assert_eq!(sql.query(&format!("SELECT FROM {schema}.migrations"), &[]).await.unwrap().len(), 1);
+    }
+
+    let replica = cluster::replica(&url).await;
+    // Finding no version, the first release would migrate from the start, and so refuse to run.
+    assert!(sql.query_one(FENCE, &[]).await.is_err());
+    assert!(sql.batch_execute(include_str!("../../migrations/postgres/0001_records.sql")).await.is_err());
+    sql.batch_execute("CREATE TABLE migrations (name TEXT)").await.unwrap();
+    create_task(&replica.client("acme", "admin").await, "lobby").await;
+}
