@@ -109,7 +109,7 @@ fn about(state: &State, job: &Job, arguments: &Value) -> Option<About> {
         return Some(About { id: id.to_owned(), name: task.name.clone() });
     }
     let id = arguments["task_id"].as_str()?;
-    let zone = &state.fleet.task(id.parse().ok()?)?.zone_id;
+    let zone = &state.fleet.packed_task(id.parse().ok()?)?.zone_id;
     let name = state.fleet.zone(zone).map_or(zone.as_str(), |zone| &zone.name);
     Some(About { id: id.to_owned(), name: name.to_owned() })
 }

@@ -26,7 +26,7 @@ fn next_due(service: &Service, state: &State, _: Timestamp) -> Option<Timestamp>
 
 fn tick(service: &Service, tx: &mut Tx) -> Result<()> {
     sweep(service, tx)?;
-    fleet::expire(&mut tx.fleet());
+    fleet::expire_packed(&mut tx.fleet());
     generate(service, tx)
 }
 

@@ -61,7 +61,7 @@ impl Service {
         let (state, typed) = (self.read(caller).await?, typed.trim().to_lowercase());
         let ids: Box<dyn Iterator<Item = String>> = match listing {
             Listing::Tasks => {
-                let unfinished = state.fleet.active_tasks().chain(state.fleet.pending(&[], Timestamp::MAX));
+                let unfinished = state.fleet.packed_active().chain(state.fleet.packed_pending(&[], Timestamp::MAX));
                 Box::new(unfinished.map(|task| task.task_id.to_string()))
             }
             Listing::Schedules => Box::new(state.fleet.schedules().map(|schedule| schedule.schedule_id.to_string())),

@@ -78,7 +78,10 @@ pub fn changed(topic: &Topic, News { touched, before, after }: &News) -> bool {
     match topic {
         Topic::Queue | Topic::Work(_) | Topic::Robot(_) => {
             let waits = |state: &State, key: &str| {
-                key.parse().ok().and_then(|id| state.fleet.task(id)).is_some_and(|task| task.status == Status::Pending)
+                key.parse()
+                    .ok()
+                    .and_then(|id| state.fleet.packed_task(id))
+                    .is_some_and(|task| task.status == Status::Pending)
             };
             before.fleet.count(Status::Pending) != after.fleet.count(Status::Pending)
                 || touched.any(|kind, key| kind == fleet::Task::KIND && waits(after, key))
