@@ -165,7 +165,31 @@ impl Connection {
         self.send(client, method, "", params).await?.require(r#""result":"#).with_context(|| method.to_owned())
     }
 
+    /// Subscribes a stateless client to resources. What it is told after that is left unread.
+    pub async fn listen(&mut self, client: &Client, uris: &[String]) -> Result<()> {
+        let params =
+            format!(r#"{{"notifications":{{"resourceSubscriptions":{}}}{STATELESS_META}}}"#, Value::from(uris));
+        self.write(client, "subscriptions/listen", "", params).await?;
+        self.received.clear();
+        let last = uris.last().context("Nothing to listen to")?;
+        while memmem::find(&self.received, last.as_bytes()).is_none() {
+            patiently(self.read_more()).await.with_context(|| String::from_utf8_lossy(&self.received).into_owned())?;
+        }
+        Ok(())
+    }
+
+    /// The status of `/ready`.
+    pub async fn ready(&mut self) -> Result<u16> {
+        self.stream.write_all(b"GET /ready HTTP/1.1\r\nhost: localhost\r\n\r\n").await?;
+        Ok(patiently(self.receive()).await?.status)
+    }
+
     async fn send(&mut self, client: &Client, method: &str, name: &str, params: impl Display) -> Result<Reply<'_>> {
+        self.write(client, method, name, params).await?;
+        patiently(self.receive()).await
+    }
+
+    async fn write(&mut self, client: &Client, method: &str, name: &str, params: impl Display) -> Result<()> {
         self.id += 1;
         self.message.clear();
         write!(self.message, r#"{{"jsonrpc":"2.0","id":{},"method":"{method}","params":{params}}}"#, self.id)?;
@@ -177,8 +201,7 @@ impl Connection {
         }
         write!(request, "content-length: {}\r\n\r\n", self.message.len())?;
         request.extend_from_slice(&self.message);
-        self.stream.write_all(request).await?;
-        patiently(self.receive()).await
+        Ok(self.stream.write_all(request).await?)
     }
 
     async fn receive(&mut self) -> Result<Reply<'_>> {

@@ -49,6 +49,9 @@ struct Options {
     /// The load to hold: the first whose name has this text
     #[arg(long, value_name = "TEXT", requires = "hold")]
     load: Option<String>,
+    /// For limits: the rows to run [default: all]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    row: Vec<scenarios::Row>,
     #[arg(long, hide = true)]
     serve: Option<baselines::Native>,
     /// Cargo passes it for `cargo bench`, and not for `cargo test --all-targets`.
@@ -117,6 +120,9 @@ async fn run(bench: &Bench) -> Result<ExitCode> {
                 println!("### {name}\n\n{tables}");
                 if bench.options.write {
                     report::replace(&repository("docs/performance.md"), &name, &tables)?;
+                }
+                if report.has_failures {
+                    exit = ExitCode::FAILURE;
                 }
                 if bench.options.hold.is_some() {
                     eprintln!("{name}: nothing was held. Give --load a part of a name in the load column.");

@@ -43,7 +43,20 @@ impl Meter {
 
     /// The resident set of the main process, in bytes.
     pub fn memory(&self) -> Result<f64> {
-        let kibibytes = status(self.pid, "VmRSS").and_then(|size| size.strip_suffix(" kB")?.parse::<f64>().ok());
+        self.bytes("VmRSS")
+    }
+
+    /// The most that it has been, since the start or [`Meter::forget_peak`].
+    pub fn peak_memory(&self) -> Result<f64> {
+        self.bytes("VmHWM")
+    }
+
+    pub fn forget_peak(&self) -> Result<()> {
+        Ok(fs::write(format!("/proc/{}/clear_refs", self.pid), "5")?)
+    }
+
+    fn bytes(&self, field: &str) -> Result<f64> {
+        let kibibytes = status(self.pid, field).and_then(|size| size.strip_suffix(" kB")?.parse::<f64>().ok());
         Ok(kibibytes.context("The server is gone")? * 1024.0)
     }
 }

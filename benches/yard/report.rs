@@ -70,10 +70,14 @@ pub enum Target {
 pub struct Report {
     targets: Vec<[String; 6]>,
     loads: Vec<[String; 5]>,
+    /// The rows of `limits`, which has a table of its own.
+    pub trials: Vec<[String; 7]>,
     notes: Vec<String>,
+    /// Whether some of the work broke, though the rest has figures.
+    pub has_failures: bool,
 }
 
-fn verdict(met: bool) -> String {
+pub fn verdict(met: bool) -> String {
     if met { "met" } else { "**missed**" }.into()
 }
 
@@ -129,8 +133,11 @@ impl Report {
     pub fn markdown(&self) -> String {
         let targets = table(["work", "baseline", "taskyard", "ratio", "target", "result"], &self.targets);
         let loads = table(["load", "throughput", "p50", "p99", "server CPU each"], &self.loads);
+        let head =
+            ["row", "database", "the tenant's work", "peak memory", "neighbour's worst wait", "refused", "result"];
+        let trials = table(head, &self.trials);
         let notes = self.notes.iter().cloned().chain([machine()]).map(|note| note + "\n");
-        targets.into_iter().chain(loads).chain(notes).collect::<Vec<_>>().join("\n")
+        targets.into_iter().chain(loads).chain(trials).chain(notes).collect::<Vec<_>>().join("\n")
     }
 }
 

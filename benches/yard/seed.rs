@@ -38,6 +38,8 @@ const SAMPLES: usize = 10_000;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tasks {
     Pending,
+    /// Pending, and made by hand for a window that has passed.
+    Late,
     Finished,
 }
 
@@ -113,7 +115,7 @@ impl Yard {
     }
 }
 
-async fn fill(service: &Service, tasks: Tasks, size: usize) -> Result<Vec<String>> {
+pub async fn fill(service: &Service, tasks: Tasks, size: usize) -> Result<Vec<String>> {
     let (caller, mut ids) = (Caller::local(TENANT.parse()?, "bench".parse()?, Scopes::ADMIN), Vec::new());
     for first in (0..size).step_by(BATCH) {
         let (batch, own) = (first..size.min(first + BATCH), service.clone());
@@ -129,6 +131,13 @@ fn add(tx: &mut Tx, limits: &Limits, tasks: Tasks, batch: Range<usize>, size: us
         let due = Timestamp::from_millis(MONTH_START_MILLIS) + Duration::from_hours(30 * 24) / size as u32 * n as u32;
         let arguments = match tasks {
             Tasks::Pending => pending_task(n),
+            Tasks::Late => json!({
+                "zone_id": format!("zone-{}", n % ZONES),
+                "task_type": "routine",
+                "scheduled_start": due,
+                "scheduled_end": due + Duration::from_hours(1),
+                "estimated_duration": 30,
+            }),
             Tasks::Finished => {
                 json!({"zone_id": format!("zone-{}", n % ZONES), "task_type": "routine", "scheduled_start": due})
             }

@@ -6,6 +6,7 @@ mod events;
 mod flood;
 mod get;
 mod jobs;
+mod limits;
 mod memory;
 mod plans;
 mod postgres;
@@ -19,6 +20,7 @@ mod tools;
 use anyhow::Result;
 use clap::ValueEnum;
 
+pub use self::limits::Row;
 use crate::{Bench, report::Report};
 
 /// In the order that they run.
@@ -52,6 +54,8 @@ pub enum Scenario {
     Claim,
     /// Reads and claims as the store grows tenfold
     Scale,
+    /// One tenant at its limits beside a small one, in 1 GiB and on both databases
+    Limits,
     /// Memory over ten minutes of steady work
     Soak,
 }
@@ -83,6 +87,7 @@ impl Scenario {
             Self::Memory => memory::run(bench, report).await,
             Self::Claim => claim::run(bench, report).await,
             Self::Scale => scale::run(bench, report).await,
+            Self::Limits => limits::run(bench, report).await,
             Self::Soak => soak::run(bench, report).await,
         }?;
         Ok(whole)
