@@ -1,6 +1,7 @@
 //! The settings. `config/default.toml` gives the defaults and explains each.
 
 mod layers;
+mod memory;
 mod provider;
 mod space;
 mod values;
@@ -17,7 +18,7 @@ use serde::Deserialize;
 use url::Url;
 
 use self::layers::Layers;
-pub(crate) use self::provider::ProviderSettings;
+pub(crate) use self::{memory::MemorySettings, provider::ProviderSettings};
 pub use self::{space::SpaceSettings, values::Secret};
 use crate::base::{Limits, excerpt};
 
@@ -68,6 +69,7 @@ pub struct Settings {
     pub space: SpaceSettings,
     pub limits: Limits,
     pub(crate) events: EventSettings,
+    pub(crate) memory: MemorySettings,
     pub(crate) provider: ProviderSettings,
     /// What was odd in the settings and yet no reason to refuse them, for the log once it is open.
     #[serde(skip)]

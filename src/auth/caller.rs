@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Instant};
 
 use super::{Access, Scopes};
-use crate::base::{Code, Error, ProjectId, Result, Subject, TenantId, Timestamp};
+use crate::base::{Code, Error, ProjectId, Result, Room, Subject, TenantId, Timestamp};
 
 /// What a checked token says.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,12 +38,21 @@ pub struct Caller {
     /// Makes the call's write happen once.
     pub once: Option<IdempotencyKey>,
     arrived: Option<Instant>,
+    /// The memory for its request's reply, if something holds that until the reply is sent.
+    pub(crate) room: Option<Room>,
 }
 
 impl Caller {
     /// For a token whose signature and claims have been checked.
     pub(super) fn authenticated(identity: Arc<Identity>) -> Self {
-        Self { identity, project: ProjectId::default(), session: None, once: None, arrived: Some(Instant::now()) }
+        Self {
+            identity,
+            project: ProjectId::default(),
+            session: None,
+            once: None,
+            arrived: Some(Instant::now()),
+            room: None,
+        }
     }
 
     /// For work that has no token because it already holds the database: the command line, stdio, and a stored

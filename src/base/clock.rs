@@ -1,44 +1,98 @@
 //! The source of time, which tests replace with one that they move.
 
-use std::time::Duration;
+use std::{
+    sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
 
 use tokio::sync::watch;
 
-use super::Timestamp;
+use super::{
+    Timestamp,
+    course::{Course, Reading},
+};
+
+/// Where the system's monotonic time is counted from.
+static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 /// The system's clock, or one that moves only when told to. Clones share their time.
 #[derive(Clone, Debug, Default)]
-pub struct Clock(Option<watch::Sender<Timestamp>>);
+pub struct Clock {
+    manual: Option<watch::Sender<Reading>>,
+    ahead: Duration,
+    /// Only a service's own clock has one.
+    course: Option<Arc<Mutex<Course>>>,
+}
 
 impl Clock {
     pub fn system() -> Self {
-        Self(None)
+        Self::default()
     }
 
     pub fn manual(start: Timestamp) -> Self {
-        Self(Some(watch::Sender::new(start)))
+        Self { manual: Some(watch::Sender::new(Reading { wall: start.millis(), elapsed: 0 })), ..Self::default() }
+    }
+
+    /// The clock of another machine, which is set wrong.
+    pub fn ahead_by(&self, error: Duration) -> Self {
+        Self { manual: self.manual.clone(), ahead: self.ahead + error, course: None }
+    }
+
+    /// The same clock as a service uses it: one that notices a step, and is slow to follow it. See [`Course`].
+    pub(crate) fn steadied(self) -> Self {
+        let course = self.course.clone().unwrap_or_else(|| Arc::new(Course::new(self.read(), self.asleep()).into()));
+        Self { course: Some(course), ..self }
     }
 
     pub fn is_manual(&self) -> bool {
-        self.0.is_some()
+        self.manual.is_some()
     }
 
     pub fn now(&self) -> Timestamp {
-        self.0.as_ref().map_or_else(Timestamp::from_system_clock, |manual| *manual.borrow())
+        match self.course() {
+            Some(mut course) => course.now(|| self.read(), || self.asleep()),
+            None => self.wall(),
+        }
     }
 
-    /// Moves a manual clock and wakes whoever sleeps on it.
+    /// What the machine's own clock says, right or wrong.
+    pub(crate) fn wall(&self) -> Timestamp {
+        Timestamp::from_millis(self.read().wall)
+    }
+
+    /// Notes an instant that is known to have come.
+    pub(crate) fn trust(&self, instant: Timestamp) {
+        self.course().into_iter().for_each(|mut course| course.trust(instant));
+    }
+
+    /// Goes by the database's clock, which is `offset` milliseconds ahead of the machine's.
+    pub(crate) fn follow_database(&self, offset: i64) {
+        self.course().into_iter().for_each(|mut course| course.follow_database(offset, self.read()));
+    }
+
+    /// Moves a manual clock and wakes whoever sleeps on it. To move it forward is to let that much time pass.
     ///
     /// # Panics
     /// On the system's clock.
     pub fn set(&self, now: Timestamp) {
-        self.0.as_ref().expect("only a manual clock can be set").send_replace(now);
+        self.turn(now, |moved| moved.max(0));
+    }
+
+    /// Moves a manual clock as an operator or a time server does: at once, with no time passing.
+    ///
+    /// # Panics
+    /// On the system's clock.
+    pub fn step(&self, now: Timestamp) {
+        self.turn(now, |_| 0);
     }
 
     pub async fn sleep_until(&self, deadline: Timestamp) {
-        if let Some(manual) = &self.0 {
-            // The sender lives in `self`, so the wait cannot fail.
-            let _ = manual.subscribe().wait_for(|now| *now >= deadline).await;
+        if let Some(manual) = &self.manual {
+            let mut moves = manual.subscribe();
+            while self.now() < deadline {
+                // The sender lives in `self`, so the wait cannot fail.
+                let _ = moves.changed().await;
+            }
             return;
         }
         // Short naps follow the wall clock when it is stepped or the host is suspended.
@@ -46,4 +100,34 @@ impl Clock {
             tokio::time::sleep(deadline.since(self.now()).min(Duration::from_secs(30))).await;
         }
     }
+
+    fn turn(&self, now: Timestamp, passed: fn(i64) -> i64) {
+        let wall = (now - self.ahead).millis();
+        let manual = self.manual.as_ref().expect("only a manual clock can be set");
+        manual.send_modify(|dial| *dial = Reading { wall, elapsed: dial.elapsed + passed(wall - dial.wall) });
+    }
+
+    fn course(&self) -> Option<MutexGuard<'_, Course>> {
+        self.course.as_ref().map(|course| course.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn read(&self) -> Reading {
+        let Reading { wall, elapsed } = match &self.manual {
+            Some(manual) => *manual.borrow(),
+            None => Reading { wall: Timestamp::from_system_clock().millis(), elapsed: system_elapsed() },
+        };
+        Reading { wall: (Timestamp::from_millis(wall) + self.ahead).millis(), elapsed }
+    }
+
+    /// A figure that grows by the milliseconds that the host is suspended, which monotonic time leaves out. Only
+    /// Linux tells.
+    fn asleep(&self) -> i64 {
+        let uptime = || std::fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse::<f64>().ok();
+        let seconds = if self.is_manual() { None } else { uptime() };
+        seconds.map_or(0, |seconds| (seconds * 1000.0) as i64 - system_elapsed())
+    }
+}
+
+fn system_elapsed() -> i64 {
+    ORIGIN.elapsed().as_millis() as i64
 }

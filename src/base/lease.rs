@@ -28,6 +28,11 @@ impl Lease {
         if self.has_lapsed(outage.from) { self } else { self.renewed(outage.until) }
     }
 
+    /// With no more than its length left at `now`, for a clock that has been put back.
+    pub(crate) fn rewound(self, now: Timestamp) -> Self {
+        Self { until: self.until.min(Self::starting(now, self.seconds).until), ..self }
+    }
+
     pub(crate) fn has_lapsed(self, now: Timestamp) -> bool {
         self.until <= now
     }

@@ -55,7 +55,7 @@ impl App {
     /// Opens the database. Nothing runs in the background until [`Self::start_timers`].
     pub async fn open(settings: Arc<Settings>, clock: Clock, tools: Arc<Registry>) -> Result<Self> {
         telemetry::metrics::init();
-        let secrets = Secrets::load(&settings)?;
+        let (clock, secrets) = (clock.steadied(), Secrets::load(&settings)?);
         let site = Site::new(&settings);
         let challenges = Challenges::new(&settings);
         let verifier = Verifier::for_provider(

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::{
-    body::Body,
+    body::{Body, HttpBody},
     extract::Request,
     response::{IntoResponse, Response},
 };
@@ -18,7 +18,7 @@ use http::{
 use super::{admission::Permit, app::Edge, body, challenge::bearer, observe, refusal::Refusal, router, rpc};
 use crate::{
     auth::{Caller, InsufficientScope, Rejection},
-    base::ProjectId,
+    base::{Gauge, ProjectId, Room},
     telemetry::traces,
 };
 
@@ -42,6 +42,12 @@ impl Edge {
         let (bytes, shape) = body::read(incoming, &self.settings, &mut permit).await?;
 
         let handshake = rpc::is_handshake(&head);
+        if let Err(refusal) = body::make_room(&bytes, &shape, &self.settings, &mut permit) {
+            return match refusal {
+                Refusal::Values(_) => rpc::refuse(refusal, handshake, &bytes),
+                _ => Err(refusal),
+            };
+        }
         if let Err(refusal) = permit.charge(shape.messages) {
             drop(permit);
             pause_before_refusing().await;
@@ -51,12 +57,10 @@ impl Edge {
         permit.give_way().await;
 
         let mut trace = self.tracer.as_ref().map(|tracer| observe::trace(tracer, &head, &bytes));
-        let mut response = if rpc::is_endpoint(&head) {
-            self.mcp.serve(head, caller.clone(), bytes.clone()).await
-        } else {
-            head.extensions.insert(caller.clone());
-            router::call(&self.api, Request::from_parts(head, Body::from(bytes.clone()))).await
-        };
+        let room = self.service.room(&caller);
+        room.expect(shape.parsed_bytes());
+        caller.room = Some(room.clone());
+        let mut response = self.answer(head, &caller, &bytes, &room).await?;
 
         if let Some(InsufficientScope(access)) = response.extensions().get() {
             response = self.challenges.insufficient_scope(&caller, *access, &uri).into_response();
@@ -68,6 +72,38 @@ impl Edge {
             return self.bound_stream(response, caller, permit, trace, handshake, &bytes);
         }
         Ok(response)
+    }
+
+    /// Serves the request, with memory for its response until that has been sent. A tool makes room as it works. Any
+    /// other response is measured when it is made: if it does not fit, it is dropped and made again in its turn.
+    async fn answer(&self, head: Parts, caller: &Caller, body: &Bytes, room: &Room) -> Result<Response, Refusal> {
+        let (reads, mut head) = (rpc::only_reads(&head, body), Some(head));
+        loop {
+            let once = if reads { head.clone() } else { head.take() };
+            let response = room.host(reads, self.dispatch(once.ok_or(Refusal::Panic)?, caller, body)).await;
+            let size = response.body().size_hint().exact().map_or(0, |size| size as usize);
+            if reads && !room.try_fit(size) {
+                drop(response);
+                room.wait_for(Gauge::cost_of(size)).await.map_err(Refusal::Reply)?;
+                continue;
+            }
+            if !room.keeps_any() && !room.try_fit(size) {
+                // It may have been applied, so it is answered even if its turn does not come.
+                let _ = room.wait_for(size).await;
+            }
+            return Ok(match room.leave(size).filter(|_| size > 0) {
+                Some(held) => body::holding(response, held).await,
+                None => response,
+            });
+        }
+    }
+
+    async fn dispatch(&self, mut head: Parts, caller: &Caller, body: &Bytes) -> Response {
+        if rpc::is_endpoint(&head) {
+            return self.mcp.serve(head, caller.clone(), body.clone()).await;
+        }
+        head.extensions.insert(caller.clone());
+        router::call(&self.api, Request::from_parts(head, Body::from(body.clone()))).await
     }
 
     /// Takes the token out of the request, so that nothing further in can log it.

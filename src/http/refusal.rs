@@ -33,6 +33,13 @@ pub enum Refusal {
     BodySize(usize),
     #[error("The request's JSON is nested too deeply. The limit is {0} (limits.json_depth).")]
     Depth(usize),
+    #[error(
+        "The request's JSON has too many values to read. A long array in a field such as metadata is the usual cause: \
+         keep such data elsewhere, or send it in several calls. The limit is {0} bytes once parsed (http.buffered_bytes)."
+    )]
+    Values(usize),
+    #[error("{0}")]
+    Reply(Error),
     #[error("The request's body came too slowly. The limit is {0} seconds (http.body_timeout_seconds).")]
     SlowBody(u64),
     #[error("The request's body broke off. Send it again.")]
@@ -64,6 +71,11 @@ impl Refusal {
             Self::Project(_) => (StatusCode::BAD_REQUEST, Code::InvalidParam, "project"),
             Self::BodySize(_) => (StatusCode::PAYLOAD_TOO_LARGE, Code::LimitExceeded, "body_size"),
             Self::Depth(_) => (StatusCode::BAD_REQUEST, Code::LimitExceeded, "json_depth"),
+            Self::Values(_) => (StatusCode::PAYLOAD_TOO_LARGE, Code::LimitExceeded, "json_values"),
+            Self::Reply(Error { code: Code::Unavailable, .. }) => {
+                (StatusCode::SERVICE_UNAVAILABLE, Code::Unavailable, "busy")
+            }
+            Self::Reply(error) => (StatusCode::BAD_REQUEST, error.code, "reply_size"),
             Self::SlowBody(_) => (StatusCode::REQUEST_TIMEOUT, Code::LimitExceeded, "slow_body"),
             Self::BrokenBody => (StatusCode::BAD_REQUEST, Code::InvalidParam, "broken_body"),
             Self::Rate { .. } => (StatusCode::TOO_MANY_REQUESTS, Code::LimitExceeded, "rate"),
@@ -89,7 +101,15 @@ impl Refusal {
     }
 
     fn leaves_body_unread(&self) -> bool {
-        !matches!(self, Self::Scope { .. } | Self::Depth(_) | Self::Rate { .. } | Self::Streams(_))
+        !matches!(
+            self,
+            Self::Scope { .. }
+                | Self::Depth(_)
+                | Self::Values(_)
+                | Self::Reply(_)
+                | Self::Rate { .. }
+                | Self::Streams(_)
+        )
     }
 }
 

@@ -1,10 +1,13 @@
 //! The little that the edge knows of MCP.
 
 use axum::response::Response;
-use http::request::Parts;
+use http::{Method, request::Parts};
 
 use super::refusal::Refusal;
 use crate::mcp;
+
+/// The methods, other than a tool's call, whose answers hold what tenants wrote.
+const READING: [&str; 5] = ["resources/read", "resources/list", "prompts/get", "tasks/get", "tasks/list"];
 
 /// Whether it comes from a client of a protocol version that begins with `initialize`.
 pub fn is_handshake(head: &Parts) -> bool {
@@ -16,6 +19,16 @@ pub fn is_handshake(head: &Parts) -> bool {
 /// People paste the URL with a slash at its end, and a redirect would lose their token.
 pub fn is_endpoint(head: &Parts) -> bool {
     matches!(head.uri.path(), "/mcp" | "/mcp/")
+}
+
+/// Whether it changes nothing and calls no tool, and so can be served twice.
+pub fn only_reads(head: &Parts, body: &[u8]) -> bool {
+    if !is_endpoint(head) {
+        return head.method == Method::GET;
+    }
+    // Nearly every message is a tool's call, and is spared the parse.
+    let is_call = body.windows(12).take(128).any(|text| text == b"\"tools/call\"");
+    !is_call && READING.contains(&&*mcp::Peek::at(body).method)
 }
 
 /// A 429 ends the session of some handshake clients, so their tool calls get the refusal as a result.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::future::join_all;
 
 use super::Service;
-use crate::base::{Result, Timestamp};
+use crate::base::{Result, TenantId, Timestamp};
 
 /// How soon a watcher here learns of another process's commit.
 const WATCH_POLL: Duration = Duration::from_millis(100);
@@ -24,12 +24,14 @@ impl Service {
         self.repeat(WATCH_POLL, |service| async move {
             metrics::gauge!("taskyard_write_queue_depth").set(service.store().queued_writes() as f64);
             metrics::gauge!("taskyard_tenants_loaded").set(service.store().loaded_tenants() as f64);
+            metrics::gauge!("taskyard_live_bytes").set(service.store().live_bytes() as f64);
             service.store().poll_watched().await.map(|()| WATCH_POLL)
         });
         if self.clock().is_manual() {
             return;
         }
         self.repeat(HEARTBEAT, |service| async move { service.heartbeat(HEARTBEAT_PROMISE).await.map(|()| HEARTBEAT) });
+        self.repeat(HEARTBEAT, |service| async move { service.rewind().await.map(|()| HEARTBEAT) });
         self.repeat(DUE_POLL, |service| async move {
             let next = service.run_due().await?;
             Ok(next.map_or(DUE_POLL, |next| next.since(service.now()).min(DUE_POLL)))
@@ -69,16 +71,32 @@ impl Service {
 
     /// Does all that is due in every tenant, loaded or not, and deletes what has expired.
     pub async fn tick(&self) -> Result<()> {
+        self.rewind().await?;
         while self.run_due().await?.is_some_and(|next| next <= self.now()) {}
         self.store().purge().await
+    }
+
+    /// Commits in each tenant that a clock has left in the future, where its timers would wait until then.
+    async fn rewind(&self) -> Result<()> {
+        loop {
+            let ahead = self.store().ahead_of_time(DUE_BATCH).await?;
+            join_all(ahead.iter().map(|tenant| self.upkeep(tenant))).await.into_iter().collect::<Result<()>>()?;
+            if ahead.len() < DUE_BATCH {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Every commit starts with what is due, so an empty one is all that it takes.
+    async fn upkeep(&self, tenant: &TenantId) -> Result<()> {
+        self.store().write(tenant, self.clone(), None, |_| Ok(())).await
     }
 
     /// One bounded pass over the tenants that are due. Says when to look again.
     async fn run_due(&self) -> Result<Option<Timestamp>> {
         let (earliest, now) = (self.store().earliest_due(DUE_BATCH).await?, self.now());
         let due = earliest.iter().filter(|(_, due)| *due <= now);
-        // Every commit starts with what is due, so an empty one is all that it takes.
-        let ticks = join_all(due.map(|(tenant, _)| self.store().write(tenant, self.clone(), None, |_| Ok(())))).await;
+        let ticks = join_all(due.map(|(tenant, _)| self.upkeep(tenant))).await;
         // One tenant that fails does not slow the others down.
         if !ticks.iter().any(Result::is_ok) {
             ticks.into_iter().collect::<Result<()>>()?;

@@ -15,6 +15,7 @@ pub(crate) mod operation;
 pub mod plans;
 mod released;
 mod revocation;
+mod rewind;
 mod timer;
 mod upkeep;
 mod wait;
@@ -27,7 +28,7 @@ pub use wait::{AnyWait, Attempt, Outlook, Wait};
 pub use crate::store::{Progress, Scan, Snapshot, State, Touched, Tx, Watch};
 use crate::{
     auth::Caller,
-    base::{Clock, Limits, Page, Record, Result, Timestamp},
+    base::{Clock, Limits, Page, Record, Result, Room, Timestamp},
     config::Settings,
     store::Store,
 };
@@ -52,6 +53,7 @@ impl Service {
     pub async fn open(settings: Arc<Settings>, clock: Clock) -> anyhow::Result<Self> {
         let guidance = plans::Guidance::load(settings.guidance.language, settings.guidance.folder.as_deref())?;
         let spaces = fleet::Spaces::new(&settings.space)?;
+        let clock = clock.steadied();
         let store = Store::open(&settings, clock.clone()).await?;
         let service = Self(Arc::new(Inner {
             stopping: CancellationToken::new(),
@@ -126,6 +128,11 @@ impl Service {
     pub(crate) async fn scan_page<R: Record>(&self, caller: &Caller, scan: Scan) -> Result<Page<R, String>> {
         let size = scan.limit;
         Ok(Page::of(self.scan(caller, Scan { limit: size.saturating_add(1), ..scan }).await?, size, R::key))
+    }
+
+    /// The memory for the reply to the caller's request.
+    pub(crate) fn room(&self, caller: &Caller) -> Room {
+        caller.room.clone().unwrap_or_else(|| self.store().replies.room(caller.tenant()))
     }
 
     pub fn watch(&self, caller: &Caller) -> Watch {

@@ -1,6 +1,6 @@
 //! What each part does in a commit besides its commands.
 
-use super::{Service, State, Tx, timer::Timer};
+use super::{Service, State, Tx, rewind, timer::Timer};
 use crate::{
     base::{Outage, Result, Timestamp},
     store::Upkeep,
@@ -13,7 +13,12 @@ impl Upkeep for Service {
         each_timer(tx, |timer, tx| (timer.resume)(tx, outage))
     }
 
+    fn rewind(&self, tx: &mut Tx, from: Timestamp) -> Result<()> {
+        rewind::mend(tx, from)
+    }
+
     fn tick(&self, tx: &mut Tx) -> Result<()> {
+        rewind::set_aside(tx);
         each_timer(tx, |timer, tx| (timer.tick)(self, tx))
     }
 

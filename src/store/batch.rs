@@ -1,27 +1,57 @@
 //! The commit path: many tenants' commands in one transaction.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::{Duration, Instant},
+};
 
 use super::{
     command::Command,
     events::Retention,
-    heartbeat::Heartbeat,
+    heartbeat::{Heartbeat, SKEW},
     log::{self, Head, KnownHeads, Touched},
     records::{self, StoredRow},
     sql::{Connection, DbError, DbResult, Read, Writes},
     state::{Position, Snapshot},
     tenant::Tenant,
     tx::{Hook, Tx},
+    weights::{Bodies, Scales},
 };
-use crate::base::{Changes, Outage, RecordKey, Result, TenantId, Timestamp};
+use crate::{
+    base::{Changes, RecordKey, Result, TenantId, Timestamp},
+    config::MemorySettings,
+};
 
 /// How long a timer that made no progress waits before it runs again.
 const TIMER_RETRY: Duration = Duration::from_secs(1);
+
+/// A tenant's turn in a batch ends after the command that passes one of these. Time counts only if others are waiting.
+const TURN_TIME: Duration = Duration::from_millis(25);
+const TURN_RECORDS: usize = 2000;
+const TURN_BYTES: usize = 4 * 1024 * 1024;
 
 /// One tenant's commands, in the order they came.
 pub(super) struct Group {
     pub tenant: Arc<Tenant>,
     pub commands: Vec<Command>,
+    /// Those for which its turn had no time.
+    pub put_off: Vec<Command>,
+}
+
+impl Group {
+    pub fn of(command: Command) -> Self {
+        Self { tenant: command.tenant.clone(), commands: vec![command], put_off: Vec::new() }
+    }
+}
+
+/// What the writer brings to a batch.
+pub(super) struct Conditions<'a> {
+    pub now: Timestamp,
+    pub memory: MemorySettings,
+    pub retention: Retention,
+    /// Whether other tenants than this one wait for the writer.
+    pub has_company: &'a dyn Fn(&TenantId) -> bool,
 }
 
 pub(super) enum Failure {
@@ -38,6 +68,7 @@ struct Decision {
     after: Head,
     snapshot: Arc<Snapshot>,
     changes: Changes,
+    bodies: Bodies,
     hooks: Vec<Hook>,
 }
 
@@ -45,6 +76,9 @@ struct Decision {
 pub(super) struct Begun {
     /// The tenants that another process holds, which must be left out of the commit.
     pub held: Vec<TenantId>,
+    /// Those that another process has changed too much to catch up with here, which must be left out too.
+    pub behind: Vec<TenantId>,
+    bases: HashMap<TenantId, Arc<Snapshot>>,
     heads: KnownHeads,
     heartbeat: Option<Heartbeat>,
 }
@@ -59,19 +93,25 @@ pub(super) fn begin(db: &mut dyn Connection, groups: &[Group]) -> DbResult<Begun
             (Read::Fetch(&log::TENANTS, &keys), &mut |row| heads.add(row)),
         ],
     )?;
-    Ok(Begun { held, heads, heartbeat })
+    let (mut behind, mut bases) = (Vec::new(), HashMap::new());
+    for Group { tenant, .. } in groups.iter().filter(|group| !held.contains(&group.tenant.id)) {
+        match tenant.step_to(db, heads.of(&tenant.id).position).inspect_err(|_| db.rollback())? {
+            Some(base) => drop(bases.insert(tenant.id.clone(), base)),
+            None => behind.push(tenant.id.clone()),
+        }
+    }
+    Ok(Begun { held, behind, bases, heads, heartbeat })
 }
 
 /// Decides and commits `groups`, whose tenants `db` has locked, then shows the result to readers.
 pub(super) fn commit(
     db: &mut dyn Connection,
     begun: &Begun,
-    now: Timestamp,
-    retention: Retention,
+    conditions: &Conditions,
     groups: &mut [Group],
 ) -> Result<(), Failure> {
     let staged =
-        decide_all(db, begun, now, retention, groups).and_then(|decisions| Ok((write(db, &decisions)?, decisions)));
+        decide_all(db, begun, conditions, groups).and_then(|decisions| Ok((write(db, &decisions)?, decisions)));
     let decisions = match staged {
         Ok((true, decisions)) => decisions,
         Ok((false, decisions)) => {
@@ -104,15 +144,14 @@ pub(super) fn commit(
 fn decide_all(
     db: &mut dyn Connection,
     begun: &Begun,
-    now: Timestamp,
-    retention: Retention,
+    conditions: &Conditions,
     groups: &mut [Group],
 ) -> DbResult<Vec<Decision>> {
-    let outage = begun.heartbeat.ok_or_else(|| DbError::Fault("the table service has no row".into()))?.last_outage(now);
+    let heartbeat = begun.heartbeat.ok_or_else(|| DbError::Fault("the table service has no row".into()))?;
     let prefetched = prefetch(db, groups)?;
     let decided = groups.iter_mut().zip(prefetched).map(|(group, rows)| {
-        let head = begun.heads.of(&group.tenant.id);
-        decide(db, group, head, rows, now.max(head.committed_at), outage, retention)
+        let (head, base) = (begun.heads.of(&group.tenant.id), &begun.bases[&group.tenant.id]);
+        decide(db, group, (head, base), rows, conditions, heartbeat)
     });
     decided.collect()
 }
@@ -131,34 +170,47 @@ fn prefetch(db: &mut dyn Connection, groups: &[Group]) -> DbResult<Vec<Prefetche
 
 fn decide(
     db: &mut dyn Connection,
-    Group { tenant, commands }: &mut Group,
-    before: Head,
+    Group { tenant, commands, put_off }: &mut Group,
+    (before, base): (Head, &Snapshot),
     prefetched: Prefetched,
-    now: Timestamp,
-    outage: Outage,
-    retention: Retention,
+    &Conditions { now, memory, retention, has_company }: &Conditions,
+    heartbeat: Heartbeat,
 ) -> DbResult<Decision> {
-    let base = tenant.catch_up(db, before.position)?;
+    // Clocks that differ a little do not make a tenant's time run backwards. One that was put back does.
+    let is_put_back = before.committed_at > now + SKEW;
+    let (outage, trusted) = (heartbeat.outage_for(before, now), heartbeat.trusted(now));
+    let now = if is_put_back { now } else { now.max(before.committed_at) };
+    let began = Instant::now();
     let mut tx = Tx::new(db, &tenant.id, base.state.clone(), now);
     tx.prefetched = prefetched;
     tx.journal.edits_kept = retention.edits;
+    tx.scales = Scales::new(base.weights.clone(), memory, tenant.load.load(Relaxed));
+    tx.trusted = trusted.min(now);
 
     // Commands never see a lapsed lease or a missed slot just because the timer was late.
     let upkeep = commands[0].work.upkeep();
-    if before.position != Position::default() && before.committed_at < outage.until {
+    if is_put_back {
+        step(&mut tx, "rewind", |tx| upkeep.rewind(tx, before.committed_at));
+    }
+    if let Some(outage) = outage.filter(|_| before.position != Position::default()) {
         step(&mut tx, "resume", |tx| upkeep.resume(tx, outage));
     }
-    let was_due = before.next_due_at.is_some_and(|due| due <= now);
+    let was_due = is_put_back || before.next_due_at.is_some_and(|due| due <= now);
     if was_due {
         step(&mut tx, "tick", |tx| upkeep.tick(tx));
         step(&mut tx, "settle", |tx| upkeep.settle(tx));
     }
-    for command in commands.iter_mut() {
+    tx.scales.settle(&tx.changes);
+    let is_large = |tx: &Tx| tx.changes.len() > TURN_RECORDS || tx.scales.written > TURN_BYTES;
+    let last = commands.iter_mut().position(|command| {
         command.work.decide(&mut tx);
-    }
+        is_large(&tx) || began.elapsed() > TURN_TIME && has_company(&tenant.id)
+    });
+    *put_off = commands.split_off(last.map_or(commands.len(), |last| last + 1));
+    tenant.slow.store(is_large(&tx) || began.elapsed() > TURN_TIME, Relaxed);
     let upkeep = commands[0].work.upkeep();
     let mut after = before;
-    if !tx.changes.is_empty() || retention.events.is_some() && !tx.journal.events.is_empty() {
+    if is_put_back || !tx.changes.is_empty() || retention.events.is_some() && !tx.journal.events.is_empty() {
         step(&mut tx, "settle", |tx| upkeep.settle(tx));
         let next_due_at = upkeep.next_due(&tx.state, now);
         let era = before.era + u32::from(now < before.committed_at);
@@ -169,9 +221,10 @@ fn decide(
         after.next_due_at = next_due_at.map(|due| if due <= now { now + TIMER_RETRY } else { due });
     }
 
-    let Tx { state, changes, hooks, broken, .. } = tx;
-    let snapshot = Arc::new(Snapshot { position: after.position, state });
-    broken.map_or_else(|| Ok(Decision { tenant: tenant.clone(), before, after, snapshot, changes, hooks }), Err)
+    tx.scales.settle(&tx.changes);
+    let Tx { state, changes, hooks, broken, scales: Scales { weights, bodies, .. }, .. } = tx;
+    let snapshot = Arc::new(Snapshot { position: after.position, state, weights });
+    broken.map_or_else(|| Ok(Decision { tenant: tenant.clone(), before, after, snapshot, changes, bodies, hooks }), Err)
 }
 
 /// Upkeep that fails is undone and logged, and does not take the commands with it.
@@ -184,13 +237,14 @@ fn step(tx: &mut Tx, name: &str, work: impl FnOnce(&mut Tx) -> Result<()>) {
 /// Says whether there was anything to write.
 fn write(db: &mut dyn Connection, decisions: &[Decision]) -> DbResult<bool> {
     let mut writes = Writes::default();
-    for Decision { tenant, before, after, changes, .. } in decisions {
+    for Decision { tenant, before, after, changes, bodies, .. } in decisions {
         if after != before {
             log::push_head(&mut writes, &tenant.id, *after);
         }
-        if !changes.is_empty() {
+        if after.position != before.position {
+            log::make_room(db, &tenant.id, after.position.version, changes.len())?;
             log::push_entry(&mut writes, &tenant.id, after.position, Some(changes))?;
-            records::push_changes(&mut writes, &tenant.id, changes)?;
+            records::push_changes(&mut writes, &tenant.id, changes, bodies)?;
         }
     }
     db.write(&writes)?;
@@ -198,7 +252,7 @@ fn write(db: &mut dyn Connection, decisions: &[Decision]) -> DbResult<bool> {
 }
 
 fn publish(Decision { tenant, before, snapshot, changes, hooks, .. }: Decision) {
-    if !changes.is_empty() {
+    if snapshot.position != before.position {
         let touched = || Touched::Keys(changes.into_keys().map(|(kind, key)| (kind.into(), key)).collect());
         tenant.install(Some(before.position), &snapshot, touched);
     }

@@ -152,9 +152,12 @@ impl Reader<'_> {
     }
 
     fn chunks(&mut self, scan: Scan) -> DbResult<Vec<(Place, String)>> {
-        let placed = |(key, body): (String, String)| {
-            Ok((Place::in_key(&key).ok_or_else(|| DbError::Fault("an event's key is damaged".into()))?, body))
-        };
-        records::scan(self.db, self.tenant, Chunk::KIND, &scan, self.now)?.into_iter().map(placed).collect()
+        let mut chunks = Vec::new();
+        records::scan(self.db, self.tenant, Chunk::KIND, &scan, self.now, |key, body| {
+            let place = Place::in_key(key).ok_or_else(|| DbError::Fault("an event's key is damaged".into()))?;
+            chunks.push((place, body.to_owned()));
+            Ok(())
+        })?;
+        Ok(chunks)
     }
 }

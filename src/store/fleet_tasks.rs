@@ -6,11 +6,11 @@
 use std::{any::Any, collections::HashSet};
 
 use super::{
-    Store, Tx, fleet_measures,
+    Store, Tx, fleet_measures, records,
     sql::{Connection, DbError, DbResult, Sql, Table, Type, list},
 };
 use crate::{
-    base::{Record, Result, Stored, TenantId, Timestamp},
+    base::{Gauge, Record, Result, Stored, TenantId, Timestamp},
     fleet::{RobotId, Status, Task, TaskId, ZoneId},
 };
 
@@ -102,7 +102,13 @@ impl TaskFilter {
     }
 
     /// The keys are merged from the indexes alone, and only the page's own rows are read.
-    fn page(&self, db: &mut dyn Connection, tenant: &TenantId, limit: usize, offset: usize) -> DbResult<Vec<Task>> {
+    fn page(
+        &self,
+        db: &mut dyn Connection,
+        tenant: &TenantId,
+        (limit, offset): (usize, usize),
+        gauge: &mut Gauge,
+    ) -> DbResult<Vec<Task>> {
         let (conditions, mut params) = self.conditions(tenant);
         params.extend([offset.saturating_add(limit), limit, offset].map(Sql::from));
         let [reach, limit, offset] = [2, 1, 0].map(|back| params.len() - back);
@@ -118,7 +124,9 @@ impl TaskFilter {
             "SELECT (SELECT body FROM fleet_tasks WHERE tenant = $1 AND key = page.key)
              FROM ({merged} ORDER BY {order} LIMIT ${limit} OFFSET ${offset}) AS page ORDER BY {order}"
         );
-        db.rows(&sql, &params, |row| Ok(serde_json::from_str(&row.text(0)?)?))
+        let mut page = Vec::new();
+        db.query(&sql, &params, &mut |row| records::parse(&row.text(0)?, gauge).map(|task| page.push(task)))?;
+        Ok(page)
     }
 
     fn count(&self, db: &mut dyn Connection, tenant: &TenantId) -> DbResult<u64> {
@@ -137,7 +145,7 @@ impl Store {
         limit: usize,
         offset: usize,
     ) -> Result<Vec<Task>> {
-        self.query(id, move |db, id| filter.page(db, id, limit, offset)).await
+        self.query_gauged(id, move |db, id, gauge| filter.page(db, id, (limit, offset), gauge)).await
     }
 
     /// A page, and how many tasks match in all.
@@ -148,14 +156,29 @@ impl Store {
         limit: usize,
         offset: usize,
     ) -> Result<(Vec<Task>, u64)> {
-        self.query(id, move |db, id| {
-            db.in_snapshot(|db| Ok((filter.page(db, id, limit, offset)?, filter.count(db, id)?)))
+        self.query_gauged(id, move |db, id, gauge| {
+            db.in_snapshot(|db| Ok((filter.page(db, id, (limit, offset), gauge)?, filter.count(db, id)?)))
         })
         .await
     }
 }
 
 impl Tx<'_> {
+    /// The cancelled tasks that were due from `due_from`, and were last changed after this commit's time.
+    pub(crate) fn fleet_tasks_cancelled_later(&mut self, due_from: Timestamp) -> Result<Vec<Task>> {
+        let sql = "SELECT body FROM fleet_tasks
+                   WHERE tenant = $1 AND status = 'cancelled' AND due_at >= $2 AND updated_at > $3";
+        let (now, mut tasks) = (self.now(), Vec::new());
+        self.query(|db, tenant| {
+            db.query(sql, &[tenant.into(), due_from.into(), now.into()], &mut |row| {
+                // One that was made later still did not exist at that time, and there may be a great many.
+                tasks.extend(Some(serde_json::from_str::<Task>(&row.text(0)?)?).filter(|task| task.created_at <= now));
+                Ok(())
+            })
+        })?;
+        Ok(tasks)
+    }
+
     /// Up to `limit` tasks that were both due and finished before `cutoff`, and that this commit has not touched.
     pub fn fleet_tasks_finished_before(&mut self, cutoff: Timestamp, limit: usize) -> Result<Vec<(TaskId, Status)>> {
         let sql = "SELECT key, status FROM fleet_tasks WHERE tenant = $1

@@ -9,7 +9,7 @@ use std::{
 use super::{
     records,
     sql::{Connection, DbResult, Row, Sql, Table, Type, Verb, Writes},
-    state::{Position, Snapshot, State},
+    state::{Position, Snapshot},
 };
 use crate::base::{Changes, Replay, TenantId, Timestamp};
 
@@ -17,7 +17,26 @@ use crate::base::{Changes, Replay, TenantId, Timestamp};
 /// storage format.
 const RING: i64 = 16_384;
 /// A commit that touches more is logged without its keys, and others reload.
-const MAX_LOGGED_KEYS: usize = 10_000;
+const MAX_LOGGED_KEYS: usize = 500_000;
+/// A list of more keys than this is too large to keep for a whole turn of the ring, or to tell watchers of.
+const MANY_KEYS: usize = 10_000;
+const LONG_LIST_BYTES: usize = 512 * 1024;
+const LONG_LISTS_KEPT_FOR: i64 = 32;
+/// How many records a process that is catching up reads at a time.
+const FETCH_BATCH: usize = 1000;
+
+/// How much of the log to follow.
+#[derive(Clone, Copy)]
+pub(super) struct Reach {
+    commits: i64,
+    bytes: usize,
+}
+
+impl Reach {
+    /// What a writer can do without its other tenants noticing: a thousand records or two.
+    pub const NEAR: Self = Self { commits: 1024, bytes: 96 * 1024 };
+    pub const FAR: Self = Self { commits: RING - 1, bytes: 64 * 1024 * 1024 };
+}
 
 pub(super) static TENANTS: Table = Table {
     name: "tenants",
@@ -132,50 +151,73 @@ pub(super) fn push_entry<'a>(
     Ok(())
 }
 
-/// The tenant's state at `target`, which must be its head in the transaction that `db` has open.
-pub(super) fn catch_up(
-    db: &mut dyn Connection,
-    tenant: &TenantId,
-    from: Option<&Snapshot>,
-    target: Position,
-) -> DbResult<(Snapshot, Touched)> {
-    if let Some(from) = from
-        && let Some(changed) = changed_between(db, tenant, from.position, target)?
-    {
-        let mut state = from.state.clone();
-        let live: Vec<_> =
-            changed.iter().filter(|(_, live)| **live).map(|((k, key), _)| (tenant, &**k, &**key)).collect();
-        // What has gone goes first, or a renewal that a task has superseded would be laid over that task.
-        for ((kind, key), _) in changed.iter().filter(|(_, live)| !**live) {
-            state.replay(Replay { kind, key, body: None })?;
-        }
-        for ((_, kind, key), row) in live.iter().zip(records::fetch(db, &live)?) {
-            state.replay(Replay { kind, key, body: row.as_ref().filter(|row| row.live).map(|row| &*row.body) })?;
-        }
-        let keys = changed.into_keys().map(|(kind, key)| (kind.into(), key)).collect();
-        return Ok((Snapshot { position: target, state }, Touched::Keys(keys)));
+/// Before a commit of many records is logged, drops the lists of the earlier ones that nobody should still need.
+pub(super) fn make_room(db: &mut dyn Connection, tenant: &TenantId, version: i64, keys: usize) -> DbResult<()> {
+    if keys > MANY_KEYS {
+        let sql = "UPDATE log SET changes = NULL WHERE tenant = $1 AND version < $2
+                   AND CAST(octet_length(changes) AS BIGINT) > $3";
+        db.execute(sql, &[tenant.into(), (version - LONG_LISTS_KEPT_FOR).into(), LONG_LIST_BYTES.into()])?;
     }
-    let mut state = State::default();
-    if target != Position::default() {
-        records::each_live(db, tenant, |row| state.replay(row))?;
-    }
-    Ok((Snapshot { position: target, state }, Touched::Everything))
+    Ok(())
 }
 
-/// Whether each record that changed is live at the end, or `None` if the log cannot lead from `from` to `to`.
+/// The tenant's state at `target`, which must be its head in the transaction that `db` has open. `None` if the log
+/// does not lead there from `from`, within `reach`.
+pub(super) fn follow(
+    db: &mut dyn Connection,
+    tenant: &TenantId,
+    from: &Snapshot,
+    target: Position,
+    reach: Reach,
+) -> DbResult<Option<(Snapshot, Touched)>> {
+    let Some(changed) = changed_between(db, tenant, from.position, target, reach)? else { return Ok(None) };
+    let mut snapshot = Snapshot { position: target, state: from.state.clone(), weights: from.weights.clone() };
+    // What has gone goes first, or a renewal that a task has superseded would be laid over that task.
+    for ((kind, key), _) in changed.iter().filter(|(_, live)| !**live) {
+        snapshot.replay(Replay { kind, key, body: None })?;
+    }
+    let live: Vec<_> = changed.iter().filter(|(_, live)| **live).map(|((k, key), _)| (tenant, &**k, &**key)).collect();
+    for batch in live.chunks(FETCH_BATCH) {
+        for ((_, kind, key), row) in batch.iter().zip(records::fetch(db, batch)?) {
+            snapshot.replay(Replay { kind, key, body: row.as_ref().filter(|row| row.live).map(|row| &*row.body) })?;
+        }
+    }
+    let touched = match changed.len() {
+        ..=MANY_KEYS => Touched::Keys(changed.into_keys().map(|(kind, key)| (kind.into(), key)).collect()),
+        _ => Touched::Everything,
+    };
+    Ok(Some((snapshot, touched)))
+}
+
+/// The same from all of the tenant's live records.
+pub(super) fn load(db: &mut dyn Connection, tenant: &TenantId, target: Position) -> DbResult<Snapshot> {
+    let mut snapshot = Snapshot { position: target, ..Snapshot::default() };
+    if target != Position::default() {
+        db.be_patient()?;
+        records::each_live(db, tenant, |row| snapshot.replay(row))?;
+    }
+    Ok(snapshot)
+}
+
+/// Whether each record that changed is live at the end.
 fn changed_between(
     db: &mut dyn Connection,
     tenant: &TenantId,
     from: Position,
     to: Position,
+    reach: Reach,
 ) -> DbResult<Option<BTreeMap<(String, String), bool>>> {
-    if !(1..RING).contains(&(to.version - from.version)) {
+    if !(1..=reach.commits).contains(&(to.version - from.version)) {
         return Ok(None);
     }
     let slots: Vec<Vec<Sql>> = (from.version..=to.version).map(|v| vec![tenant.into(), (v % RING).into()]).collect();
-    let mut entries = HashMap::new();
+    let (mut entries, mut bytes) = (HashMap::new(), 0);
     db.fetch(&LOG, &slots, &mut |row| {
-        entries.insert(row.int(2)?, (row.int(3)?, row.maybe_text(4)?.map(Cow::into_owned)));
+        let version = row.int(2)?;
+        // Of the first entry, only the stamp is needed.
+        let listed = if version == from.version || bytes > reach.bytes { None } else { row.maybe_text(4)? };
+        bytes += listed.as_deref().map_or(0, str::len);
+        entries.insert(version, (row.int(3)?, listed.filter(|_| bytes <= reach.bytes).map(Cow::into_owned)));
         Ok(())
     })?;
     if from != Position::default() && entries.get(&from.version).map(|(stamp, _)| *stamp) != Some(from.stamp) {
@@ -195,4 +237,14 @@ pub(super) fn earliest_due(db: &mut dyn Connection, limit: usize) -> DbResult<Ve
     let sql = "SELECT id, next_due_at FROM tenants WHERE next_due_at IS NOT NULL ORDER BY next_due_at LIMIT $1";
     let rows = db.rows(sql, &[limit.into()], |row| Ok((row.text(0)?.parse().ok(), row.time(1)?)))?;
     Ok(rows.into_iter().filter_map(|(tenant, due)| Some((tenant?, due))).collect())
+}
+
+/// Up to `limit` tenants whose last commit is dated after `instant`.
+pub(super) fn committed_after(db: &mut dyn Connection, instant: Timestamp, limit: usize) -> DbResult<Vec<TenantId>> {
+    let sql = "SELECT id FROM tenants WHERE committed_at > $1 LIMIT $2";
+    Ok(db
+        .rows(sql, &[instant.into(), limit.into()], |row| Ok(row.text(0)?.parse().ok()))?
+        .into_iter()
+        .flatten()
+        .collect())
 }

@@ -24,6 +24,7 @@ mod sqlite;
 mod state;
 mod tenant;
 mod tx;
+mod weights;
 mod writer;
 
 pub use admin::{Imported, Progress};

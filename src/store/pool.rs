@@ -54,12 +54,14 @@ pub(super) fn query<T: Send + 'static>(
     (Box::new(query), async { result.await.unwrap_or_else(|_| Err(DbError::Fault("a query panicked".into()))) })
 }
 
-pub(super) fn serve_queries(queue: &FairQueue<Query>, mut link: Link) {
-    while let Some(queries) = queue.take(1) {
-        if catch_unwind(AssertUnwindSafe(|| queries.into_iter().for_each(|query| query(&mut link)))).is_err() {
+/// Runs as one of so many `readers`.
+pub(super) fn serve_queries(queue: &FairQueue<Query>, readers: usize, mut link: Link) {
+    let mut run = |query: Query| {
+        if catch_unwind(AssertUnwindSafe(|| query(&mut link))).is_err() {
             link.reset();
         }
-    }
+    };
+    while queue.serve_one(readers, &mut run).is_some() {}
 }
 
 type HeadRequest = (TenantId, oneshot::Sender<Result<Position>>);

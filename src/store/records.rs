@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use super::{
     fleet_tasks,
-    sql::{Connection, DbResult, Row, Sql, Table, Type, Verb, Writes},
+    sql::{Connection, DbError, DbResult, Row, Sql, Table, Type, Verb, Writes},
+    weights::Bodies,
 };
-use crate::base::{Changes, Record, Replay, TenantId, Timestamp};
+use crate::base::{Changes, Gauge, Record, Replay, TenantId, Timestamp};
 
 static TABLE: Table = Table {
     name: "records",
@@ -53,7 +54,12 @@ pub(super) fn locate<'a>(tenant: &'a TenantId, kind: &'a str, key: &'a str) -> (
     }
 }
 
-pub(super) fn push_changes<'a>(writes: &mut Writes<'a>, tenant: &'a TenantId, changes: &'a Changes) -> DbResult<()> {
+pub(super) fn push_changes<'a>(
+    writes: &mut Writes<'a>,
+    tenant: &'a TenantId,
+    changes: &'a Changes,
+    bodies: &'a Bodies,
+) -> DbResult<()> {
     for ((kind, key), record) in changes {
         let (table, mut row) = locate(tenant, kind, key);
         let Some(record) = record else {
@@ -61,7 +67,8 @@ pub(super) fn push_changes<'a>(writes: &mut Writes<'a>, tenant: &'a TenantId, ch
             continue;
         };
         let expires_at = record.expiry().filter(|_| !record.live());
-        row.extend([record.live().into(), expires_at.into(), record.to_json()?.into()]);
+        let body = bodies.get(record).map_or_else(|| record.to_json().map(Sql::from), |body| Ok(body.into()))?;
+        row.extend([record.live().into(), expires_at.into(), body]);
         if *kind == fleet_tasks::KIND {
             row.extend(fleet_tasks::columns(&**record)?);
         }
@@ -112,6 +119,7 @@ pub(super) fn get_many<R: Record>(
     tenant: &TenantId,
     keys: &[impl AsRef<str>],
     now: Timestamp,
+    gauge: &mut Gauge,
 ) -> DbResult<Vec<Option<R>>> {
     let mut places: HashMap<&str, Vec<usize>> = HashMap::new();
     keys.iter().enumerate().for_each(|(place, key)| places.entry(key.as_ref()).or_default().push(place));
@@ -124,7 +132,7 @@ pub(super) fn get_many<R: Record>(
     db.fetch(table, &wanted, &mut |row| {
         if row.maybe_time(width + 1)?.is_none_or(|end| now < end) {
             for &place in places.get(&*row.text(width - 1)?).into_iter().flatten() {
-                found[place] = Some(serde_json::from_str(&row.text(width + 2)?)?);
+                found[place] = Some(parse(&row.text(width + 2)?, gauge)?);
             }
         }
         Ok(())
@@ -132,14 +140,20 @@ pub(super) fn get_many<R: Record>(
     Ok(found)
 }
 
-/// The keys and bodies of a page.
+/// Reads a record, unless the gauge has no room for it.
+pub(super) fn parse<R: Record>(body: &str, gauge: &mut Gauge) -> DbResult<R> {
+    if gauge.hold(body) { Ok(serde_json::from_str(body)?) } else { Err(DbError::Away("no room for a reply".into())) }
+}
+
+/// Streams the keys and bodies of a page.
 pub(super) fn scan(
     db: &mut dyn Connection,
     tenant: &TenantId,
     kind: &str,
     scan: &Scan,
     now: Timestamp,
-) -> DbResult<Vec<(String, String)>> {
+    mut each: impl FnMut(&str, &str) -> DbResult<()>,
+) -> DbResult<()> {
     let mut params: Vec<Sql> = vec![tenant.into(), now.into(), scan.limit.into()];
     let mut conditions = String::new();
     let mut require = |test: &str, value: String| {
@@ -168,7 +182,7 @@ pub(super) fn scan(
         table.name,
         if scan.descending { "DESC" } else { "ASC" },
     );
-    db.rows(&sql, &params, |row| Ok((row.text(0)?.into_owned(), row.text(1)?.into_owned())))
+    db.query(&sql, &params, &mut |row| each(&row.text(0)?, &row.text(1)?))
 }
 
 /// Streams a tenant's live records.

@@ -4,7 +4,7 @@ use std::{
     hash::{BuildHasher, RandomState},
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
     thread::{self, JoinHandle},
     time::{Duration, Instant},
@@ -18,7 +18,8 @@ use super::{
     command::{self, Command},
     database::Database,
     events::Retention,
-    heartbeat, log,
+    heartbeat::{self, Heartbeat},
+    log,
     pool::{self, Heads, Link, Query},
     queue::FairQueue,
     records::{self, Scan},
@@ -29,7 +30,7 @@ use super::{
     writer::{Job, Writer},
 };
 use crate::{
-    base::{Clock, Record, RecordKey, Result, TenantId, Timestamp},
+    base::{Clock, Gauge, Record, RecordKey, ReplyBudget, Result, Room, TenantId, Timestamp},
     config::Settings,
 };
 
@@ -43,18 +44,31 @@ pub struct Store {
     heads: Heads,
     threads: Mutex<Vec<JoinHandle<()>>>,
     pub(super) failing: Arc<AtomicBool>,
+    load: Arc<AtomicUsize>,
+    pub(crate) replies: Arc<ReplyBudget>,
     clock: Clock,
+    /// Whether the clock is set by the database's.
+    on_database_time: bool,
 }
 
 impl Store {
     /// Migrates the database and starts the threads.
     pub async fn open(settings: &Settings, clock: Clock) -> anyhow::Result<Self> {
         let database = Database::new(settings)?;
-        let migrating = database.clone();
-        tokio::task::spawn_blocking(move || migrating.open().map(drop)).await??;
-
         let (embedded, capacity) = (database.file().is_some(), settings.limits.queued_writes);
+        let (clock, migrating) = (clock.steadied(), database.clone());
+        let (on_database_time, starting) = (!embedded && !clock.is_manual(), clock.clone());
+        tokio::task::spawn_blocking(move || {
+            let mut db = migrating.open()?;
+            if on_database_time {
+                heartbeat::compare_clocks(&mut *db, &starting)?;
+            }
+            anyhow::Ok(heartbeat::start(&mut *db, &starting)?)
+        })
+        .await??;
+
         let link = || Link::new(database.clone());
+        let (memory, load) = (settings.memory, Arc::<AtomicUsize>::default());
         let mut store = Self {
             tenants: DashMap::new(),
             writers: Vec::new(),
@@ -63,23 +77,29 @@ impl Store {
             heads: if embedded { Heads::Inline(link().into()) } else { Heads::Shared(FairQueue::new(capacity).into()) },
             threads: Mutex::default(),
             failing: Arc::default(),
+            replies: ReplyBudget::new(memory.reply_bytes(), memory.total_bytes(), load.clone()),
+            load,
             clock,
+            on_database_time,
         };
         for _ in 0..if embedded { 1 } else { settings.database.writers.max(1) } {
             let queue = Arc::new(FairQueue::new(capacity));
             store.writers.push(queue.clone());
             let writer = Writer {
                 queue,
+                readers: store.readers.clone(),
                 link: link(),
                 clock: store.clock.clone(),
                 retention: Retention::new(settings),
                 failing: store.failing.clone(),
+                memory,
             };
             store.spawn("writer", || writer.run())?;
         }
-        for _ in 0..settings.database.readers.max(1) {
+        let readers = settings.database.readers.max(1);
+        for _ in 0..readers {
             let (queue, link) = (store.readers.clone(), link());
-            store.spawn("reader", move || pool::serve_queries(&queue, link))?;
+            store.spawn("reader", move || pool::serve_queries(&queue, readers, link))?;
         }
         if let Heads::Shared(queue) = &store.heads {
             let (queue, link) = (queue.clone(), link());
@@ -95,7 +115,7 @@ impl Store {
     fn tenant(&self, id: &TenantId) -> Arc<Tenant> {
         let known = self.tenants.get(id).map(|tenant| tenant.clone());
         let tenant = known.unwrap_or_else(|| {
-            self.tenants.entry(id.clone()).or_insert_with(|| Tenant::new(id.clone()).into()).clone()
+            self.tenants.entry(id.clone()).or_insert_with(|| Tenant::new(id.clone(), self.load.clone()).into()).clone()
         });
         tenant.mark_used();
         tenant
@@ -129,15 +149,9 @@ impl Store {
             return Ok(snapshot);
         }
         let behind = tenant.clone();
-        self.query(&tenant.id, move |db, id| {
+        self.query(&tenant.id, move |db, _| {
             let _turn = turn;
-            db.in_snapshot(|db| {
-                if behind.position().is_none() {
-                    db.be_patient()?;
-                }
-                let head = log::head(db, id)?;
-                behind.catch_up(db, head.position)
-            })
+            behind.catch_up(db)
         })
         .await
     }
@@ -174,17 +188,16 @@ impl Store {
             return Ok(Vec::new());
         }
         let now = self.clock.now();
-        self.query(id, move |db, id| records::get_many(db, id, &keys, now)).await
+        self.query_gauged(id, move |db, id, gauge| records::get_many(db, id, &keys, now, gauge)).await
     }
 
     /// A page of stored records, live or not.
     pub async fn scan<R: Record>(&self, id: &TenantId, scan: Scan) -> Result<Vec<R>> {
         let now = self.clock.now();
-        self.query(id, move |db, id| {
-            records::scan(db, id, R::KIND, &scan, now)?
-                .iter()
-                .map(|(_, body)| Ok(serde_json::from_str(body)?))
-                .collect()
+        self.query_gauged(id, move |db, id, gauge| {
+            let mut page = Vec::new();
+            records::scan(db, id, R::KIND, &scan, now, |_, body| records::parse(body, gauge).map(|r| page.push(r)))?;
+            Ok(page)
         })
         .await
     }
@@ -203,6 +216,23 @@ impl Store {
         let (query, result) = pool::query(move |db| read(db, &owned));
         self.readers.push(Some(id), query)?;
         Ok(result.await?)
+    }
+
+    /// The same for a query whose result may be large. It stops when the gauge says so, and is run again with room.
+    pub(super) async fn query_gauged<T: Send + 'static>(
+        &self,
+        id: &TenantId,
+        read: impl Fn(&mut dyn Connection, &TenantId, &mut Gauge) -> DbResult<T> + Send + Sync + 'static,
+    ) -> Result<T> {
+        let (read, room) = (Arc::new(read), Room::current());
+        loop {
+            let (read, mut gauge) = (read.clone(), Gauge::new(room.clone()));
+            let outcome = self.query(id, move |db, id| Ok((read(db, id, &mut gauge), gauge.refused))).await?;
+            match (outcome, &room) {
+                ((_, Some(cost)), Some(room)) => room.wait_for(cost).await?,
+                ((result, _), _) => return Ok(result?),
+            }
+        }
     }
 
     pub(super) async fn query_all<T: Send + 'static>(
@@ -234,16 +264,29 @@ impl Store {
         self.query_all(move |db| log::earliest_due(db, limit)).await
     }
 
-    /// Records that this process is serving, and expects to for `promise` more.
-    pub async fn heartbeat(&self, promise: Duration) -> Result<()> {
+    /// Some of the tenants whose last commit is dated in the future. Their next one rewinds them.
+    pub(crate) async fn ahead_of_time(&self, limit: usize) -> Result<Vec<TenantId>> {
         let clock = self.clock.clone();
-        self.chore(move |db| heartbeat::beat(db, clock.now(), clock.now() + promise)).await
+        self.query_all(move |db| log::committed_after(db, clock.now() + heartbeat::SKEW, limit)).await
     }
 
-    /// Deletes the records that have expired, a batch at a time.
+    /// Records that this process is serving, and expects to for `promise` more.
+    pub async fn heartbeat(&self, promise: Duration) -> Result<()> {
+        let (clock, on_database_time) = (self.clock.clone(), self.on_database_time);
+        self.chore(move |db| {
+            if on_database_time {
+                heartbeat::compare_clocks(db, &clock)?;
+            }
+            heartbeat::beat(db, &clock, promise)
+        })
+        .await
+    }
+
+    /// Deletes the records that have surely expired, a batch at a time.
     pub async fn purge(&self) -> Result<()> {
         let now = self.clock.now();
-        while self.chore(move |db| records::purge(db, now, PURGE_BATCH)).await? == PURGE_BATCH as u64 {}
+        let trusted = self.query_all(Heartbeat::read).await?.trusted(now).min(now);
+        while self.chore(move |db| records::purge(db, trusted, PURGE_BATCH)).await? == PURGE_BATCH as u64 {}
         Ok(())
     }
 
@@ -257,6 +300,11 @@ impl Store {
 
     pub fn loaded_tenants(&self) -> usize {
         self.tenants.len()
+    }
+
+    /// What the live records of the tenants in memory weigh.
+    pub(crate) fn live_bytes(&self) -> usize {
+        self.load.load(Ordering::Relaxed)
     }
 
     pub fn queued_writes(&self) -> usize {

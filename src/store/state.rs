@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 
+use super::weights::{Weight, Weights};
 use crate::{base::Replay, fleet, jobs, plans};
 
 /// The three parts. A clone shares all its structure, which is what makes it serve as the writer's overlay.
@@ -39,6 +40,14 @@ impl Position {
 pub struct Snapshot {
     pub position: Position,
     pub(super) state: State,
+    pub(super) weights: Weights,
+}
+
+impl Snapshot {
+    pub(super) fn replay(&mut self, row: Replay<'_>) -> serde_json::Result<()> {
+        self.weights.set(Weight::of(row.kind, row.key, row.body));
+        self.state.replay(row)
+    }
 }
 
 impl Deref for Snapshot {

@@ -3,7 +3,7 @@
 use std::{
     sync::{
         Arc, OnceLock,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
     time::Instant,
 };
@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
 use super::{
-    log::{self, Touched},
+    log::{self, Reach, Touched},
     sql::{Connection, DbResult},
     state::{Position, Snapshot},
 };
@@ -35,16 +35,25 @@ pub(super) struct Tenant {
     versions: Mutex<Versions>,
     /// Held while a reader catches up, so that a crowd of them does the work once.
     pub refreshing: Arc<tokio::sync::Mutex<()>>,
+    /// The same among the reader threads, to which a writer too hands this work.
+    catching_up: Mutex<()>,
+    /// Whether its last turn on the writer was a long one.
+    pub slow: AtomicBool,
+    /// The live bytes of all the tenants in memory.
+    pub load: Arc<AtomicUsize>,
     watchers: OnceLock<broadcast::Sender<Touched>>,
     used: AtomicBool,
 }
 
 impl Tenant {
-    pub fn new(id: TenantId) -> Self {
+    pub fn new(id: TenantId, load: Arc<AtomicUsize>) -> Self {
         Self {
             id,
             versions: Mutex::default(),
             refreshing: Arc::default(),
+            catching_up: Mutex::default(),
+            slow: false.into(),
+            load,
             watchers: OnceLock::new(),
             used: true.into(),
         }
@@ -83,16 +92,51 @@ impl Tenant {
         versions.current.as_ref().filter(|_| versions.checked_at > Some(instant)).cloned()
     }
 
-    /// The state at exactly `head`, which must be the tenant's head in the transaction that `db` has open.
-    pub fn catch_up(&self, db: &mut dyn Connection, head: Position) -> DbResult<Arc<Snapshot>> {
-        let from = self.current();
-        if let Some(current) = from.as_ref().filter(|current| current.position == head) {
-            return Ok(current.clone());
+    /// For a writer: the state at exactly `head`, which must be the tenant's head in the transaction that `db` has open.
+    /// `None` if that is more work than other tenants should wait for.
+    pub fn step_to(&self, db: &mut dyn Connection, head: Position) -> DbResult<Option<Arc<Snapshot>>> {
+        match self.current() {
+            Some(from) => self.follow(db, from, head, Reach::NEAR),
+            None => Ok(None),
         }
-        let (snapshot, touched) = log::catch_up(db, &self.id, from.as_deref(), head)?;
-        let snapshot = Arc::new(snapshot);
-        self.install(from.map(|from| from.position), &snapshot, || touched);
-        Ok(snapshot)
+    }
+
+    /// For a reader: the latest state, however long that takes.
+    pub fn catch_up(&self, db: &mut dyn Connection) -> DbResult<Arc<Snapshot>> {
+        let _alone = self.catching_up.lock();
+        db.in_snapshot(|db| {
+            // Before the head is read, so that it is no later than the head.
+            let from = self.current();
+            let (base, head) = (from.as_ref().map(|from| from.position), log::head(db, &self.id)?.position);
+            if let Some(from) = from
+                && let Some(snapshot) = self.follow(db, from, head, Reach::FAR)?
+            {
+                return Ok(snapshot);
+            }
+            // The old state goes first, since there may not be memory for two.
+            let stale = self.versions.lock().current.take_if(|current| Some(current.position) == base);
+            self.load.fetch_sub(stale.map_or(0, |stale| stale.weights.total()), Ordering::Relaxed);
+            let snapshot = Arc::new(log::load(db, &self.id, head)?);
+            self.install(None, &snapshot, || Touched::Everything);
+            Ok(snapshot)
+        })
+    }
+
+    fn follow(
+        &self,
+        db: &mut dyn Connection,
+        from: Arc<Snapshot>,
+        head: Position,
+        reach: Reach,
+    ) -> DbResult<Option<Arc<Snapshot>>> {
+        if from.position == head {
+            return Ok(Some(from));
+        }
+        Ok(log::follow(db, &self.id, &from, head, reach)?.map(|(snapshot, touched)| {
+            let snapshot = Arc::new(snapshot);
+            self.install(Some(from.position), &snapshot, || touched);
+            snapshot
+        }))
     }
 
     pub fn set_committing(&self, snapshot: Option<Arc<Snapshot>>) {
@@ -107,7 +151,9 @@ impl Tenant {
             return;
         }
         // The old state is freed after the lock is.
-        let _replaced = versions.current.replace(snapshot.clone());
+        let replaced = versions.current.replace(snapshot.clone());
+        self.load.fetch_add(snapshot.weights.total(), Ordering::Relaxed);
+        self.load.fetch_sub(replaced.as_ref().map_or(0, |old| old.weights.total()), Ordering::Relaxed);
         drop(versions);
         if let Some(watchers) = self.watchers.get().filter(|watchers| watchers.receiver_count() > 0) {
             let _ = watchers.send(touched());
@@ -130,6 +176,12 @@ impl Tenant {
     /// Whether it was used since this was last asked.
     pub fn take_used(&self) -> bool {
         self.used.swap(false, Ordering::Relaxed)
+    }
+}
+
+impl Drop for Tenant {
+    fn drop(&mut self) {
+        self.load.fetch_sub(self.current().map_or(0, |current| current.weights.total()), Ordering::Relaxed);
     }
 }
 

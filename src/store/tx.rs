@@ -12,9 +12,12 @@ use super::{
     records::{self, Scan, StoredRow},
     sql::{Connection, DbError, DbResult},
     state::State,
+    weights::Scales,
 };
 use crate::{
-    base::{Author, Changes, Draft, Error, Journal, Outage, Record, RecordKey, Result, Stored, TenantId, Timestamp},
+    base::{
+        Author, Changes, Draft, Error, Gauge, Journal, Outage, Record, RecordKey, Result, Stored, TenantId, Timestamp,
+    },
     fleet, jobs, plans,
 };
 
@@ -24,6 +27,11 @@ pub(super) type Hook = Box<dyn FnOnce() + Send>;
 pub trait Upkeep: Send + 'static {
     /// Gives leases their grace, in a tenant's first commit after an outage.
     fn resume(&self, tx: &mut Tx, outage: Outage) -> Result<()>;
+
+    /// Mends what was dated by a clock that has since been put back. `from` is the time of the tenant's last commit.
+    fn rewind(&self, _tx: &mut Tx, _from: Timestamp) -> Result<()> {
+        Ok(())
+    }
 
     /// Does a bounded amount of what is due.
     fn tick(&self, tx: &mut Tx) -> Result<()>;
@@ -39,6 +47,7 @@ pub struct Tx<'a> {
     db: &'a mut dyn Connection,
     tenant: &'a TenantId,
     now: Timestamp,
+    pub(super) trusted: Timestamp,
     pub(super) state: State,
     /// The writes of the innermost attempt.
     pub(super) changes: Changes,
@@ -48,19 +57,26 @@ pub struct Tx<'a> {
     pub(super) prefetched: HashMap<RecordKey, Option<StoredRow>>,
     pub(super) hooks: Vec<Hook>,
     pub(super) journal: Journal,
+    pub(super) scales: Scales,
     /// A failed read, which ends the whole transaction.
     pub(super) broken: Option<DbError>,
 }
 
 impl<'a> Tx<'a> {
     pub(super) fn new(db: &'a mut dyn Connection, tenant: &'a TenantId, state: State, now: Timestamp) -> Self {
-        let (changes, outer, prefetched, hooks, journal) = Default::default();
-        Self { db, tenant, now, state, changes, outer, prefetched, hooks, journal, broken: None }
+        let (changes, outer, prefetched, hooks, journal, scales) = Default::default();
+        Self { db, tenant, now, trusted: now, state, changes, outer, prefetched, hooks, journal, scales, broken: None }
     }
 
-    /// The time of this commit, which is never before the tenant's last.
+    /// The time of this commit. It is not before the tenant's last, unless the clock has been put back.
     pub fn now(&self) -> Timestamp {
         self.now
+    }
+
+    /// The time by which to delete for good. After a gap in service it stays behind [`Tx::now`] for a while, since the
+    /// gap may be only a clock that is wrong.
+    pub(crate) fn trusted_now(&self) -> Timestamp {
+        self.trusted
     }
 
     pub fn tenant(&self) -> &'a TenantId {
@@ -125,7 +141,7 @@ impl<'a> Tx<'a> {
         }
         if !unknown.is_empty() {
             let (keys, now): (Vec<_>, _) = (unknown.iter().map(|&place| keys[place].as_ref()).collect(), self.now);
-            let stored = self.query(|db, tenant| records::get_many(db, tenant, &keys, now))?;
+            let stored = self.query(|db, tenant| records::get_many(db, tenant, &keys, now, &mut Gauge::default()))?;
             unknown.into_iter().zip(stored).for_each(|(place, record)| found[place] = record);
         }
         Ok(found)
@@ -141,8 +157,13 @@ impl<'a> Tx<'a> {
         let written: BTreeMap<_, _> = in_range.map(|((_, key), record)| (key.clone(), record.clone())).collect();
         // Enough stored rows to fill the page even if this commit has deleted some of them.
         let wider = Scan { limit: scan.limit.saturating_add(written.len()), ..scan.clone() };
-        let now = self.now;
-        let mut bodies = BTreeMap::from_iter(self.query(|db, tenant| records::scan(db, tenant, R::KIND, &wider, now))?);
+        let (now, mut bodies) = (self.now, BTreeMap::new());
+        self.query(|db, tenant| {
+            records::scan(db, tenant, R::KIND, &wider, now, |key, body| {
+                bodies.insert(key.to_owned(), body.to_owned());
+                Ok(())
+            })
+        })?;
         for (key, record) in written {
             match record {
                 Some(record) => bodies.insert(key, encode(&*record)?),
@@ -177,6 +198,12 @@ impl<'a> Tx<'a> {
             self.after_commit(move || emitted.iter().for_each(|it| it.event.log(&tenant, &it.stream, &it.by)));
         }
         result
+    }
+
+    /// Refuses if the tenant's live records take all the memory that they may. A command need not ask, since what it
+    /// writes is weighed.
+    pub(crate) fn require_memory(&self) -> Result<()> {
+        self.scales.require_room()
     }
 
     /// Runs `hook` once this is on disk, and never if it is undone: for log lines and metrics.

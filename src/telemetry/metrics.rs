@@ -43,13 +43,20 @@ fn describe() {
     describe_histogram!("taskyard_commit_batch_size", "Commands in one transaction.");
     describe_gauge!("taskyard_write_queue_depth", "Commands waiting for a transaction.");
     describe_counter!("taskyard_leases_lapsed_total", "Leases that ran out.");
+    describe_counter!("taskyard_clock_steps_total", "Jumps of the clock.");
+    describe_gauge!("taskyard_clock_offset_seconds", "How far this machine's clock is ahead of PostgreSQL's.");
     describe_counter!("taskyard_refusals_total", "Requests refused before they reached a tool.");
     describe_gauge!("taskyard_requests_in_flight", "Requests being worked on.");
     describe_gauge!("taskyard_tenants_loaded", "Tenants in memory.");
+    describe_gauge!("taskyard_live_bytes", "Memory that their live work takes.");
+    describe_counter!("taskyard_reply_waits_total", "Large replies that waited for memory.");
     describe_gauge!("taskyard_streams", "Open event streams.");
     describe_gauge!("taskyard_connections", "Open connections.");
     describe_counter!("taskyard_key_fetch_failures_total", "Failed fetches of the identity provider's keys.");
     describe_counter!("taskyard_log_lines_dropped_total", "Log lines lost because standard error was too slow.");
     // Present from the start, so that a rate over it is zero and not missing.
     counter!("taskyard_leases_lapsed_total").increment(0);
+    for direction in ["forward", "back"] {
+        counter!("taskyard_clock_steps_total", "direction" => direction).increment(0);
+    }
 }

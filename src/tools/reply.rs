@@ -1,8 +1,9 @@
 //! The envelope of every tool's result.
 
+use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::base::{Code, Result};
+use crate::base::{Code, Error, Gauge, Result, Room};
 
 #[derive(Clone, Debug)]
 pub struct Reply {
@@ -42,5 +43,29 @@ impl Reply {
         ]));
         let text = text.unwrap_or_else(|| serde_json::to_string(&structured).unwrap_or_default());
         Self { structured, text, is_error: code.is_some(), code }
+    }
+}
+
+/// What a use case answered, as far as there was memory to make a reply of it.
+pub(super) enum Made {
+    Data(Value),
+    /// A reading call's answer, which was dropped at this cost.
+    Dropped(usize),
+    /// That of a call which cannot be made again, in its smallest form, and its cost.
+    Packed(Vec<u8>, usize),
+}
+
+impl Made {
+    pub fn of(data: &impl Serialize, room: &Room, can_repeat: bool) -> Result<Self> {
+        let mut gauge = Gauge::new(Some(room.clone()));
+        match (serde_json::to_writer(&mut gauge, data), gauge.refused) {
+            (_, Some(cost)) if can_repeat => Ok(Self::Dropped(cost)),
+            (_, Some(cost)) => room.work(|| serde_json::to_vec(data)).map(|json| Self::Packed(json, cost)),
+            (written, None) => written.and_then(|()| {
+                room.keep(gauge.cost());
+                room.work(|| serde_json::to_value(data)).map(Self::Data)
+            }),
+        }
+        .map_err(Error::internal)
     }
 }

@@ -11,13 +11,13 @@ use serde_json::{Value, json};
 
 use super::{
     arguments,
-    reply::Reply,
+    reply::{Made, Reply},
     schema::{self, Object},
     shape::Shape,
 };
 use crate::{
     auth::{Access, Caller, IdempotencyKey, Scopes},
-    base::{Code, Error, Result, TenantId, excerpt},
+    base::{Code, Error, Gauge, Result, Room, TenantId, excerpt},
     service::{
         AnyWait, Service, Wait,
         operation::{Operation, Toolset},
@@ -80,7 +80,7 @@ pub trait Arguments: Serialize + DeserializeOwned + JsonSchema + Send + 'static 
 
 impl<T: Serialize + DeserializeOwned + JsonSchema + Send + 'static> Arguments for T {}
 
-type Run = Box<dyn for<'a> Fn(&'a Tool, &'a Service, Caller, Object) -> BoxFuture<'a, Result<Value>> + Send + Sync>;
+type Run = Box<dyn for<'a> Fn(&'a Tool, &'a Service, Caller, Object) -> BoxFuture<'a, Result<Made>> + Send + Sync>;
 type Prepared = (Caller, Box<dyn AnyWait>);
 
 /// The ways into a tool that can run as a job.
@@ -135,7 +135,7 @@ impl Tool {
             Box::pin(async move {
                 let args = tool.read::<A>(service, &mut caller, given)?;
                 let data = use_case(service, &caller, args).await?;
-                serde_json::to_value(data).map_err(Error::internal)
+                Made::of(&data, &service.room(&caller), tool.effect.read_only())
             })
         });
         Self::assemble(operation, description, effect, schema::of_arguments::<A>(), schema::of_reply::<R>(), run)
@@ -224,16 +224,37 @@ impl Tool {
     }
 
     /// Runs the tool within the call. Every failure is a reply that the caller can read.
-    pub async fn call(&self, service: &Service, caller: Caller, arguments: Object) -> Reply {
-        let (started, who) = (Instant::now(), caller.clone());
+    pub async fn call(&self, service: &Service, mut caller: Caller, arguments: Object) -> Reply {
+        let (started, room) = (Instant::now(), service.room(&caller));
+        caller.room = Some(room.clone());
         let outcome = if self.jobs == JobSupport::Required {
             let problem = format!("{} runs only as an MCP task. Call it from a client that supports Tasks.", self.name);
             caller.require_either(self.access, self.or).and(Err(Error::new(Code::InvalidState, problem)))
         } else {
-            (self.run)(self, service, caller, arguments).await
+            room.host(self.effect.read_only(), self.run_in(&room, service, &caller, arguments)).await
         };
-        self.observe(&who, started, outcome.as_ref().err());
-        self.reply(outcome)
+        self.observe(&caller, started, outcome.as_ref().err());
+        room.work(|| self.reply(outcome))
+    }
+
+    /// Runs the use case, and waits if its answer does not fit in `room`.
+    async fn run_in(&self, room: &Room, service: &Service, caller: &Caller, mut arguments: Object) -> Result<Value> {
+        let again = if self.effect.read_only() { serde_json::to_vec(&arguments) } else { Ok(Vec::new()) };
+        let again = again.map_err(Error::internal)?;
+        loop {
+            match (self.run)(self, service, caller.clone(), arguments).await? {
+                Made::Data(data) => return Ok(data),
+                Made::Dropped(cost) => room.wait_for(cost).await?,
+                Made::Packed(json, cost) => {
+                    // It has been applied, so it is answered even if its turn does not come.
+                    let cost = cost.max(Gauge::cost_of(json.len()));
+                    let _ = room.wait_for(cost).await;
+                    room.keep(cost);
+                    return serde_json::from_slice(&json).map_err(Error::internal);
+                }
+            }
+            arguments = serde_json::from_slice(&again).map_err(Error::internal)?;
+        }
     }
 
     /// Reads and checks a call that is to become a job. The caller comes back with its `idempotency_key`.

@@ -4,8 +4,11 @@
 mod support;
 
 mod archive;
+mod clock;
 mod commits;
 mod durability;
+mod fairness;
 mod fixture;
 mod idempotency;
+mod memory;
 mod replicas;

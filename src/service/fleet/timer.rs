@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use crate::{
-    base::{Result, Timestamp},
+    base::{Limits, Result, Timestamp},
     fleet::{self, FleetEvent, Generated, GenerationFacts, PASS},
     service::{Service, State, Tx, timer::Timer},
 };
@@ -43,8 +43,12 @@ fn generate(service: &Service, tx: &mut Tx) -> Result<()> {
                 done.push(day);
             }
         }
-        let (made, room) = fleet::take_turn(&mut tx.fleet(), service.limits(), &schedule, &days, &done);
-        if let Err(full) = room {
+        // With no memory for more tasks, the turn is put off as it is for too many.
+        let memory = tx.require_memory();
+        let unfinished_tasks = if memory.is_ok() { service.limits().unfinished_tasks } else { 0 };
+        let limits = Limits { unfinished_tasks, ..service.limits().clone() };
+        let (made, room) = fleet::take_turn(&mut tx.fleet(), &limits, &schedule, &days, &done);
+        if let Err(full) = room.map_err(|too_many| memory.err().unwrap_or(too_many)) {
             let (tenant, id) = (tx.tenant().clone(), schedule.schedule_id);
             tx.after_commit(move || {
                 tracing::warn!(tenant = tenant.as_str(), schedule_id = %id, cause = full.message, "generation put off");
@@ -64,8 +68,7 @@ fn generate(service: &Service, tx: &mut Tx) -> Result<()> {
 fn sweep(service: &Service, tx: &mut Tx) -> Result<()> {
     let is_due = tx.state().fleet.next_sweep().is_some_and(|at| at <= tx.now());
     let Some(days) = service.settings().retention_days.filter(|_| is_due) else { return Ok(()) };
-    let old = tx.fleet_tasks_finished_before(tx.now() - DAY * days, PASS)?;
+    let old = tx.fleet_tasks_finished_before(tx.trusted_now() - DAY * days, PASS)?;
     fleet::sweep(&mut tx.fleet(), &old);
-
     Ok(())
 }

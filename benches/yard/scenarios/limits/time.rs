@@ -62,7 +62,7 @@ pub async fn clear(ground: &Ground<'_>) -> Result<Finding> {
         Ok((clearing, call(&yard, "restore_tasks", json!({})).await?.1))
     };
     let ((clearing, restoring), seen) = beside(&yard, both).await?;
-    let total = call(&yard, "list_tasks", json!({"status": "all", "limit": 1})).await?.0["total"].take();
+    let total = call(&yard, "list_tasks", json!({"status": "all", "pageSize": 1})).await?.0["total"].take();
     ensure!(total == size, "It restored {total}");
     let work = format!("cleared in {}, restored in {}", seconds(clearing), seconds(restoring));
     Ok(Finding { work, as_expected: true, seen })
