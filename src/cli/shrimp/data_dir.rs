@@ -65,12 +65,14 @@ impl Shrimp {
         caller: &Caller,
         usual: &ProjectId,
     ) -> base::Result<Option<ProjectId>> {
-        let Some(fresh) = &self.fresh else { return Ok(None) };
         // A folder's plan goes on with one data folder: the one that it came from, or else the first to ask.
         let (owner, is_planned) = (owner_of(caller, usual), has_plan(service, caller, usual).await?);
         if is_planned && self.has_taken(service, &owner).await? == Some(true) {
             return Ok(None);
         }
+        let Some(fresh) = &self.fresh else {
+            return if is_planned { Ok(None) } else { self.imported_as_absolute(service, caller).await };
+        };
         let mut folder = fresh;
         for candidate in &self.candidates {
             if has_plan(service, caller, &project_of(candidate)).await? {
@@ -90,6 +92,13 @@ impl Shrimp {
             service.import_shrimp(&owner, mark, false).await?;
         }
         Ok(None)
+    }
+
+    /// The project that a relative data folder has, if an entry once named it by its absolute path.
+    async fn imported_as_absolute(&self, service: &Service, caller: &Caller) -> base::Result<Option<ProjectId>> {
+        let Some(folder) = self.candidates.iter().find(|folder| files::holds_data(folder)) else { return Ok(None) };
+        let owner = owner_of(caller, &project_of(folder));
+        Ok((self.has_taken(service, &owner).await? == Some(true)).then_some(owner.project))
     }
 
     /// Whether the data folder that the owner's project goes on with, if there is one, is ours.
