@@ -29,6 +29,7 @@ pub struct TaskView {
     pub failure_reason: Option<Arc<str>>,
     pub schedule_id: Option<ScheduleId>,
     pub notes: Option<Arc<str>>,
+    #[serde(serialize_with = "super::packed::serialize")]
     pub metadata: Option<Arc<Metadata>>,
     pub attempt: u32,
     pub retry_of: Option<TaskId>,
@@ -95,11 +96,16 @@ pub(crate) type ShownTask = Versioned<TaskView>;
 
 impl State {
     pub(crate) fn shown_task(&self, tenant: &TenantId, task: &Task) -> ShownTask {
-        self.versioned(task, self.show_task(tenant, task))
+        self.versioned(task, self.show_packed(tenant, task))
     }
 
     /// A task without its history.
     pub fn show_task(&self, tenant: &TenantId, task: &Task) -> TaskView {
+        TaskView { metadata: task.metadata.as_ref().map(super::packed::whole), ..self.show_packed(tenant, task) }
+    }
+
+    /// The same for a view that is only to be serialized, so that a reply can be weighed before it is parsed.
+    pub(crate) fn show_packed(&self, tenant: &TenantId, task: &Task) -> TaskView {
         let (run, ending) = (task.run.as_deref(), task.ending.as_deref());
         TaskView {
             task_id: task.task_id,
@@ -119,7 +125,7 @@ impl State {
             failure_reason: ending.and_then(|ending| ending.reason.clone()),
             schedule_id: task.schedule_id,
             notes: task.notes.clone(),
-            metadata: task.metadata.as_ref().map(super::packed::whole),
+            metadata: task.metadata.clone(),
             attempt: task.attempt(),
             retry_of: task.retry.as_ref().map(|retry| retry.of),
             estimated_duration: task.estimated_duration,

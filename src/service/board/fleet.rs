@@ -81,7 +81,7 @@ impl Service {
         caller.require(Access::FleetRead)?;
         let exhausted = self.out_of_attempts(caller).await?;
         let (state, now) = (&self.read(caller).await?.fleet, self.now());
-        let show = |task: &Task| state.show_task(caller.tenant(), task);
+        let show = |task: &Task| state.show_packed(caller.tenant(), task);
 
         let waiting = state.packed_pending(&[], now).take_while(|task| task.priority == 1).take(LOOKED_AT);
         let late = state.packed_active().filter(|task| task.scheduled_end.is_some_and(|end| end <= now));
@@ -135,8 +135,10 @@ impl Service {
     pub async fn fleet_queue(&self, caller: &Caller, query: QueueQuery) -> Result<Queue> {
         caller.require(Access::FleetRead)?;
         let (state, now, limit) = (&self.read(caller).await?.fleet, self.now(), rows(query.limit));
-        let show =
-            |task: &Task| Queued { task: state.show_task(caller.tenant(), task), obstacle: state.obstacle(task, now) };
+        let show = |task: &Task| Queued {
+            task: state.show_packed(caller.tenant(), task),
+            obstacle: state.obstacle(task, now),
+        };
         let mut tasks: Vec<_> = state.packed_pending(&[], now).take(limit).map(|task| show(task)).collect();
         if tasks.len() < limit {
             let from = Some(Timestamp::from_millis(now.millis() + 1));
@@ -161,10 +163,10 @@ impl Service {
             robot.completed += usize::from(task.status == Status::Completed);
             robot.failed += usize::from(task.status == Status::Failed);
             if task.status.is_finished() {
-                robot.last.get_or_insert_with(|| state.show_task(caller.tenant(), task));
+                robot.last.get_or_insert_with(|| state.show_packed(caller.tenant(), task));
             } else {
                 robot.stopped |= state.pause_over(&task.zone_id).is_some() || !state.is_zone_active(&task.zone_id);
-                robot.tasks.push(state.show_task(caller.tenant(), task));
+                robot.tasks.push(state.show_packed(caller.tenant(), task));
             }
         }
         for block in state.zone_blocks() {
