@@ -186,6 +186,13 @@ export interface PlanRow {
   updatedAt: string;
   holder?: string;
   blockedBy?: Blocker[];
+  key: string;
+  parent?: string;
+  progress?: { done: number; total: number };
+  assignee?: string;
+  resolution?: string;
+  deferUntil?: string;
+  review?: { state: string; author?: string; summary?: string; reviewer?: string; feedback?: string };
 }
 
 export interface PlanRows {
@@ -211,7 +218,8 @@ export interface PlanTask extends Omit<PlanRow, "holder" | "dependencies">, Part
   createdAt: string;
   completedAt?: string;
   blockedReason?: string;
-  holder?: { subject: string; agent: string | null; leaseUntil: string };
+  holder?: { subject: string; agent: string | null; leaseUntil: string; lastHeard: string };
+  links?: { branch?: string; commits?: string[]; pullRequest?: string };
   archived?: { removalId: string; at: string };
   relatedFiles?: { path: string; type: string }[];
   comments: { at: string; by: string }[];
@@ -223,7 +231,9 @@ export interface PlanDetail {
   task: PlanTask;
   dependencies: PlanRow[];
   dependents: PlanRow[];
-  may: { release: boolean; unblock: boolean; reopen: boolean };
+  parent: PlanRow | null;
+  subtasks: PlanRow[];
+  may: Record<"release" | "unblock" | "reopen" | "drop" | "review", boolean>;
   markdown: Record<PlanText, Markdown> & { comments: Markdown[]; failedChecks: Markdown[] };
 }
 

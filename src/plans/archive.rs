@@ -1,7 +1,8 @@
 //! Removing tasks from a plan, and bringing them back. Nothing that is removed is lost.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeSet, HashSet},
+    mem,
     sync::Arc,
     time::Duration,
 };
@@ -10,10 +11,20 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
-    Draft, HistoryKind, Holder, PlanError, PlanEvent, Project, Task, TaskId, error::some_of, graph::check_acyclic, key,
-    project::check_size, versions::retire,
+    Draft, HistoryKind, Holder, PlanError, PlanEvent, Project, Task, TaskId,
+    catalog::Catalog,
+    dropping,
+    error::some_of,
+    graph::check_acyclic,
+    key, moving,
+    news::{self, Topic},
+    project::check_size,
+    reopening,
+    shelf::{Card, Drawer, Filed, retire},
+    teamwork::Milestone,
+    tree,
 };
-use crate::base::{Limits, ProjectId, Record, Result, Timestamp};
+use crate::base::{FIRST_VERSION, Limits, ProjectId, Record, Result, Timestamp};
 
 /// What removed some tasks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,23 +113,59 @@ pub fn file(
     cause: Cause,
     at: Timestamp,
 ) -> Result<Uuid> {
-    let mut project = Project::open(draft, cx.project, cx.limits)?;
+    let mut removal = open_removal(draft, cx, cause, at)?;
+    put_away(draft, &removal, cx.by, &tasks, |_| false);
+    removal.task_ids = tasks.iter().map(|task| task.id.clone()).collect();
+    let id = removal.id;
+    draft.put_cold(removal);
+    Ok(id)
+}
+
+/// A removal with no tasks yet.
+pub(super) fn open_removal(draft: &mut Draft<'_>, cx: &Context<'_>, cause: Cause, at: Timestamp) -> Result<Removal> {
+    if draft.plan(cx.project).project().is_none() {
+        draft.put(Project::open(draft, cx.project, cx.limits)?);
+    }
+    let serial = Catalog::change(draft, cx.project, |catalog| {
+        catalog.moves += 1;
+        catalog.next_serial()
+    });
     // A UUID v7 whose counter orders the removals of one millisecond. The first three bytes hold its version bits.
     let mut tail = [0; 10];
-    tail[3..7].copy_from_slice(&project.next_position().to_be_bytes()[4..]);
+    tail[3..7].copy_from_slice(&serial.to_be_bytes()[4..]);
     tail[7..].copy_from_slice(&draft.random_id().as_bytes()[..3]);
     let id = uuid::Builder::from_unix_timestamp_millis(at.millis().try_into().unwrap_or(0), &tail).into_uuid();
-    draft.put(project);
-
     let expires_at = cx.retention.map(|retention| draft.now() + retention);
-    let task_ids = tasks.iter().map(|task| task.id.clone()).collect();
-    draft.put_cold(Removal { project: cx.project.clone(), id, at, by: cx.by.to_string(), cause, task_ids, expires_at });
+    Ok(Removal { project: cx.project.clone(), id, at, by: cx.by.to_string(), cause, task_ids: Vec::new(), expires_at })
+}
+
+/// Moves tasks to the archive. A task that `stays` loses its links to them, until they are restored.
+pub(super) fn put_away(
+    draft: &mut Draft<'_>,
+    removal: &Removal,
+    by: &Holder,
+    tasks: &[Arc<Task>],
+    stays: impl Fn(&Task) -> bool,
+) {
+    let Removal { ref project, id, at, cause, expires_at, .. } = *removal;
+    let (plan, mut left) = (draft.plan(project).clone(), BTreeSet::new());
+    let staying = |task: &Arc<Task>| stays(task).then(|| task.id.clone());
     for task in tasks {
-        task.emit(draft, cx.by.into(), PlanEvent::TaskArchived, None, None);
-        retire(draft, &task, expires_at);
-        draft.put_cold(Archived { removal: id, removed_at: at, cause, task, expires_at });
+        let mut teamwork = plan.teamwork(&task.id).clone();
+        teamwork.left_dependents = plan.dependents(&task.id).filter_map(staying).collect();
+        teamwork.left_children = plan.children(&task.id).filter_map(staying).collect();
+        left.extend(teamwork.left_dependents.iter().chain(&teamwork.left_children).cloned());
+        news::tell(draft, task, by, Topic::Removed, "");
+        task.emit(draft, by.into(), PlanEvent::TaskArchived, None, None);
+        retire(draft, task, teamwork, expires_at);
+        draft.put_cold(Card::archived(task, expires_at));
+        draft.put_cold(Archived { removal: id, removed_at: at, cause, task: task.clone(), expires_at });
     }
-    Ok(id)
+    let gone: HashSet<_> = tasks.iter().map(|task| &task.id).collect();
+    for (mut task, mut teamwork) in left.iter().filter_map(|id| plan.to_change(id)) {
+        task.drop_links(draft, &mut teamwork, by, |id| !gone.contains(id));
+        task.save(draft, teamwork);
+    }
 }
 
 /// What a call took out of the plan.
@@ -130,57 +177,32 @@ pub struct Removed {
 
 /// Empties the plan, or with [`Cause::Overwrite`] takes out only what is unfinished.
 pub fn clear(draft: &mut Draft<'_>, cx: &Context<'_>, cause: Cause, force: bool) -> Result<Option<Removed>> {
-    let plan = draft.plan(cx.project);
-    let tasks: Vec<_> =
-        plan.tasks().filter(|task| cause != Cause::Overwrite || !task.is_completed()).cloned().collect();
-    if tasks.is_empty() { Ok(None) } else { remove(draft, cx, tasks, cause, force).map(Some) }
+    moving::clear(draft, cx, cause, force, usize::MAX)
 }
 
-/// Removes an unfinished task that nothing depends on.
+/// Removes an unfinished task with all its subtasks, unless another task depends on one of them.
 pub fn delete(draft: &mut Draft<'_>, cx: &Context<'_>, id: &TaskId, force: bool) -> Result<(Arc<Task>, Removed)> {
-    let plan = draft.plan(cx.project);
+    let plan = draft.plan(cx.project).clone();
     let task = plan.require(id)?.clone();
     if task.is_completed() {
         return Err(PlanError::Completed { task: task.label() }.into());
     }
-    if let Some(dependents) = some_of(plan.dependents(id).map(|other| other.label())) {
+    let mut tasks: Vec<_> = plan.subtree(&task).into_iter().cloned().collect();
+    tasks.sort_by_key(|task| task.position);
+    let ids: HashSet<_> = tasks.iter().map(|task| &task.id).collect();
+    let dependents = tasks.iter().flat_map(|task| plan.dependents(&task.id)).filter(|other| !ids.contains(&other.id));
+    if let Some(dependents) = some_of(dependents.map(|other| other.label())) {
         return Err(PlanError::Needed { task: task.label(), dependents }.into());
     }
-    Ok((task.clone(), remove(draft, cx, vec![task], Cause::Delete, force)?))
+    require_unheld(tasks.iter(), cx.by, force)?;
+    let removed = Removed { count: tasks.len(), id: file(draft, cx, tasks, Cause::Delete, draft.now())? };
+    tree::roll_up(draft, cx.project, plan.parent(&task.id), cx.by);
+    Ok((task, removed))
 }
 
-fn remove(
-    draft: &mut Draft<'_>,
-    cx: &Context<'_>,
-    tasks: Vec<Arc<Task>>,
-    cause: Cause,
-    force: bool,
-) -> Result<Removed> {
-    let held = tasks.iter().filter(|task| !force && task.hold.is_some() && !task.is_held_by(cx.by));
-    if let Some(tasks) = some_of(held.map(|task| task.label())) {
-        return Err(PlanError::RemovesHeld { tasks }.into());
-    }
-    let now = draft.now();
-    for task in &tasks {
-        draft.delete::<Task>(task.key());
-    }
-    // A completed task stays through an overwrite, and what it depends on may have been reopened.
-    let plan = draft.plan(cx.project).clone();
-    let left: BTreeMap<_, _> = tasks.iter().flat_map(|task| plan.dependents(&task.id)).map(|t| (&t.id, t)).collect();
-    for task in left.into_values() {
-        let mut task = Task::clone(task);
-        drop_dependencies(draft, &mut task, cx.by, |id| plan.task(id).is_some());
-        draft.put(task);
-    }
-    Ok(Removed { count: tasks.len(), id: file(draft, cx, tasks, cause, now)? })
-}
-
-fn drop_dependencies(draft: &mut Draft<'_>, task: &mut Task, by: &Holder, exists: impl Fn(&TaskId) -> bool) {
-    let (kept, gone) = std::mem::take(&mut task.dependencies).into_iter().partition(exists);
-    task.dependencies = kept;
-    for dependency in gone {
-        task.record(draft, by, HistoryKind::DependencyRemoved { dependency });
-    }
+pub(super) fn require_unheld<'a>(tasks: impl Iterator<Item = &'a Arc<Task>>, by: &Holder, force: bool) -> Result<()> {
+    let held = tasks.filter(|task| !force && task.hold.is_some() && !task.is_held_by(by));
+    some_of(held.map(|task| task.label())).map_or(Ok(()), |tasks| Err(PlanError::RemovesHeld { tasks }.into()))
 }
 
 /// Puts archived tasks back beside those in the plan. `removals` are the ones that they came from. A task that was
@@ -191,20 +213,19 @@ pub fn restore(
     mut archived: Vec<Archived>,
     removals: Vec<Removal>,
 ) -> Result<Vec<Arc<Task>>> {
-    let before = draft.plan(cx.project).clone();
-    check_size(before.len() + archived.len(), cx.limits)?;
+    check_size(draft.plan(cx.project).len() + archived.len(), cx.limits)?;
     archived.sort_by_key(|entry| entry.task.position);
-    let ids: HashSet<TaskId> = archived.iter().map(|entry| entry.task.id.clone()).collect();
+    strike_off(draft, removals, &archived.iter().map(|entry| &entry.task.id).collect());
+    let bare = |entry: Archived| {
+        (Filed { task: entry.task, teamwork: Arc::default(), version: FIRST_VERSION }, entry.removed_at)
+    };
+    let restored = bring_back(draft, cx.project, cx.by, archived.into_iter().map(bare).collect());
+    check_acyclic(draft.plan(cx.project), &restored, true)?;
+    Ok(restored)
+}
 
-    let mut restored = Vec::new();
-    for entry in archived {
-        draft.delete_cold::<Archived>(entry.key());
-        let mut task = Arc::unwrap_or_clone(entry.task);
-        task.dislodge(cx.by);
-        drop_dependencies(draft, &mut task, cx.by, |id| ids.contains(id) || before.task(id).is_some());
-        task.record(draft, cx.by, HistoryKind::Restored);
-        restored.push(draft.put(task));
-    }
+/// Takes tasks off the lists of the removals that they were in.
+pub(crate) fn strike_off(draft: &mut Draft<'_>, removals: Vec<Removal>, ids: &HashSet<&TaskId>) {
     for mut removal in removals {
         removal.task_ids.retain(|id| !ids.contains(id));
         if removal.task_ids.is_empty() {
@@ -213,6 +234,56 @@ pub fn restore(
             draft.put_cold(removal);
         }
     }
-    check_acyclic(draft.plan(cx.project), &restored, true)?;
-    Ok(restored)
+}
+
+/// Moves tasks from the archive to the plan. Each comes with when it was removed, and after its parent.
+pub(crate) fn bring_back(
+    draft: &mut Draft<'_>,
+    project: &ProjectId,
+    by: &Holder,
+    tasks: Vec<(Filed, Timestamp)>,
+) -> Vec<Arc<Task>> {
+    let before = draft.plan(project).clone();
+    let ids: HashSet<TaskId> = tasks.iter().map(|(filed, _)| filed.task.id.clone()).collect();
+    let mut restored = Vec::new();
+    for (filed, removed_at) in tasks {
+        filed.revive_records(draft);
+        let (mut task, mut teamwork) = (Arc::unwrap_or_clone(filed.task), Arc::unwrap_or_clone(filed.teamwork));
+        draft.delete_cold::<Archived>(task.key());
+        draft.delete_cold::<Card>(Drawer::Archive.key(project, task.position));
+        let left = (mem::take(&mut teamwork.left_dependents), mem::take(&mut teamwork.left_children));
+        task.let_go(&teamwork, by);
+        task.drop_links(draft, &mut teamwork, by, |id| ids.contains(id) || before.task(id).is_some());
+        task.record(draft, by, HistoryKind::Restored);
+        if !task.is_completed() {
+            dropping::block_if_orphaned(draft, &mut task, &mut teamwork, by, |_, closure| closure.at >= removed_at);
+            let parent = teamwork.parent.as_ref().and_then(|id| draft.plan(project).task(id)).cloned();
+            if let Some(parent) = parent.filter(|parent| parent.completed_at >= Some(removed_at)) {
+                reopening::reopen(draft, project, &parent.id, by, false);
+            }
+        }
+        let task = task.save(draft, teamwork);
+        relink(draft, &task, by, left);
+        restored.push(task);
+    }
+    restored
+}
+
+/// Gives their links to a restored task back to the finished tasks that stayed in the plan.
+fn relink(draft: &mut Draft<'_>, restored: &Task, by: &Holder, (dependents, children): (Vec<TaskId>, Vec<TaskId>)) {
+    for (id, is_child) in dependents.iter().map(|id| (id, false)).chain(children.iter().map(|id| (id, true))) {
+        let plan = draft.plan(&restored.project);
+        let Some((mut task, mut teamwork)) = plan.to_change(id).filter(|(task, _)| task.is_completed()) else {
+            continue;
+        };
+        if is_child && teamwork.parent.is_none() && plan.ancestors(&restored.id).all(|above| above != id) {
+            teamwork.parent = Some(restored.id.clone());
+        } else if !is_child && !task.dependencies.contains(&restored.id) {
+            task.dependencies.push(restored.id.clone());
+        } else {
+            continue;
+        }
+        task.mark(draft, &mut teamwork, by, Milestone::LinkRestored { task_id: restored.id.clone() });
+        task.save(draft, teamwork);
+    }
 }

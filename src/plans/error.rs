@@ -13,7 +13,7 @@ pub enum PlanError {
     NameForId { task: String },
     #[error("{path}: no task has the name or id {}. {hint}", excerpt(.given))]
     UnknownReference { path: String, given: String, hint: String },
-    #[error("{path}: {} is ambiguous, since these unfinished tasks share the name: {tasks}. Give an id where one is allowed, or rename a task.", excerpt(.name))]
+    #[error("{path}: {} is ambiguous, since it could mean any of these: {tasks}. Give a key where one is allowed, or rename a task.", excerpt(.name))]
     Ambiguous { path: String, name: String, tasks: String },
     #[error("dependencies: these would form a cycle: {path}. Remove one of its links.")]
     Cycle { path: String },

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Draft, HistoryKind, Holder, Status, Task, TaskId, execution::MAX_FAILURES};
+use super::{Draft, HistoryKind, Holder, Status, Task, TaskId, execution::MAX_FAILURES, teamwork::Resolution};
 use crate::base::{Author, Diff, ProjectId, Stream, clip, event_types};
 
 /// A task has the whole of its texts, and an event only their start.
@@ -25,9 +25,18 @@ event_types! {
         "task.dependency_removed" => TaskDependencyRemoved(TaskFacts),
         "task.archived" => TaskArchived(TaskFacts),
         "task.restored" => TaskRestored(TaskFacts),
+        "task.dropped" => TaskDropped(TaskFacts),
+        "task.due" => TaskDue(TaskFacts),
+        "task.parent_removed" => TaskParentRemoved(TaskFacts),
+        "task.link_restored" => TaskLinkRestored(TaskFacts),
+        "task.expired" => TaskExpired(TaskFacts),
+        "review.requested" => ReviewRequested(TaskFacts),
+        "review.started" => ReviewStarted(TaskFacts),
+        "review.returned" => ReviewReturned(TaskFacts),
         "approval.asked" => ApprovalAsked(TaskFacts),
         "approval.answered" => ApprovalAnswered(TaskFacts),
         "rules.edited" => RulesEdited(RulesFacts),
+        "project.configured" => ProjectConfigured(RulesFacts),
         "research.saved" => ResearchSaved(NoteFacts),
         "thought.recorded" => ThoughtRecorded(NoteFacts),
     }
@@ -52,9 +61,17 @@ impl PlanEvent {
             | TaskDependencyRemoved(task)
             | TaskArchived(task)
             | TaskRestored(task)
+            | TaskDropped(task)
+            | TaskDue(task)
+            | TaskParentRemoved(task)
+            | TaskLinkRestored(task)
+            | TaskExpired(task)
+            | ReviewRequested(task)
+            | ReviewStarted(task)
+            | ReviewReturned(task)
             | ApprovalAsked(task)
             | ApprovalAnswered(task) => Some(&task.task_id),
-            RulesEdited(_) | ResearchSaved(_) | ThoughtRecorded(_) => None,
+            RulesEdited(_) | ProjectConfigured(_) | ResearchSaved(_) | ThoughtRecorded(_) => None,
         }
     }
 }
@@ -62,6 +79,7 @@ impl PlanEvent {
 #[derive(Serialize)]
 pub(crate) struct TaskFacts {
     pub task_id: TaskId,
+    pub key: String,
     pub name: String,
     /// After the event.
     pub status: Status,
@@ -95,6 +113,9 @@ pub(crate) enum More {
     },
     Verdict {
         approved: bool,
+    },
+    Drop {
+        resolution: Resolution,
     },
 }
 
@@ -136,7 +157,8 @@ impl Task {
         more: Option<More>,
     ) {
         let (name, text) = (clip(&self.name, 2 * TEXT_BYTES), text.map(|text| clip(text, TEXT_BYTES)));
-        let facts = TaskFacts { task_id: self.id.clone(), name, status: self.status, text, more };
+        let facts =
+            TaskFacts { task_id: self.id.clone(), key: self.short_key(), name, status: self.status, text, more };
         draft.emit(Stream::Plan(self.project.clone()), by, event(facts));
     }
 

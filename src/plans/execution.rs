@@ -6,9 +6,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Draft, FailedCheck, HistoryKind, Hold, Holder, Plan, PlanError, Status, Task, TaskId, error::causes, renewal::renew,
+    Draft, FailedCheck, Filter, HistoryKind, Hold, Holder, Plan, PlanError, PlanEvent, Status, Task, TaskId,
+    error::causes,
+    renewal::renew,
+    review,
+    teamwork::{Milestone, ReviewState, Teamwork},
+    tree,
 };
-use crate::base::{Lease, Outage, ProjectId, Timestamp};
+use crate::base::{Author, Lease, Outage, ProjectId, Timestamp, excerpt};
 
 pub const DEFAULT_LEASE_SECONDS: u32 = 7200;
 pub const PASS_SCORE: f64 = 80.0;
@@ -38,22 +43,32 @@ pub enum Idle {
 
 /// The task that `next_task` gives this caller: one that it holds already, or else the best that can start.
 pub fn next<'a>(plan: &'a Plan, by: &'a Holder, tags: &[String]) -> Option<&'a Arc<Task>> {
-    // A held task that has gained a dependency cannot be finished, so its holder is given something else.
-    let workable = |task: &&Arc<Task>| task.has_any_tag(tags) && plan.unfinished_dependencies(task).next().is_none();
+    next_among(plan, by, Filter { tags, parent: None })
+}
+
+pub(crate) fn next_among<'a>(plan: &'a Plan, by: &'a Holder, filter: Filter<'_>) -> Option<&'a Arc<Task>> {
+    // A held task that has gained a dependency or a subtask cannot be finished, so its holder is given something else.
+    let workable = |task: &&Arc<Task>| {
+        plan.admits(filter, task) && !plan.is_stalled(task) && !plan.teamwork(&task.id).is_in_review(task)
+    };
     let own = by.is_distinct().then(|| plan.held_by(by).map(|(_, task)| task).find(workable)).flatten();
-    own.or_else(|| plan.startable(tags, 1).pop())
+    own.or_else(|| plan.best_for(by, filter))
 }
 
 /// Why [`next`] has nothing.
 pub fn idle(plan: &Plan, tags: &[String]) -> Idle {
-    match plan.has_unfinished(tags) {
+    idle_among(plan, Filter { tags, parent: None })
+}
+
+pub(crate) fn idle_among(plan: &Plan, filter: Filter<'_>) -> Idle {
+    match plan.has_unfinished(filter) {
         false => Idle::Done,
-        true if plan.can_progress(tags) => Idle::Waiting,
+        true if plan.can_progress(filter) => Idle::Waiting,
         true => Idle::Stuck,
     }
 }
 
-/// Gives a task to `by`. `seconds` is the lease; without it, one that is running keeps its length.
+/// Gives a task, or the review of one, to `by`. `seconds` is the lease; without it, one that is running keeps its length.
 pub fn start(
     draft: &mut Draft<'_>,
     project: &ProjectId,
@@ -64,6 +79,12 @@ pub fn start(
     let (plan, now) = (draft.plan(project).clone(), draft.now());
     let old = plan.require(id)?;
     let seconds = seconds.or(old.hold.as_ref().map(|hold| hold.seconds)).unwrap_or(DEFAULT_LEASE_SECONDS);
+    let mut teamwork = plan.teamwork(&old.id).clone();
+    let in_review = teamwork.is_in_review(old);
+    if in_review {
+        review::require_reviewer(old, &teamwork, by)?;
+    }
+    let blocked = |causes| PlanError::Blocked { task: old.label(), causes };
     let (how, line) = match &old.hold {
         _ if old.is_completed() => return Err(PlanError::Completed { task: old.label() }),
         Some(hold) if hold.holder == *by => {
@@ -74,17 +95,28 @@ pub fn start(
         }
         Some(_) if old.displaced.contains(by) => return Err(PlanError::displaced(old)),
         Some(hold) => return Err(PlanError::held(old, hold, advice(hold, by))),
-        None => match causes(plan.blockers(old)) {
-            Some(causes) => return Err(PlanError::Blocked { task: old.label(), causes }),
-            None => (Start::Started, HistoryKind::Started),
-        },
+        None if in_review => (Start::Started, HistoryKind::Started),
+        None if !teamwork.is_open_to(by) => {
+            let assignee = excerpt(teamwork.assignee.as_deref().unwrap_or_default());
+            return Err(blocked(format!("it is kept for its assignee, {assignee} (update_task can change that)")));
+        }
+        None => causes(plan.blockers(old)).map(blocked).map_or(Ok((Start::Started, HistoryKind::Started)), Err)?,
     };
     let mut task = Task::clone(old);
     task.dislodge(by);
     task.status = Status::InProgress;
     task.hold = Some(Hold::new(by.clone(), seconds, now));
-    task.record(draft, by, line);
-    Ok((draft.put(task), how))
+    if in_review {
+        task.mark(draft, &mut teamwork, by, Milestone::ReviewStarted);
+    } else {
+        teamwork
+            .review
+            .iter_mut()
+            .filter(|it| it.state == ReviewState::Waiting)
+            .for_each(|it| it.state = ReviewState::Withdrawn);
+        task.record(draft, by, line);
+    }
+    Ok((task.save(draft, teamwork), how))
 }
 
 fn advice(hold: &Hold, by: &Holder) -> &'static str {
@@ -108,6 +140,10 @@ pub fn verify(
 ) -> Result<Arc<Task>, PlanError> {
     let (plan, now) = (draft.plan(project).clone(), draft.now());
     let mut task = Task::clone(plan.require(id)?);
+    let teamwork = plan.teamwork(&task.id).clone();
+    if teamwork.is_in_review(&task) {
+        return review::judge(draft, (task, teamwork), by, score, summary);
+    }
     let own = task.hold.as_ref().or(task.lapsed.as_ref()).filter(|hold| hold.holder == *by);
     let seconds = match (own, &task.hold, task.status) {
         (Some(hold), _, _) => hold.seconds,
@@ -122,29 +158,48 @@ pub fn verify(
         if let Some(causes) = causes(plan.unfinished_dependencies(&task)) {
             return Err(PlanError::TooEarly { task: task.label(), causes });
         }
-        task.dislodge(by);
-        (task.status, task.completed_at, task.summary) = (Status::Completed, Some(now), Some(summary));
-        task.failures_in_a_row = 0;
-        task.record(draft, by, HistoryKind::Completed { score });
-        return Ok(draft.put(task));
+        return Ok(match plan.reviews_work() {
+            true => review::request(draft, (task, teamwork), Hold::new(by.clone(), seconds, now), score, summary),
+            false => complete(draft, (task, teamwork), by, score, summary),
+        });
     }
-
-    task.failed_checks.push(FailedCheck { at: now, by: by.to_string(), score, feedback: summary });
-    task.failed_checks.drain(..task.failed_checks.len().saturating_sub(FAILED_CHECKS_KEPT));
-    task.failures_in_a_row += 1;
-    let is_last = task.failures_in_a_row >= MAX_FAILURES;
-    if !is_last && (task.hold.is_some() || plan.blockers(&task).next().is_none()) {
+    if task.hold.is_some() || plan.blockers(&task).next().is_none() {
         (task.status, task.lapsed) = (Status::InProgress, None);
         task.hold = Some(Hold::new(by.clone(), seconds, now));
     }
-    task.record(draft, by, HistoryKind::CheckFailed { score });
-    if is_last {
-        let reason = format!("{MAX_FAILURES} checks in a row failed. A person has to look at it.");
-        task.dislodge(by);
-        task.blocked_reason = Some(reason.clone());
-        task.record(draft, by, HistoryKind::Blocked { reason });
+    task.fail_check(draft, by, score, summary);
+    Ok(task.save(draft, teamwork))
+}
+
+pub(super) fn complete(
+    draft: &mut Draft<'_>,
+    (mut task, mut teamwork): (Task, Teamwork),
+    by: &Holder,
+    score: f64,
+    summary: String,
+) -> Arc<Task> {
+    tree::finish(draft, &mut task, &mut teamwork, by, summary);
+    task.record(draft, by, HistoryKind::Completed { score });
+    let parent = teamwork.parent.clone();
+    let task = task.save(draft, teamwork);
+    tree::roll_up(draft, &task.project, parent.as_ref(), by);
+    task
+}
+
+impl Task {
+    /// Keeps the feedback of a failed check, and blocks the task if that is one too many.
+    pub(super) fn fail_check(&mut self, draft: &mut Draft<'_>, by: &Holder, score: f64, feedback: String) {
+        self.failed_checks.push(FailedCheck { at: draft.now(), by: by.to_string(), score, feedback });
+        self.failed_checks.drain(..self.failed_checks.len().saturating_sub(FAILED_CHECKS_KEPT));
+        self.failures_in_a_row += 1;
+        self.record(draft, by, HistoryKind::CheckFailed { score });
+        if self.failures_in_a_row >= MAX_FAILURES {
+            let reason = format!("{MAX_FAILURES} checks in a row failed. A person has to look at it.");
+            self.dislodge(by);
+            self.blocked_reason = Some(reason.clone());
+            self.record(draft, by, HistoryKind::Blocked { reason });
+        }
     }
-    Ok(draft.put(task))
 }
 
 /// The tasks whose leases a call by `by` renews, though it is not about them.
@@ -172,14 +227,25 @@ fn change_leases(draft: &mut Draft<'_>, tasks: Vec<Arc<Task>>, change: impl Fn(L
     }
 }
 
-/// Makes pending again the tasks whose leases have ended, and gives them.
+/// Lets the tasks whose time has come be handed out.
+pub(crate) fn end_deferrals(draft: &mut Draft<'_>, project: &ProjectId) {
+    let (plan, now) = (draft.plan(project).clone(), draft.now());
+    for (_, task) in plan.deferred().take_while(|(until, _)| *until <= now).take(BATCH) {
+        task.emit(draft, Author::default(), PlanEvent::TaskDue, None, None);
+        Task::clone(task).save(draft, Teamwork { defer_until: None, ..plan.teamwork(&task.id).clone() });
+    }
+}
+
+/// Makes pending again the tasks whose leases have ended, and gives them. A review waits for another reviewer.
 pub fn lapse(draft: &mut Draft<'_>) -> Vec<Arc<Task>> {
     let now = draft.now();
     let ended = draft.leased().take_while(|(until, _)| *until <= now).take(BATCH);
     let ended: Vec<Task> = ended.map(|(_, task)| Task::clone(task)).collect();
     let lapse = |mut task: Task| {
         if let Some(hold) = task.hold.take() {
-            task.status = Status::Pending;
+            if !draft.plan(&task.project).teamwork(&task.id).is_in_review(&task) {
+                task.status = Status::Pending;
+            }
             task.record(draft, &hold.holder, HistoryKind::Lapsed);
             task.lapsed = Some(hold);
         }

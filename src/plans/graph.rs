@@ -2,6 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    hash::Hash,
     sync::Arc,
 };
 
@@ -9,13 +10,13 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
-use super::{Plan, PlanError, Task, TaskId, error::some_of};
+use super::{Plan, PlanError, Task, TaskId, error::some_of, naming::position_in, plan::Stage};
 use crate::base::{excerpt, nearest};
 
 /// Links shown at each end of a long cycle.
 const CYCLE_ENDS: usize = 10;
 
-/// A task's name or id. The `{"taskId": …}` of a reply is taken too, since models copy it.
+/// A task's name, key or id. The `{"taskId": …}` of a reply is taken too, since models copy it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Reference(pub String);
 
@@ -47,20 +48,34 @@ pub(super) struct Resolver<'a> {
 
 impl Resolver<'_> {
     /// An unfinished task wins over a finished namesake, and the newest finished one over older ones. A task is the
-    /// last candidate for its own name.
+    /// last candidate for its own name. A key, or the start of an id, counts only where no task has it as a name.
     pub fn resolve(&self, path: &str, Reference(given): &Reference, from: &TaskId) -> Result<TaskId, PlanError> {
-        if let Some(task) = given.parse().ok().and_then(|id| self.plan.task(&id)) {
+        if let Some(task) = given.parse().ok().and_then(|id| self.plan.task(&id)).filter(|task| self.stays(task)) {
             return Ok(task.id.clone());
         }
-        let (finished, unfinished): (Vec<_>, Vec<_>) = self.plan.named(given).partition(|task| task.is_completed());
+        let (finished, unfinished): (Vec<_>, Vec<_>) =
+            self.plan.named(given).filter(|task| self.stays(task)).partition(|task| task.is_completed());
         let unfinished = unfinished.into_iter().map(|task| &task.id).chain(self.incoming.get(given));
         let (own, others): (Vec<_>, Vec<_>) = unfinished.partition(|id| *id == from);
         let newest = finished.into_iter().max_by_key(|task| task.position).map(|task| &task.id);
         match others[..] {
-            [] => newest.or(own.first().copied()).cloned().ok_or_else(|| self.unknown(path, given, from)),
+            [] => match newest.or(own.first().copied()) {
+                Some(id) => Ok(id.clone()),
+                None => {
+                    let keyed = position_in(given).and_then(|position| self.plan.at(position));
+                    let task = if keyed.is_some() { keyed } else { self.plan.by_id_prefix(path, given)? };
+                    task.filter(|task| self.stays(task))
+                        .map(|task| task.id.clone())
+                        .ok_or_else(|| self.unknown(path, given, from))
+                }
+            },
             [only] => Ok(only.clone()),
             _ => Err(self.ambiguous(path, given, others)),
         }
+    }
+
+    fn stays(&self, task: &Task) -> bool {
+        !self.plan.is_leaving(task)
     }
 
     pub fn dependencies(&self, path: &str, given: &[Reference], from: &TaskId) -> Result<Vec<TaskId>, PlanError> {
@@ -76,7 +91,7 @@ impl Resolver<'_> {
     }
 
     pub fn ambiguous(&self, path: &str, name: &str, ids: Vec<&TaskId>) -> PlanError {
-        let describe = |id| self.plan.task(id).map_or("one in this call".to_owned(), |task| task.id.to_string());
+        let describe = |id| self.plan.task(id).map_or("one in this call".to_owned(), |task| task.reference());
         let tasks = some_of(ids.into_iter().map(describe)).unwrap_or_default();
         PlanError::Ambiguous { path: path.to_owned(), name: name.to_owned(), tasks }
     }
@@ -84,7 +99,9 @@ impl Resolver<'_> {
     fn unknown(&self, path: &str, given: &str, from: &TaskId) -> PlanError {
         let mut incoming: Vec<_> = self.incoming.iter().collect();
         incoming.sort_unstable();
-        let all = incoming.into_iter().chain(self.plan.tasks().map(|task| (&task.name, &task.id)));
+        let all = incoming
+            .into_iter()
+            .chain(self.plan.tasks().filter(|task| self.stays(task)).map(|task| (&task.name, &task.id)));
         let hint = match nearest(given, all.filter(|(_, id)| *id != from).map(|(name, _)| name.as_str())) {
             Some(name) => format!("The nearest name is {}.", excerpt(name)),
             None => "The plan has no other task.".to_owned(),
@@ -97,19 +114,23 @@ impl Resolver<'_> {
 /// them, and the search stays among them.
 pub fn check_acyclic(plan: &Plan, written: &[Arc<Task>], all_new: bool) -> Result<(), PlanError> {
     let among: HashSet<&TaskId> = written.iter().map(|task| &task.id).collect();
-    let dependencies = |id: &TaskId| match plan.task(id) {
-        Some(task) if !all_new || among.contains(id) => &task.dependencies[..],
-        _ => &[],
+    let is_new = |id: &TaskId| among.contains(id);
+    // An older parent leads back to its new subtask.
+    let enclosed = all_new && written.iter().filter_map(|task| plan.parent(&task.id)).all(is_new);
+    let before = |(stage, id)| plan.before(stage, id).filter(|(_, id)| !enclosed || is_new(id));
+    let names = |cycle: Vec<(Stage, &TaskId)>| {
+        cycle_error(cycle.into_iter().filter_map(|(_, id)| plan.task(id)).map(|task| &*task.name))
     };
-    let Some(cycle) = find_cycle(written.iter().map(|task| &task.id), dependencies) else {
-        return Ok(());
-    };
-    let mut names: Vec<_> = cycle.iter().filter_map(|id| plan.task(id)).map(|task| excerpt(&task.name)).collect();
+    sorted(written.iter().map(|task| (Stage::End, &task.id)), before).map(drop).map_err(names)
+}
+
+pub(crate) fn cycle_error<'a>(names: impl Iterator<Item = &'a str>) -> PlanError {
+    let mut names: Vec<_> = names.map(excerpt).collect();
     if names.len() > 2 * CYCLE_ENDS + 1 {
         let middle = CYCLE_ENDS..names.len() - CYCLE_ENDS;
         names.splice(middle.clone(), [format!("({} more)", middle.len())]);
     }
-    Err(PlanError::Cycle { path: names.join(" -> ") })
+    PlanError::Cycle { path: names.join(" -> ") }
 }
 
 /// The first cycle that can be reached from `roots`, with its first task repeated at the end. It does not recurse.
@@ -117,25 +138,33 @@ pub fn find_cycle<'a>(
     roots: impl IntoIterator<Item = &'a TaskId>,
     dependencies: impl Fn(&TaskId) -> &'a [TaskId],
 ) -> Option<Vec<&'a TaskId>> {
-    // For each task seen, its place on the path while it is on it.
-    let mut seen: HashMap<&TaskId, Option<usize>> = HashMap::new();
-    let mut path: Vec<(&TaskId, std::slice::Iter<'a, TaskId>)> = Vec::new();
-    let mut roots = roots.into_iter();
+    sorted(roots, |id| dependencies(id).iter()).err()
+}
+
+/// All that can be reached from `roots`, each after what comes `before` it, or else the first cycle.
+pub(crate) fn sorted<N: Copy + Eq + Hash, I: Iterator<Item = N>>(
+    roots: impl IntoIterator<Item = N>,
+    before: impl Fn(N) -> I,
+) -> Result<Vec<N>, Vec<N>> {
+    // For each node seen, its place on the path while it is on it.
+    let mut seen: HashMap<N, Option<usize>> = HashMap::new();
+    let (mut path, mut order, mut roots) = (Vec::<(N, I)>::new(), Vec::new(), roots.into_iter());
     loop {
-        let next = match path.last_mut() {
-            Some((_, rest)) => rest.next(),
-            None => Some(roots.next()?),
-        };
-        match next.map(|id| (id, seen.get(id))) {
-            Some((id, Some(Some(start)))) => {
-                return Some(path[*start..].iter().map(|step| step.0).chain([id]).collect());
+        let next = path.last_mut().map_or_else(|| roots.next(), |(_, rest)| rest.next());
+        match next.map(|node| (node, seen.get(&node))) {
+            Some((node, Some(Some(start)))) => {
+                return Err(path[*start..].iter().map(|step| step.0).chain([node]).collect());
             }
             Some((_, Some(None))) => {}
-            Some((id, None)) => {
-                seen.insert(id, Some(path.len()));
-                path.push((id, dependencies(id).iter()));
+            Some((node, None)) => {
+                seen.insert(node, Some(path.len()));
+                path.push((node, before(node)));
             }
-            None => seen.extend(path.pop().map(|(id, _)| (id, None))),
+            None => {
+                let Some((node, _)) = path.pop() else { return Ok(order) };
+                seen.insert(node, None);
+                order.push(node);
+            }
         }
     }
 }

@@ -1,10 +1,13 @@
 //! Who holds a task, and for how long.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Lease, Subject, Timestamp, name_type};
+
+/// How far behind its last call a holder's `lastHeard` may be.
+const HEARD_WITHIN: Duration = Duration::from_secs(60);
 
 name_type! {
     /// What an agent calls itself.
@@ -84,6 +87,11 @@ impl Hold {
     /// From when a call that is not about this task renews it. The pause keeps a run of reads from being a run of
     /// writes.
     pub(super) fn worth_renewing_at(&self) -> Timestamp {
-        self.lease().worth_renewing_at()
+        self.lease().worth_renewing_at().min(self.last_heard() + HEARD_WITHIN)
+    }
+
+    /// When it was last renewed.
+    pub(super) fn last_heard(&self) -> Timestamp {
+        self.until - Duration::from_secs(self.seconds.into())
     }
 }

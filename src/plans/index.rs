@@ -1,33 +1,34 @@
-//! A persistent index from a key to the tasks that have it.
+//! Persistent indexes: from a key to the tasks that have it, and from a task to a count.
 
 use super::TaskId;
 
 /// One ordered set, since a set for each key would cost a tree node for each. `None` sorts first, and serves only to
 /// start a range.
 #[derive(Clone)]
-pub(super) struct Index<K>(imbl::OrdSet<(K, Option<TaskId>)>);
+pub(super) struct Index<K, V = TaskId>(imbl::OrdSet<(K, Option<V>)>);
 
-impl<K> Default for Index<K> {
+impl<K, V> Default for Index<K, V> {
     fn default() -> Self {
         Self(imbl::OrdSet::new())
     }
 }
 
-impl<K: Ord + Clone> Index<K> {
+impl<K: Ord + Clone, V: Ord + Clone> Index<K, V> {
     /// Whether the pair is new.
-    pub fn insert(&mut self, key: K, id: &TaskId) -> bool {
-        self.0.insert((key, Some(id.clone()))).is_none()
+    pub fn insert(&mut self, key: K, value: &V) -> bool {
+        self.0.insert((key, Some(value.clone()))).is_none()
     }
 
-    pub fn remove(&mut self, key: K, id: &TaskId) {
-        self.0.remove(&(key, Some(id.clone())));
+    /// Whether the pair was there.
+    pub fn remove(&mut self, key: K, value: &V) -> bool {
+        self.0.remove(&(key, Some(value.clone()))).is_some()
     }
 
-    /// Moves a task from its old keys to its new ones, touching nothing if they are the same.
-    pub fn replace(&mut self, id: &TaskId, old: Vec<K>, new: Vec<K>) {
+    /// Moves a value from its old keys to its new ones, touching nothing if they are the same.
+    pub fn replace(&mut self, value: &V, old: Vec<K>, new: Vec<K>) {
         if old != new {
-            old.into_iter().for_each(|key| self.remove(key, id));
-            self.0.extend(new.into_iter().map(|key| (key, Some(id.clone()))));
+            old.into_iter().for_each(|key| _ = self.remove(key, value));
+            self.0.extend(new.into_iter().map(|key| (key, Some(value.clone()))));
         }
     }
 
@@ -39,15 +40,43 @@ impl<K: Ord + Clone> Index<K> {
         self.0.is_empty()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&K, &TaskId)> {
-        self.0.iter().filter_map(|(key, id)| Some((key, id.as_ref()?)))
+    pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
+        self.0.iter().filter_map(|(key, value)| Some((key, value.as_ref()?)))
     }
 
-    pub fn starting_at(&self, key: K) -> impl Iterator<Item = (&K, &TaskId)> {
-        self.0.range((key, None)..).filter_map(|(key, id)| Some((key, id.as_ref()?)))
+    pub fn first_key(&self) -> Option<&K> {
+        self.0.get_min().map(|(key, _)| key)
     }
 
-    pub fn get(&self, key: K) -> impl Iterator<Item = &TaskId> {
-        self.starting_at(key.clone()).take_while(move |(other, _)| **other == key).map(|(_, id)| id)
+    pub fn starting_at(&self, key: K) -> impl Iterator<Item = (&K, &V)> {
+        self.0.range((key, None)..).filter_map(|(key, value)| Some((key, value.as_ref()?)))
+    }
+
+    pub fn get(&self, key: K) -> impl Iterator<Item = &V> {
+        // Many indexes of most plans are empty, and a range takes some setting up.
+        let onward = (!self.is_empty()).then(|| self.starting_at(key.clone())).into_iter().flatten();
+        onward.take_while(move |(other, _)| **other == key).map(|(_, value)| value)
+    }
+}
+
+/// A count for each task. It holds no zeros.
+#[derive(Clone, Default)]
+pub(super) struct Counter(imbl::HashMap<TaskId, usize>);
+
+impl Counter {
+    pub fn of(&self, id: &TaskId) -> usize {
+        if self.0.is_empty() { 0 } else { self.0.get(id).copied().unwrap_or(0) }
+    }
+
+    pub fn set(&mut self, id: &TaskId, count: usize) {
+        match count {
+            _ if count == self.of(id) => None,
+            0 => self.0.remove(id),
+            _ => self.0.insert(id.clone(), count),
+        };
+    }
+
+    pub fn add(&mut self, id: &TaskId, change: isize) {
+        self.set(id, self.of(id).saturating_add_signed(change));
     }
 }

@@ -1,27 +1,40 @@
 //! Dependency-ordered work for coding agents: types and pure rules.
 
 pub mod archive;
+pub(crate) mod catalog;
+mod claims;
+mod dropping;
+pub(crate) mod editing;
 mod error;
 mod events;
 pub mod execution;
 mod files;
 mod give_back;
 pub mod graph;
+mod handoff;
 mod holder;
 mod index;
+pub(crate) mod moving;
+pub(crate) mod naming;
+pub(crate) mod news;
 mod plan;
 pub mod project;
-mod queue;
 pub mod raw;
 mod renewal;
+mod reopening;
+pub(crate) mod review;
 pub mod search;
+pub(crate) mod shelf;
 pub mod shrimp;
 pub mod split;
 mod state;
 mod task;
+pub(crate) mod teamwork;
+mod tree;
 pub mod update;
 mod versions;
 mod view;
+pub(crate) mod words;
 
 pub use crate::base::clip;
 pub use error::PlanError;
@@ -30,9 +43,11 @@ use events::{NoteFacts, emit};
 pub use files::{FileInput, FileKind, RelatedFile};
 pub use holder::{Agent, AgentName, Hold, Holder};
 pub use plan::{Blocker, Counts, Plan, Standing};
+pub(crate) use plan::{Filter, Tally};
 pub use project::Project;
 pub(crate) use renewal::Renewal;
 pub use state::State;
+pub(crate) use task::has_any_tag;
 pub use task::{Comment, FailedCheck, HistoryKind, HistoryLine, Status, Task, TaskId, checked_tags};
 pub(crate) use versions::{Fields, Version};
 pub use view::{Detail, TaskJson};
@@ -69,6 +84,12 @@ pub fn at_least(path: impl std::fmt::Display, text: &str, minimum: usize) -> Res
         }
         _ => Ok(()),
     }
+}
+
+/// A short stand-in for any bytes, for a key.
+fn digest(bytes: &[u8]) -> String {
+    use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+    BASE64_URL_SAFE_NO_PAD.encode(&aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes).as_ref()[..16])
 }
 
 /// Free text as it is stored: a blank one is no text.

@@ -22,7 +22,7 @@ pub struct Project {
     /// The keys of the latest [`Research`], newest first.
     #[serde(default)]
     pub recent_research: Vec<String>,
-    /// Numbers tasks, removals and thoughts.
+    /// Numbers tasks.
     #[serde(default)]
     counter: u64,
 }
@@ -37,6 +37,10 @@ impl Project {
             return Err(Error::limit("projects", limits.projects, "There is no room for another project."));
         }
         Ok(Self { id: id.clone(), created_at: draft.now(), rules: None, recent_research: Vec::new(), counter: 0 })
+    }
+
+    pub(super) fn last_position(&self) -> u64 {
+        self.counter
     }
 
     pub fn next_position(&mut self) -> u64 {
@@ -131,7 +135,7 @@ pub fn save_research(draft: &mut Draft<'_>, mut project: Project, research: Rese
 #[serde(rename_all = "camelCase")]
 pub struct Thought {
     pub project: ProjectId,
-    /// From [`Project::next_position`].
+    /// Its place among the thoughts of its project.
     pub position: u64,
     pub at: Timestamp,
     pub by: String,

@@ -46,7 +46,7 @@ pub(super) fn fold(text: &str) -> String {
     if text.is_ascii() { text.to_ascii_lowercase() } else { text.nfkc().flat_map(char::to_lowercase).collect() }
 }
 
-fn is_cjk(c: char) -> bool {
+pub(super) fn is_cjk(c: char) -> bool {
     matches!(c, '\u{3005}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{323af}')
 }
 
@@ -105,6 +105,19 @@ impl Search {
         Self { phrase: fold(text.trim()), terms: Vec::new(), words: Vec::new(), seen: 0, hits: Vec::new() }
     }
 
+    pub(super) fn terms(&self) -> &[String] {
+        &self.terms
+    }
+
+    pub(crate) fn words(&self) -> &[Range<usize>] {
+        &self.words
+    }
+
+    /// Says among how many tasks the index found those that it was shown, which decides what is rare.
+    pub(crate) fn among(self, tasks: usize) -> Self {
+        Self { seen: self.seen.max(tasks), ..self }
+    }
+
     pub fn consider(&mut self, task: &Task, archived: bool) {
         self.seen += 1;
         let fields = fields(task);
@@ -157,7 +170,7 @@ impl Search {
 }
 
 /// A task's texts, the name first, each with what a match in it is worth.
-fn fields(task: &Task) -> [(String, f32); 4] {
+pub(super) fn fields(task: &Task) -> [(String, f32); 4] {
     let texts = [&task.notes, &task.implementation_guide, &task.verification_criteria].into_iter().flatten();
     let comments = task.comments.iter().map(|comment| &comment.text);
     let files = task.related_files.iter().flatten().map(|file| &file.path);

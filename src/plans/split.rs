@@ -7,14 +7,18 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Draft, FileInput, PlanEvent, Project, Task, TaskId,
-    archive::{self, Cause, Context, Removed},
+    archive::{Cause, Context, Removed},
     at_least,
+    dropping::require_undropped,
+    editing::checked_assignee,
     files::checked_files,
     graph::{Reference, Resolver, check_acyclic},
+    moving,
     project::check_size,
     set_text,
     task::{checked_name, checked_priority, checked_tags},
-    text_or_none,
+    teamwork::Teamwork,
+    text_or_none, tree,
 };
 use crate::base::{Error, Result, excerpt};
 
@@ -59,6 +63,16 @@ pub struct NewTask {
     pub discovered_from: Option<Reference>,
 }
 
+/// A new task's place in the team.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Placing {
+    /// Makes it a subtask of this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Reference>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub assignee: Option<String>,
+}
+
 #[derive(Clone)]
 pub struct Split {
     pub mode: UpdateMode,
@@ -77,12 +91,23 @@ pub struct Outcome {
 }
 
 pub fn split(draft: &mut Draft<'_>, cx: &Context<'_>, split: Split) -> Result<Outcome> {
+    split_placed(draft, cx, split, &[], usize::MAX)
+}
+
+/// [`split`], with each task's place. It archives `most` tasks itself, and leaves any more to a move.
+pub(crate) fn split_placed(
+    draft: &mut Draft<'_>,
+    cx: &Context<'_>,
+    split: Split,
+    places: &[Placing],
+    most: usize,
+) -> Result<Outcome> {
     let analysis: Option<Arc<str>> = split.analysis.and_then(text_or_none).map(Arc::from);
     let names = checked_names(&split.tasks, analysis.as_deref(), cx)?;
     let removed = match split.mode {
         UpdateMode::Append | UpdateMode::Selective => None,
-        UpdateMode::Overwrite => archive::clear(draft, cx, Cause::Overwrite, split.force)?,
-        UpdateMode::ClearAllTasks => archive::clear(draft, cx, Cause::Clear, split.force)?,
+        UpdateMode::Overwrite => moving::clear(draft, cx, Cause::Overwrite, split.force, most)?,
+        UpdateMode::ClearAllTasks => moving::clear(draft, cx, Cause::Clear, split.force, most)?,
     };
 
     let (plan, now) = (draft.plan(cx.project).clone(), draft.now());
@@ -107,20 +132,30 @@ pub fn split(draft: &mut Draft<'_>, cx: &Context<'_>, split: Split) -> Result<Ou
         }
     }
     let created = resolver.incoming.len();
-    check_size(plan.len() + created, cx.limits)?;
+    check_size(plan.staying().0 + created, cx.limits)?;
 
-    let mut written = Vec::with_capacity(targets.len());
+    let (mut written, mut moved) = (Vec::with_capacity(targets.len()), Vec::new());
     for (index, mut task, input) in targets {
+        let mut teamwork = plan.teamwork(&task.id).clone();
         fill(&mut task, input, index, &resolver)?;
+        places.get(index).map_or(Ok(()), |given| place(&task, &mut teamwork, given, index, &resolver))?;
+        require_undropped(&plan, &format!("tasks[{index}].dependencies"), &task)?;
         task.analysis_result = analysis.clone().or(task.analysis_result);
         match plan.task(&task.id) {
-            Some(old) => drop(task.note_edit(draft, cx.by, &old.fields())),
+            Some(_) => drop(task.note_edit(draft, &teamwork, cx.by)),
             None => task.emit(draft, cx.by.into(), PlanEvent::TaskCreated, None, None),
         }
-        written.push(draft.put(task));
+        moved.extend((teamwork.parent.as_ref() != plan.parent(&task.id)).then_some((index, written.len())));
+        written.push(task.save(draft, teamwork));
     }
     draft.put(project);
     check_acyclic(draft.plan(cx.project), &written, created == written.len())?;
+    for (index, at) in &moved {
+        tree::adopt(draft, &format!("tasks[{index}].parent"), &written[*at], cx.by)?;
+    }
+    moved.iter().for_each(|(_, at)| tree::roll_up(draft, cx.project, plan.parent(&written[*at].id), cx.by));
+    let plan = draft.plan(cx.project);
+    let written = written.iter().filter_map(|task| plan.task(&task.id)).cloned().collect();
     Ok(Outcome { written, created, protected, removed })
 }
 
@@ -175,6 +210,16 @@ fn fill(task: &mut Task, input: NewTask, index: usize, resolver: &Resolver<'_>) 
     }
     if let Some(origin) = input.discovered_from {
         task.discovered_from = Some(resolver.resolve(&path("discoveredFrom"), &origin, &task.id)?);
+    }
+    Ok(())
+}
+
+fn place(task: &Task, teamwork: &mut Teamwork, given: &Placing, index: usize, resolver: &Resolver<'_>) -> Result<()> {
+    if let Some(parent) = given.parent.as_ref().filter(|parent| !parent.0.is_empty()) {
+        teamwork.parent = Some(resolver.resolve(&format!("tasks[{index}].parent"), parent, &task.id)?);
+    }
+    if let Some(assignee) = &given.assignee {
+        teamwork.assignee = checked_assignee(&format!("tasks[{index}].assignee"), assignee)?;
     }
     Ok(())
 }

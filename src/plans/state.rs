@@ -2,7 +2,10 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::{Plan, Project, Renewal, Task, TaskId, Version, index::Index, renewal::under_lease, split_key};
+use super::{
+    Plan, Project, Renewal, Task, TaskId, Version, catalog::Catalog, index::Index, news::Inbox, renewal::under_lease,
+    review::ProjectSettings, split_key, teamwork::TaskTeamwork,
+};
 use crate::base::{Draft, Indexes, Lease, ProjectId, Record, Timestamp, live_records};
 
 static EMPTY: LazyLock<Arc<Plan>> = LazyLock::new(Arc::default);
@@ -14,9 +17,12 @@ pub struct State {
     leases: Index<(Timestamp, ProjectId)>,
     /// By their tasks' keys.
     renewals: imbl::OrdMap<String, Lease>,
+    /// Projects by their next chore, and by the oldest thing that retention would find in them.
+    chores: Index<Timestamp, ProjectId>,
+    ages: Index<Timestamp, ProjectId>,
 }
 
-live_records!(State: Task, Project, Version, Renewal);
+live_records!(State: Task, Project, Version, Renewal, TaskTeamwork, Catalog, Inbox, ProjectSettings);
 
 impl State {
     /// A project's plan. One that was never written to is empty.
@@ -34,6 +40,14 @@ impl State {
         self.leases.iter().next().map(|((until, _), _)| *until)
     }
 
+    pub(crate) fn next_chore(&self) -> Option<(Timestamp, &ProjectId)> {
+        self.chores.iter().next().map(|(at, project)| (*at, project))
+    }
+
+    pub(crate) fn oldest(&self) -> Option<(Timestamp, &ProjectId)> {
+        self.ages.iter().next().map(|(at, project)| (*at, project))
+    }
+
     /// The held tasks, by when their leases end.
     pub(super) fn leased(&self) -> impl Iterator<Item = (Timestamp, &Arc<Task>)> {
         self.leases.iter().filter_map(|((until, project), id)| Some((*until, self.plan(project).task(id)?)))
@@ -41,11 +55,22 @@ impl State {
 
     fn change<T>(&mut self, project: &ProjectId, change: impl FnOnce(&mut Plan) -> T) -> T {
         let plan = Arc::make_mut(self.plans.entry(project.clone()).or_default());
-        let result = change(plan);
-        if plan.is_empty() && plan.project.is_none() && plan.versions.is_empty() {
+        let times =
+            |plan: &Plan| (Vec::from_iter(plan.next_chore()), Vec::from_iter(plan.catalog().map(|it| it.oldest)));
+        let (before, result, after) = (times(plan), change(plan), times(plan));
+        self.chores.replace(project, before.0, after.0);
+        self.ages.replace(project, before.1, after.1);
+        if plan.is_blank() {
             self.plans.remove(project);
         }
         result
+    }
+
+    /// Changes the plan that a key is of, given the rest of the key.
+    fn change_at(&mut self, key: &str, change: impl FnOnce(&mut Plan, &str)) {
+        if let Some((Ok(project), rest)) = split_key(key).map(|(project, rest)| (project.parse(), rest)) {
+            self.change(&project, |plan| change(plan, rest));
+        }
     }
 
     fn set_task(&mut self, project: &ProjectId, id: &TaskId, new: Option<Arc<Task>>) {
@@ -84,9 +109,7 @@ impl Indexes<Project> for State {
     }
 
     fn remove(&mut self, key: &str) {
-        if let Some(Ok(project)) = split_key(key).map(|(project, _)| project.parse()) {
-            self.change(&project, |plan| plan.project = None);
-        }
+        self.change_at(key, |plan, _| plan.project = None);
     }
 }
 
@@ -112,6 +135,48 @@ impl Indexes<Version> for State {
         if let Some((project, id)) = task_in(key) {
             self.change(&project, |plan| plan.versions.remove(&id));
         }
+    }
+}
+
+impl Indexes<TaskTeamwork> for State {
+    fn insert(&mut self, record: Arc<TaskTeamwork>) {
+        self.change(&record.project, |plan| plan.set_teamwork(&record.id, Some(record.teamwork.clone())));
+    }
+
+    fn remove(&mut self, key: &str) {
+        if let Some((project, id)) = task_in(key) {
+            self.change(&project, |plan| plan.set_teamwork(&id, None));
+        }
+    }
+}
+
+impl Indexes<Catalog> for State {
+    fn insert(&mut self, catalog: Arc<Catalog>) {
+        self.change(&catalog.project, |plan| plan.catalog = Some(catalog.clone()));
+    }
+
+    fn remove(&mut self, key: &str) {
+        self.change_at(key, |plan, _| plan.catalog = None);
+    }
+}
+
+impl Indexes<Inbox> for State {
+    fn insert(&mut self, inbox: Arc<Inbox>) {
+        self.change_at(&inbox.key(), |plan, name| plan.inboxes.set(name, Some(inbox)));
+    }
+
+    fn remove(&mut self, key: &str) {
+        self.change_at(key, |plan, name| plan.inboxes.set(name, None));
+    }
+}
+
+impl Indexes<ProjectSettings> for State {
+    fn insert(&mut self, settings: Arc<ProjectSettings>) {
+        self.change(&settings.project, |plan| plan.reviews_work = settings.review);
+    }
+
+    fn remove(&mut self, key: &str) {
+        self.change_at(key, |plan, _| plan.reviews_work = false);
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::{Hold, Holder, RelatedFile};
 use crate::base::{Error, ProjectId, Record, Result, Timestamp, excerpt, name_type};
 
-const DEFAULT_PRIORITY: u8 = 5;
+pub(super) const DEFAULT_PRIORITY: u8 = 5;
 const MAX_NAME_CHARS: usize = 100;
 const MAX_TAGS: usize = 32;
 const MAX_TAG_CHARS: usize = 64;
@@ -182,12 +182,12 @@ impl Task {
 
     /// Whether it has one of `wanted`, in any letter case. No tags ask for nothing.
     pub fn has_any_tag(&self, wanted: &[String]) -> bool {
-        wanted.is_empty() || self.tags.iter().any(|tag| wanted.iter().any(|other| fold_tag(tag) == fold_tag(other)))
+        has_any_tag(&self.tags, wanted)
     }
 
-    /// Its name and id, for a message.
+    /// Its name, key and id, for a message.
     pub fn label(&self) -> String {
-        format!("{} ({})", excerpt(&self.name), self.id)
+        format!("{} ({})", excerpt(&self.name), self.reference())
     }
 
     pub(super) fn is_history_full(&self) -> bool {
@@ -227,6 +227,10 @@ impl Record for Task {
     fn is_live(&self) -> bool {
         true
     }
+}
+
+pub(crate) fn has_any_tag(tags: &[String], wanted: &[String]) -> bool {
+    wanted.is_empty() || tags.iter().any(|tag| wanted.iter().any(|other| fold_tag(tag) == fold_tag(other)))
 }
 
 pub(super) fn fold_tag(tag: &str) -> String {

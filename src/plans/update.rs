@@ -1,24 +1,24 @@
 //! Changing one task.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentName, Comment, Draft, Fields, FileInput, HistoryKind, Holder, Plan, PlanError, PlanEvent, Status, Task,
-    TaskId,
+    AgentName, Comment, Draft, Fields, FileInput, HistoryKind, Holder, PlanError, PlanEvent, Status, Task, TaskId,
     archive::Context,
-    at_least,
+    dropping,
+    editing::{Revising, Teaming, extend_fields, replace_fields},
     execution::MAX_FAILURES,
-    files::checked_files,
-    graph::{Reference, Resolver, check_acyclic},
+    graph::{Reference, check_acyclic},
+    news::{self, News, Topic},
     renewal::renew,
-    set_text,
-    task::{checked_name, checked_priority, checked_tags, fold_tag},
-    text_or_none,
+    reopening,
+    teamwork::Teamwork,
+    text_or_none, tree,
 };
-use crate::base::{Diff, Error, Limits, ProjectId, Result, With};
+use crate::base::{Diff, Error, ProjectId, Result, With};
 
 // The arguments of `update_task`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -67,50 +67,33 @@ impl Update {
     }
 }
 
-/// The ways to edit a task that need no read first, or that rest on one.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Revising {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(extend("x-text" = true))]
-    pub append_notes: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub add_dependencies: Option<Vec<Reference>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub remove_dependencies: Option<Vec<Reference>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub add_tags: Option<Vec<String>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub remove_tags: Option<Vec<String>>,
-    /// Refuse if it has been edited since this version.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(range(min = 1))]
-    pub if_version: Option<u32>,
-    /// Undo the edits since this version.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(range(min = 1))]
-    pub revert_to: Option<u32>,
-}
+/// What `update_task` takes.
+pub(crate) type TaskEdit = With<Update, With<Revising, Teaming>>;
 
-impl Revising {
-    fn edits(&self) -> bool {
-        self.append_notes.as_ref().is_some_and(|text| !text.trim().is_empty())
-            || [&self.add_dependencies, &self.remove_dependencies].into_iter().flatten().any(|list| !list.is_empty())
-            || [&self.add_tags, &self.remove_tags].into_iter().flatten().any(|list| !list.is_empty())
+impl TaskEdit {
+    /// All by which it names other tasks.
+    pub fn references(&self) -> impl Iterator<Item = &str> {
+        let With { released: revising, added: teaming } = &self.added;
+        let lists = [&self.released.dependencies, &revising.add_dependencies, &revising.remove_dependencies];
+        lists
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|reference| &*reference.0)
+            .chain(teaming.parent.as_deref().map(str::trim))
     }
 }
-
-/// What `update_task` takes.
-pub(crate) type TaskEdit = With<Update, Revising>;
 
 pub(crate) struct Updated {
     pub task: Arc<Task>,
     pub changes: Diff,
-    /// The dependencies of the version brought back that the plan no longer has.
+    /// The dependencies and the parent of the version brought back that the plan no longer has.
     pub left_out: Vec<TaskId>,
+    /// The other tasks that reopening or dropping it has changed.
+    pub others: Vec<TaskId>,
 }
 
-/// Applies an update. A completed task takes only a comment, unless the same call reopens it.
+/// Applies an update. A completed task takes only a comment or links, unless the same call reopens it.
 pub fn update(draft: &mut Draft<'_>, cx: &Context<'_>, planner: bool, update: Update) -> Result<Arc<Task>> {
     Ok(revise(draft, cx, planner, update.into(), None)?.task)
 }
@@ -123,32 +106,38 @@ pub(crate) fn revise(
     edit: TaskEdit,
     earlier: Option<Fields>,
 ) -> Result<Updated> {
-    let With { released: mut update, added: revising } = edit;
-    let (plan, now) = (draft.plan(cx.project).clone(), draft.now());
-    let old = plan.require(&update.task_id)?;
-    let mut task = Task::clone(old);
+    let With { released: mut update, added: With { released: revising, added: teaming } } = edit;
+    let (id, now) = (draft.plan(cx.project).require(&update.task_id)?.id.clone(), draft.now());
     let (release, reopen) = (update.release == Some(true), update.reopen == Some(true));
-    let comment = update.comment.take().and_then(text_or_none);
-    let edits = update.edits() || revising.edits();
-    if edits && earlier.is_some() {
+    let (comment, closing) = (update.comment.take().and_then(text_or_none), teaming.closing()?);
+    let edits = update.edits() || revising.edits() || teaming.edits();
+    let links = teaming.links.as_ref().is_some_and(|links| !links.is_empty());
+    if (edits || links) && earlier.is_some() {
         return Err(Error::invalid("revertTo", "it goes with no other edit. Revert first, and then edit."));
     }
-    let changes = edits || earlier.is_some() || release || update.blocked_reason.is_some();
-
-    if reopen {
-        self::reopen(draft, &mut task, cx.by, planner)?;
+    if teaming.urgent == Some(true) && comment.is_none() {
+        return Err(Error::invalid("urgent", "it goes with a comment. Say there what the holder must hear."));
     }
+    if closing.is_some() && !planner {
+        return Err(PlanError::PlannersOnly { what: "Dropping a task" }.into());
+    }
+    let changes = edits || earlier.is_some() || release || update.blocked_reason.is_some() || closing.is_some();
+    let reopened = if reopen { self::reopen(draft, cx, &id, planner)? } else { Vec::new() };
+
+    let plan = draft.plan(cx.project).clone();
+    let old = plan.require(&id)?;
+    let (mut task, mut teamwork) = (Task::clone(old), plan.teamwork(&id).clone());
     if task.displaced.contains(cx.by) && task.hold.is_some() && !planner {
         return Err(PlanError::displaced(&task).into());
     }
     if changes && task.is_completed() {
         return Err(PlanError::Completed { task: task.label() }.into());
     }
-    let only_renews = !changes && !reopen && comment.is_none();
+    let only_renews = !changes && !links && !reopen && comment.is_none();
     match &mut task.hold {
         Some(hold) if hold.holder == *cx.by && only_renews => {
             let task = renew(draft, old, |lease| lease.renewed(now));
-            return Ok(Updated { task, changes: Diff::new(), left_out: Vec::new() });
+            return Ok(Updated { task, changes: Diff::new(), left_out: Vec::new(), others: Vec::new() });
         }
         Some(hold) if hold.holder == *cx.by => hold.renew(now),
         _ if !only_renews => {}
@@ -156,58 +145,105 @@ pub(crate) fn revise(
         _ => return Err(Error::invalid("taskId", "nothing to change was given, and you hold no lease here to renew.")),
     }
 
-    if let Some(reason) = update.blocked_reason.take() {
-        block(draft, &mut task, text_or_none(reason), cx.by, planner)?;
-    }
-    if release && task.status == Status::InProgress {
-        take_back(&mut task, cx.by, planner)?;
-        task.record(draft, cx.by, HistoryKind::Released);
-    }
     if let Some(text) = comment {
-        if task.comments.len() >= cx.limits.task_comments {
-            let problem = "This task has no room for another comment. Put it in the task's notes.";
-            return Err(Error::limit("task_comments", cx.limits.task_comments, problem));
-        }
-        task.emit(draft, cx.by.into(), PlanEvent::TaskCommented, Some(&text), None);
-        task.comments.push(Comment { at: now, by: cx.by.to_string(), text });
-        task.updated_at = now;
+        add_comment(draft, cx, &mut task, text, teaming.urgent == Some(true))?;
+    }
+    let unblocks = update.blocked_reason.is_some() && task.blocked_reason.is_some();
+    if let Some(reason) = update.blocked_reason.take() {
+        block(draft, &mut task, &teamwork, text_or_none(reason), cx.by, planner)?;
     }
     let mut left_out = Vec::new();
     match earlier {
         Some(fields) => {
-            task.set_fields(fields);
+            task.set_fields(&mut teamwork, fields);
             left_out.extend(task.dependencies.extract_if(.., |id| plan.task(id).is_none()));
+            left_out.extend(teamwork.parent.take_if(|id| plan.task(id).is_none()));
         }
         None => {
             replace_fields(&mut task, update, &plan)?;
             extend_fields(&mut task, revising, &plan, cx.limits)?;
+            teaming.apply(&task, &mut teamwork, &plan, now)?;
         }
     }
-    let changes = task.note_edit(draft, cx.by, &old.fields());
-    let task = draft.put(task);
-    if task.dependencies != old.dependencies {
-        check_acyclic(draft.plan(cx.project), std::slice::from_ref(&task), false)?;
+    dropping::require_undropped(&plan, "dependencies", &task)?;
+    let defers = teamwork.defer_until > plan.teamwork(&id).defer_until.max(Some(now));
+    if (release || defers) && task.status == Status::InProgress {
+        self::release(draft, &mut task, &teamwork, cx.by, planner)?;
     }
-    Ok(Updated { task, changes, left_out })
+    let changes = task.note_edit(draft, &teamwork, cx.by);
+    let moved = teamwork.parent.as_ref() != plan.parent(&id);
+    let task = task.save(draft, teamwork);
+
+    if moved || reopen || task.dependencies != old.dependencies {
+        let plan = draft.plan(cx.project);
+        let written: Vec<_> = [&id].into_iter().chain(&reopened).filter_map(|id| plan.task(id)).cloned().collect();
+        check_acyclic(plan, &written, false)?;
+    }
+    if moved {
+        tree::adopt(draft, "parent", &task, cx.by)?;
+        tree::roll_up(draft, cx.project, plan.parent(&id), cx.by);
+    }
+    let mut others: Vec<_> = reopened.into_iter().skip(1).collect();
+    match closing {
+        Some(closing) => {
+            others.extend(dropping::close(draft, &task, cx.by, closing, teaming.dependents.unwrap_or_default()))
+        }
+        // Its last subtask may have been finished while it was blocked.
+        None if unblocks && !reopen && plan.progress(&id).is_some_and(|it| it.done > 0) => {
+            tree::roll_up(draft, cx.project, Some(&id), cx.by)
+        }
+        None => {}
+    }
+    Ok(Updated { task: draft.plan(cx.project).require(&id)?.clone(), changes, left_out, others })
 }
 
-fn reopen(draft: &mut Draft<'_>, task: &mut Task, by: &Holder, planner: bool) -> Result<(), PlanError> {
+fn reopen(draft: &mut Draft<'_>, cx: &Context<'_>, id: &TaskId, planner: bool) -> Result<Vec<TaskId>, PlanError> {
     if !planner {
         return Err(PlanError::PlannersOnly { what: "Reopening a task" });
     }
-    if !task.is_completed() {
-        return Err(PlanError::NotCompleted { task: task.label() });
+    match draft.plan(cx.project).unfinished_task(id) {
+        Some(task) => Err(PlanError::NotCompleted { task: task.label() }),
+        None => Ok(reopening::reopen(draft, cx.project, id, cx.by, true)),
     }
-    (task.status, task.completed_at) = (Status::Pending, None);
-    task.displaced.clear();
-    let summary = task.summary.take();
-    task.record(draft, by, HistoryKind::Reopened { summary });
+}
+
+fn add_comment(draft: &mut Draft<'_>, cx: &Context<'_>, task: &mut Task, text: String, urgent: bool) -> Result<()> {
+    if task.comments.len() >= cx.limits.task_comments {
+        let problem = "This task has no room for another comment. Put it in the task's notes.";
+        return Err(Error::limit("task_comments", cx.limits.task_comments, problem));
+    }
+    task.emit(draft, cx.by.into(), PlanEvent::TaskCommented, Some(&text), None);
+    news::post(draft, task, cx.by, News { urgent, ..News::new(Topic::Comment, task, cx.by, draft.now(), &text) });
+    task.comments.push(Comment { at: draft.now(), by: cx.by.to_string(), text });
+    task.updated_at = draft.now();
+    Ok(())
+}
+
+/// A review that is given back waits for another reviewer. With none on it, releasing withdraws the task from review.
+fn release(
+    draft: &mut Draft<'_>,
+    task: &mut Task,
+    teamwork: &Teamwork,
+    by: &Holder,
+    planner: bool,
+) -> Result<(), PlanError> {
+    let (in_review, held) = (teamwork.is_in_review(task), task.hold.is_some());
+    if in_review && !held && !planner && !teamwork.may_be_by(by) {
+        return Err(PlanError::PlannersOnly { what: "Withdrawing another's task from review" });
+    }
+    news::tell(draft, task, by, Topic::Released, "");
+    take_back(task, by, planner)?;
+    if in_review && held {
+        task.status = Status::InProgress;
+    }
+    task.record(draft, by, HistoryKind::Released);
     Ok(())
 }
 
 fn block(
     draft: &mut Draft<'_>,
     task: &mut Task,
+    teamwork: &Teamwork,
     reason: Option<String>,
     by: &Holder,
     planner: bool,
@@ -215,8 +251,12 @@ fn block(
     if task.failures_in_a_row >= MAX_FAILURES && !planner {
         return Err(PlanError::PlannersOnly { what: "Changing the block that failed checks put on a task" });
     }
+    if !teamwork.orphaned_by.is_empty() && !planner {
+        return Err(PlanError::PlannersOnly { what: "Changing the block that a dropped task put on another" });
+    }
     match &reason {
         Some(reason) => {
+            news::tell(draft, task, by, Topic::Blocked, reason);
             take_back(task, by, planner)?;
             task.record(draft, by, HistoryKind::Blocked { reason: reason.clone() });
         }
@@ -239,65 +279,6 @@ fn take_back(task: &mut Task, by: &Holder, planner: bool) -> Result<(), PlanErro
         return Err(PlanError::held(task, hold, "Only its holder or a planner can release or block it."));
     }
     task.dislodge(by);
-    Ok(())
-}
-
-fn replace_fields(task: &mut Task, update: Update, plan: &Plan) -> Result<()> {
-    if let Some(name) = update.name {
-        task.name = checked_name("name", &name)?;
-    }
-    if let Some(description) = update.description {
-        at_least("description", &description, 1)?;
-        task.description = description;
-    }
-    set_text(&mut task.notes, update.notes);
-    set_text(&mut task.implementation_guide, update.implementation_guide);
-    set_text(&mut task.verification_criteria, update.verification_criteria);
-    if let Some(given) = update.dependencies {
-        let resolver = Resolver { plan, incoming: HashMap::new() };
-        task.dependencies = resolver.dependencies("dependencies", &given, &task.id)?;
-    }
-    if let Some(files) = update.related_files {
-        task.related_files = Some(checked_files("relatedFiles", files)?);
-    }
-    if let Some(priority) = update.priority {
-        task.priority = checked_priority("priority", priority)?;
-    }
-    if let Some(tags) = update.tags {
-        task.tags = checked_tags("tags", tags)?;
-    }
-    Ok(())
-}
-
-fn extend_fields(task: &mut Task, revising: Revising, plan: &Plan, limits: &Limits) -> Result<()> {
-    if let Some(more) = revising.append_notes.and_then(text_or_none) {
-        let notes = task.notes.take().into_iter().chain([more]).collect::<Vec<_>>().join("\n");
-        if notes.len() > limits.text_bytes {
-            let problem = format!("appendNotes: the notes would have {} bytes. Add a comment instead.", notes.len());
-            return Err(Error::limit("text_bytes", limits.text_bytes, problem));
-        }
-        task.notes = Some(notes);
-    }
-
-    let resolver = Resolver { plan, incoming: HashMap::new() };
-    for (index, gone) in
-        revising.remove_dependencies.iter().flatten().enumerate().filter(|(_, gone)| !gone.0.is_empty())
-    {
-        // A name means the dependency that has it, whichever other tasks do.
-        let named = plan.named(&gone.0).map(|other| &other.id).find(|id| task.dependencies.contains(id)).cloned();
-        let id = named.map_or_else(|| resolver.resolve(&format!("removeDependencies[{index}]"), gone, &task.id), Ok)?;
-        task.dependencies.retain(|kept| *kept != id);
-    }
-    let mut added =
-        resolver.dependencies("addDependencies", &revising.add_dependencies.unwrap_or_default(), &task.id)?;
-    added.retain(|id| !task.dependencies.contains(id));
-    task.dependencies.append(&mut added);
-
-    let gone = checked_tags("removeTags", revising.remove_tags.unwrap_or_default())?;
-    task.tags.retain(|tag| gone.iter().all(|other| fold_tag(tag) != fold_tag(other)));
-    if let Some(added) = revising.add_tags.filter(|added| !added.is_empty()) {
-        task.tags = checked_tags("addTags", [std::mem::take(&mut task.tags), added].concat())?;
-    }
     Ok(())
 }
 

@@ -4,8 +4,17 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Draft, HistoryKind, Holder, PlanEvent, RelatedFile, Task, TaskId, events::More, key};
+use super::{
+    Draft, HistoryKind, Holder, PlanEvent, RelatedFile, Task, TaskId, clip,
+    events::More,
+    key,
+    news::{self, Topic},
+    teamwork::{Links, Teamwork},
+};
 use crate::base::{Diff, FIRST_VERSION, ProjectId, Record, Timestamp, diff};
+
+/// How much of a new value its holder is told.
+const TOLD_BYTES: usize = 400;
 
 /// The version of a task that has been edited. It leaves memory when its task does.
 #[derive(Serialize, Deserialize)]
@@ -36,13 +45,8 @@ impl Record for Version {
 }
 
 impl Version {
-    fn of(task: &Task, number: u32) -> Self {
+    pub(super) fn of(task: &Task, number: u32) -> Self {
         Self { project: task.project.clone(), id: task.id.clone(), number, live: true, expires_at: None }
-    }
-
-    /// As it is once its task is back in the plan.
-    pub fn restored(self) -> Self {
-        Self { live: true, expires_at: None, ..self }
     }
 }
 
@@ -61,10 +65,21 @@ pub(crate) struct Fields {
     priority: u8,
     tags: Vec<String>,
     discovered_from: Option<TaskId>,
+    parent: Option<TaskId>,
+    assignee: Option<String>,
+    links: Option<Links>,
+    defer_until: Option<Timestamp>,
+}
+
+impl Fields {
+    /// The tasks that they name.
+    pub fn linked(&self) -> impl Iterator<Item = &TaskId> {
+        self.dependencies.iter().chain(&self.parent)
+    }
 }
 
 impl Task {
-    pub(crate) fn fields(&self) -> Fields {
+    pub(crate) fn fields(&self, teamwork: &Teamwork) -> Fields {
         Fields {
             name: self.name.clone(),
             description: self.description.clone(),
@@ -77,10 +92,15 @@ impl Task {
             priority: self.priority,
             tags: self.tags.clone(),
             discovered_from: self.discovered_from.clone(),
+            parent: teamwork.parent.clone(),
+            assignee: teamwork.assignee.clone(),
+            links: Some(teamwork.links.clone()).filter(|links| !links.is_empty()),
+            defer_until: teamwork.defer_until,
         }
     }
 
-    pub(super) fn set_fields(&mut self, fields: Fields) {
+    pub(super) fn set_fields(&mut self, teamwork: &mut Teamwork, fields: Fields) {
+        let links;
         Fields {
             name: self.name,
             description: self.description,
@@ -93,7 +113,12 @@ impl Task {
             priority: self.priority,
             tags: self.tags,
             discovered_from: self.discovered_from,
+            parent: teamwork.parent,
+            assignee: teamwork.assignee,
+            links,
+            defer_until: teamwork.defer_until,
         } = fields;
+        teamwork.links = links.unwrap_or_default();
     }
 
     /// Whether a [`Version`] may be stored for it.
@@ -101,9 +126,11 @@ impl Task {
         self.is_history_full() || self.history.iter().any(|line| line.kind == HistoryKind::Edited)
     }
 
-    /// Makes a new version of a task whose fields were `old`, if any differs, and says which do.
-    pub(super) fn note_edit(&mut self, draft: &mut Draft<'_>, by: &Holder, old: &Fields) -> Diff {
-        let changes = diff(old, &self.fields());
+    /// Makes a new version of a task if any field differs from the plan's, and says which do.
+    pub(super) fn note_edit(&mut self, draft: &mut Draft<'_>, teamwork: &Teamwork, by: &Holder) -> Diff {
+        let plan = draft.plan(&self.project);
+        let old = plan.task(&self.id).map(|old| old.fields(plan.teamwork(&self.id)));
+        let changes = old.map(|old| diff(&old, &self.fields(teamwork))).unwrap_or_default();
         if !changes.is_empty() {
             let version = draft.plan(&self.project).version(&self.id) + 1;
             draft.put(Version::of(self, version));
@@ -111,6 +138,11 @@ impl Task {
             let fields = changes.keys().cloned().collect();
             self.emit(draft, by.into(), PlanEvent::TaskEdited, None, Some(More::Edit { version, fields }));
             self.record(draft, by, HistoryKind::Edited);
+            let told: Vec<_> = changes
+                .iter()
+                .map(|(name, change)| format!("{name}: {}", clip(&change.to.to_string(), TOLD_BYTES)))
+                .collect();
+            news::tell(draft, self, by, Topic::Edited, &told.join("; "));
         }
         changes
     }

@@ -6,7 +6,11 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Blocker, Plan, Standing, Task, archive::Archived};
+use super::{
+    Blocker, Plan, Standing, Task,
+    archive::Archived,
+    teamwork::{NO_TEAMWORK, Teamwork},
+};
 use crate::base::clip;
 
 const BLOCKERS_SHOWN: usize = 20;
@@ -52,7 +56,8 @@ impl TaskJson {
 
     /// A task of `plan`, with where it stands and why.
     pub fn new(plan: &Plan, task: &Task, detail: Detail) -> Self {
-        let mut json = Self::stored(task, detail);
+        let mut json = Self::stored(task, plan.teamwork(&task.id), detail);
+        json.set("progress", plan.progress(&task.id));
         let standing = plan.standing(task);
         json.set("state", standing);
         if detail > Detail::Line {
@@ -68,25 +73,34 @@ impl TaskJson {
             json.set("blockedBy", blockers);
         }
         if let Some(hold) = task.hold.as_ref().filter(|_| detail > Detail::Line) {
-            let holder = json!({"subject": hold.holder.subject, "agent": hold.holder.name(), "leaseUntil": hold.until});
+            let holder = json!({"subject": hold.holder.subject, "agent": hold.holder.name(), "leaseUntil": hold.until, "lastHeard": hold.last_heard()});
             json.set("holder", holder);
+        }
+        if detail >= Detail::Whole && !task.is_completed() {
+            json.set("previous", task.previous());
         }
         json
     }
 
     pub fn archived(entry: &Archived, detail: Detail) -> Self {
-        let mut json = Self::stored(&entry.task, detail);
+        Self::archived_with(entry, &NO_TEAMWORK, detail)
+    }
+
+    pub(crate) fn archived_with(entry: &Archived, teamwork: &Teamwork, detail: Detail) -> Self {
+        let mut json = Self::stored(&entry.task, teamwork, detail);
         json.set("state", "archived");
         json.set("archived", json!({"removalId": entry.removal, "at": entry.removed_at, "cause": entry.cause}));
         json
     }
 
-    fn stored(task: &Task, detail: Detail) -> Self {
+    fn stored(task: &Task, teamwork: &Teamwork, detail: Detail) -> Self {
         let mut json = if detail >= Detail::Whole { Self::shrimp(task) } else { Self::abridged(task, detail) };
         // These names are ours in a reply, whatever an imported field of the same name holds.
         for name in ["blockedBy", "holder", "archived", "history"] {
             json.0.shift_remove(name);
         }
+        json.set("key", task.short_key());
+        json.add_teamwork(teamwork, detail);
         if detail >= Detail::Brief {
             json.set("priority", task.priority);
             json.set("tags", &task.tags);
@@ -98,9 +112,43 @@ impl TaskJson {
             json.set("failedChecks", &task.failed_checks);
         }
         if detail == Detail::WithHistory {
-            json.set("history", &task.history);
+            let lines = task.history.iter().zip(0..).map(|(line, n)| ((line.at, n, true), json!(line)));
+            let milestones = teamwork.milestones.iter().map(|line| {
+                let mut json = json!(line);
+                json.as_object_mut().map(|fields| fields.shift_remove("after"));
+                ((line.at, line.after, false), json)
+            });
+            let mut history: Vec<_> = lines.chain(milestones).collect();
+            history.sort_by_key(|(place, _)| *place);
+            json.set("history", history.into_iter().map(|(_, line)| line).collect::<Vec<_>>());
         }
         json
+    }
+
+    fn add_teamwork(&mut self, teamwork: &Teamwork, detail: Detail) {
+        self.set("resolution", teamwork.closure.as_ref().map(|closure| closure.resolution));
+        self.set("review", teamwork.review.as_ref().map(|review| json!({"state": review.state})));
+        if detail >= Detail::Brief {
+            self.set("parent", &teamwork.parent);
+            self.set("assignee", teamwork.assignee.as_deref());
+            self.set("deferUntil", teamwork.defer_until);
+        }
+        if detail < Detail::Whole {
+            return;
+        }
+        self.set("links", Some(&teamwork.links).filter(|links| !links.is_empty()));
+        self.set("closeReason", teamwork.closure.as_ref().map(|closure| &closure.reason));
+        if let Some(review) = &teamwork.review {
+            let mut json = Self::default();
+            json.set("state", review.state);
+            json.set("author", review.authors.last().map(ToString::to_string));
+            json.set("at", review.at);
+            json.set("score", review.score);
+            json.set("summary", &review.summary);
+            json.set("reviewer", &review.reviewer);
+            json.set("feedback", &review.feedback);
+            self.set("review", json);
+        }
     }
 
     fn abridged(task: &Task, detail: Detail) -> Self {
@@ -152,6 +200,7 @@ impl JsonSchema for TaskJson {
             "type": "object",
             "properties": {
                 "id": {"type": "string"},
+                "key": {"type": "string"},
                 "name": {"type": "string"},
                 "status": {"type": "string", "enum": ["pending", "in_progress", "completed"]},
                 "state": {"type": "string", "enum": ["ready", "blocked", "running", "completed", "archived"]},

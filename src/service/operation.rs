@@ -93,6 +93,7 @@ pub(crate) const GET_TASK_DETAIL: Operation = plans("get_task_detail", PlansRead
 pub(crate) const PROCESS_THOUGHT: Operation = plans("process_thought", PlansWrite);
 pub(crate) const RESEARCH_MODE: Operation = plans("research_mode", PlansPlan);
 pub(crate) const INIT_PROJECT_RULES: Operation = plans("init_project_rules", PlansPlan);
+pub(crate) const CONFIGURE_PROJECT: Operation = plans("configure_project", PlansPlan);
 pub(crate) const REQUEST_APPROVAL: Operation = plans("request_approval", PlansWrite);
 
 pub(crate) const LIST_EVENTS: Operation = Operation { or: Some(FleetRead), ..common("list_events", PlansRead) };

@@ -1,102 +1,132 @@
-//! The plan tools: Shrimp's fifteen, `next_task` and `restore_tasks`. Every word here takes room in a model's context.
+//! The plan tools: Shrimp's fifteen and our own. Every word here takes room in a model's context.
 
+use futures::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::Value;
 
 use super::{
+    Effect,
     Effect::{Ensures, Reads, Removes, Writes},
     Object, Tool,
+    tool::{Arguments, UseCase},
 };
 use crate::{
+    auth::Caller,
     base::{Error, Result},
     plans::raw,
-    service::{Service, operation as op, plans::NextTask},
+    service::{
+        Service,
+        operation::{self as op, Operation},
+        plans::{Claim, Guided, Speaks, Told},
+    },
 };
 
 pub fn tools() -> Vec<Tool> {
     vec![
-        Tool::of(
+        tool(
             op::PLAN_TASK,
             "Start planning a piece of work. Gives the steps to follow, the project's rules and related finished tasks.",
             Reads,
             Service::plan_task,
         ),
-        Tool::of(
-            op::ANALYZE_TASK,
-            "After plan_task: test a first design against the code.",
-            Reads,
-            Service::analyze_task,
-        ),
-        Tool::of(
+        tool(op::ANALYZE_TASK, "After plan_task: test a first design against the code.", Reads, Service::analyze_task),
+        tool(
             op::REFLECT_TASK,
             "After analyze_task: review the analysis before splitting it into tasks.",
             Reads,
             Service::reflect_task,
         ),
-        Tool::of(
+        tool(
             op::SPLIT_TASKS,
             "Save tasks to the shared plan, all or none. Executors may only append.",
             Removes,
-            Service::split_tasks,
+            Service::plan_tasks,
         )
         .rewriting(read_tasks_raw),
-        Tool::of(
-            op::LIST_TASKS,
-            "List a page of the plan's tasks, with why any is blocked.",
-            Reads,
-            Service::list_plan_tasks,
-        ),
-        Tool::of_wait::<NextTask>(
+        tool(op::LIST_TASKS, "List a page of the plan's tasks, with why any is blocked.", Reads, Service::list_plan),
+        Tool::of_wait::<Claim>(
             op::NEXT_TASK,
             "Start the best ready task and get its instructions. With none, reason is done, waiting or stuck.",
             Writes,
         ),
-        Tool::of(
+        tool(
             op::EXECUTE_TASK,
             "Start or resume a given task and get its instructions. You then do the work and call verify_task.",
             Writes,
-            Service::execute_task,
+            Service::take_task,
         ),
-        Tool::of(
+        tool(
             op::VERIFY_TASK,
-            "Score your work on a task against its criteria. 80 or more completes it; three lower in a row block it.",
+            "Score your work, or work that you review, against its criteria. 80 passes; three lower in a row block it.",
             Writes,
             Service::verify_task,
         ),
-        Tool::of(
+        tool(
             op::UPDATE_TASK,
-            "Edit, comment on, block, release or reopen a task. With only taskId, renew your lease.",
+            "Edit, comment on, block, release, drop or reopen a task. With only taskId, renew your lease.",
             Removes,
             Service::edit_plan_task,
         ),
-        Tool::of(
+        tool(
             op::DELETE_TASK,
             "Archive an unfinished task that nothing depends on.",
             Removes,
             Service::delete_plan_task,
         ),
-        Tool::of(op::CLEAR_ALL_TASKS, "Archive every task of the plan.", Removes, Service::clear_all_tasks),
-        Tool::of(op::RESTORE_TASKS, "Bring archived tasks back to the plan.", Writes, Service::restore_tasks),
-        Tool::of(op::QUERY_TASK, "Search the plan and its archive, best first.", Reads, Service::query_task),
-        Tool::of(op::GET_TASK_DETAIL, "Show a task in full, with its history.", Reads, Service::get_task_detail),
-        Tool::of(
+        tool(op::CLEAR_ALL_TASKS, "Archive every task of the plan.", Removes, Service::clear_all_tasks),
+        tool(op::RESTORE_TASKS, "Bring archived tasks back to the plan.", Writes, Service::restore_tasks),
+        tool(op::QUERY_TASK, "Search the plan and its archive, best first.", Reads, Service::query_task),
+        tool(op::GET_TASK_DETAIL, "Show a task in full, with its history.", Reads, Service::get_task_detail),
+        tool(
             op::PROCESS_THOUGHT,
             "Record one step of reasoning about a hard problem.",
             Writes,
             Service::process_thought,
         ),
-        Tool::of(
+        tool(
             op::RESEARCH_MODE,
             "Record where research on a topic stands, and pick up what was stored.",
             Writes,
             Service::research_mode,
         ),
-        Tool::of(
+        tool(
             op::INIT_PROJECT_RULES,
             "Store the rules that every agent in this project is given. Without rules, show them and how to write them.",
             Ensures,
             Service::init_project_rules,
         ),
+        tool(
+            op::CONFIGURE_PROJECT,
+            "With review, a task is completed only when someone other than its author passes it.",
+            Ensures,
+            Service::configure_project,
+        ),
     ]
+}
+
+/// A tool whose reply, or refusal, also tells the caller its news.
+fn tool<A, R, F>(operation: Operation, description: &'static str, effect: Effect, use_case: F) -> Tool
+where
+    A: Arguments + Speaks,
+    R: Serialize + JsonSchema + Guided + Send + 'static,
+    F: for<'a> UseCase<'a, A, R> + Copy + Send + Sync + 'static,
+{
+    /// Tells the compiler that the closure's future borrows from its arguments.
+    fn borrowing<A, R, F>(use_case: F) -> F
+    where
+        F: for<'a> Fn(&'a Service, &'a Caller, A) -> BoxFuture<'a, Result<Told<R>>>,
+    {
+        use_case
+    }
+    let telling = borrowing(move |service, caller, args: A| {
+        Box::pin(async move {
+            let agent = args.agent();
+            let outcome = use_case(service, caller, args).await;
+            service.with_news(caller, agent, outcome).await
+        })
+    });
+    Tool::of(operation, description, effect, telling)
 }
 
 /// Turns `tasksRaw` into `tasks`, so that both are read and checked alike.

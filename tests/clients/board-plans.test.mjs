@@ -115,6 +115,45 @@ test("a person releases, blocks, unblocks and reopens a task", async () => {
   await done(page);
 });
 
+test("a person returns an agent's work, approves it, and drops what is no longer needed", async () => {
+  const acme = await yard.tenant();
+  await acme.call("configure_project", { review: true });
+  await plan(acme, [{ name: "Garden" }, { name: "Dig", parent: "Garden" }, { name: "Sow", parent: "Garden" }]);
+  const page = await acme.open("plans/tasks?state=review");
+  await acme.call("execute_task", { taskId: "Dig" });
+  await acme.call("update_task", { taskId: "Dig", links: { branch: "dig-deep" } });
+  const handIn = () =>
+    acme.call("verify_task", { taskId: "Dig", score: 90, summary: "The hole is <b>one</b> spade deep, all round." });
+  await handIn();
+  await page
+    .getByRole("row", { name: /Dig T-2.*In review/ })
+    .getByRole("link")
+    .click();
+  await see(drawer(page), "The hole is <b>one</b> spade deep");
+  await see(drawer(page), "dig-deep");
+
+  await press(page, "Return");
+  await submit(page, "Return", { Feedback: "Deeper" });
+  await press(page, "Comment");
+  await submit(page, "Add comment", { Comment: "Mind the cable", "The holder hears it": "true" });
+  await assert.rejects(handIn(), /Deeper.*URGENT.*Mind the cable/s);
+  await handIn();
+  await press(page, "Approve");
+  await submit(page, "Approve");
+  const { state, review } = await detail(acme, "Dig");
+  assert.deepEqual([state, review.reviewer], ["completed", "manager/board"]);
+
+  await drawer(page).getByRole("link", { name: "Garden" }).click();
+  await see(drawer(page), "1 of 2 subtasks done");
+  await drawer(page).getByRole("link", { name: "Sow" }).click();
+  await see(drawer(page), "T-3");
+  await press(page, "Drop");
+  await submit(page, "Drop", { Reason: "Too late in the year" });
+  await see(drawer(page).locator(".drawer-lead"), "Dropped");
+  assert.equal((await detail(acme, "Garden")).state, "completed");
+  await done(page);
+});
+
 test("what an agent wiped comes back from the archive, one task or all", async () => {
   const acme = await yard.tenant();
   await plan(acme, [{ name: "Dig" }, { name: "Build" }, { name: "Paint" }]);

@@ -36,12 +36,17 @@ fn chain(tasks: &BTreeMap<TaskId, Task>, id: &TaskId) -> usize {
     behind.map(|task| 1 + chain(tasks, &task.id)).max().unwrap_or(0)
 }
 
+fn priority(tasks: &BTreeMap<TaskId, Task>, of: &Task) -> u8 {
+    let behind = tasks.values().filter(|task| !task.is_completed() && task.dependencies.contains(&of.id));
+    behind.map(|task| priority(tasks, task)).fold(of.priority, u8::min)
+}
+
 fn assert_agrees(state: &State, tasks: &BTreeMap<TaskId, Task>) {
     let met = |task: &Task| task.dependencies.iter().all(|id| tasks.get(id).is_some_and(Task::is_completed));
     let with_status = |status| tasks.values().filter(move |task| task.status == status);
     let mut ready: Vec<_> =
         with_status(Status::Pending).filter(|task| task.blocked_reason.is_none() && met(task)).collect();
-    ready.sort_by_key(|task| (task.priority, Reverse(chain(tasks, &task.id)), task.position));
+    ready.sort_by_key(|task| (priority(tasks, task), Reverse(chain(tasks, &task.id)), task.position));
     let counts = Counts {
         total: tasks.len(),
         ready: ready.len(),

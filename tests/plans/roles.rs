@@ -6,8 +6,7 @@ use crate::steps::*;
 
 const READING: &str = "get_task_detail list_tasks query_task";
 const BOTH: &str = "process_thought split_tasks update_task";
-const PLANNING: &str =
-    "analyze_task clear_all_tasks delete_task init_project_rules plan_task reflect_task research_mode restore_tasks";
+const PLANNING: &str = "analyze_task clear_all_tasks configure_project delete_task init_project_rules plan_task reflect_task research_mode restore_tasks";
 const EXECUTING: &str = "execute_task next_task verify_task";
 
 #[tokio::test]

@@ -28,7 +28,7 @@ async fn a_task_has_shrimps_fields_and_survives_a_restart() {
     yard.restart().await;
 
     let added = json!({
-        "id": id, "status": "pending", "state": "ready", "version": 1, "dependencies": [], "analysisResult": "why",
+        "id": id, "key": "T-1", "status": "pending", "state": "ready", "version": 1, "dependencies": [], "analysisResult": "why",
         "createdAt": "2026-03-02T08:00:00Z", "updatedAt": "2026-03-02T08:00:00Z",
         "comments": [], "failedChecks": [], "history": [],
     });
@@ -102,7 +102,7 @@ async fn untidy_tasks_raw_gives_the_same_task_as_clean_json() {
         ("tasks", json!(untidy)),
     ] {
         let mut data = acme.ok("split_tasks", json!({"updateMode": "Append", argument: raw})).await;
-        read.push(with(data["tasks"][0].take(), json!({"id": null})));
+        read.push(with(data["tasks"][0].take(), json!({"id": null, "key": null})));
     }
     assert_eq!(read[0]["description"], "See https://x.test//y /* z */");
     assert!(read.iter().all(|task| *task == read[0]), "{read:#?}");

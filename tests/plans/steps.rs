@@ -16,6 +16,32 @@ pub fn task(name: &str, dependencies: &[&str]) -> Value {
     json!({"name": name, "description": "Some work that has to be done.", "dependencies": dependencies})
 }
 
+pub fn under(parent: &str, name: &str) -> Value {
+    with(task(name, &[]), json!({"parent": parent}))
+}
+
+pub fn changing(name: &str, path: &str) -> Value {
+    with(task(name, &[]), json!({"relatedFiles": [{"path": path, "type": "TO_MODIFY"}]}))
+}
+
+pub fn agent(name: &str) -> Value {
+    json!({"agent": name})
+}
+
+/// The names of the client's tasks that a service holds in memory.
+pub async fn in_memory(yard: &TestYard, client: &Client) -> Vec<String> {
+    let caller = client.caller();
+    yard.service()
+        .read(&caller)
+        .await
+        .unwrap()
+        .plans
+        .plan(&caller.project)
+        .tasks()
+        .map(|task| task.name.clone())
+        .collect()
+}
+
 /// `base` with more fields.
 pub fn with(mut base: Value, more: Value) -> Value {
     base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());

@@ -20,7 +20,7 @@ async fn an_update_changes_what_it_names_and_a_blank_text_clears() {
         ["name", "notes", "implementationGuide", "state", "priority", "tags", "comments"].map(|field| &task[field]);
     assert_eq!(json!(seen), json!(["b", null, "g", "ready", 1, ["x"], [comment("one"), comment("two")]]));
     assert_refused(acme.err("update_task", json!({"taskId": id})).await, "INVALID_PARAM", "nothing to change");
-    assert_refused(acme.err("update_task", json!({"taskId": "b", "notes": "x"})).await, "NOT_FOUND", &id);
+    assert_eq!(acme.change("b", json!({"notes": "x"})).await["id"], id);
 }
 
 #[tokio::test]

@@ -1,4 +1,6 @@
-//! `execute_task` in a project of 100 tasks and in one of 100,000.
+//! How the cost of a call grows with a project, up to 100,000 tasks.
+
+mod team;
 
 use std::ops::Range;
 
@@ -52,6 +54,12 @@ pub async fn fill(yard: &Yard, client: &Client, size: usize) -> Result<Vec<Strin
 }
 
 pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
+    execute(bench, report).await?;
+    team::run(bench, report).await
+}
+
+/// `execute_task` in a project of 100 tasks and in one of 100,000.
+async fn execute(bench: &Bench, report: &mut Report) -> Result<()> {
     let (small, large, size) = (Yard::empty(bench).await?, Yard::empty(bench).await?, bench.size(100_000));
     let mut ready = fill(&large, &large.client, size).await?;
     // Ids are random, so this spreads a wave over the project.

@@ -111,11 +111,69 @@ export function edit(detail) {
 /**
  * Asks for one text and sends it as that argument of `update_task`.
  * @param {string} taskId
- * @param {"comment" | "blockedReason"} name
+ * @param {"blockedReason"} name
  * @param {{title: string, label: string, action: string, done: string}} texts
  */
 export function askFor(taskId, name, { title, label, action, done }) {
   /** @type {Submit} */
   const submit = (values, once) => call("update_task", { taskId, ...values, ...once }).then(() => done);
   openForm({ title, action, submit }, field(name, label, { type: "textarea", rows: 4, required: true }));
+}
+
+/** @param {string} taskId */
+export function comment(taskId) {
+  /** @type {Submit} */
+  const submit = (values, once) => call("update_task", { taskId, ...values, ...once }).then(() => t("Comment added"));
+  /** @type {[string, string][]} */
+  const choices = [
+    ["", t("With its next reply")],
+    ["true", t("Before it can finish")],
+  ];
+  openForm({ title: t("Add a comment"), action: t("Add comment"), submit }, [
+    field("comment", t("Comment"), { type: "textarea", rows: 4, required: true }),
+    field("urgent", t("The holder hears it"), { choices }),
+  ]);
+}
+
+/** @param {string} taskId */
+export function drop(taskId) {
+  /** @type {Submit} */
+  const submit = (values, once) => call("update_task", { taskId, ...values, ...once }).then(() => t("Dropped"));
+  /** @type {Record<string, [string, string][]>} */
+  const { close, dependents } = {
+    close: [
+      ["wont_do", t("It will not be done")],
+      ["duplicate", t("It is a duplicate")],
+    ],
+    dependents: [
+      ["block", t("Wait for a person")],
+      ["release", t("Go ahead without it")],
+      ["close", t("Are dropped too")],
+    ],
+  };
+  openForm({ title: t("Drop the task"), action: t("Drop"), submit }, [
+    field("close", t("Why"), { choices: close, half: true }),
+    field("dependents", t("Tasks that need it"), { choices: dependents, half: true }),
+    field("reason", t("Reason"), { type: "textarea", required: true }),
+  ]);
+}
+
+/**
+ * Gives a verdict. The name tells a person from the agents on the same token.
+ * @param {string} taskId
+ * @param {boolean} passes
+ */
+export function review(taskId, passes) {
+  /** @type {Submit} */
+  async function submit({ feedback }, once) {
+    const verdict = passes ? "Approved by a person on the board." : "Returned by a person on the board.";
+    const summary = `${verdict} ${feedback}`.trim();
+    await call("verify_task", { taskId, agent: "board", score: passes ? 100 : 0, summary, ...once });
+    return passes ? t("Approved") : t("Returned to its author");
+  }
+  const [title, action] = passes ? [t("Approve the work"), t("Approve")] : [t("Return the work"), t("Return")];
+  openForm(
+    { title, action, submit },
+    field("feedback", t("Feedback"), { type: "textarea", rows: 4, required: !passes }),
+  );
 }

@@ -28,14 +28,14 @@ export function List({ params: { search = "", state = "" } }) {
   const { limit, more } = usePaging();
   const { data, error } = useTasks({ search: search.trim(), state, limit });
   /** @type {[string, string][]} */
-  const states = STATES.map((name) => [name, t(LOOKS[name].text)]);
+  const states = /** @type {const} */ ([...STATES, "review"]).map((name) => [name, t(LOOKS[name].text)]);
 
   function body() {
     if (!data) return awaiting(error);
     if (data.counts.total === 0) return noTasks();
     if (data.total === 0) return noMatches();
     const rows = table(t("Tasks"), data.tasks, (task) => task.id, [
-      [t("Task"), (task) => html`${taskLink(task)}${tagList(task.tags)}`],
+      [t("Task"), (task) => html`${taskLink(task)} <span class="soft">${task.key}</span>${tagList(task.tags)}`],
       [t("State"), (task) => badge(lookOf(task))],
       [t("Holder or cause"), (task) => remark(task) && html`<span class="soft">${remark(task)}</span>`],
       [t("Priority"), (task) => task.priority, "number"],

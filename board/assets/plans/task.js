@@ -9,7 +9,7 @@ import { Drawer } from "../parts/dialog.js";
 import { markdown } from "../parts/markdown.js";
 import { act } from "../parts/toast.js";
 import { restore } from "./archive.js";
-import { askFor, edit } from "./forms.js";
+import { askFor, comment, drop, edit, review } from "./forms.js";
 import { LOOKS, lookOf, tagList, taskLink, why } from "./words.js";
 
 /** @import { PlanDetail, PlanEvent, PlanRow } from "../types.js" */
@@ -29,6 +29,11 @@ const EVENTS = {
   reopened: "Reopened",
   dependency_removed: "Dependency removed",
   restored: "Restored",
+  review_requested: "Sent to review",
+  review_started: "Review started",
+  dropped: "Dropped",
+  parent_removed: "Parent removed",
+  link_restored: "Link restored",
 };
 
 /** @type {Record<string, Text>} */
@@ -58,13 +63,6 @@ function actions(detail) {
   if (!can("update_task")) return null;
   /** @type {(change: object, done: string) => () => unknown} */
   const update = (change, done) => () => act(() => call("update_task", { taskId: id, ...change }), done);
-  const comment = () =>
-    askFor(id, "comment", {
-      title: t("Add a comment"),
-      label: t("Comment"),
-      action: t("Add comment"),
-      done: t("Comment added"),
-    });
   const block = () =>
     askFor(id, "blockedReason", {
       title: t("Block the task"),
@@ -72,15 +70,18 @@ function actions(detail) {
       action: t("Block"),
       done: t("Blocked"),
     });
-  const { release, unblock, reopen } = detail.may;
+  const { release, unblock, reopen, ...may } = detail.may;
   return [
+    may.review && button(t("Approve"), () => review(id, true), { icon: "check", kind: "primary" }),
+    may.review && button(t("Return"), () => review(id, false), { icon: "undo-2" }),
     unblock &&
       button(t("Unblock"), update({ blockedReason: "" }, t("Unblocked")), { icon: "lock-open", kind: "primary" }),
     release && button(t("Release"), update({ release: true }, t("Released")), { icon: "undo-2" }),
     reopen && button(t("Reopen"), update({ reopen: true }, t("Reopened")), { icon: "rotate-ccw" }),
     state !== "completed" && button(t("Edit"), () => edit(detail), { icon: "pencil" }),
-    button(t("Comment"), comment, { icon: "message-square" }),
+    button(t("Comment"), () => comment(id), { icon: "message-square" }),
     (state === "ready" || state === "blocked") && !blockedReason && button(t("Block"), block, { icon: "lock" }),
+    may.drop && button(t("Drop"), () => drop(id), { icon: "ban" }),
   ];
 }
 
@@ -110,14 +111,26 @@ function body(detail) {
     ${causes.map((cause) => notice("amber", LOOKS.stuck.icon, why(cause)))}
     <div class="actions">${actions(detail)}</div>
     ${facts([
+      [t("Key"), task.key],
       [t("Priority"), task.priority],
+      [t("Assignee"), task.assignee],
+      [t("Progress"), task.progress && t("{done} of {total} subtasks done", task.progress)],
+      [t("Handed in by"), task.review?.author],
+      [t("Reviewed by"), task.review?.reviewer],
+      [t("Branch"), task.links?.branch],
+      [t("Commits"), task.links?.commits?.join(", ")],
+      [t("Pull request"), task.links?.pullRequest],
       [t("Held by"), task.holder && [task.holder.subject, task.holder.agent].filter(Boolean).join("/")],
+      [t("Last heard"), at(task.holder?.lastHeard)],
       [t("Lease ends"), at(task.holder?.leaseUntil)],
       [t("Created"), at(task.createdAt)],
       [t("Completed"), at(task.completedAt)],
       [t("Archived"), at(task.archived?.at)],
     ])}
     ${section(t("Description"), markdown(texts.description))} ${section(t("Summary"), markdown(texts.summary))}
+    ${section(t("The author's summary"), task.review?.state === "waiting" && html`<p class="plain">${task.review.summary}</p>`)}
+    ${section(t("Part of"), related(detail.parent ? [detail.parent] : []))}
+    ${section(t("Subtasks"), related(detail.subtasks))}
     ${section(t("Depends on"), related(detail.dependencies))} ${section(t("Needed by"), related(detail.dependents))}
     ${section(t("How to do it"), markdown(texts.implementationGuide))}
     ${section(t("How to check it"), markdown(texts.verificationCriteria))}

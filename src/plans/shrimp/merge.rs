@@ -9,6 +9,7 @@ use std::{
 use super::{
     Document, Imports, Place, Report, Source,
     entry::Entry,
+    export::take_teamwork,
     links::{Names, Targets, break_cycles},
 };
 use crate::{
@@ -16,6 +17,7 @@ use crate::{
     plans::{
         Draft, Plan, PlanEvent, Project, Status, TaskId,
         archive::{self, Cause, Context},
+        graph::check_acyclic,
         project::{check_size, set_rules},
     },
 };
@@ -29,14 +31,26 @@ pub fn merge(
     archived: HashSet<TaskId>,
     dry_run: bool,
 ) -> Result<Report> {
-    let (plan, now) = (draft.plan(cx.project).clone(), draft.now());
+    merge_beside(draft, cx, &draft.plan(cx.project).clone(), source, (imports, archived), dry_run)
+}
+
+/// [`merge`], where `plan` also has the tasks on the shelf that the source mentions.
+pub(crate) fn merge_beside(
+    draft: &mut Draft<'_>,
+    cx: &Context<'_>,
+    plan: &Plan,
+    source: &Source,
+    (imports, archived): (&Imports, HashSet<TaskId>),
+    dry_run: bool,
+) -> Result<Report> {
+    let now = draft.now();
     let mut backups: Vec<&Document> = source.backups.iter().collect();
     backups.sort_by_cached_key(|backup| Reverse((backup.made_at(), backup.file.clone())));
     // The best copy of a task comes first.
     let documents: Vec<&Document> = source.plan.iter().chain(backups.iter().copied()).collect();
 
     let mut report = Report::default();
-    let (mut entries, counts) = newcomers(&documents, &plan, &archived, &mut report);
+    let (mut entries, counts) = newcomers(&documents, plan, &archived, &mut report);
     report.planned = if source.plan.is_some() { counts[0] } else { 0 };
     report.archived = entries.len() - report.planned;
     check_size(plan.len() + report.planned, cx.limits)?;
@@ -44,7 +58,7 @@ pub fn merge(
     let (joining, filed) = entries.split_at(report.planned);
     let id = |entry: &Entry| entry.task.id.clone();
     let archived = archived.into_iter().chain(filed.iter().map(id)).collect();
-    let targets = Targets { plan: &plan, joining: joining.iter().map(id).collect(), archived };
+    let targets = Targets { plan, joining: joining.iter().map(id).collect(), archived };
     let mut rest = entries.iter_mut();
     for (document, count) in documents.iter().zip(&counts) {
         let names = Names::of(document);
@@ -61,7 +75,7 @@ pub fn merge(
     for backup in backups.iter().filter(|backup| backup.entries.is_empty()) {
         report.repairs.push(whole(&backup.file).says("this backup is empty, and is passed over."));
     }
-    let rules = new_rules(source, &plan, &mut report);
+    let rules = new_rules(source, plan, &mut report);
     let mut project = Project::open(draft, cx.project, cx.limits)?;
     if !dry_run {
         remember(draft, source, imports);
@@ -86,10 +100,15 @@ pub fn merge(
             archive::file(draft, cx, tasks.into_iter().map(Arc::new).collect(), Cause::Import, at)?;
         }
     }
-    for task in groups.into_iter().flatten() {
+    let (joining, mut children) = (targets.joining, Vec::new());
+    for mut task in groups.into_iter().flatten() {
+        let mut teamwork = take_teamwork(&mut task);
+        teamwork.parent.take_if(|parent| !joining.contains(parent));
         task.emit(draft, cx.by.into(), PlanEvent::TaskCreated, None, None);
-        draft.put(task);
+        let is_child = teamwork.parent.is_some();
+        children.extend(Some(task.save(draft, teamwork)).filter(|_| is_child));
     }
+    check_acyclic(draft.plan(cx.project), &children, false)?;
     Ok(report)
 }
 

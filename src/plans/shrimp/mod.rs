@@ -12,6 +12,7 @@ use std::{collections::BTreeSet, fmt, sync::Arc};
 pub use document::Document;
 pub use export::Export;
 pub use merge::merge;
+pub(crate) use merge::merge_beside;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -31,6 +32,18 @@ pub struct Source {
 }
 
 impl Source {
+    /// The ids of its tasks, and whatever else they give as dependencies.
+    pub(crate) fn mentions(&self) -> (BTreeSet<&str>, BTreeSet<&str>) {
+        let entries = || self.plan.iter().chain(&self.backups).flat_map(|document| &document.entries);
+        let ids: BTreeSet<_> = entries().map(|entry| entry.task.id.as_str()).collect();
+        let others = entries()
+            .flat_map(|entry| &entry.references)
+            .map(|it| &*it.target)
+            .filter(|it| !ids.contains(it))
+            .collect();
+        (ids, others)
+    }
+
     /// Whether it has tasks, all as Shrimp writes them. Other programs keep a `data/tasks.json` too.
     pub fn is_surely_shrimps(&self) -> bool {
         let mut entries = self.plan.iter().chain(&self.backups).flat_map(|document| &document.entries).peekable();

@@ -9,13 +9,14 @@ use crate::{
     auth::{Access, Caller},
     base::{Error, Page, Result, Timestamp},
     plans::{
-        self, Blocker, Counts, Plan, Standing, Status, Task, TaskId, TaskJson,
+        self, Blocker, Filter, Plan, Standing, Status, Tally, Task, TaskId, TaskJson,
         execution::MAX_FAILURES,
         search::{MAX_TERMS, Search},
+        teamwork::{Progress, Resolution},
     },
     service::{
         Service,
-        plans::{RemovalSummary, holder},
+        plans::{Reader, RemovalSummary, Selection, Shelf, holder},
     },
 };
 
@@ -23,6 +24,8 @@ const REMOVALS_ON_A_PAGE: usize = 20;
 const TASKS_OF_A_REMOVAL: usize = 20;
 const DEPENDENTS_SHOWN: usize = 200;
 const REASON_BYTES: usize = 200;
+/// The `agent` under which the page reviews, which tells a person from the agents on the same token.
+const REVIEWER: &str = "board";
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -32,11 +35,14 @@ enum StateFilter {
     Running,
     Completed,
     Unfinished,
+    Review,
 }
 
 impl StateFilter {
-    fn admits(self, standing: Standing) -> bool {
+    fn admits(self, plan: &Plan, task: &Task) -> bool {
+        let standing = plan.standing(task);
         match self {
+            Self::Review => plan.teamwork(&task.id).is_in_review(task),
             Self::Ready => standing == Standing::Ready,
             Self::Blocked => standing == Standing::Blocked,
             Self::Running => standing == Standing::Running,
@@ -58,6 +64,7 @@ pub struct PlanQuery {
 #[serde(rename_all = "camelCase")]
 pub struct Row {
     id: TaskId,
+    key: String,
     name: String,
     state: Standing,
     priority: u8,
@@ -69,11 +76,23 @@ pub struct Row {
     /// Only the first cause.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     blocked_by: Vec<Blocker>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent: Option<TaskId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    progress: Option<Progress>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    assignee: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resolution: Option<Resolution>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    review: Option<serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    defer_until: Option<Timestamp>,
 }
 
 impl Row {
     fn of(plan: &Plan, task: &Task) -> Self {
-        let state = plan.standing(task);
+        let (state, teamwork) = (plan.standing(task), plan.teamwork(&task.id));
         let causes = plan.blockers(task).take(usize::from(state == Standing::Blocked)).map(|cause| match cause {
             Blocker::Reason { reason } => Blocker::Reason { reason: plans::clip(&reason, REASON_BYTES) },
             other => other,
@@ -88,6 +107,13 @@ impl Row {
             updated_at: task.updated_at,
             holder: task.hold.as_ref().map(|hold| hold.holder.to_string()),
             blocked_by: causes.collect(),
+            key: task.short_key(),
+            parent: teamwork.parent.clone(),
+            progress: plan.progress(&task.id),
+            assignee: teamwork.assignee.clone(),
+            resolution: teamwork.closure.as_ref().map(|closure| closure.resolution),
+            review: teamwork.review.as_ref().map(|review| serde_json::json!({"state": review.state})),
+            defer_until: teamwork.defer_until,
         }
     }
 }
@@ -95,7 +121,7 @@ impl Row {
 #[derive(Serialize)]
 pub struct Rows {
     /// Of the whole plan.
-    counts: Counts,
+    counts: Tally,
     tasks: Vec<Row>,
     /// How many match.
     total: usize,
@@ -113,6 +139,9 @@ struct May {
     release: bool,
     unblock: bool,
     reopen: bool,
+    drop: bool,
+    /// With `verify_task`.
+    review: bool,
 }
 
 #[derive(Serialize)]
@@ -120,6 +149,8 @@ pub struct TaskDetail {
     task: TaskJson,
     dependencies: Vec<Row>,
     dependents: Vec<Row>,
+    parent: Option<Row>,
+    subtasks: Vec<Row>,
     may: May,
 }
 
@@ -139,21 +170,24 @@ pub struct ArchivePage {
 impl Service {
     /// Tasks in the plan's order, or with a search the best match first.
     pub async fn plan_rows(&self, caller: &Caller, query: PlanQuery) -> Result<Rows> {
-        let plan = self.plan(caller).await?;
-        // A search through 100,000 tasks would hold up other calls on this thread.
-        tokio::task::spawn_blocking(move || select(&plan, query)).await.map_err(Error::internal)?
+        caller.require(Access::PlansRead)?;
+        self.look(caller, self.catalogued_plan(caller).await?, move |reader| select(reader, &query)).await
     }
 
     /// Unlike `get_task_detail`, it renews no lease: a person who looks at a task is not working on it.
     pub async fn plan_detail(&self, caller: &Caller, query: TaskQuery) -> Result<TaskDetail> {
-        let plan = self.plan(caller).await?;
-        let (task, view) = self.with_history(caller, &plan, &query.id).await?;
-        let may = plan.task(&task.id).map(|task| may(caller, task)).unwrap_or_default();
+        caller.require(Access::PlansRead)?;
+        let (plan, task, view) = self.with_history(caller, self.catalogued_plan(caller).await?, query.id).await?;
+        let may = plan.task(&task.id).map(|task| may(caller, &plan, task)).unwrap_or_default();
+        let mut subtasks: Vec<_> = plan.children(&task.id).take(DEPENDENTS_SHOWN).collect();
+        subtasks.sort_by_key(|task| task.position);
         let row = |task: &Arc<Task>| Row::of(&plan, task);
         Ok(TaskDetail {
             task: view,
             dependencies: task.dependencies.iter().filter_map(|id| plan.task(id)).map(row).collect(),
             dependents: plan.dependents(&task.id).take(DEPENDENTS_SHOWN).map(row).collect(),
+            parent: plan.parent(&task.id).and_then(|id| plan.task(id)).map(row),
+            subtasks: subtasks.into_iter().map(row).collect(),
             may,
         })
     }
@@ -166,27 +200,42 @@ impl Service {
     }
 }
 
-fn select(plan: &Plan, query: PlanQuery) -> Result<Rows> {
-    let admitted = plan.tasks().filter(|task| query.state.is_none_or(|state| state.admits(plan.standing(task))));
-    let found: Vec<_> = match query.search.as_deref().map(str::trim).filter(|words| !words.is_empty()) {
-        None => admitted.collect(),
+fn select(reader: &mut Reader, query: &PlanQuery) -> Result<Rows> {
+    let keeps = |plan: &Plan, task: &Task| query.state.is_none_or(|state| state.admits(plan, task));
+    let (tasks, total) = match query.search.as_deref().map(str::trim).filter(|words| !words.is_empty()) {
+        None => {
+            let with_finished = matches!(query.state, None | Some(StateFilter::Completed));
+            reader.list(Selection { filter: Filter::default(), keeps: &keeps, with_finished }, 0, rows(query.limit))?
+        }
         Some(words) => {
             let too_long = || Error::invalid("search", format_args!("use at most {MAX_TERMS} words."));
-            let mut search = Search::all_words(words).ok_or_else(too_long)?;
-            admitted.for_each(|task| search.consider(task, false));
-            search.ranked().iter().filter_map(|id| plan.task(id)).collect()
+            reader.fetch_meant(Some(words).filter(|words| !words.contains(' ')))?;
+            let plan = reader.plan().clone();
+            let named = plan.task_with_id_or_key(words).filter(|task| keeps(&plan, task)).map(|task| &task.id);
+            let eligible = |task: &Task, archived: bool| !archived && keeps(&plan, task) && Some(&task.id) != named;
+            let mut found = Vec::from_iter(named.cloned());
+            found.extend(reader.search(Search::all_words(words).ok_or_else(too_long)?, &eligible)?);
+            let shown = &found[..found.len().min(rows(query.limit))];
+            reader.fetch(shown)?;
+            (shown.iter().filter_map(|id| reader.plan().task(id)).cloned().collect(), found.len())
         }
     };
-    let tasks = found.iter().take(rows(query.limit)).map(|task| Row::of(plan, task)).collect();
-    Ok(Rows { counts: plan.counts(), tasks, total: found.len() })
+    let plan = reader.plan();
+    Ok(Rows { counts: plan.tally(), tasks: tasks.iter().map(|task| Row::of(plan, task)).collect(), total })
 }
 
-fn may(caller: &Caller, task: &Task) -> May {
+fn may(caller: &Caller, plan: &Plan, task: &Task) -> May {
     let (planner, writer) = (caller.can(Access::PlansPlan), caller.can(Access::PlansWrite));
     let own = task.hold.as_ref().is_none_or(|hold| hold.holder.yields_to(&holder(caller, None)));
+    let teamwork = plan.teamwork(&task.id);
+    let (in_review, reviewer) = (teamwork.is_in_review(task), holder(caller, REVIEWER.parse().ok()));
+    let free = task.hold.as_ref().is_none_or(|hold| hold.holder.yields_to(&reviewer));
     May {
-        release: task.status == Status::InProgress && (planner || writer && own),
-        unblock: task.blocked_reason.is_some() && (planner || writer && task.failures_in_a_row < MAX_FAILURES),
+        release: task.status == Status::InProgress && (planner || writer && own && !in_review),
+        review: in_review && free && caller.can(Access::PlansExecute) && !teamwork.may_be_by(&reviewer),
+        drop: planner && !task.is_completed(),
+        unblock: task.blocked_reason.is_some()
+            && (planner || writer && task.failures_in_a_row < MAX_FAILURES && teamwork.orphaned_by.is_empty()),
         reopen: task.is_completed() && planner,
     }
 }

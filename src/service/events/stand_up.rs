@@ -18,7 +18,9 @@ pub(super) fn values(project: &ProjectId, events: &[EventView], next: Cursor, mo
         let task = event.task_id.as_deref();
         let heading = match &*event.kind {
             "task.completed" => "finished",
-            "task.started" | "task.taken_over" => "started",
+            "task.dropped" => "dropped",
+            "review.requested" | "review.started" => "inReview",
+            "task.started" | "task.taken_over" | "review.returned" => "started",
             "task.blocked" if event.facts.get("needs_person") == Some(&Value::Bool(true)) => "needsPerson",
             "task.blocked" => "blocked",
             "task.released" | "task.lapsed" | "task.reopened" | "task.unblocked" => "open",
@@ -50,6 +52,8 @@ pub(super) fn values(project: &ProjectId, events: &[EventView], next: Cursor, mo
         "first": events.first().map(|event| event.at),
         "last": events.last().map(|event| event.at),
         "finished": under("finished"),
+        "dropped": under("dropped"),
+        "inReview": under("inReview"),
         "started": under("started"),
         "blocked": under("blocked"),
         "needsPerson": under("needsPerson"),

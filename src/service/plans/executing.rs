@@ -1,23 +1,21 @@
-//! Carrying a plan out: `execute_task`, `next_task`, `verify_task`, and the timer that ends leases.
-
-use std::time::Duration;
+//! Carrying a plan out: `execute_task` and `verify_task`.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{TaskReply, holder, merged, task_values, views};
+use super::{TaskReply, merged, task_named, task_values, views};
 use crate::{
     auth::Caller,
-    base::{Error, Result, Timestamp},
-    jobs::Topic,
+    base::{Code, Error, Result, With},
     plans::{
         AgentName, Detail, TaskId, TaskJson,
         archive::Context,
         at_least,
-        execution::{self, Idle, MAX_FAILURES},
+        execution::{self, MAX_FAILURES},
+        news::{self, News},
     },
-    service::{Attempt, Outlook, Service, State, Tx, Wait, operation as op, timer::Timer},
+    service::{Service, Tx, operation as op},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -26,27 +24,6 @@ pub struct ExecuteArgs {
     pub task_id: TaskId,
     /// Your name, if several agents share this token.
     pub agent: Option<AgentName>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NextTask {
-    /// Your name, if several agents share this token.
-    pub agent: Option<AgentName>,
-    /// Only a task with one of these.
-    pub tags: Option<Vec<String>>,
-    /// The task is given back after this long without a call. Default 7200.
-    #[schemars(range(min = 1, max = 2_592_000))]
-    pub lease_seconds: Option<u32>,
-    /// How long to wait for one. Default 0.
-    pub wait_seconds: Option<u32>,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct NextReply {
-    pub task: Option<TaskJson>,
-    pub reason: Option<Idle>,
-    pub guidance: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -62,112 +39,107 @@ pub struct VerifyArgs {
     pub agent: Option<AgentName>,
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Leasing {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 2_592_000))]
+    lease_seconds: Option<u32>,
+}
+
 impl Service {
     pub async fn execute_task(&self, caller: &Caller, args: ExecuteArgs) -> Result<TaskReply> {
-        op::EXECUTE_TASK.authorize(caller)?;
-        self.write_plan(caller, args.agent, move |service, tx, cx| service.start_plan_task(tx, cx, &args.task_id, None))
-            .await
+        self.take_task(caller, args.into()).await
     }
 
-    fn start_plan_task(&self, tx: &mut Tx, cx: &Context<'_>, id: &TaskId, seconds: Option<u32>) -> Result<TaskReply> {
+    pub(crate) async fn take_task(&self, caller: &Caller, args: With<ExecuteArgs, Leasing>) -> Result<TaskReply> {
+        op::EXECUTE_TASK.authorize(caller)?;
+        let With { released: ExecuteArgs { task_id, agent }, added } = args;
+        self.write_plan(caller, agent, move |service, tx, cx| {
+            let task = task_named(tx, cx.project, &task_id)?;
+            service.start_plan_task(tx, cx, &task.id, added.lease_seconds)
+        })
+        .await
+    }
+
+    pub(super) fn start_plan_task(
+        &self,
+        tx: &mut Tx,
+        cx: &Context<'_>,
+        id: &TaskId,
+        seconds: Option<u32>,
+    ) -> Result<TaskReply> {
         let (task, how) = execution::start(&mut tx.plans(), cx.project, id, cx.by, seconds)?;
         let plan = tx.state().plans.plan(cx.project);
         let view = TaskJson::new(plan, &task, Detail::Whole);
-        let guidance = self.guide("execute_task", merged(task_values(plan, &task, &view), json!({"how": how})))?;
+        let template = if plan.teamwork(id).is_in_review(&task) { "review_task" } else { "execute_task" };
+        let guidance = self.guide(template, merged(task_values(plan, &task, &view), json!({"how": how})))?;
         Ok(TaskReply { task: view, guidance })
     }
 
     pub async fn verify_task(&self, caller: &Caller, args: VerifyArgs) -> Result<TaskReply> {
         op::VERIFY_TASK.authorize(caller)?;
-        let VerifyArgs { task_id, summary, score, agent } = args;
-        at_least("summary", &summary, 30)?;
-        if !(0.0..=100.0).contains(&score) {
+        at_least("summary", &args.summary, 30)?;
+        if !(0.0..=100.0).contains(&args.score) {
             return Err(Error::invalid("score", "use a number from 0 to 100."));
         }
-        self.write_plan(caller, agent, move |service, tx, cx| {
-            let task = execution::verify(&mut tx.plans(), cx.project, &task_id, cx.by, score, summary.clone())?;
-            let plan = tx.state().plans.plan(cx.project);
-            let view = TaskJson::new(plan, &task, Detail::Whole);
-            let values = json!({
-                "task": view,
-                "passed": task.is_completed(),
-                "score": score.to_string(),
-                "summary": summary,
-                "attemptsLeft": MAX_FAILURES.saturating_sub(task.failures_in_a_row),
-                "unfinished": plan.unfinished(),
-            });
-            Ok(TaskReply { guidance: service.guide("verify_task", values)?, task: view })
-        })
-        .await
-    }
-}
-
-impl NextTask {
-    fn tags(&self) -> &[String] {
-        self.tags.as_deref().unwrap_or_default()
-    }
-}
-
-impl Wait for NextTask {
-    const NAME: &'static str = op::NEXT_TASK.name;
-
-    type Reply = NextReply;
-
-    async fn prepare(mut self, _: &Service, caller: &Caller) -> Result<Self> {
-        op::NEXT_TASK.authorize(caller)?;
-        self.tags = self.tags.map(|tags| crate::plans::checked_tags("tags", tags)).transpose()?;
-        Ok(self)
-    }
-
-    fn patience(&self) -> Option<Duration> {
-        Some(Duration::from_secs(self.wait_seconds.unwrap_or(0).into()))
-    }
-
-    fn outlook(&self, caller: &Caller, state: &State, _: Timestamp) -> Outlook {
-        let plan = state.plans.plan(&caller.project);
-        match execution::next(plan, &holder(caller, self.agent.clone()), self.tags()) {
-            Some(_) => Outlook::Ready,
-            None => Outlook::Waiting { until: None, message: "Waiting for a task to be ready.".into(), progress: None },
+        loop {
+            let check = args.clone();
+            if let Some(reply) = self
+                .attempt_plan(caller, args.agent.clone(), move |service, tx, cx| service.record_check(tx, cx, &check))
+                .await?
+            {
+                return Ok(reply);
+            }
+            self.tell_urgent(caller, &args).await?;
         }
     }
 
-    fn topics(&self, caller: &Caller) -> Vec<Topic> {
-        vec![Topic::Plan(caller.project.clone())]
-    }
-
-    fn line(&self) -> Option<String> {
-        Some(json!(self.tags()).to_string())
-    }
-
-    fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<NextReply>> {
-        let by = holder(caller, self.agent.clone());
-        execution::keep_alive(&mut tx.plans(), &caller.project, &by);
-        match execution::next(tx.state().plans.plan(&caller.project), &by, self.tags()).cloned() {
-            Some(next) => {
-                let cx = service.plan_context(caller, &by);
-                let started = service.start_plan_task(tx, &cx, &next.id, self.lease_seconds)?;
-                Ok(Attempt::Done(NextReply { task: Some(started.task), reason: None, guidance: started.guidance }))
-            }
-            None => {
-                let plan = tx.state().plans.plan(&caller.project);
-                let reason = execution::idle(plan, self.tags());
-                let yours = views(plan, plan.within_reach_of(&by).take(3), Detail::Brief);
-                let values = json!({"reason": reason, "tags": self.tags(), "yours": yours});
-                let guidance = service.guide("next_task", values)?;
-                Ok(Attempt::NotYet(NextReply { task: None, reason: Some(reason), guidance }))
-            }
+    /// `None` if the holder has urgent news to hear first.
+    fn record_check(
+        &self,
+        tx: &mut Tx,
+        cx: &Context<'_>,
+        VerifyArgs { task_id, summary, score, .. }: &VerifyArgs,
+    ) -> Result<Option<TaskReply>> {
+        let old = task_named(tx, cx.project, task_id)?;
+        let before = tx.state().plans.plan(cx.project).clone();
+        if before.unheard(&old, cx.by).is_some() {
+            return Ok(None);
         }
+        let task = execution::verify(&mut tx.plans(), cx.project, &old.id, cx.by, *score, summary.clone())?;
+        let plan = tx.state().plans.plan(cx.project);
+        let view = TaskJson::new(plan, &task, Detail::Whole);
+        let parents =
+            plan.ancestors(&task.id).filter(|id| before.unfinished_task(id).is_some()).filter_map(|id| plan.task(id));
+        let values = json!({
+            "task": view,
+            "passed": *score >= execution::PASS_SCORE,
+            "reviewing": before.teamwork(&old.id).is_in_review(&old),
+            "score": score.to_string(),
+            "summary": summary,
+            "attemptsLeft": MAX_FAILURES.saturating_sub(task.failures_in_a_row),
+            "unfinished": plan.unfinished(),
+            "parents": views(plan, parents.take_while(|parent| task.is_completed() && !plan.is_stalled(parent)), Detail::Brief),
+        });
+        Ok(Some(TaskReply { guidance: self.guide("verify_task", values)?, task: view }))
+    }
+
+    /// Refuses a check with the urgent comments that its caller has not heard. It has heard them then.
+    async fn tell_urgent(&self, caller: &Caller, args: &VerifyArgs) -> Result<()> {
+        let (mut telling, task_id) = (caller.clone(), args.task_id.clone());
+        telling.once = None;
+        let news: Vec<News> = self
+            .write_plan(&telling, args.agent.clone(), move |_, tx, cx| {
+                let plan = tx.state().plans.plan(cx.project).clone();
+                let unheard = plan.require(&task_id).ok().and_then(|task| Some((task, plan.unheard(task, cx.by)?)));
+                Ok(unheard
+                    .map(|(task, holder)| news::take(&mut tx.plans(), cx.project, holder, |it| it.task_id == task.id))
+                    .unwrap_or_default())
+            })
+            .await?;
+        if news.is_empty() {
+            return Ok(());
+        }
+        Err(Error::new(Code::Conflict, self.guide("news", json!({"news": news, "refused": true}))?))
     }
 }
-
-pub(in crate::service) const TIMER: Timer = Timer {
-    resume: |tx, outage| {
-        execution::resume(&mut tx.plans(), outage);
-        Ok(())
-    },
-    tick: |_, tx| {
-        execution::lapse(&mut tx.plans());
-        Ok(())
-    },
-    next_due: |_, state, _| state.plans.next_due(),
-};

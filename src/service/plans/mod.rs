@@ -1,37 +1,56 @@
 //! The use cases of plans.
 
 mod archive;
+mod chores;
+mod claiming;
 mod editing;
 mod executing;
 mod guidance;
 mod history;
+mod news;
 mod overview;
+mod reader;
 mod reading;
+mod restoring;
+mod retention;
+mod searching;
+mod shelf;
 mod shrimp;
 mod shrimp_prompts;
 mod thinking;
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{path::Path, sync::Arc};
 
-pub use archive::{ClearArgs, DeleteArgs, RemovalReply, RestoreArgs};
+pub use archive::{ClearArgs, DeleteArgs, RemovalReply};
+pub(super) use chores::TIMER;
+pub use claiming::{NextReply, NextTask};
 pub use editing::{SplitArgs, SplitReply};
-pub(super) use executing::TIMER;
-pub use executing::{ExecuteArgs, NextReply, NextTask, VerifyArgs};
+pub use executing::{ExecuteArgs, VerifyArgs};
 pub(super) use guidance::Guidance;
 pub use overview::{PlanOverview, ProjectSummary, RemovalSummary, Role};
 pub use reading::{DetailArgs, ListArgs, PageReply, QueryArgs, StatusFilter};
+pub use restoring::RestoreArgs;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 pub use thinking::{
     AnalyzeArgs, GuidanceReply, PlanArgs, PlanReply, ReflectArgs, ResearchArgs, RulesArgs, RulesReply, ThoughtArgs,
 };
+pub(crate) use {
+    claiming::Claim,
+    news::{Guided, Speaks, Told},
+};
+pub(super) use {
+    reader::{Reader, Selection},
+    shelf::Shelf,
+};
 
-use super::{Service, Tx, idempotency::Reply};
+use self::shelf::Writer;
+use super::{Attempt, Service, Tx, idempotency::Reply};
 use crate::{
     auth::Caller,
-    base::Result,
-    plans::{AgentName, Detail, Holder, Plan, Task, TaskJson, archive::Context, execution},
+    base::{ProjectId, Result},
+    plans::{AgentName, Detail, Holder, Plan, Task, TaskId, TaskJson, archive::Context, catalog::Chore, execution},
 };
 
 /// Tasks that a guidance text names one by one.
@@ -72,13 +91,12 @@ impl Service {
 
     /// What a rule needs to know of a call.
     pub fn plan_context<'a>(&'a self, caller: &'a Caller, by: &'a Holder) -> Context<'a> {
-        let retention = self.settings().retention_days.map(|days| Duration::from_secs(u64::from(days) * 86_400));
-        Context { project: &caller.project, by, limits: self.limits(), retention }
+        Context { project: &caller.project, by, limits: self.limits(), retention: self.retention() }
     }
 
     /// The caller's plan, for a tool that only reads. The call still renews the caller's leases.
     async fn read_plan(&self, caller: &Caller) -> Result<Arc<Plan>> {
-        let plan = self.read(caller).await?.plans.plan(&caller.project).clone();
+        let plan = self.catalogued_plan(caller).await?;
         if execution::renewable(&plan, &holder(caller, None), self.now()).next().is_none() {
             return Ok(plan);
         }
@@ -88,7 +106,16 @@ impl Service {
             // A full disk or queue is no reason to refuse a read.
             return Ok(plan);
         }
-        Ok(self.read(caller).await?.plans.plan(&caller.project).clone())
+        self.live_plan(caller).await
+    }
+
+    /// [`Service::live_plan`], with a card for each archived task if that can be had.
+    pub(super) async fn catalogued_plan(&self, caller: &Caller) -> Result<Arc<Plan>> {
+        let plan = self.live_plan(caller).await?;
+        match plan.chore() {
+            Some(Chore::Card) if self.catalogue(caller).await.is_ok() => self.live_plan(caller).await,
+            _ => Ok(plan),
+        }
     }
 
     /// Changes the caller's plan in one transaction, which also renews the caller's leases.
@@ -96,16 +123,51 @@ impl Service {
         &self,
         caller: &Caller,
         agent: Option<AgentName>,
-        decide: impl Fn(&Service, &mut Tx, &Context<'_>) -> Result<T> + Send + 'static,
+        decide: impl Fn(&Service, &mut Tx, &Context<'_>) -> Result<T> + Send + Sync + 'static,
     ) -> Result<T> {
+        let decide = Arc::new(decide);
+        loop {
+            let decide = decide.clone();
+            if let Some(reply) = self
+                .attempt_plan(caller, agent.clone(), move |service, tx, cx| decide(service, tx, cx).map(Some))
+                .await?
+            {
+                return Ok(reply);
+            }
+        }
+    }
+
+    /// One try at [`Service::write_plan`]. `None` asks for another: `decide` said so, or it met a move that is over now.
+    async fn attempt_plan<T: Reply>(
+        &self,
+        caller: &Caller,
+        agent: Option<AgentName>,
+        decide: impl Fn(&Service, &mut Tx, &Context<'_>) -> Result<Option<T>> + Send + 'static,
+    ) -> Result<Option<T>> {
         let (service, who, by) = (self.clone(), caller.clone(), holder(caller, agent));
-        self.write(caller, move |tx| {
+        let attempt = move |tx: &mut Tx| {
+            if tx.state().plans.plan(&who.project).moving().is_some() {
+                return Ok(Attempt::NotYet(None));
+            }
             tx.act_as((&by).into());
             execution::keep_alive(&mut tx.plans(), &who.project, &by);
-            decide(&service, tx, &service.plan_context(&who, &by))
-        })
-        .await
+            let reply = decide(&service, tx, &service.plan_context(&who, &by))?;
+            Writer { tx, project: &who.project }.tidy()?;
+            Ok(if reply.is_some() { Attempt::Done(reply) } else { Attempt::NotYet(None) })
+        };
+        let reply = self.write_idempotent(caller, attempt).await?.into_reply();
+        if reply.is_none() {
+            self.finish_move(caller).await?;
+        }
+        Ok(reply)
     }
+}
+
+/// The task of the plan that `given` names. One from the shelf is in memory until a command or the timer tidies up.
+pub(super) fn task_named(tx: &mut Tx, project: &ProjectId, given: &TaskId) -> Result<Arc<Task>> {
+    let mut writer = Writer { tx, project };
+    writer.fetch_meant([given.as_str()])?;
+    Ok(writer.plan().require(given)?.clone())
 }
 
 fn views<'a>(plan: &Plan, tasks: impl IntoIterator<Item = &'a Arc<Task>>, detail: Detail) -> Vec<TaskJson> {
@@ -114,12 +176,24 @@ fn views<'a>(plan: &Plan, tasks: impl IntoIterator<Item = &'a Arc<Task>>, detail
 
 /// The values of a template that shows a task in full.
 fn task_values(plan: &Plan, task: &Task, view: &TaskJson) -> Value {
-    let named = task.dependencies.iter().take(TASKS_NAMED).map(|id| match plan.task(id) {
-        Some(other) => json!({"id": id, "name": other.name, "status": other.status, "summary": other.summary}),
-        None => json!({"id": id, "name": "", "status": "archived"}),
-    });
-    let more = task.dependencies.len().saturating_sub(TASKS_NAMED);
-    json!({"task": view, "dependencies": named.collect::<Vec<_>>(), "more": more, "rules": plan.rules()})
+    let brief = |other: &Arc<Task>| json!({"id": other.id, "key": other.short_key(), "name": other.name, "status": other.status, "summary": other.summary});
+    let absent = |id| json!({"id": id, "key": id, "name": "", "status": "archived"});
+    let named: Vec<_> =
+        task.dependencies.iter().take(TASKS_NAMED).map(|id| plan.task(id).map_or_else(|| absent(id), brief)).collect();
+    let mut subtasks: Vec<_> = plan.children(&task.id).take(TASKS_NAMED).collect();
+    subtasks.sort_by_key(|task| task.position);
+    let parent = plan.parent(&task.id).and_then(|id| plan.task(id));
+    let origin = task.discovered_from.as_ref().map(|id| plan.task(id).map_or_else(|| absent(id), brief));
+    json!({
+        "task": view,
+        "dependencies": named,
+        "more": task.dependencies.len().saturating_sub(TASKS_NAMED),
+        "parent": parent.map(|parent| merged(brief(parent), json!({"description": parent.description}))),
+        "subtasks": subtasks.into_iter().map(brief).collect::<Vec<_>>(),
+        "origin": origin,
+        "rules": plan.rules(),
+        "reviewed": plan.reviews_work(),
+    })
 }
 
 /// The values of both objects.

@@ -7,6 +7,7 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::{
+    Selection, Shelf,
     archive::{no_removal, removal_key},
     views,
 };
@@ -14,7 +15,7 @@ use crate::{
     auth::{Access, Caller},
     base::{Page, ProjectId, Result, Timestamp},
     plans::{
-        Counts, Detail, Plan, TaskJson,
+        Counts, Detail, Filter, Plan, TaskJson,
         archive::{Cause, Removal},
         key_prefix,
     },
@@ -67,7 +68,15 @@ impl Service {
     /// The tenant's projects, by name.
     pub async fn projects(&self, caller: &Caller) -> Result<Vec<ProjectSummary>> {
         caller.require(Access::PlansRead)?;
-        let state = self.read(caller).await?;
+        let mut state = self.read(caller).await?;
+        while let Some(project) =
+            state.clone().plans.plans().find(|(_, plan)| plan.moving().is_some()).map(|(id, _)| id.clone())
+        {
+            let mut helper = caller.clone();
+            helper.project = project;
+            self.finish_move(&helper).await?;
+            state = self.read(caller).await?;
+        }
         Ok(state
             .plans
             .plans()
@@ -75,17 +84,29 @@ impl Service {
             .collect())
     }
 
-    /// The caller's project as it is now.
+    /// The caller's project as it is now, with every finished task. That reads them all.
     pub async fn plan(&self, caller: &Caller) -> Result<Arc<Plan>> {
         caller.require(Access::PlansRead)?;
-        Ok(self.read(caller).await?.plans.plan(&caller.project).clone())
+        let plan = self.live_plan(caller).await?;
+        if plan.shelved() == 0 {
+            return Ok(plan);
+        }
+        self.look(caller, plan, |reader| reader.fetch_all().map(|()| reader.plan().clone())).await
     }
 
     /// The plan's first `limit` tasks, each in brief, with where it stands and why.
     pub async fn plan_overview(&self, caller: &Caller, limit: usize) -> Result<PlanOverview> {
-        let plan = self.plan(caller).await?;
-        let tasks = views(&plan, plan.tasks().take(limit), Detail::Brief);
-        Ok(PlanOverview { project: caller.project.clone(), counts: plan.counts(), tasks })
+        caller.require(Access::PlansRead)?;
+        self.look(caller, self.live_plan(caller).await?, move |reader| {
+            let (tasks, _) = reader.list(
+                Selection { filter: Filter::default(), keeps: &|_, _| true, with_finished: true },
+                0,
+                limit,
+            )?;
+            let (project, plan) = (reader.project().clone(), reader.plan());
+            Ok(PlanOverview { project, counts: plan.counts(), tasks: views(plan, &tasks, Detail::Brief) })
+        })
+        .await
     }
 
     /// The plan in the form of Shrimp's `tasks.json`.
@@ -112,6 +133,7 @@ impl Service {
         tasks: usize,
     ) -> Result<Page<RemovalSummary, Uuid>> {
         caller.require(Access::PlansRead)?;
+        self.finish_move(caller).await?;
         let after = before.map(|id| removal_key(&caller.project, id)).transpose()?;
         let scan = Scan {
             after,
@@ -129,6 +151,7 @@ impl Service {
     /// One removal, with up to `limit` of its tasks from `offset`.
     pub async fn removal(&self, caller: &Caller, id: &str, offset: usize, limit: usize) -> Result<RemovalSummary> {
         caller.require(Access::PlansRead)?;
+        self.finish_move(caller).await?;
         let removal = self.stored(caller, removal_key(&caller.project, id)?).await?.ok_or_else(|| no_removal(id))?;
         self.summarise_removal(caller, removal, offset, self.limits().page("limit", Some(limit), 0)?.max(1)).await
     }
@@ -141,10 +164,9 @@ impl Service {
         limit: usize,
     ) -> Result<RemovalSummary> {
         let Removal { id, at, by, cause, task_ids, .. } = removal;
-        let mut tasks = Vec::new();
-        for id in task_ids.iter().skip(offset).take(limit) {
-            tasks.extend(self.archived(caller, id).await?.map(|entry| TaskJson::archived(&entry, Detail::Brief)));
-        }
+        let shown: Vec<_> = task_ids.iter().skip(offset).take(limit).cloned().collect();
+        let tasks =
+            self.look(caller, self.live_plan(caller).await?, move |reader| reader.views(&shown, Detail::Brief)).await?;
         Ok(RemovalSummary { removal_id: id, at, by, cause, count: task_ids.len(), tasks })
     }
 }

@@ -6,25 +6,22 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{TaskReply, merged, task_values};
+use super::{Reader, Selection, Shelf, TaskReply, claiming::parent_named, merged, task_values};
 use crate::{
     auth::Caller,
-    base::{Error, Result},
+    base::{Code, Error, Result, With},
     plans::{
-        Detail, Plan, Standing, Status, Task, TaskId, TaskJson,
-        archive::Archived,
-        checked_tags, key, key_prefix,
+        Detail, Filter, Plan, Standing, Status, Tally, Task, TaskId, TaskJson, checked_tags,
+        naming::position_in,
         search::{MAX_TERMS, Search},
     },
-    service::{Scan, Service, operation as op},
+    service::{Service, operation as op},
 };
 
 const LIST_PAGE: usize = 10;
 /// What a default list's data and text may come to, leaving room in 8 KB for the envelope.
 const LIST_BYTES: usize = 7400;
 const QUERY_PAGE: usize = 5;
-/// Archived tasks that a search reads at a time.
-const ARCHIVE_PAGE: usize = 1000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -82,6 +79,22 @@ pub struct PageReply {
     pub guidance: String,
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Below {
+    /// Only tasks below this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    parent: Option<TaskId>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct ListReply {
+    #[serde(flatten)]
+    pub page: PageReply,
+    /// Of the whole plan.
+    #[schemars(with = "serde_json::Map<String, Value>")]
+    counts: Tally,
+}
+
 #[derive(Clone, Copy)]
 struct Page {
     number: usize,
@@ -96,20 +109,45 @@ impl Page {
 
 impl Service {
     pub async fn list_plan_tasks(&self, caller: &Caller, args: ListArgs) -> Result<PageReply> {
-        op::LIST_TASKS.authorize(caller)?;
-        let page = self.page(args.page, args.page_size, LIST_PAGE)?;
-        let (status, tags) = (args.status.unwrap_or_default(), checked_tags("tags", args.tags.unwrap_or_default())?);
-        let plan = self.read_plan(caller).await?;
-        let matching = matching(&plan, status, &tags);
+        Ok(self.list_plan(caller, args.into()).await?.page)
+    }
 
+    pub(crate) async fn list_plan(&self, caller: &Caller, args: With<ListArgs, Below>) -> Result<ListReply> {
+        op::LIST_TASKS.authorize(caller)?;
+        let With { released: args, added: Below { parent } } = args;
+        let page = self.page(args.page, args.page_size, LIST_PAGE)?;
+        let (status, tags) =
+            (args.status.unwrap_or_default(), checked_tags("tags", args.tags.clone().unwrap_or_default())?);
+        self.look(caller, self.read_plan(caller).await?, move |reader| {
+            let parent = parent.as_ref().map(|given| parent_named(reader, given)).transpose()?;
+            let (tasks, total) = reader.matching(status, Filter { tags: &tags, parent: parent.as_ref() }, page)?;
+            let counts = reader.plan().tally();
+            let values = json!({"status": status, "counts": counts});
+            Ok(ListReply {
+                page: reader.service().fitted(reader.plan(), &args, (&tasks, total), page, &values)?,
+                counts,
+            })
+        })
+        .await
+    }
+
+    /// The reply that says the most of a page's tasks within its budget.
+    fn fitted(
+        &self,
+        plan: &Plan,
+        args: &ListArgs,
+        (on_page, total): (&[Arc<Task>], usize),
+        page: Page,
+        values: &Value,
+    ) -> Result<PageReply> {
         // The page keeps its tasks and says less of each, so that pages never shift.
         let budget = if args.page_size.is_none() { LIST_BYTES } else { self.limits().body_bytes };
-        let plan = &*plan;
-        let shown = |detail| page.of(&matching).iter().map(move |task| TaskJson::new(plan, task, detail));
+
+        let shown = |detail| on_page.iter().map(move |task| TaskJson::new(plan, task, detail));
         let reply = |tasks: Vec<_>| {
-            let left_out = page.of(&matching).len() - tasks.len();
-            let values = json!({"status": status, "counts": plan.counts(), "leftOut": left_out});
-            self.page_reply("list_tasks", tasks, page, matching.len(), values)
+            let left_out = on_page.len() - tasks.len();
+            let values = merged(values.clone(), json!({"leftOut": left_out}));
+            self.page_reply("list_tasks", tasks, page, total, values)
         };
         let fits = |reply: &PageReply| json_bytes(&(reply, &reply.guidance)) <= budget;
         for detail in [Detail::Whole, Detail::Brief] {
@@ -120,7 +158,7 @@ impl Service {
             }
         }
         // Only imported ids far longer than a UUID make a default page's lines too long.
-        let mut kept = page.of(&matching).len();
+        let mut kept = on_page.len();
         loop {
             let reply = reply(shown(Detail::Line).take(kept).collect())?;
             if args.page_size.is_some() || kept <= 1 || fits(&reply) {
@@ -133,7 +171,7 @@ impl Service {
     pub async fn get_task_detail(&self, caller: &Caller, args: DetailArgs) -> Result<TaskReply> {
         op::GET_TASK_DETAIL.authorize(caller)?;
         let plan = self.read_plan(caller).await?;
-        let (task, view) = self.with_history(caller, &plan, &args.task_id).await?;
+        let (plan, task, view) = self.with_history(caller, plan, args.task_id).await?;
         Ok(TaskReply { guidance: self.guide("get_task_detail", task_values(&plan, &task, &view))?, task: view })
     }
 
@@ -142,54 +180,21 @@ impl Service {
         let page = self.page(args.page, args.page_size, QUERY_PAGE)?;
         let plan = self.read_plan(caller).await?;
         let is_id = args.is_id == Some(true);
-        let (tasks, total) = if is_id {
-            let found = self.look_up(caller, &plan, args.query.parse().ok().as_slice()).await?;
-            (page.of(&found).to_vec(), found.len())
-        } else {
-            let too_long = || Error::invalid("query", format_args!("use at most {MAX_TERMS} words or CJK characters."));
-            let hits =
-                self.search(caller, &plan, Search::all_words(&args.query).ok_or_else(too_long)?, |_| true).await?;
-            (self.look_up(caller, &plan, page.of(&hits)).await?, hits.len())
-        };
-        self.page_reply("query_task", tasks, page, total, json!({"query": args.query, "isId": is_id}))
-    }
-
-    /// The ids of the matches among the `eligible` tasks of the plan and its archive, best first.
-    pub(super) async fn search(
-        &self,
-        caller: &Caller,
-        plan: &Arc<Plan>,
-        search: Search,
-        eligible: fn(&Task) -> bool,
-    ) -> Result<Vec<TaskId>> {
-        let mut search = consider(search, plan.tasks().cloned().collect(), false, eligible).await?;
-        let mut scan = Scan::prefix(key_prefix(&caller.project), ARCHIVE_PAGE);
-        loop {
-            let entries = self.scan_page::<Archived>(caller, scan.clone()).await?;
-            scan.after = entries.next;
-            // A task that was removed since the plan was read has been seen already.
-            let tasks = entries.items.into_iter().map(|entry| entry.task).filter(|task| plan.task(&task.id).is_none());
-            search = consider(search, tasks.collect(), true, eligible).await?;
-            if scan.after.is_none() {
-                return Ok(search.ranked());
+        let query = args.query.clone();
+        let find = move |reader: &mut Reader| {
+            let mut hits = Vec::from_iter(reader.identified(query.trim(), is_id)?);
+            if !is_id {
+                let too_long =
+                    || Error::invalid("query", format_args!("use at most {MAX_TERMS} words or CJK characters."));
+                let first = hits.first().cloned();
+                hits.extend(reader.search(Search::all_words(&query).ok_or_else(too_long)?, &|task, _| {
+                    Some(&task.id) != first.as_ref()
+                })?);
             }
-        }
-    }
-
-    /// Those of the tasks that are in the plan or its archive.
-    pub(super) async fn look_up(&self, caller: &Caller, plan: &Plan, ids: &[TaskId]) -> Result<Vec<TaskJson>> {
-        let mut found = Vec::new();
-        for id in ids {
-            found.extend(match plan.task(id) {
-                Some(task) => Some(TaskJson::new(plan, task, Detail::Whole)),
-                None => self.archived(caller, id).await?.map(|entry| TaskJson::archived(&entry, Detail::Whole)),
-            });
-        }
-        Ok(found)
-    }
-
-    pub(super) async fn archived(&self, caller: &Caller, id: &TaskId) -> Result<Option<Archived>> {
-        self.stored(caller, key(&caller.project, id)).await
+            Ok((reader.views(page.of(&hits), Detail::Whole)?, hits.len()))
+        };
+        let (tasks, total) = self.look(caller, plan, find).await?;
+        self.page_reply("query_task", tasks, page, total, json!({"query": args.query, "isId": is_id}))
     }
 
     fn page(&self, number: Option<usize>, size: Option<usize>, default: usize) -> Result<Page> {
@@ -217,33 +222,44 @@ impl Service {
     }
 }
 
-/// In the plan's order, but ready tasks in the order in which they are handed out.
-fn matching<'a>(plan: &'a Plan, filter: StatusFilter, tags: &[String]) -> Vec<&'a Arc<Task>> {
-    let matches = |task: &&Arc<Task>| match filter {
-        StatusFilter::All => true,
-        StatusFilter::Pending | StatusFilter::Ready => task.status == Status::Pending,
-        StatusFilter::InProgress => task.status == Status::InProgress,
-        StatusFilter::Completed => task.is_completed(),
-        StatusFilter::Blocked => plan.standing(task) == Standing::Blocked,
-    };
-    match filter {
-        StatusFilter::Ready => plan.startable(tags, usize::MAX).into_iter().filter(matches).collect(),
-        _ => plan.tasks().filter(|task| task.has_any_tag(tags)).filter(matches).collect(),
+impl Reader {
+    /// A page of tasks, and how many there are: in the plan's order, but ready ones as they are handed out.
+    fn matching(&mut self, status: StatusFilter, filter: Filter<'_>, page: Page) -> Result<(Vec<Arc<Task>>, usize)> {
+        let keeps = |plan: &Plan, task: &Task| match status {
+            StatusFilter::All => true,
+            StatusFilter::Pending | StatusFilter::Ready => task.status == Status::Pending,
+            StatusFilter::InProgress => task.status == Status::InProgress,
+            StatusFilter::Completed => task.is_completed(),
+            StatusFilter::Blocked => plan.standing(task) == Standing::Blocked,
+        };
+        if status == StatusFilter::Ready {
+            let plan = self.plan();
+            let mut ready = plan.startable(filter.tags, usize::MAX);
+            ready.retain(|task| keeps(plan, task) && plan.admits(filter, task) && Some(&task.id) != filter.parent);
+            return Ok((page.of(&ready).iter().copied().cloned().collect(), ready.len()));
+        }
+        let with_finished = matches!(status, StatusFilter::All | StatusFilter::Completed);
+        self.list(
+            Selection { filter, keeps: &keeps, with_finished },
+            (page.number - 1).saturating_mul(page.size),
+            page.size,
+        )
     }
-}
 
-/// Reading every text of a large plan takes too long for a thread that serves other calls.
-async fn consider(
-    mut search: Search,
-    tasks: Vec<Arc<Task>>,
-    archived: bool,
-    eligible: fn(&Task) -> bool,
-) -> Result<Search> {
-    let read = move || {
-        tasks.iter().filter(|task| eligible(task)).for_each(|task| search.consider(task, archived));
-        search
-    };
-    tokio::task::spawn_blocking(read).await.map_err(Error::internal)
+    /// The task, in the plan or its archive, that a query names. Unless it is `surely` meant so, a name is only words.
+    fn identified(&mut self, query: &str, surely: bool) -> Result<Option<TaskId>> {
+        let Ok(given) = query.parse::<TaskId>() else { return Ok(None) };
+        let is_hex = query.len() >= 8 && query.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+        if !surely && !is_hex && position_in(query).is_none() {
+            return Ok(self.views(std::slice::from_ref(&given), Detail::Line)?.pop().map(|_| given));
+        }
+        self.fetch_meant([query])?;
+        let found = match self.plan().find("query", &given).map(|task| task.map(|task| task.id.clone())) {
+            Ok(None) => self.find_archived("query", &given).map(|entry| entry.map(|entry| entry.task.id.clone())),
+            found => found.map_err(Error::from),
+        };
+        found.or_else(|error| if surely || error.code != Code::InvalidParam { Err(error) } else { Ok(None) })
+    }
 }
 
 /// The tasks, unless they come to more than `budget`. It stops as soon as they do.

@@ -1,17 +1,16 @@
 //! Moving a project from Shrimp Task Manager, and back.
 
-use std::sync::Arc;
-
-use super::holder;
+use super::shelf::{Shelf, Writer};
 use crate::{
     auth::{Access, Caller},
     base::Result,
     plans::{
+        Plan, TaskId,
         archive::Removal,
         key_prefix,
         shrimp::{self, Export, Imports, Report, Source},
     },
-    service::{Scan, Service, Tx},
+    service::{Scan, Service},
 };
 
 /// More removals than a project can have.
@@ -21,15 +20,23 @@ impl Service {
     /// Adds the tasks and the rules that the caller's project lacks, in one transaction.
     pub async fn import_shrimp(&self, caller: &Caller, source: Source, dry_run: bool) -> Result<Report> {
         caller.require(Access::PlansPlan)?;
-        let (service, who, by, source) = (self.clone(), caller.clone(), holder(caller, None), Arc::new(source));
-        let import = move |tx: &mut Tx| {
+        self.write_plan(caller, None, move |_, tx, cx| {
             tx.be_patient()?;
-            let imports = tx.get(&Imports::key_of(&who.project))?.unwrap_or_else(|| Imports::none(&who.project));
-            let removals = tx.scan::<Removal>(Scan::prefix(key_prefix(&who.project), ALL))?;
+            let imports = tx.get(&Imports::key_of(cx.project))?.unwrap_or_else(|| Imports::none(cx.project));
+            let removals = tx.scan::<Removal>(Scan::prefix(key_prefix(cx.project), ALL))?;
             let archived = removals.into_iter().flat_map(|removal| removal.task_ids).collect();
-            shrimp::merge(&mut tx.plans(), &service.plan_context(&who, &by), &source, &imports, archived, dry_run)
-        };
-        self.write(caller, import).await
+            let (mut writer, (ids, others)) = (Writer { tx, project: cx.project }, source.mentions());
+            writer.fetch_named(others.iter().copied())?;
+            let mentioned: Vec<TaskId> = ids.iter().chain(&others).filter_map(|id| id.parse().ok()).collect();
+            let mut known = Plan::clone(writer.plan());
+            writer.shelved(&mentioned)?.into_iter().for_each(|task| known.lend(task));
+            let report =
+                shrimp::merge_beside(&mut writer.tx.plans(), cx, &known, &source, (&imports, archived), dry_run)?;
+            let plan = writer.plan().clone();
+            writer.fetch(plan.tasks().filter(|task| !task.is_completed()).flat_map(|task| &task.dependencies))?;
+            Ok(report)
+        })
+        .await
     }
 
     /// What the caller's project has imported from Shrimp.

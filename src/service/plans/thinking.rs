@@ -4,12 +4,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{merged, views};
+use super::{Reader, Selection, merged, shelf::Shelf, views};
 use crate::{
     auth::Caller,
     base::{ProjectId, Result},
     plans::{
-        Detail, Project, Task, TaskJson, at_least, key_prefix,
+        Detail, Filter, Plan, Project, Task, TaskJson, at_least,
+        catalog::Catalog,
+        key_prefix,
         project::{self, Research, Thought},
         search::Search,
     },
@@ -119,22 +121,34 @@ impl Service {
         op::PLAN_TASK.authorize(caller)?;
         at_least("description", &args.description, 10)?;
         let plan = self.read_plan(caller).await?;
-        let hits = self.search(caller, &plan, Search::related_to(&args.description), Task::is_completed).await?;
-        let related = self.look_up(caller, &plan, &hits[..hits.len().min(RELATED_SHOWN)]).await?;
+        let (description, shown) =
+            (args.description.clone(), if args.existing_tasks_reference == Some(true) { EXISTING_SHOWN } else { 0 });
+        let recall = move |reader: &mut Reader| {
+            let hits = reader.search(Search::related_to(&description), &|task, _| task.is_completed())?;
+            let related = reader.views(&hits[..hits.len().min(RELATED_SHOWN)], Detail::Whole)?;
+            let keeps = |_: &Plan, task: &Task| task.is_completed();
+            let (completed, _) = match shown {
+                0 => Default::default(),
+                _ => reader.list(
+                    Selection { filter: Filter::default(), keeps: &keeps, with_finished: true },
+                    0,
+                    shown,
+                )?,
+            };
+            Ok((related, views(reader.plan(), &completed, Detail::Brief)))
+        };
+        let (related, completed) = self.look(caller, plan.clone(), recall).await?;
         let thoughts = self.scan::<Thought>(caller, latest_thoughts(&caller.project)).await?;
         let mut research: Vec<Research> = Vec::new();
         for key in plan.project().map(|project| &project.recent_research[..]).unwrap_or_default() {
             research.extend(self.stored(caller, key.clone()).await?);
         }
-        let shown = if args.existing_tasks_reference == Some(true) { EXISTING_SHOWN } else { 0 };
-        let existing = |completed: bool| {
-            views(&plan, plan.tasks().filter(|task| task.is_completed() == completed).take(shown), Detail::Brief)
-        };
+        let pending = views(&plan, plan.tasks().filter(|task| !task.is_completed()).take(shown), Detail::Brief);
         let values = json!({
             "related": related,
-            "counts": plan.counts(),
-            "pendingTasks": existing(false),
-            "completedTasks": existing(true),
+            "counts": plan.tally(),
+            "pendingTasks": pending,
+            "completedTasks": completed,
             "rules": plan.rules(),
             "research": research,
             "thoughts": thoughts.iter().rev().collect::<Vec<_>>(),
@@ -163,12 +177,12 @@ impl Service {
         op::PROCESS_THOUGHT.authorize(caller)?;
         at_least("thought", &args.thought, 1)?;
         self.write_plan(caller, None, move |service, tx, cx| {
-            let mut project = Project::open(&tx.plans(), cx.project, cx.limits)?;
+            let project = Project::open(&tx.plans(), cx.project, cx.limits)?;
             let earlier = tx.scan::<Thought>(latest_thoughts(cx.project))?;
             let args = args.clone();
             let thought = Thought {
                 project: cx.project.clone(),
-                position: project.next_position(),
+                position: Catalog::change(&mut tx.plans(), cx.project, Catalog::next_serial),
                 at: tx.now(),
                 by: cx.by.to_string(),
                 thought: args.thought,

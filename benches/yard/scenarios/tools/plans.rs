@@ -11,6 +11,7 @@ const TEXT: &str = "Keep the parser apart from the printer, and give each of the
 pub async fn turn(tools: &mut Recorder, client: &Client, n: usize) -> Result<()> {
     let mut call = async |tool, arguments| tools.call(client, tool, arguments).await;
     call("init_project_rules", json!({"rules": format!("{TEXT} Revision {n}.")})).await?;
+    call("configure_project", json!({"review": false})).await?;
     call("plan_task", json!({"description": TEXT, "existingTasksReference": true})).await?;
     call("analyze_task", json!({"summary": TEXT, "initialConcept": TEXT})).await?;
     call("reflect_task", json!({"summary": TEXT, "analysis": TEXT.repeat(2)})).await?;

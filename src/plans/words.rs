@@ -1,0 +1,227 @@
+//! The stored index behind a search.
+//!
+//! Terms match as substrings, so the index is of runs of two and three characters, hashed into buckets. For each
+//! bucket and each block of positions, one record says which tasks have a run in that bucket. It only narrows a search
+//! down: a task that it names is still read, so a bit that an edit has outdated does no harm.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Task, key,
+    search::{Search, fields, is_cjk},
+};
+use crate::base::{ProjectId, Record};
+
+/// These two and the hash are part of the storage format.
+pub(crate) const BLOCK: u64 = 16_384;
+pub(crate) const BUCKETS: u16 = 4096;
+const WORDS: usize = BLOCK as usize / 64;
+/// The runs of one term that are looked up. More would cost more than the tasks that they rule out.
+const RUNS_ASKED: usize = 5;
+
+/// FNV-1a, folded.
+fn bucket(run: &[char]) -> u16 {
+    let hash = run.iter().fold(0x811c_9dc5_u32, |hash, c| (hash ^ u32::from(*c)).wrapping_mul(0x0100_0193));
+    ((hash ^ (hash >> 12) ^ (hash >> 24)) % u32::from(BUCKETS)) as u16
+}
+
+/// The buckets of a task's texts, and how many bytes those had.
+pub(crate) fn buckets_of(task: &Task) -> (Vec<u16>, usize) {
+    let (mut has, mut chars, texts) = ([false; BUCKETS as usize], Vec::new(), fields(task));
+    for word in texts.iter().flat_map(|(text, _)| text.split_whitespace()) {
+        chars.clear();
+        chars.extend(word.chars());
+        let singles = chars.chunks(1).filter(|one| is_cjk(one[0]));
+        let triples = chars.windows(3).filter(|run| !run.iter().copied().any(is_cjk));
+        singles.chain(chars.windows(2)).chain(triples).for_each(|run| has[usize::from(bucket(run))] = true);
+    }
+    ((0..BUCKETS).filter(|bucket| has[usize::from(*bucket)]).collect(), texts.iter().map(|(text, _)| text.len()).sum())
+}
+
+/// Buckets that a task with the term must have. A lone letter has none.
+fn buckets_for(term: &str) -> Vec<u16> {
+    let chars: Vec<char> = term.chars().collect();
+    match chars.len() {
+        1 if !is_cjk(chars[0]) => Vec::new(),
+        0..=3 => vec![bucket(&chars)],
+        length => {
+            let asked = RUNS_ASKED.min(length - 2);
+            (0..asked).map(|n| n * (length - 3) / (asked - 1)).map(|at| bucket(&chars[at..at + 3])).collect()
+        }
+    }
+}
+
+/// A set of the positions in one block.
+#[derive(Clone, PartialEq)]
+struct Bits(Vec<u64>);
+
+impl Bits {
+    fn filled(word: u64) -> Self {
+        Self(vec![word; WORDS])
+    }
+
+    fn insert(&mut self, offset: usize) {
+        self.0[offset / 64 % WORDS] |= 1 << (offset % 64);
+    }
+
+    fn keep(&mut self, other: &Self) {
+        self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word &= other);
+    }
+
+    fn offsets(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().enumerate().flat_map(|(at, word)| {
+            let rests = std::iter::successors(Some(*word), |rest| Some(rest & rest.wrapping_sub(1)));
+            rests.take_while(|rest| *rest != 0).map(move |rest| at * 64 + rest.trailing_zeros() as usize)
+        })
+    }
+
+    /// Each word that differs from the one before it, after its number. Few do, in a sparse set or a full one.
+    fn encode(&self) -> String {
+        let (mut bytes, mut before) = (Vec::new(), 0);
+        for (at, word) in
+            (0..=u8::MAX).zip(&self.0).filter(|(_, word)| std::mem::replace(&mut before, **word) != **word)
+        {
+            bytes.push(at);
+            // Of a word, only the bytes that are not zero, after a mask that says which those are.
+            let all = word.to_le_bytes();
+            bytes.push(all.iter().rev().fold(0, |mask, byte| mask << 1 | u8::from(*byte != 0)));
+            bytes.extend(all.iter().filter(|byte| **byte != 0));
+        }
+        BASE64_STANDARD_NO_PAD.encode(bytes)
+    }
+
+    /// What cannot be read rules nothing out.
+    fn decode(text: &str) -> Self {
+        let Ok(bytes) = BASE64_STANDARD_NO_PAD.decode(text) else { return Self::filled(u64::MAX) };
+        let (mut bytes, mut words, mut word) = (bytes.into_iter(), Vec::with_capacity(WORDS), 0);
+        while let (Some(at), Some(mask)) = (bytes.next(), bytes.next()) {
+            words.resize(at.into(), word);
+            let byte = |n: usize| if mask >> n & 1 == 1 { bytes.next().unwrap_or(u8::MAX) } else { 0 };
+            word = u64::from_le_bytes(std::array::from_fn(byte));
+        }
+        words.resize(WORDS, word);
+        Self(words)
+    }
+}
+
+/// The tasks of one block that have a run in one bucket.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Postings {
+    project: ProjectId,
+    block: u64,
+    bucket: u16,
+    bits: String,
+}
+
+impl Postings {
+    pub fn key_of(project: &ProjectId, block: u64, bucket: u16) -> String {
+        key(project, format_args!("{block}/{bucket:03x}"))
+    }
+
+    /// What `stored` becomes with these positions of its block, unless it has them all.
+    pub fn with(stored: Option<Self>, project: &ProjectId, bucket: u16, positions: &[u64]) -> Option<Self> {
+        let before = stored.map_or_else(|| Bits::filled(0), |stored| Bits::decode(&stored.bits));
+        let mut bits = before.clone();
+        positions.iter().for_each(|position| bits.insert((position % BLOCK) as usize));
+        let block = positions.first()? / BLOCK;
+        (bits != before).then(|| Self { project: project.clone(), block, bucket, bits: bits.encode() })
+    }
+}
+
+impl Record for Postings {
+    const KIND: &'static str = "plan_words";
+
+    fn key(&self) -> String {
+        Self::key_of(&self.project, self.block, self.bucket)
+    }
+
+    fn is_live(&self) -> bool {
+        false
+    }
+}
+
+/// What the index says of one search's terms.
+pub(crate) struct Sieve<'a> {
+    search: &'a Search,
+    terms: Vec<Vec<u16>>,
+}
+
+impl<'a> Sieve<'a> {
+    pub fn new(search: &'a Search) -> Self {
+        Self { search, terms: search.terms().iter().map(|term| buckets_for(term)).collect() }
+    }
+
+    /// The buckets to read, in each block.
+    pub fn buckets(&self) -> BTreeSet<u16> {
+        self.terms.iter().flatten().copied().collect()
+    }
+
+    /// For each term, the tasks of a block that may have it.
+    fn having(&self, postings: &[Postings], block: u64) -> Vec<Bits> {
+        let found = postings.iter().filter(|postings| postings.block == block);
+        let found: BTreeMap<_, _> = found.map(|postings| (postings.bucket, Bits::decode(&postings.bits))).collect();
+        let none = Bits::filled(0);
+        let having = |buckets: &Vec<u16>| {
+            let mut bits = Bits::filled(u64::MAX);
+            buckets.iter().for_each(|bucket| bits.keep(found.get(bucket).unwrap_or(&none)));
+            bits
+        };
+        self.terms.iter().map(having).collect()
+    }
+
+    /// The positions that may match every word of a query.
+    pub fn matching(&self, postings: &[Postings], blocks: &BTreeSet<u64>) -> Vec<u64> {
+        let mut positions = Vec::new();
+        for &block in blocks.iter().filter(|_| !self.terms.is_empty()) {
+            let (having, mut all) = (self.having(postings, block), Bits::filled(u64::MAX));
+            for word in self.search.words() {
+                // The nth is of the tasks that have n or more of the word's terms.
+                let mut at_least = vec![Bits::filled(0); word.len() / 2 + 2];
+                at_least[0] = Bits::filled(u64::MAX);
+                for term in &having[word.clone()] {
+                    for n in (1..at_least.len()).rev() {
+                        (0..WORDS).for_each(|at| at_least[n].0[at] |= at_least[n - 1].0[at] & term.0[at]);
+                    }
+                }
+                all.keep(&at_least[word.len() / 2 + 1]);
+            }
+            positions.extend(all.offsets().map(|offset| block * BLOCK + offset as u64));
+        }
+        positions
+    }
+
+    /// The positions that may have any term: those with the rarest terms first, and among equals the newest.
+    pub fn resembling(&self, postings: &[Postings], blocks: &BTreeSet<u64>, tasks: u64) -> Vec<u64> {
+        let having: Vec<_> = blocks.iter().map(|block| self.having(postings, *block)).collect();
+        let count = |term: usize| having.iter().flat_map(|block| &block[term].0).map(|w| w.count_ones()).sum::<u32>();
+        let rarity = |term| (1.0 + tasks as f32 / count(term).max(1) as f32).ln();
+        let (rarities, mut scored): (Vec<_>, _) = ((0..self.terms.len()).map(rarity).collect(), Vec::new());
+        for (block, having) in blocks.iter().zip(&having) {
+            let mut scores = vec![0.0_f32; BLOCK as usize];
+            for (bits, rarity) in having.iter().zip(&rarities) {
+                bits.offsets().for_each(|offset| scores[offset] += rarity);
+            }
+            // The bits of positive floats are in the order of their values.
+            scored.extend((block * BLOCK..).zip(scores).filter(|(_, s)| *s > 0.0).map(|(at, s)| (s.to_bits(), at)));
+        }
+        scored.sort_unstable();
+        scored.into_iter().rev().map(|(_, position)| position).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_set_reads_back_whether_it_is_sparse_dense_or_full() {
+        for step in [1, 2, 3, 63, 64, 65, 1000, 16_383] {
+            let (mut bits, offsets) = (Bits::filled(0), (0..BLOCK as usize).step_by(step).skip(1));
+            offsets.clone().for_each(|offset| bits.insert(offset));
+            assert!(Bits::decode(&bits.encode()).offsets().eq(offsets), "every {step}");
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! `next_task`: the best work or review for a caller, or why there is none.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Told, holder, shelf::Shelf, views};
+use crate::{
+    auth::Caller,
+    base::{Code, Error, Result, Timestamp, With, excerpt},
+    jobs::Topic,
+    plans::{
+        AgentName, Detail, Filter, Holder, Plan, TaskId, TaskJson, checked_tags,
+        execution::{self, Idle},
+        news, review,
+    },
+    service::{Attempt, Outlook, Service, State, Tx, Wait, operation as op},
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NextTask {
+    /// Your name, if several agents share this token.
+    pub agent: Option<AgentName>,
+    /// Only a task with one of these.
+    pub tags: Option<Vec<String>>,
+    /// The task is given back after this long without a call. Default 7200.
+    #[schemars(range(min = 1, max = 2_592_000))]
+    pub lease_seconds: Option<u32>,
+    /// How long to wait for one. Default 0.
+    pub wait_seconds: Option<u32>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct NextReply {
+    pub task: Option<TaskJson>,
+    pub reason: Option<Idle>,
+    pub guidance: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Role {
+    Executor,
+    Reviewer,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Choosing {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    role: Option<Role>,
+    /// Only within this task.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    parent: Option<TaskId>,
+}
+
+/// What `next_task` takes.
+pub(crate) type Claim = With<NextTask, Choosing>;
+
+impl Claim {
+    fn filter(&self) -> Filter<'_> {
+        Filter { tags: self.released.tags.as_deref().unwrap_or_default(), parent: self.added.parent.as_ref() }
+    }
+
+    fn holder(&self, caller: &Caller) -> Holder {
+        holder(caller, self.released.agent.clone())
+    }
+
+    fn pick(&self, plan: &Plan, by: &Holder) -> Option<TaskId> {
+        let pick = if self.added.role == Some(Role::Reviewer) { review::next } else { execution::next_among };
+        plan.moving().is_none().then(|| pick(plan, by, self.filter()))?.map(|task| task.id.clone())
+    }
+
+    fn nothing(&self, service: &Service, plan: &Plan, by: &Holder) -> Result<NextReply> {
+        let filter = self.filter();
+        let reason = if plan.moving().is_some() { Idle::Waiting } else { execution::idle_among(plan, filter) };
+        let tally = plan.tally();
+        let values = json!({
+            "reason": reason,
+            "tags": filter.tags,
+            "parent": filter.parent,
+            "reviewer": self.added.role == Some(Role::Reviewer),
+            "reviewed": plan.reviews_work(),
+            "yours": views(plan, plan.within_reach_of(by).take(3), Detail::Brief),
+            "counts": tally,
+            "reviews": plan.awaiting_review().next().is_some(),
+            "reviewable": review::next(plan, by, filter).is_some(),
+            "deferredUntil": plan.deferred().next().map(|(until, _)| until),
+        });
+        Ok(NextReply { task: None, reason: Some(reason), guidance: service.guide("next_task", values)? })
+    }
+}
+
+/// Waits give no line, since assignees, authors and held tasks make each caller's chances its own.
+impl Wait for Claim {
+    const NAME: &'static str = op::NEXT_TASK.name;
+
+    type Reply = Told<NextReply>;
+
+    async fn prepare(mut self, service: &Service, caller: &Caller) -> Result<Self> {
+        op::NEXT_TASK.authorize(caller)?;
+        self.released.tags = self.released.tags.map(|tags| checked_tags("tags", tags)).transpose()?;
+        if let Some(given) = self.added.parent.take() {
+            let plan = service.live_plan(caller).await?;
+            self.added.parent = Some(service.look(caller, plan, move |reader| parent_named(reader, &given)).await?);
+        } else if service.watch(caller).state().is_none_or(|state| state.plans.plan(&caller.project).moving().is_some())
+        {
+            service.finish_move(caller).await?;
+        }
+        Ok(self)
+    }
+
+    fn patience(&self) -> Option<Duration> {
+        Some(Duration::from_secs(self.released.wait_seconds.unwrap_or(0).into()))
+    }
+
+    fn outlook(&self, caller: &Caller, state: &State, now: Timestamp) -> Outlook {
+        let (plan, by) = (state.plans.plan(&caller.project), self.holder(caller));
+        match plan.has_news_for(&by) || self.pick(plan, &by).is_some() {
+            true => Outlook::Ready,
+            false => {
+                Outlook::Waiting {
+                    // A move's last step may write no task, and so stir no topic.
+                    until: plan.moving().map(|_| now),
+                    message: "Waiting for a task to be ready.".into(),
+                    progress: None,
+                }
+            }
+        }
+    }
+
+    fn topics(&self, caller: &Caller) -> Vec<Topic> {
+        vec![Topic::Plan(caller.project.clone())]
+    }
+
+    fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Self::Reply>> {
+        let by = self.holder(caller);
+        execution::keep_alive(&mut tx.plans(), &caller.project, &by);
+        let news = news::take(&mut tx.plans(), &caller.project, &by, |_| true);
+        let reply = match self.pick(tx.state().plans.plan(&caller.project), &by) {
+            Some(id) => {
+                let started = service.start_plan_task(
+                    tx,
+                    &service.plan_context(caller, &by),
+                    &id,
+                    self.released.lease_seconds,
+                )?;
+                NextReply { task: Some(started.task), reason: None, guidance: started.guidance }
+            }
+            None => self.nothing(service, tx.state().plans.plan(&caller.project), &by)?,
+        };
+        // News ends a wait too.
+        let outcome = if reply.task.is_some() || !news.is_empty() { Attempt::Done } else { Attempt::NotYet };
+        service.tell(reply, news).map(outcome)
+    }
+}
+
+/// The task that a `parent` argument names.
+pub(super) fn parent_named(shelf: &mut impl Shelf, given: &TaskId) -> Result<TaskId> {
+    shelf.fetch_meant([given.as_str()])?;
+    shelf.plan().find("parent", given)?.map(|task| task.id.clone()).ok_or_else(|| {
+        Error::new(
+            Code::NotFound,
+            format_args!("parent: this project's plan has no task {}. Call list_tasks.", excerpt(given.as_str())),
+        )
+    })
+}
+
+impl Wait for NextTask {
+    const NAME: &'static str = Claim::NAME;
+
+    type Reply = NextReply;
+
+    async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
+        Ok(Claim::from(self).prepare(service, caller).await?.released)
+    }
+
+    fn patience(&self) -> Option<Duration> {
+        Claim::from(self.clone()).patience()
+    }
+
+    fn outlook(&self, caller: &Caller, state: &State, now: Timestamp) -> Outlook {
+        Claim::from(self.clone()).outlook(caller, state, now)
+    }
+
+    fn topics(&self, caller: &Caller) -> Vec<Topic> {
+        Claim::from(self.clone()).topics(caller)
+    }
+
+    fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<NextReply>> {
+        Ok(match Claim::from(self.clone()).attempt(service, caller, tx)? {
+            Attempt::Done(told) => Attempt::Done(told.reply),
+            Attempt::NotYet(told) => Attempt::NotYet(told.reply),
+        })
+    }
+}

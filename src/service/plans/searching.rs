@@ -1,0 +1,84 @@
+//! Searching through the stored index, and keeping that index up to date.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    reader::Reader,
+    shelf::{Shelf, TASKS, Writer},
+};
+use crate::{
+    base::Result,
+    plans::{
+        Task, TaskId,
+        catalog::Catalog,
+        search::Search,
+        words::{BLOCK, Postings, Sieve, buckets_of},
+    },
+};
+
+/// One pass of the indexer ends after so many tasks, or so much text.
+const PASS_TASKS: usize = 1024;
+const PASS_BYTES: usize = 1 << 20;
+/// The likeliest tasks that are read to find those that resemble a text.
+const RESEMBLING: usize = 200;
+
+/// Whether a task may be a result. It is told whether the task is archived.
+pub(in crate::service) type Eligible<'a> = &'a dyn Fn(&Task, bool) -> bool;
+
+impl Reader {
+    /// The ids of the matches among the eligible tasks of the plan and its archive, best first.
+    pub fn search(&mut self, mut search: Search, eligible: Eligible<'_>) -> Result<Vec<TaskId>> {
+        let (plan, sieve) = (self.plan().clone(), Sieve::new(&search));
+        let (blocks, buckets) = (plan.catalog().map(|it| it.blocks.clone()).unwrap_or_default(), sieve.buckets());
+        let keys = blocks.iter().flat_map(|block| buckets.iter().map(|bucket| (*block, *bucket)));
+        let postings =
+            self.many(keys.map(|(block, bucket)| Postings::key_of(self.project(), block, bucket)).collect())?;
+        let may_be = |at: &u64| plan.at(*at).is_none_or(|task| eligible(task, false));
+        let mut positions = match search.words() {
+            [] => sieve
+                .resembling(&postings, &blocks, plan.last_position())
+                .into_iter()
+                .filter(may_be)
+                .take(RESEMBLING)
+                .collect(),
+            _ => BTreeSet::from_iter(sieve.matching(&postings, &blocks)),
+        };
+        positions.extend(plan.unindexed().filter(may_be));
+        for positions in Vec::from_iter(positions).chunks(TASKS) {
+            let tasks = self.tasks_at(positions)?.into_iter().filter(|(task, archived)| eligible(task, *archived));
+            tasks.for_each(|(task, archived)| search.consider(&task, archived));
+        }
+        Ok(search.among(plan.last_position() as usize).ranked())
+    }
+}
+
+impl Writer<'_, '_> {
+    /// Adds some of the tasks that the index lacks.
+    pub fn index(&mut self) -> Result<()> {
+        let (mut having, mut done, mut bytes) = (BTreeMap::<u16, Vec<u64>>::new(), Vec::new(), 0);
+        for positions in self.plan().next_to_index(PASS_TASKS).chunks(64) {
+            for (task, _) in self.tasks_at(positions)? {
+                let (buckets, read) = buckets_of(&task);
+                buckets.into_iter().for_each(|bucket| having.entry(bucket).or_default().push(task.position));
+                bytes += read;
+            }
+            done.extend_from_slice(positions);
+            if bytes >= PASS_BYTES {
+                break;
+            }
+        }
+        let Some(&last) = done.last() else { return Ok(()) };
+        let keys: Vec<_> = having.keys().map(|bucket| Postings::key_of(self.project, last / BLOCK, *bucket)).collect();
+        for (stored, (bucket, positions)) in self.tx.get_many(&keys)?.into_iter().zip(&having) {
+            if let Some(postings) = Postings::with(stored, self.project, *bucket, positions) {
+                self.tx.put_cold(postings);
+            }
+        }
+        Catalog::change(&mut self.tx.plans(), self.project, |catalog| {
+            catalog.changed.retain(|position| done.binary_search(position).is_err());
+            catalog.indexed = catalog.indexed.max(last);
+            catalog.blocks.extend((!having.is_empty()).then_some(last / BLOCK));
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,98 @@
+//! Work that is dropped or put off.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::steps::*;
+
+fn dropping(more: Value) -> Value {
+    with(json!({"close": "wont_do", "reason": "We bought one."}), more)
+}
+
+#[tokio::test]
+async fn dropped_work_is_counted_apart_and_its_dependents_wait_for_a_planner() {
+    let (yard, acme) = yard().await;
+    let executor = yard.client("acme", "plans:execute").await;
+    acme.add([task("build", &[]), task("use", &["build"]), task("later", &["use"])]).await;
+    assert_refused(executor.err("update_task", dropping(json!({"taskId": "build"}))).await, "FORBIDDEN", "planner");
+    assert_refused(
+        acme.err("update_task", json!({"taskId": "build", "close": "duplicate"})).await,
+        "INVALID_PARAM",
+        "reason",
+    );
+
+    let data = acme.ok("update_task", dropping(json!({"taskId": "build"}))).await;
+
+    assert_eq!(json!([data["task"]["status"], data["task"]["resolution"]]), json!(["completed", "wont_do"]));
+    assert_says(&data, &["use `T-2` blocked", "T-1 \"build\" was dropped: We bought one."]);
+    let listed = acme.ok("list_tasks", json!({})).await;
+    assert_eq!(
+        listed["counts"],
+        json!({"total": 3, "ready": 0, "blocked": 2, "running": 0, "completed": 0, "dropped": 1})
+    );
+    assert_eq!(executor.next(json!({})).await, "stuck");
+    assert_refused(
+        executor.err("update_task", json!({"taskId": "use", "blockedReason": ""})).await,
+        "FORBIDDEN",
+        "planner",
+    );
+    assert_refused(
+        acme.err("split_tasks", split("append", [task("x", &["build"])])).await,
+        "INVALID_PARAM",
+        "was dropped",
+    );
+    acme.change("use", json!({"blockedReason": ""})).await;
+    assert_says(&executor.ok("next_task", json!({})).await, &["# use", "Dropped, not done. We bought one."]);
+}
+
+#[tokio::test]
+async fn dependents_can_be_released_or_closed_and_reopening_undoes_each_choice() {
+    let (_yard, acme) = yard().await;
+    for (choice, next, dropped) in [("block", "stuck", 2), ("release", "use", 2), ("close", "done", 4)] {
+        let acme = acme.in_project(choice);
+        acme.add([task("build", &[]), under("build", "part"), task("use", &["build"]), task("later", &["use"])]).await;
+        let before = acme.ok("list_tasks", json!({})).await["counts"].take();
+
+        acme.change("build", dropping(json!({"dependents": choice}))).await;
+
+        assert_eq!(acme.ok("list_tasks", json!({})).await["counts"]["dropped"], dropped);
+        assert_eq!(acme.next(json!({})).await, next);
+        if next == "use" {
+            acme.change("use", json!({"release": true})).await;
+        }
+        assert_eq!(acme.change("build", json!({"reopen": true})).await["resolution"], json!(null));
+        assert_eq!(acme.ok("list_tasks", json!({})).await["counts"], before);
+        acme.finish("part").await;
+        assert_eq!(acme.next(json!({})).await, "use");
+    }
+}
+
+#[tokio::test]
+async fn a_parent_is_not_done_if_every_subtask_was_dropped() {
+    let (_yard, acme) = yard().await;
+    acme.add([task("epic", &[]), under("epic", "a"), under("epic", "b")]).await;
+    acme.change("a", dropping(json!({}))).await;
+    acme.change("b", dropping(json!({}))).await;
+    assert_eq!(acme.next(json!({})).await, "stuck");
+
+    acme.change("b", json!({"reopen": true})).await;
+    acme.finish("b").await;
+    let epic = acme.detail("epic").await;
+    assert_eq!(json!([epic["state"], epic["progress"]]), json!(["completed", {"done": 1, "total": 1, "dropped": 1}]));
+}
+
+#[tokio::test]
+async fn a_deferred_task_and_its_subtasks_are_hidden_until_their_time() {
+    let (yard, acme) = yard().await;
+    acme.add([task("epic", &[]), under("epic", "a")]).await;
+    acme.change("epic", json!({"deferUntil": "2026-03-02T08:00:20Z"})).await;
+    let idle = acme.ok("next_task", json!({})).await;
+    assert_eq!(idle["reason"], "waiting");
+    assert_says(&idle, &["2026-03-02T08:00:20Z"]);
+    assert_refused(acme.err("execute_task", json!({"taskId": "a"})).await, "INVALID_STATE", "Deferred until");
+
+    yard.restart_after(Duration::from_secs(20)).await;
+
+    assert_eq!(acme.next(json!({})).await, "a");
+}
