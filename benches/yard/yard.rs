@@ -82,7 +82,8 @@ impl Yard {
         let endpoint = process.listening()?;
         let mut connection = endpoint.connection().await?;
         let client = Client::handshake(&token(TENANT)?, &mut connection).await?;
-        connection.call(&client, "task_get_pending_tasks", "{}").await?;
+        // Of a zone with no tasks, so that its reply takes no memory.
+        connection.call(&client, "task_get_pending_tasks", r#"{"zone_ids":["none"]}"#).await?;
         Ok(Self { endpoint, client, _process: process, _folder: None })
     }
 

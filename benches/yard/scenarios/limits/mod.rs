@@ -85,7 +85,8 @@ impl Row {
         let most = if self == Self::Clear { WAIT_AT_THE_LIMIT } else { WAIT };
         let met = as_expected && seen.peak < CAP && seen.worst_wait <= most && seen.refused == 0;
         let refused = format!("{} of {}", seen.refused, seen.calls);
-        [work, Unit::Bytes.show(seen.peak), Unit::Seconds.show(seen.worst_wait), refused, verdict(met)]
+        let wait = format!("{}, `{}`", Unit::Seconds.show(seen.worst_wait), seen.slowest);
+        [work, Unit::Bytes.show(seen.peak), wait, refused, verdict(met)]
     }
 }
 

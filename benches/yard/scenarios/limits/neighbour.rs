@@ -36,6 +36,8 @@ pub struct Seen {
     pub before: f64,
     pub peak: f64,
     pub worst_wait: f64,
+    /// The call that waited so long.
+    pub slowest: &'static str,
     /// The neighbour's calls and the probes of `/ready`.
     pub calls: usize,
     pub refused: usize,
@@ -74,7 +76,7 @@ pub async fn beside<T>(yard: &Yard, work: impl Future<Output = Result<T>>) -> Re
 async fn watch(endpoint: &Endpoint, client: &Client, done: &CancellationToken) -> Result<Seen> {
     let seen = Cell::new(Seen::default());
     // Each kind of call has its own connection and takes every third tick, so a stalled one hides no other.
-    let repeat = async |call: Option<(&str, &str)>, place: u32| {
+    let repeat = async |call: Option<(&'static str, &str)>, place: u32| {
         let mut connection = endpoint.connection().await?;
         tokio::time::sleep(EVERY * place).await;
         let mut ticks = interval(EVERY * 3);
@@ -87,7 +89,9 @@ async fn watch(endpoint: &Endpoint, client: &Client, done: &CancellationToken) -
             };
             let (wait, so_far) = (sent.elapsed().as_secs_f64(), seen.get());
             let (calls, refused) = (so_far.calls + 1, so_far.refused + usize::from(!served));
-            seen.set(Seen { worst_wait: so_far.worst_wait.max(wait), calls, refused, ..so_far });
+            let slowest =
+                if wait > so_far.worst_wait { call.map_or("/ready", |(tool, _)| tool) } else { so_far.slowest };
+            seen.set(Seen { worst_wait: so_far.worst_wait.max(wait), slowest, calls, refused, ..so_far });
         }
         anyhow::Ok(())
     };
