@@ -17,6 +17,7 @@ mod pool;
 mod postgres;
 mod queue;
 mod readiness;
+mod reading;
 mod records;
 mod running;
 mod sql;

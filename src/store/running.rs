@@ -22,7 +22,7 @@ use super::{
     log,
     pool::{self, Heads, Link, Query},
     queue::FairQueue,
-    records::{self, Scan},
+    records,
     sql::{Connection, DbResult},
     state::{Position, Snapshot},
     tenant::{Tenant, Watch},
@@ -30,7 +30,7 @@ use super::{
     writer::{Job, Writer},
 };
 use crate::{
-    base::{Clock, Gauge, Record, RecordKey, ReplyBudget, Result, Room, TenantId, Timestamp},
+    base::{Clock, RecordKey, ReplyBudget, Result, TenantId, Timestamp},
     config::Settings,
 };
 
@@ -46,7 +46,7 @@ pub struct Store {
     pub(super) failing: Arc<AtomicBool>,
     load: Arc<AtomicUsize>,
     pub(crate) replies: Arc<ReplyBudget>,
-    clock: Clock,
+    pub(super) clock: Clock,
     /// Whether the clock is set by the database's.
     on_database_time: bool,
 }
@@ -177,31 +177,6 @@ impl Store {
         answer.await
     }
 
-    /// A stored record, live or not.
-    pub async fn get<R: Record>(&self, id: &TenantId, key: String) -> Result<Option<R>> {
-        Ok(self.get_many(id, vec![key]).await?.pop().flatten())
-    }
-
-    /// The stored records under `keys`, live or not, in the same order and by one query.
-    pub(crate) async fn get_many<R: Record>(&self, id: &TenantId, keys: Vec<String>) -> Result<Vec<Option<R>>> {
-        if keys.is_empty() {
-            return Ok(Vec::new());
-        }
-        let now = self.clock.now();
-        self.query_gauged(id, move |db, id, gauge| records::get_many(db, id, &keys, now, gauge)).await
-    }
-
-    /// A page of stored records, live or not.
-    pub async fn scan<R: Record>(&self, id: &TenantId, scan: Scan) -> Result<Vec<R>> {
-        let now = self.clock.now();
-        self.query_gauged(id, move |db, id, gauge| {
-            let mut page = Vec::new();
-            records::scan(db, id, R::KIND, &scan, now, |_, body| records::parse(body, gauge).map(|r| page.push(r)))?;
-            Ok(page)
-        })
-        .await
-    }
-
     pub fn watch(&self, id: &TenantId) -> Watch {
         self.tenant(id).watch()
     }
@@ -216,23 +191,6 @@ impl Store {
         let (query, result) = pool::query(move |db| read(db, &owned));
         self.readers.push(Some(id), query)?;
         Ok(result.await?)
-    }
-
-    /// The same for a query whose result may be large. It stops when the gauge says so, and is run again with room.
-    pub(super) async fn query_gauged<T: Send + 'static>(
-        &self,
-        id: &TenantId,
-        read: impl Fn(&mut dyn Connection, &TenantId, &mut Gauge) -> DbResult<T> + Send + Sync + 'static,
-    ) -> Result<T> {
-        let (read, room) = (Arc::new(read), Room::current());
-        loop {
-            let (read, mut gauge) = (read.clone(), Gauge::new(room.clone()));
-            let outcome = self.query(id, move |db, id| Ok((read(db, id, &mut gauge), gauge.refused))).await?;
-            match (outcome, &room) {
-                ((_, Some(cost)), Some(room)) => room.wait_for(cost).await?,
-                ((result, _), _) => return Ok(result?),
-            }
-        }
     }
 
     pub(super) async fn query_all<T: Send + 'static>(
