@@ -41,6 +41,8 @@ pub(crate) struct Catalog {
     pub sweep: Option<Sweep>,
     /// When a sweep was last put off because the time was in doubt.
     pub put_off_at: Option<Timestamp>,
+    /// When the timer last ended a deferral.
+    pub undeferred_at: Option<Timestamp>,
 }
 
 /// How far retention has got.
@@ -80,6 +82,7 @@ impl Catalog {
             oldest: plan.project().map_or(draft.now(), |project| project.created_at),
             sweep: None,
             put_off_at: None,
+            undeferred_at: None,
         })
     }
 

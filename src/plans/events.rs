@@ -26,6 +26,7 @@ event_types! {
         "task.archived" => TaskArchived(TaskFacts),
         "task.restored" => TaskRestored(TaskFacts),
         "task.dropped" => TaskDropped(TaskFacts),
+        "task.deferred" => TaskDeferred(TaskFacts),
         "task.due" => TaskDue(TaskFacts),
         "task.parent_removed" => TaskParentRemoved(TaskFacts),
         "task.link_restored" => TaskLinkRestored(TaskFacts),
@@ -62,6 +63,7 @@ impl PlanEvent {
             | TaskArchived(task)
             | TaskRestored(task)
             | TaskDropped(task)
+            | TaskDeferred(task)
             | TaskDue(task)
             | TaskParentRemoved(task)
             | TaskLinkRestored(task)

@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Draft, FailedCheck, Filter, HistoryKind, Hold, Holder, Plan, PlanError, PlanEvent, Status, Task, TaskId,
+    Draft, FailedCheck, Filter, HistoryKind, Hold, Holder, Plan, PlanError, PlanEvent, State, Status, Task, TaskId,
+    catalog::Catalog,
     error::causes,
     renewal::renew,
     review,
@@ -230,9 +231,31 @@ fn change_leases(draft: &mut Draft<'_>, tasks: Vec<Arc<Task>>, change: impl Fn(L
 /// Lets the tasks whose time has come be handed out.
 pub(crate) fn end_deferrals(draft: &mut Draft<'_>, project: &ProjectId) {
     let (plan, now) = (draft.plan(project).clone(), draft.now());
-    for (_, task) in plan.deferred().take_while(|(until, _)| *until <= now).take(BATCH) {
+    for (until, task) in plan.deferred().take_while(|(until, _)| *until <= now).take(BATCH) {
         task.emit(draft, Author::default(), PlanEvent::TaskDue, None, None);
-        Task::clone(task).save(draft, Teamwork { defer_until: None, ..plan.teamwork(&task.id).clone() });
+        let teamwork =
+            Teamwork { defer_until: None, was_deferred_until: Some(until), ..plan.teamwork(&task.id).clone() };
+        Task::clone(task).save(draft, teamwork);
+        Catalog::change(draft, project, |catalog| catalog.undeferred_at = Some(now));
+    }
+}
+
+/// Defers again the pending tasks whose time had come only by a clock that has since been put back.
+pub(crate) fn renew_deferrals(draft: &mut Draft<'_>) {
+    let (state, now) = (State::clone(draft), draft.now());
+    for (project, plan) in
+        state.plans().filter(|(_, plan)| plan.catalog().is_some_and(|it| it.undeferred_at > Some(now)))
+    {
+        Catalog::change(draft, project, |catalog| catalog.undeferred_at = Some(now));
+        let early =
+            plan.with_teamwork().filter(|(_, it)| it.defer_until.is_none() && it.was_deferred_until > Some(now));
+        for (task, mut teamwork) in early.filter_map(|(id, _)| plan.to_change(id)) {
+            if task.status == Status::Pending {
+                teamwork.defer_until = teamwork.was_deferred_until.take();
+                task.emit(draft, Author::default(), PlanEvent::TaskDeferred, None, None);
+                task.save(draft, teamwork);
+            }
+        }
     }
 }
 

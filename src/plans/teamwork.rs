@@ -20,6 +20,7 @@ pub(crate) static NO_TEAMWORK: Teamwork = Teamwork {
     assignee: None,
     links: Links { branch: None, commits: Vec::new(), pull_request: None },
     defer_until: None,
+    was_deferred_until: None,
     closure: None,
     review: None,
     progress: None,
@@ -42,6 +43,9 @@ pub(crate) struct Teamwork {
     /// The timer removes it when the time comes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub defer_until: Option<Timestamp>,
+    /// What the timer removed, in case it went by a wrong clock.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub was_deferred_until: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub closure: Option<Closure>,
     /// The latest.

@@ -20,7 +20,7 @@ pub(crate) const BLOCK: u64 = 16_384;
 pub(crate) const BUCKETS: u16 = 4096;
 const WORDS: usize = BLOCK as usize / 64;
 /// The runs of one term that are looked up. More would cost more than the tasks that they rule out.
-const RUNS_ASKED: usize = 5;
+const RUNS_ASKED: usize = 4;
 
 /// FNV-1a, folded.
 fn bucket(run: &[char]) -> u16 {
@@ -65,6 +65,10 @@ impl Bits {
 
     fn insert(&mut self, offset: usize) {
         self.0[offset / 64 % WORDS] |= 1 << (offset % 64);
+    }
+
+    fn contains(&self, offset: usize) -> bool {
+        self.0[offset / 64] >> (offset % 64) & 1 == 1
     }
 
     fn keep(&mut self, other: &Self) {
@@ -200,12 +204,18 @@ impl<'a> Sieve<'a> {
         let rarity = |term| (1.0 + tasks as f32 / count(term).max(1) as f32).ln();
         let (rarities, mut scored): (Vec<_>, _) = ((0..self.terms.len()).map(rarity).collect(), Vec::new());
         for (block, having) in blocks.iter().zip(&having) {
-            let mut scores = vec![0.0_f32; BLOCK as usize];
-            for (bits, rarity) in having.iter().zip(&rarities) {
-                bits.offsets().for_each(|offset| scores[offset] += rarity);
-            }
+            let mut any = Bits::filled(0);
+            having.iter().for_each(|bits| any.0.iter_mut().zip(&bits.0).for_each(|(word, other)| *word |= other));
+            let score = |offset: usize| {
+                having
+                    .iter()
+                    .zip(&rarities)
+                    .filter(|(bits, _)| bits.contains(offset))
+                    .map(|(_, rarity)| rarity)
+                    .sum::<f32>()
+            };
             // The bits of positive floats are in the order of their values.
-            scored.extend((block * BLOCK..).zip(scores).filter(|(_, s)| *s > 0.0).map(|(at, s)| (s.to_bits(), at)));
+            scored.extend(any.offsets().map(|offset| (score(offset).to_bits(), block * BLOCK + offset as u64)));
         }
         scored.sort_unstable();
         scored.into_iter().rev().map(|(_, position)| position).collect()

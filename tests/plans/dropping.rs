@@ -96,3 +96,19 @@ async fn a_deferred_task_and_its_subtasks_are_hidden_until_their_time() {
 
     assert_eq!(acme.next(json!({})).await, "a");
 }
+
+#[tokio::test]
+async fn a_deferral_outlasts_a_clock_that_was_wrong_for_a_while() {
+    let (yard, acme) = yard().await;
+    acme.add([task("a", &[])]).await;
+    acme.change("a", json!({"deferUntil": "2026-04-01"})).await;
+    yard.advance(Duration::ZERO).await;
+    let start = yard.now();
+    for seconds in [365 * 86_400, 8] {
+        yard.app().shutdown().await;
+        yard.clock().step(start + Duration::from_secs(seconds));
+        yard.restart().await;
+    }
+    assert_eq!(acme.next(json!({})).await, "waiting");
+    assert_eq!(acme.detail("a").await["deferUntil"], "2026-04-01T00:00:00Z");
+}

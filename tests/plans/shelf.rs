@@ -9,6 +9,7 @@ use taskyard::{
         Project, Status, Task,
         archive::{Archived, Cause},
         project::{Research, Thought},
+        shrimp::{Document, Source},
     },
     service::Scan,
 };
@@ -96,6 +97,33 @@ async fn a_finished_task_is_still_named_protected_counted_and_part_of_a_cycle() 
     acme.change("schema", json!({"reopen": true})).await;
     let closing = acme.err("update_task", json!({"taskId": "schema", "dependencies": ["ship"]})).await;
     assert_refused(closing, "INVALID_PARAM", r#""schema" -> "ship" -> "page" -> "api" -> "schema""#);
+}
+
+#[tokio::test]
+async fn an_export_brings_its_tree_along_and_an_import_knows_the_finished_tasks() {
+    let (yard, acme) = yard().await;
+    let [epic, ..] = acme.add([task("epic", &[]), under("epic", "a"), under("epic", "b")]).await;
+    acme.change("b", json!({"close": "duplicate", "reason": "It is a."})).await;
+    acme.finish("a").await;
+    let mut export = json!(yard.service().export_shrimp(&acme.caller()).await.unwrap());
+    let copy = acme.in_project("copy");
+    let import = async |file: &Value| {
+        let plan = Document::plan("tasks.json".into(), &file.to_string(), yard.now()).unwrap();
+        let source = Source { plan: Some(plan), ..Source::default() };
+        let report = yard.service().import_shrimp(&copy.caller(), source, false).await.unwrap();
+        (report.planned, report.already_there)
+    };
+
+    assert_eq!(import(&export).await, (3, 0));
+    assert_eq!(in_memory(&yard, &copy).await, [""; 0]);
+    assert_eq!(each(&copy.ok("list_tasks", json!({"parent": "epic"})).await, "name"), ["a", "b"]);
+    assert_eq!(copy.detail("b").await["resolution"], "duplicate");
+    export["tasks"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"id": "new", "name": "new", "dependencies": [{"taskId": epic}]}));
+    assert_eq!(import(&export).await, (1, 3));
+    assert_says(&copy.ok("next_task", json!({})).await, &["# new", "epic `T-1`"]);
 }
 
 /// Writes as the release did: 600 finished tasks that are live, and an archived one with no card.

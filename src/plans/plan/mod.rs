@@ -199,6 +199,10 @@ impl Plan {
         self.teamwork.get(id).map_or(&NO_TEAMWORK, AsRef::as_ref)
     }
 
+    pub(super) fn with_teamwork(&self) -> impl Iterator<Item = (&TaskId, &Arc<Teamwork>)> {
+        self.teamwork.iter()
+    }
+
     /// Every task, oldest first.
     pub fn tasks(&self) -> impl Iterator<Item = &Arc<Task>> {
         self.tasks_from(0)

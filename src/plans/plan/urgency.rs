@@ -53,6 +53,10 @@ impl Ranking {
         self.inherited.get(&(stage, id.clone())).copied().unwrap_or(Urgency::NONE)
     }
 
+    pub fn stale(&self) -> usize {
+        self.stale.len()
+    }
+
     pub fn mark_stale(&mut self, stage: Stage, id: &TaskId) {
         self.stale.insert((stage, id.clone()));
     }

@@ -15,6 +15,8 @@ use crate::plans::{
     task::fold_tag,
 };
 
+const QUICKLY_RANKED: usize = 2000;
+
 /// The part of a plan that a caller asks about.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Filter<'a> {
@@ -29,6 +31,18 @@ impl Plan {
         let mut ranking = self.ranking.0.lock();
         ranking.settle(self);
         ranking
+    }
+
+    /// Whether so much has changed that ranking the tasks again would hold up a thread that others share.
+    pub(crate) fn is_slow_to_rank(&self) -> bool {
+        self.ranking.0.lock().stale() > QUICKLY_RANKED
+    }
+
+    /// Ranks the tasks, without keeping whoever else uses this plan waiting.
+    pub(crate) fn rank(&self) {
+        let mut ranking = self.ranking.0.lock().clone();
+        ranking.settle(self);
+        let _stale = std::mem::replace(&mut *self.ranking.0.lock(), ranking);
     }
 
     pub(crate) fn admits(&self, filter: Filter<'_>, task: &Task) -> bool {

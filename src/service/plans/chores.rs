@@ -47,6 +47,7 @@ fn next_sweep<'a>(service: &Service, state: &'a State, now: Timestamp) -> Option
 fn tick(service: &Service, tx: &mut Tx) -> Result<()> {
     let now = tx.now();
     execution::lapse(&mut tx.plans());
+    execution::renew_deferrals(&mut tx.plans());
     let state = tx.state().clone();
     let is_due = |(at, _): &(Timestamp, _)| *at <= now;
     let (chore, sweep) = (state.plans.next_chore().filter(is_due), next_sweep(service, &state, now).filter(is_due));

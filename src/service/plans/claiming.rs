@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Told, holder, shelf::Shelf, views};
+use super::{Reader, Told, holder, shelf::Shelf, views};
 use crate::{
     auth::Caller,
     base::{Code, Error, Result, Timestamp, With, excerpt},
@@ -102,12 +102,15 @@ impl Wait for Claim {
     async fn prepare(mut self, service: &Service, caller: &Caller) -> Result<Self> {
         op::NEXT_TASK.authorize(caller)?;
         self.released.tags = self.released.tags.map(|tags| checked_tags("tags", tags)).transpose()?;
-        if let Some(given) = self.added.parent.take() {
-            let plan = service.live_plan(caller).await?;
-            self.added.parent = Some(service.look(caller, plan, move |reader| parent_named(reader, &given)).await?);
-        } else if service.watch(caller).state().is_none_or(|state| state.plans.plan(&caller.project).moving().is_some())
-        {
-            service.finish_move(caller).await?;
+        // The attempt catches up by itself, so the usual call needs no look at the database here.
+        let known = service.watch(caller).state().map(|state| state.plans.plan(&caller.project).clone());
+        if self.added.parent.is_some() || known.is_none_or(|plan| plan.moving().is_some() || plan.is_slow_to_rank()) {
+            let given = self.added.parent.take();
+            let prepare = move |reader: &mut Reader| {
+                reader.plan().rank();
+                given.as_ref().map(|given| parent_named(reader, given)).transpose()
+            };
+            self.added.parent = service.look(caller, service.live_plan(caller).await?, prepare).await?;
         }
         Ok(self)
     }

@@ -60,6 +60,8 @@ impl Site {
             let tasks: Vec<_> = (first..size.min(first + 1000)).map(task).collect();
             site.call("split_tasks", json!({"updateMode": "append", "tasks": tasks})).await?;
         }
+        // The first claim ranks all the new tasks, once.
+        site.call("next_task", json!({"agent": "early"})).await?;
         Ok(site)
     }
 
@@ -132,14 +134,14 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
         }
     }
     for site in &sites {
-        site.call("clear_all_tasks", json!({"confirm": true})).await?;
+        site.call("clear_all_tasks", json!({"confirm": true, "force": true})).await?;
     }
     futures::future::try_join_all(sites.iter().map(Site::calm)).await?;
     for _ in 0..rounds {
         for site in &mut sites {
             site.search(5, calls).await?;
-            // Task 2 is among the first that were finished.
-            site.measure(6, calls, "plan_task", |_| json!({"description": format!("Rework {}", word(2))})).await?;
+            // Task 4 is among the first that were finished.
+            site.measure(6, calls, "plan_task", |_| json!({"description": format!("Rework {}", word(4))})).await?;
         }
     }
 
