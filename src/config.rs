@@ -68,6 +68,7 @@ pub struct Settings {
     pub guidance: GuidanceSettings,
     pub space: SpaceSettings,
     pub limits: Limits,
+    pub(crate) ignored_arguments: Vec<String>,
     pub(crate) events: EventSettings,
     pub(crate) memory: MemorySettings,
     pub(crate) provider: ProviderSettings,

@@ -2,6 +2,7 @@
 
 mod baselines;
 mod compare;
+mod feature;
 mod http;
 mod load;
 mod meter;

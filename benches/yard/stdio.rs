@@ -53,7 +53,7 @@ impl Pipe {
         Ok(result)
     }
 
-    fn rpc(&mut self, method: &str, params: Value) -> Result<Value> {
+    pub fn rpc(&mut self, method: &str, params: Value) -> Result<Value> {
         self.id += 1;
         self.send(&json!({"jsonrpc": "2.0", "id": self.id, "method": method, "params": params}))?;
         loop {

@@ -2,6 +2,8 @@
 
 use std::{sync::Arc, time::Instant};
 
+use serde::{Deserialize, Serialize};
+
 use super::{Access, Scopes};
 use crate::base::{Code, Error, ProjectId, Result, Room, Subject, TenantId, Timestamp};
 
@@ -27,6 +29,17 @@ pub struct IdempotencyKey {
     pub fingerprint: String,
 }
 
+/// How many tools a client is offered, and how much their replies say.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Profile {
+    /// Every tool, and every field
+    #[default]
+    Default,
+    /// The tools of daily work on a plan, with short replies
+    Lean,
+}
+
 /// An authenticated caller and the context of its call: each use case's first argument.
 #[derive(Clone, Debug)]
 pub struct Caller {
@@ -37,6 +50,11 @@ pub struct Caller {
     pub session: Option<Arc<str>>,
     /// Makes the call's write happen once.
     pub once: Option<IdempotencyKey>,
+    /// The `agent` of a call whose own arguments have none.
+    pub(crate) agent: Option<Arc<str>>,
+    /// The stdio process that makes the call: see [`crate::plans::Seat`].
+    pub(crate) seat: Option<Arc<str>>,
+    pub(crate) profile: Profile,
     arrived: Option<Instant>,
     /// The memory for its request's reply, if something holds that until the reply is sent.
     pub(crate) room: Option<Room>,
@@ -50,6 +68,9 @@ impl Caller {
             project: ProjectId::default(),
             session: None,
             once: None,
+            agent: None,
+            seat: None,
+            profile: Profile::Default,
             arrived: Some(Instant::now()),
             room: None,
         }

@@ -10,6 +10,7 @@ mod sealer;
 mod secrets;
 mod verifier;
 
+pub(crate) use caller::Profile;
 pub use caller::{Caller, IdempotencyKey, Identity};
 pub use claims::{Grant, Rejection, SYSTEM_TENANT};
 pub use revocation::{Revocation, Revocations, Revoked};

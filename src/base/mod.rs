@@ -28,8 +28,8 @@ pub(crate) use event::{Author, Emitted, Event, Journal, Logged, Stream, event_ty
 pub(crate) use gauge::Gauge;
 pub use lease::Lease;
 pub use limits::Limits;
-pub(crate) use names::name_type;
 pub use names::{InvalidName, ProjectId, Subject, TenantId, canonical_name, clip, excerpt, nearest};
+pub(crate) use names::{name_type, near};
 pub(crate) use page::Page;
 pub use record::{Changes, Keeps, Record, RecordKey, Replay, Stored};
 pub(crate) use record::{Indexes, live_records};

@@ -116,15 +116,27 @@ pub fn clip(text: &str, bytes: usize) -> String {
 
 /// The candidate that `typed` most resembles, for a "did you mean".
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let fold = |text: &str| -> String {
-        text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).take(EXCERPT_CHARS).collect()
-    };
-    let typed = fold(typed);
+    let typed = letters(typed);
     candidates
         .into_iter()
-        .map(|candidate| (strsim::jaro_winkler(&typed, &fold(candidate)), candidate))
+        .map(|candidate| (strsim::jaro_winkler(&typed, &letters(candidate)), candidate))
         .reduce(|best, next| if next.0 > best.0 { next } else { best })
         .map(|(_, candidate)| candidate)
+}
+
+/// [`nearest`], among those that `typed` could be a slip for, a part of, or a longer form of.
+pub(crate) fn near<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let written = letters(typed);
+    let is_near = |candidate: &&str| {
+        let meant = letters(candidate);
+        let (short, long) = if written.len() < meant.len() { (&written, &meant) } else { (&meant, &written) };
+        short.len() >= 4 && long.contains(&**short) || strsim::damerau_levenshtein(short, long) <= long.len() / 4
+    };
+    nearest(typed, candidates.into_iter().filter(is_near))
+}
+
+fn letters(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).take(EXCERPT_CHARS).collect()
 }
 
 #[cfg(test)]

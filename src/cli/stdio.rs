@@ -9,7 +9,7 @@ use super::{
     workspace::{self, Workspace},
 };
 use crate::{
-    auth::{Caller, SYSTEM_TENANT, Scopes},
+    auth::{Caller, Profile, SYSTEM_TENANT, Scopes},
     base::{ProjectId, Subject, TenantId},
     config::Settings,
     mcp,
@@ -27,6 +27,9 @@ pub struct Args {
     /// The plan to work on [default: that of the client's root, else of the working folder]
     #[arg(long)]
     project: Option<ProjectId>,
+    /// Which tools to offer
+    #[arg(long, value_enum, default_value_t)]
+    profile: Profile,
     /// Who is calling, as history will name them
     #[arg(long, default_value = "owner")]
     subject: Subject,
@@ -41,6 +44,7 @@ pub async fn run(settings: Arc<Settings>, args: Args) -> Result<()> {
     let working_folder = env::current_dir().context("Cannot read the working folder")?;
     let scopes = Scopes::from_names(args.scope.into_iter().flat_map(Scopes::names));
     let mut caller = Caller::local(args.tenant, args.subject, scopes);
+    caller.profile = args.profile;
     caller.project = args.project.clone().unwrap_or_else(|| workspace::usual_project(&working_folder));
 
     let tools = Arc::new(Registry::standard());

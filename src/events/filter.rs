@@ -15,9 +15,12 @@ pub(crate) struct Filter {
 
 impl Filter {
     pub fn admits(&self, event: &EventView) -> bool {
+        // An agent in a stdio process is followed by where that runs.
+        let short = event.by.split_once(" (").map_or(&*event.by, |(short, _)| short);
         let is_by = |by: &str| {
-            event.by.strip_prefix(by).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-                || event.by.strip_suffix(by).is_some_and(|rest| rest.ends_with('/'))
+            event.by == by
+                || short.strip_prefix(by).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+                || short.strip_suffix(by).is_some_and(|rest| rest.ends_with('/'))
         };
         event.at >= self.since
             && (self.types.is_empty() || self.types.contains(&event.kind.as_str()))

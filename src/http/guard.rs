@@ -1,6 +1,6 @@
 //! What stands before `/mcp` and `/api`: the token, then the limits.
 
-use std::time::Duration;
+use std::{borrow::Cow, time::Duration};
 
 use axum::{
     body::{Body, HttpBody},
@@ -8,6 +8,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use bytes::Bytes;
+use clap::ValueEnum;
 use futures::StreamExt;
 use http::{
     HeaderMap, HeaderName, Uri,
@@ -17,8 +18,8 @@ use http::{
 
 use super::{admission::Permit, app::Edge, body, challenge::bearer, observe, refusal::Refusal, router, rpc};
 use crate::{
-    auth::{Caller, InsufficientScope, Rejection},
-    base::{Gauge, ProjectId, Room},
+    auth::{Caller, InsufficientScope, Profile, Rejection},
+    base::{Gauge, ProjectId, Room, excerpt},
     telemetry::traces,
 };
 
@@ -33,6 +34,9 @@ impl Edge {
         let mut caller = self.authenticate(&mut head.headers, &uri).await?;
         if let Some(project) = project(&head)? {
             caller.project = project;
+        }
+        if let Some(name) = query(&head, "profile").filter(|name| !name.trim().is_empty()) {
+            caller.profile = Profile::from_str(name.trim(), true).map_err(|_| Refusal::Profile(excerpt(&name)))?;
         }
         let admitted = self.admission.admit(caller.tenant());
         if admitted.is_err() {
@@ -147,17 +151,17 @@ async fn pause_before_refusing() {
     tokio::time::sleep(Duration::from_millis(rand::random_range(20..100))).await;
 }
 
+fn query<'a>(head: &'a Parts, name: &str) -> Option<Cow<'a, str>> {
+    url::form_urlencoded::parse(head.uri.query()?.as_bytes()).find(|(key, _)| key == name).map(|(_, value)| value)
+}
+
 /// The project that the header names, or else the query.
 fn project(head: &Parts) -> Result<Option<ProjectId>, Refusal> {
-    let from_query = || {
-        let mut pairs = url::form_urlencoded::parse(head.uri.query()?.as_bytes());
-        pairs.find(|(key, _)| key == "project").map(|(_, name)| name)
-    };
     let name = match head.headers.get(PROJECT).filter(|name| !name.is_empty()) {
         Some(name) => {
             Some(str::from_utf8(name.as_bytes()).map_err(|_| Refusal::Project("it is not UTF-8.".into()))?.into())
         }
-        None => from_query(),
+        None => query(head, "project"),
     };
     let name = name.filter(|name| !name.trim().is_empty());
     name.map(|name| name.parse::<ProjectId>().map_err(|error| Refusal::Project(error.to_string()))).transpose()

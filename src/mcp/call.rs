@@ -25,7 +25,7 @@ use super::{
     tasks::{self, Meter},
 };
 use crate::{
-    auth::Caller,
+    auth::{Caller, Profile},
     base::{Code, Error, Result},
     jobs::Order,
     service::{AnyWait, operation as op},
@@ -59,7 +59,10 @@ impl Endpoint {
             return Ok(catalog::result(tool.call(&self.service, caller, arguments).await).into());
         }
         let stateless = is_stateless(&context);
-        let takes_tasks = stateless && context.meta.client_capabilities().is_some_and(|client| client.supports_tasks());
+        // A job's result is stored whole, so the lean profile waits within the call.
+        let takes_tasks = stateless
+            && caller.profile == Profile::Default
+            && context.meta.client_capabilities().is_some_and(|client| client.supports_tasks());
         if tool.jobs == JobSupport::Required && !takes_tasks {
             return Err(if stateless {
                 ErrorData::missing_required_client_capability(ClientCapabilities::builder().enable_tasks().build())
@@ -91,7 +94,7 @@ impl Endpoint {
             Ok((caller, wait)) => Box::pin(self.wait(&caller, wait, &mut context)).await,
         };
         tool.observe(&caller, began, outcome.as_ref().err());
-        Ok(catalog::result(tool.reply(outcome)).into())
+        Ok(catalog::result(tool.reply_to(&caller, outcome)).into())
     }
 
     /// Waits within the request, and reports progress if the client asked for it.

@@ -1,6 +1,6 @@
 //! The registry's tools in the protocol's terms, described once for the life of the process.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rmcp::model::{self, CallToolResult, ContentBlock, ErrorData, ToolAnnotations};
 use serde::Serialize;
@@ -8,13 +8,14 @@ use serde_json::{Value, json};
 
 use super::message::rpc_error;
 use crate::{
-    auth::{Caller, Scopes},
-    tools::{JobSupport, Registry, Reply, Tool},
+    auth::{Caller, Profile, Scopes},
+    tools::{Effect, JobSupport, Registry, Reply, Tool, lean},
 };
 
 pub struct Catalog {
     pub tools: Arc<Registry>,
     entries: Vec<Entry>,
+    lean_entries: OnceLock<Vec<Entry>>,
 }
 
 /// As JSON it is the tool with `execution`, which only 2025-11-25 has.
@@ -24,13 +25,14 @@ struct Entry {
     scopes: Scopes,
     #[serde(flatten)]
     described: model::Tool,
+    #[serde(skip_serializing_if = "Value::is_null")]
     execution: Value,
 }
 
 impl Catalog {
     pub fn new(tools: Arc<Registry>) -> Self {
         let entries = tools.iter().map(entry).collect();
-        Self { tools, entries }
+        Self { tools, entries, lean_entries: OnceLock::new() }
     }
 
     pub fn tool(&self, name: &str, caller: &Caller) -> Result<&Tool, ErrorData> {
@@ -47,7 +49,11 @@ impl Catalog {
 
     fn visible_to(&self, caller: &Caller) -> impl Iterator<Item = &Entry> {
         let scopes = caller.identity().scopes;
-        self.entries.iter().filter(move |entry| scopes.include_one_of(entry.scopes))
+        let entries = match caller.profile {
+            Profile::Default => &self.entries,
+            Profile::Lean => self.lean_entries.get_or_init(|| self.tools.iter().filter_map(lean_entry).collect()),
+        };
+        entries.iter().filter(move |entry| scopes.include_one_of(entry.scopes))
     }
 }
 
@@ -66,6 +72,20 @@ fn entry(tool: &Tool) -> Entry {
         JobSupport::Required => "required",
     };
     Entry { scopes: tool.scopes(), described, execution: json!({"taskSupport": support}) }
+}
+
+/// With no output schema, no Tasks, and only the hints that differ from the protocol's defaults.
+fn lean_entry(tool: &Tool) -> Option<Entry> {
+    let hints = match tool.effect {
+        Effect::Reads => ToolAnnotations::new().read_only(true),
+        effect => ToolAnnotations::new().destructive(effect.destructive()),
+    };
+    let described = model::Tool::new(tool.name, lean::description(tool.name)?, lean::input_schema(&tool.input_schema));
+    Some(Entry {
+        scopes: tool.scopes(),
+        described: described.with_annotations(hints.open_world(false)),
+        execution: Value::Null,
+    })
 }
 
 pub fn result(reply: Reply) -> CallToolResult {

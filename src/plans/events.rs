@@ -139,7 +139,7 @@ impl NoteFacts {
 
 impl From<&Holder> for Author {
     fn from(holder: &Holder) -> Self {
-        Self { subject: Some(holder.subject.clone()), name: holder.name().map(|name| name.as_str().into()) }
+        Self { subject: Some(holder.subject.clone()), name: holder.label().map(Into::into) }
     }
 }
 

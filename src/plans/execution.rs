@@ -121,8 +121,8 @@ pub fn start(
 }
 
 fn advice(hold: &Hold, by: &Holder) -> &'static str {
-    if hold.holder.yields_to(by) {
-        "That is another connection of yours. If it is gone, take the task over with execute_task."
+    if hold.holder.seat().is_some() && hold.holder.called() == by.called() {
+        "That is another process, and it is still running. Call next_task for another."
     } else if hold.holder.subject == by.subject {
         "If that is you, pass the same agent name. Otherwise call next_task."
     } else {
@@ -145,14 +145,19 @@ pub fn verify(
     if teamwork.is_in_review(&task) {
         return review::judge(draft, (task, teamwork), by, score, summary);
     }
-    let own = task.hold.as_ref().or(task.lapsed.as_ref()).filter(|hold| hold.holder == *by);
+    // Some hosts open a session for each call, so the subject counts, unless this very caller has lost the task.
+    let own = match &task.hold {
+        Some(hold) => Some(hold).filter(|hold| hold.holder.yields_to(by)),
+        None => task.lapsed.as_ref().filter(|hold| hold.holder.leaves_to(by)),
+    };
+    let own = own.filter(|hold| hold.holder == *by || !task.displaced.contains(by));
     let seconds = match (own, &task.hold, task.status) {
         (Some(hold), _, _) => hold.seconds,
-        (None, None, Status::InProgress) => DEFAULT_LEASE_SECONDS,
+        (None, None, Status::InProgress) if task.lapsed.is_none() => DEFAULT_LEASE_SECONDS,
         _ if task.displaced.contains(by) => return Err(PlanError::displaced(&task)),
         (None, Some(hold), _) => return Err(PlanError::held(&task, hold, advice(hold, by))),
         (None, None, Status::Completed) => return Err(PlanError::Completed { task: task.label() }),
-        (None, None, Status::Pending) => return Err(PlanError::NotStarted { task: task.label() }),
+        (None, None, _) => return Err(PlanError::NotStarted { task: task.label() }),
     };
 
     if score >= PASS_SCORE {

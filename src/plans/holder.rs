@@ -4,6 +4,7 @@ use std::{fmt, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
+use super::Seat;
 use crate::base::{Lease, Subject, Timestamp, name_type};
 
 /// How far behind its last call a holder's `lastHeard` may be.
@@ -32,13 +33,31 @@ pub struct Holder {
 
 impl Holder {
     pub fn new(subject: Subject, name: Option<AgentName>, session: Option<Arc<str>>) -> Self {
-        Self { subject, agent: name.map(Agent::Named).or(session.map(Agent::Session)).unwrap_or(Agent::Unknown) }
+        let agent = match (name, session.as_deref().and_then(Seat::read)) {
+            (Some(name), Some(seat)) => Agent::Session(Seat { name: Some(name.as_str()), ..seat }.written()),
+            (name, _) => name.map(Agent::Named).or(session.map(Agent::Session)).unwrap_or(Agent::Unknown),
+        };
+        Self { subject, agent }
     }
 
     pub fn name(&self) -> Option<&AgentName> {
         match &self.agent {
             Agent::Named(name) => Some(name),
             Agent::Session(_) | Agent::Unknown => None,
+        }
+    }
+
+    /// Its name, in a stdio process or anywhere else.
+    pub(crate) fn called(&self) -> Option<&str> {
+        self.name().map(AgentName::as_str).or_else(|| self.seat()?.name)
+    }
+
+    /// What follows the subject when it is shown.
+    pub(super) fn label(&self) -> Option<String> {
+        match (self.called(), self.seat()) {
+            (Some(name), Some(seat)) => Some(format!("{name} ({})", seat.place)),
+            (None, Some(seat)) => Some(seat.place.to_owned()),
+            (name, None) => name.map(str::to_owned),
         }
     }
 
@@ -49,15 +68,21 @@ impl Holder {
 
     /// Whether `other` may be this very user after a restart, and so may take its tasks over.
     pub fn yields_to(&self, other: &Self) -> bool {
-        self == other || (self.subject == other.subject && self.name().is_none())
+        let is_same_name = self.seat().is_none() && self.called() == other.called();
+        self == other || (self.subject == other.subject && (self.called().is_none() || is_same_name))
+    }
+
+    /// Whether `other` may finish a task that this holder has lost by its silence or the end of its process.
+    pub(super) fn leaves_to(&self, other: &Self) -> bool {
+        self.yields_to(other) || (self.subject == other.subject && self.called() == other.called())
     }
 }
 
 /// A session's id is never shown.
 impl fmt::Display for Holder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.name() {
-            Some(name) => write!(f, "{}/{name}", self.subject),
+        match self.label() {
+            Some(label) => write!(f, "{}/{label}", self.subject),
             None => self.subject.fmt(f),
         }
     }

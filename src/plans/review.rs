@@ -51,7 +51,7 @@ impl Teamwork {
     /// a caller with no name could be the author on a new connection.
     pub fn may_be_by(&self, by: &Holder) -> bool {
         let mut authors = self.review.iter().flat_map(|review| &review.authors);
-        authors.any(|author| author.subject == by.subject && (by.name().is_none() || by.name() == author.name()))
+        authors.any(|author| author.subject == by.subject && (by.called().is_none() || by.called() == author.called()))
     }
 }
 
@@ -65,7 +65,7 @@ pub(crate) fn next<'a>(plan: &'a Plan, by: &'a Holder, filter: Filter<'_>) -> Op
 }
 
 pub(super) fn require_reviewer(task: &Task, teamwork: &Teamwork, by: &Holder) -> Result<(), PlanError> {
-    let causes = match by.name() {
+    let causes = match by.called() {
         _ if !teamwork.may_be_by(by) => return Ok(()),
         Some(_) => "it waits for a review, which its author cannot give",
         None => {

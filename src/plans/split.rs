@@ -71,6 +71,9 @@ pub(crate) struct Placing {
     pub parent: Option<Reference>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub assignee: Option<String>,
+    /// The sub-agent to use.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
 }
 
 #[derive(Clone)]
@@ -138,7 +141,7 @@ pub(crate) fn split_placed(
     for (index, mut task, input) in targets {
         let mut teamwork = plan.teamwork(&task.id).clone();
         fill(&mut task, input, index, &resolver)?;
-        places.get(index).map_or(Ok(()), |given| place(&task, &mut teamwork, given, index, &resolver))?;
+        places.get(index).map_or(Ok(()), |given| place(&mut task, &mut teamwork, given, index, &resolver))?;
         require_undropped(&plan, &format!("tasks[{index}].dependencies"), &task)?;
         task.analysis_result = analysis.clone().or(task.analysis_result);
         match plan.task(&task.id) {
@@ -214,12 +217,22 @@ fn fill(task: &mut Task, input: NewTask, index: usize, resolver: &Resolver<'_>) 
     Ok(())
 }
 
-fn place(task: &Task, teamwork: &mut Teamwork, given: &Placing, index: usize, resolver: &Resolver<'_>) -> Result<()> {
+fn place(
+    task: &mut Task,
+    teamwork: &mut Teamwork,
+    given: &Placing,
+    index: usize,
+    resolver: &Resolver<'_>,
+) -> Result<()> {
     if let Some(parent) = given.parent.as_ref().filter(|parent| !parent.0.is_empty()) {
         teamwork.parent = Some(resolver.resolve(&format!("tasks[{index}].parent"), parent, &task.id)?);
     }
     if let Some(assignee) = &given.assignee {
         teamwork.assignee = checked_assignee(&format!("tasks[{index}].assignee"), assignee)?;
+    }
+    if let Some(agent) = &given.agent {
+        // Where an import of Shrimp's file keeps it.
+        task.extra.insert("agent".into(), checked_name(&format!("tasks[{index}].agent"), agent)?.into());
     }
     Ok(())
 }

@@ -80,7 +80,7 @@ impl Teamwork {
 impl Holder {
     /// What an `assignee` may call it, in lower case.
     pub(super) fn aliases(&self) -> impl Iterator<Item = String> + use<> {
-        let named = self.name().map(|name| [name.to_string(), format!("{}/{name}", self.subject)]);
+        let named = self.called().map(|name| [name.to_string(), format!("{}/{name}", self.subject)]);
         [self.subject.to_string()].into_iter().chain(named.into_iter().flatten()).map(|alias| fold_tag(&alias))
     }
 }

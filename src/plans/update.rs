@@ -135,7 +135,7 @@ pub(crate) fn revise(
     }
     let only_renews = !changes && !links && !reopen && comment.is_none();
     match &mut task.hold {
-        Some(hold) if hold.holder == *cx.by && only_renews => {
+        Some(hold) if only_renews && hold.holder.yields_to(cx.by) && !old.displaced.contains(cx.by) => {
             let task = renew(draft, old, |lease| lease.renewed(now));
             return Ok(Updated { task, changes: Diff::new(), left_out: Vec::new(), others: Vec::new() });
         }

@@ -73,7 +73,7 @@ impl TaskJson {
             json.set("blockedBy", blockers);
         }
         if let Some(hold) = task.hold.as_ref().filter(|_| detail > Detail::Line) {
-            let holder = json!({"subject": hold.holder.subject, "agent": hold.holder.name(), "leaseUntil": hold.until, "lastHeard": hold.last_heard()});
+            let holder = json!({"subject": hold.holder.subject, "agent": hold.holder.called(), "leaseUntil": hold.until, "lastHeard": hold.last_heard()});
             json.set("holder", holder);
         }
         if detail >= Detail::Whole && !task.is_completed() {

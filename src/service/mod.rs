@@ -27,7 +27,7 @@ pub use wait::{AnyWait, Attempt, Outlook, Wait};
 
 pub use crate::store::{Progress, Scan, Snapshot, State, Touched, Tx, Watch};
 use crate::{
-    auth::Caller,
+    auth::{Caller, Profile},
     base::{Clock, Limits, Page, Record, Result, Room, Timestamp},
     config::Settings,
     store::Store,
@@ -35,7 +35,7 @@ use crate::{
 
 /// The running service. Clones share it.
 #[derive(Clone)]
-pub struct Service(Arc<Inner>);
+pub struct Service(Arc<Inner>, Profile);
 
 struct Inner {
     settings: Arc<Settings>,
@@ -55,16 +55,19 @@ impl Service {
         let spaces = fleet::Spaces::new(&settings.space)?;
         let clock = clock.steadied();
         let store = Store::open(&settings, clock.clone()).await?;
-        let service = Self(Arc::new(Inner {
-            stopping: CancellationToken::new(),
-            timers: TaskTracker::new(),
-            waits: wait::Revivers::default(),
-            guidance: arc_swap::ArcSwap::from_pointee(guidance),
-            spaces,
-            settings,
-            clock,
-            store,
-        }));
+        let service = Self(
+            Arc::new(Inner {
+                stopping: CancellationToken::new(),
+                timers: TaskTracker::new(),
+                waits: wait::Revivers::default(),
+                guidance: arc_swap::ArcSwap::from_pointee(guidance),
+                spaces,
+                settings,
+                clock,
+                store,
+            }),
+            Profile::Default,
+        );
         // Any commit may finish a waiting job, that of a terminal command too.
         service.register_wait::<fleet::Claiming>();
         service.register_wait::<fleet::Generating>();
@@ -72,6 +75,11 @@ impl Service {
         service.register_wait::<plans::NextTask>();
         service.register_wait::<jobs::RequestApproval>();
         Ok(service)
+    }
+
+    /// The same service, with the guidance of a profile.
+    pub(crate) fn speaking(&self, profile: Profile) -> Self {
+        Self(self.0.clone(), profile)
     }
 
     pub fn settings(&self) -> &Settings {

@@ -7,10 +7,11 @@ use serde::de::DeserializeOwned;
 use serde_json::{Number, Value};
 
 use super::{
+    blanks,
     schema::Object,
     shape::{Field, Kind, Shape, field_names},
 };
-use crate::base::{Code, Error, Limits, Result, excerpt, located, nearest};
+use crate::base::{Code, Error, Limits, Result, excerpt, located, near};
 
 /// A stored record must stay within the 128 levels that serde_json reads back, whatever the setting.
 const MAX_STORED_DEPTH: usize = 100;
@@ -38,6 +39,7 @@ impl fmt::Display for Path<'_> {
 
 /// Brings `value` to the form that `shape` describes, or says what is wrong with it.
 pub fn clean(value: &mut Value, shape: &Shape, limits: &Limits) -> Result<()> {
+    blanks::drop_if_filled(value, shape);
     clean_at(Path::Root, value, shape, limits)
 }
 
@@ -117,9 +119,10 @@ fn clean_at(path: Path, value: &mut Value, shape: &Shape, limits: &Limits) -> Re
 
 fn clean_fields(path: Path, given: &mut Object, fields: &[Field], limits: &Limits) -> Result<()> {
     if let Some(unknown) = given.keys().find(|name| fields.iter().all(|field| field.name != **name)) {
-        let advice = match nearest(unknown, fields.iter().map(|field| field.name.as_str())) {
+        let advice = match near(unknown, fields.iter().map(|field| field.name.as_str())) {
             Some(near) => format!("Did you mean {near}? The names are {}.", field_names(fields)),
-            None => "This takes none.".into(),
+            None if fields.is_empty() => "This takes none.".into(),
+            None => format!("The names are {}.", field_names(fields)),
         };
         let name = excerpt(unknown).replace('"', "");
         return Err(Error::invalid(Path::Field(&path, &name), format_args!("there is no such argument. {advice}")));
@@ -166,7 +169,7 @@ fn within_text_limit(path: Path, bytes: usize, limits: &Limits) -> Result<()> {
     Err(Error::limit("text_bytes", limits.text_bytes, format_args!("{path}: it has {bytes} bytes. Shorten it.")))
 }
 
-fn boolean(value: &Value) -> Option<bool> {
+pub(super) fn boolean(value: &Value) -> Option<bool> {
     match value {
         Value::Bool(truth) => Some(*truth),
         Value::String(text) => match text.trim().to_ascii_lowercase().as_str() {
@@ -178,7 +181,7 @@ fn boolean(value: &Value) -> Option<bool> {
     }
 }
 
-fn number(value: &Value, whole: bool) -> Option<Number> {
+pub(super) fn number(value: &Value, whole: bool) -> Option<Number> {
     let read = match value {
         Value::Number(exact) if !exact.is_f64() => return Some(exact.clone()),
         Value::String(text) => text.trim().parse().ok()?,

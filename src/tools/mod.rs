@@ -1,9 +1,11 @@
 //! The tools: their names, schemas and replies, with no protocol in them. MCP and the board's API both call these.
 
 mod arguments;
+mod blanks;
 mod events;
 mod fleet;
 mod jobs;
+pub(crate) mod lean;
 mod plans;
 mod reference;
 mod reply;
@@ -58,6 +60,12 @@ impl Registry {
 
     /// The tool, or a `NOT_FOUND` that names the nearest one that the caller may use.
     pub fn find(&self, name: &str, caller: &Caller) -> Result<&Tool> {
+        if self.get(name).is_some_and(|tool| !tool.is_in(caller.profile)) {
+            return Err(Error::new(
+                Code::NotFound,
+                format_args!("The lean profile has no {name}. Connect without the profile to use it."),
+            ));
+        }
         self.get(name).ok_or_else(|| {
             let hint = nearest(name, self.visible_to(caller).map(|tool| tool.name));
             let hint = hint.map(|near| format!(" Did you mean {near}?")).unwrap_or_default();
@@ -70,7 +78,7 @@ impl Registry {
     }
 
     pub fn visible_to<'a>(&'a self, caller: &Caller) -> impl Iterator<Item = &'a Tool> + use<'a> {
-        let scopes = caller.identity().scopes;
-        self.tools.iter().filter(move |tool| scopes.include_one_of(tool.scopes()))
+        let (scopes, profile) = (caller.identity().scopes, caller.profile);
+        self.tools.iter().filter(move |tool| scopes.include_one_of(tool.scopes()) && tool.is_in(profile))
     }
 }

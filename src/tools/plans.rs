@@ -121,7 +121,7 @@ where
     }
     let telling = borrowing(move |service, caller, args: A| {
         Box::pin(async move {
-            let agent = args.agent();
+            let (service, agent) = (&service.speaking(caller.profile), args.agent());
             let outcome = use_case(service, caller, args).await;
             service.with_news(caller, agent, outcome).await
         })

@@ -12,8 +12,8 @@ const INTRODUCTION: &str = "\
 
 Generated from the tools' schemas. After changing a tool, run `INSTA_UPDATE=always cargo test --test tools`.
 
-Every tool that changes something also takes `idempotency_key`, and every `task_*` tool takes `tenant_id`. \
-[Calls and replies](calls.md) explains both, and the envelope around `data`. `admin` allows every tool.
+Every tool that changes something also takes `idempotency_key`, every `task_*` tool `tenant_id`, and every other \
+tool [`agent`](plans.md#holders-and-leases). [Calls and replies](calls.md) explains the first two, and the envelope around `data`. `admin` allows every tool.
 ";
 
 impl Registry {
@@ -49,9 +49,11 @@ fn rows(prefix: &str, shape: &Shape) -> String {
         format!("| `{path}` | {required} | {accepts} | {meaning} |\n{}", rows(&path, shape))
     };
     match &shape.kind {
-        Kind::Fields(fields) => {
-            fields.iter().filter(|field| !matches!(&*field.name, "tenant_id" | "idempotency_key")).map(row).collect()
-        }
+        Kind::Fields(fields) => fields
+            .iter()
+            .filter(|field| !matches!(&*field.name, "tenant_id" | "idempotency_key" | "agent"))
+            .map(row)
+            .collect(),
         Kind::List { item, .. } => rows(&format!("{prefix}[]"), item),
         _ => String::new(),
     }

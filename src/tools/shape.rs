@@ -102,6 +102,10 @@ impl Shape {
         Self { kind, loose: get("x-loose") == true }
     }
 
+    pub fn has_field(&self, name: &str) -> bool {
+        matches!(&self.kind, Kind::Fields(fields) if fields.iter().any(|field| field.name == name))
+    }
+
     /// What is accepted, to follow "Use".
     pub fn describe(&self) -> String {
         let with = |base: &str, range: Range, before: &str, after: &str| match range.describe() {

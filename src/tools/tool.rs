@@ -10,13 +10,13 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{
-    arguments,
+    arguments, lean,
     reply::{Made, Reply},
     schema::{self, Object},
     shape::Shape,
 };
 use crate::{
-    auth::{Access, Caller, IdempotencyKey, Scopes},
+    auth::{Access, Caller, IdempotencyKey, Profile, Scopes},
     base::{Code, Error, Gauge, Result, Room, TenantId, excerpt},
     service::{
         AnyWait, Service, Wait,
@@ -26,7 +26,10 @@ use crate::{
 
 const TENANT_ID: &str = "tenant_id";
 const TENANT_ADVICE: &str = "Leave it out: the token decides the tenant.";
-const IDEMPOTENCY_KEY: &str = "idempotency_key";
+pub(super) const IDEMPOTENCY_KEY: &str = "idempotency_key";
+const AGENT: &str = "agent";
+/// What Gemini CLI and n8n add to the arguments of any call.
+const ADDED_BY_HOSTS: [&str; 5] = ["wait_for_previous", "toolCallId", "sessionId", "action", "chatInput"];
 
 /// What a call does to the stored state. It gives the tool's annotations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,6 +103,8 @@ pub struct Tool {
     pub(crate) toolset: Toolset,
     /// Another access that will do as well.
     or: Option<Access>,
+    /// Whether it takes `agent` only as every plan tool does.
+    shares_agent: bool,
     pub(super) shape: Shape,
     rewrite: fn(&mut Object) -> Result<()>,
     run: Run,
@@ -184,7 +189,12 @@ impl Tool {
         output: Object,
         run: Run,
     ) -> Self {
+        let mut shares_agent = false;
         if let Some(Value::Object(properties)) = input.get_mut("properties") {
+            shares_agent = (toolset == Toolset::Plans || or.is_some()) && !properties.contains_key(AGENT);
+            if shares_agent {
+                properties.insert(AGENT.into(), json!({"type": "string", "maxLength": 128}));
+            }
             if toolset == Toolset::Fleet {
                 properties.insert(TENANT_ID.into(), json!({"type": "string", "description": TENANT_ADVICE}));
             }
@@ -206,6 +216,7 @@ impl Tool {
             output_schema,
             toolset,
             or,
+            shares_agent,
             shape,
             rewrite,
             run,
@@ -223,6 +234,10 @@ impl Tool {
         caller.identity().scopes.include_one_of(self.scopes())
     }
 
+    pub(crate) fn is_in(&self, profile: Profile) -> bool {
+        profile == Profile::Default || lean::description(self.name).is_some()
+    }
+
     /// Runs the tool within the call. Every failure is a reply that the caller can read.
     pub async fn call(&self, service: &Service, mut caller: Caller, arguments: Object) -> Reply {
         let (started, room) = (Instant::now(), service.room(&caller));
@@ -234,7 +249,7 @@ impl Tool {
             room.host(self.effect.read_only(), self.run_in(&room, service, &caller, arguments)).await
         };
         self.observe(&caller, started, outcome.as_ref().err());
-        room.work(|| self.reply(outcome))
+        room.work(|| self.reply_to(&caller, outcome))
     }
 
     /// Runs the use case, and waits if its answer does not fit in `room`.
@@ -273,6 +288,14 @@ impl Tool {
         }
     }
 
+    /// [`Tool::reply`], in the caller's profile.
+    pub(crate) fn reply_to(&self, caller: &Caller, outcome: Result<Value>) -> Reply {
+        match caller.profile {
+            Profile::Default => self.reply(outcome),
+            Profile::Lean => lean::reply(self.reply(outcome)),
+        }
+    }
+
     /// Counts and times a call, and logs it if it failed.
     pub fn observe(&self, caller: &Caller, started: Instant, error: Option<&Error>) {
         let calls = |code| metrics::counter!("taskyard_calls_total", "tool" => self.name, "code" => code);
@@ -303,13 +326,24 @@ impl Tool {
     }
 
     /// Cleans the arguments and takes out those that all tools share. Returns the rest, and the idempotency key.
-    fn read_common(&self, service: &Service, caller: &Caller, mut given: Object) -> Result<(Value, Option<String>)> {
+    fn read_common(
+        &self,
+        service: &Service,
+        caller: &mut Caller,
+        mut given: Object,
+    ) -> Result<(Value, Option<String>)> {
         caller.require_either(self.access, self.or)?;
+        let is_added =
+            |name: &String| ADDED_BY_HOSTS.contains(&&**name) || service.settings().ignored_arguments.contains(name);
+        given.retain(|name, _| !is_added(name) || self.shape.has_field(name));
         (self.rewrite)(&mut given)?;
         let mut given = Value::Object(given);
         arguments::clean(&mut given, &self.shape, service.limits())?;
         let mut take = |name| given.as_object_mut()?.swap_remove(name)?.as_str().map(str::to_owned);
         let (tenant, key) = (take(TENANT_ID), take(IDEMPOTENCY_KEY));
+        if self.shares_agent {
+            caller.agent = take(AGENT).map(Arc::from);
+        }
         if let Some(tenant) = tenant.filter(|tenant| tenant.parse::<TenantId>().as_ref() != Ok(caller.tenant())) {
             return Err(Error::new(
                 Code::NotFound,
@@ -324,6 +358,9 @@ impl Tool {
 
     /// The same for two calls that were read alike, however they were written.
     fn fingerprint(&self, caller: &Caller, mut read: Value) -> String {
+        if let (Some(agent), Some(fields)) = (&caller.agent, read.as_object_mut()) {
+            fields.insert(AGENT.into(), json!(agent));
+        }
         read.sort_all_objects();
         let project = (self.toolset == Toolset::Plans).then_some(&caller.project);
         let call = json!([self.name, project, read]).to_string();

@@ -93,7 +93,6 @@ async fn a_restarted_editor_takes_its_task_over_and_the_old_one_is_told() {
     let [id] = acme.add([task("a", &[])]).await;
     let (old, new, execute) = (Editor::open(&acme).await, Editor::open(&acme).await, json!({"taskId": id}));
     old.call("execute_task", execute.clone()).await.unwrap();
-    assert_refused(new.call("verify_task", check(&id, 90)).await.unwrap_err(), "CONFLICT", "take the task over");
     assert_refused(acme.as_subject("other").err("execute_task", execute.clone()).await, "CONFLICT", "held by");
 
     assert_says(&new.call("next_task", json!({})).await.unwrap(), &["`execute_task`", &id]);

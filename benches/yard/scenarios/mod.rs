@@ -1,6 +1,7 @@
 //! The scenarios. Each starts its own servers and gives one report.
 
 mod claim;
+mod context;
 mod create;
 mod events;
 mod flood;
@@ -36,6 +37,8 @@ pub enum Scenario {
     Postgres,
     /// execute_task over stdio against Shrimp
     Shrimp,
+    /// The bytes that a model is shown, in each profile
+    Context,
     /// A quiet tenant while another floods
     Flood,
     /// 10,000 waiting jobs
@@ -78,6 +81,7 @@ impl Scenario {
             Self::Events => events::run(bench, report).await,
             Self::Postgres => postgres::run(bench, report).await,
             Self::Shrimp => shrimp::run(bench, report).await,
+            Self::Context => context::run(bench, report),
             Self::Flood => flood::run(bench, report).await,
             Self::Jobs => jobs::run(bench, report).await,
             Self::Plans => plans::run(bench, report).await,

@@ -2,7 +2,11 @@
 
 mod repository;
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use aws_lc_rs::digest;
 use futures::{FutureExt, future::BoxFuture};
@@ -12,25 +16,32 @@ pub(super) use repository::{Worktree, real};
 use super::{gui::OwnBoard, shrimp::Shrimp};
 use crate::{
     auth::Caller,
-    base::{ProjectId, Result},
+    base::{ProjectId, Result, clip},
     mcp::stdio::Workplace,
-    plans::{archive::Removal, key_prefix},
-    service::{Scan, Service, jobs::Board},
+    plans::{Seat, archive::Removal, key_prefix},
+    service::{Scan, Service, jobs::Board, plans::Presence},
 };
 
 /// No file's path is longer, and finding where one leads takes a look at each of its parts.
 const LONGEST_PATH: usize = 4096;
+
+/// How soon a call that waits here gets the task of a process that has died.
+const LOOK_FOR_DEAD: Duration = Duration::from_secs(1);
 
 pub(super) struct Workspace {
     service: Service,
     named: Option<ProjectId>,
     working_folder: PathBuf,
     board: OwnBoard,
-    entered: Mutex<Entered>,
+    entered: Arc<Mutex<Entered>>,
+    /// None if the data folder cannot be written to.
+    seat: OnceLock<Option<(Arc<Presence>, Arc<str>)>>,
 }
 
 struct Entered {
     caller: Caller,
+    /// The client's worktree, or else its folder.
+    home: PathBuf,
     /// The client's folder and its worktree, if the plan's paths are from the root of that.
     place: Option<(PathBuf, Worktree)>,
 }
@@ -43,7 +54,31 @@ impl Workspace {
         working_folder: PathBuf,
         board: OwnBoard,
     ) -> Self {
-        Self { service, named, working_folder, board, entered: Mutex::new(Entered { caller, place: None }) }
+        let entered = Arc::new(Mutex::new(Entered { caller, home: working_folder.clone(), place: None }));
+        Self { service, named, working_folder, board, entered, seat: OnceLock::new() }
+    }
+
+    /// Shows other processes that this one is alive, and from now on looks for those that are not.
+    fn take_seat(&self, client: &str) -> Option<(Arc<Presence>, Arc<str>)> {
+        let unseen = |error: &std::io::Error| {
+            tracing::warn!(cause = error.to_string(), "other processes cannot tell whether this one is alive")
+        };
+        let presence = Arc::new(Presence::announce(&self.service).inspect_err(unseen).ok()?);
+        let home = self.entered.lock().home.clone();
+        let name = home.file_name().map_or(home.as_path(), Path::new);
+        let place = format!("{client} in {}, pid {}", clip(&name.to_string_lossy(), 80), std::process::id());
+        let seat = Seat { process: &presence.id, place: &place, name: None }.written();
+
+        let (service, entered, own) = (self.service.clone(), self.entered.clone(), presence.clone());
+        tokio::spawn(self.service.stopping().clone().run_until_cancelled_owned(async move {
+            loop {
+                tokio::time::sleep(LOOK_FOR_DEAD).await;
+                let caller = entered.lock().caller.clone();
+                // A failure has logged its cause.
+                let _ = service.free_abandoned(&caller, &own).await;
+            }
+        }));
+        Some((presence, seat))
     }
 
     /// The project for `folder`, and whether it is a subfolder's own.
@@ -76,13 +111,15 @@ impl Workplace for Workspace {
                     Ok(chosen) => break chosen,
                     Err(error) => tracing::warn!(cause = error.message, "cannot yet tell which project this is"),
                 }
-                tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+                tokio::time::sleep(Duration::from_secs(1)).await;
             };
             tracing::info!(project = project.as_str(), folder = &*folder.to_string_lossy(), "project chosen");
             caller.project = project.clone();
             shrimp.adopt(&self.service, &caller).await;
-            let place = Worktree::around(&folder).filter(|_| !is_subfolder).map(|worktree| (folder, worktree));
-            *self.entered.lock() = Entered { caller, place };
+            let worktree = Worktree::around(&folder);
+            let home = worktree.as_ref().map_or(&folder, |worktree| &worktree.root).clone();
+            let place = worktree.filter(|_| !is_subfolder).map(|worktree| (folder, worktree));
+            *self.entered.lock() = Entered { caller, home, place };
             project
         })
     }
@@ -97,6 +134,16 @@ impl Workplace for Workspace {
         };
         let slash = if path.trim().ends_with(['/', '\\']) { "/" } else { "" };
         worktree.relative(&folder, &written).map(|relative| relative + slash)
+    }
+
+    fn seat<'a>(&'a self, client: &'a str) -> BoxFuture<'a, Option<Arc<str>>> {
+        Box::pin(async move {
+            let (presence, seat) = self.seat.get_or_init(|| self.take_seat(client)).as_ref()?;
+            let caller = self.entered.lock().caller.clone();
+            // If this fails so will the call, and it says why.
+            let _ = self.service.free_abandoned(&caller, presence).await;
+            Some(seat.clone())
+        })
     }
 
     fn board(&self) -> BoxFuture<'_, Option<Board>> {

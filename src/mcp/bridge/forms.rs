@@ -78,7 +78,7 @@ impl Endpoint {
         let respond = move |outcome: Result<Value, Error>| {
             let result = endpoint.catalog.tool(name, &who).map(|tool| {
                 tool.observe(&who, began, outcome.as_ref().err());
-                catalog::handshake_result(tool.reply(outcome))
+                catalog::handshake_result(tool.reply_to(&who, outcome))
             });
             message::response(&id, result)
         };

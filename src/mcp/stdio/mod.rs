@@ -4,7 +4,11 @@ mod lines;
 mod roots;
 mod workplace;
 
-use std::{io, sync::Arc, time::Duration};
+use std::{
+    io,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use bytes::Bytes;
 use dashmap::DashMap;
@@ -34,7 +38,12 @@ use super::{
     message::{self, Peek},
     session::Session,
 };
-use crate::{auth::Caller, base::Error, service::Service, tools::Registry};
+use crate::{
+    auth::Caller,
+    base::{Error, clip},
+    service::Service,
+    tools::Registry,
+};
 
 /// Lines waiting for a client that reads slowly. Past this, whatever has more to say waits.
 const OUTBOX: usize = 64;
@@ -48,6 +57,7 @@ struct Connection {
     workplace: Arc<dyn Workplace>,
     caller: Caller,
     session: Mutex<Option<Session>>,
+    client_name: OnceLock<String>,
     roots: Roots,
     outbox: mpsc::Sender<String>,
     /// The requests being served, by id.
@@ -85,6 +95,7 @@ pub(crate) async fn serve_in(
         workplace,
         caller,
         session: Mutex::default(),
+        client_name: OnceLock::new(),
         roots: Roots::default(),
         outbox,
         serving: DashMap::new(),
@@ -215,6 +226,7 @@ impl Connection {
     }
 
     fn initialize(self: &Arc<Self>, params: &Value) {
+        self.client_name.get_or_init(|| client_name(&params["clientInfo"]));
         self.roots.offered(params["capabilities"]["roots"].is_object());
         if self.session.lock().replace(Session::begin(params)).is_some() {
             return;
@@ -238,6 +250,12 @@ impl Connection {
         match self.project_for(&peek, &body).await {
             Ok(project) => client.caller.project = project,
             Err(response) => return one(response),
+        }
+        if peek.tool().is_some() {
+            let name = self
+                .client_name
+                .get_or_init(|| client_name(&message::params(&body)["_meta"]["io.modelcontextprotocol/clientInfo"]));
+            client.caller.seat = self.workplace.seat(name).await;
         }
         let localized = peek.tool().and_then(|_| self.localized(&body));
         let body = localized.as_ref().unwrap_or(&body);
@@ -295,6 +313,10 @@ impl Connection {
         };
         lines.take_until(abandoned).boxed()
     }
+}
+
+fn client_name(info: &Value) -> String {
+    clip(info["name"].as_str().unwrap_or("a client"), 40)
 }
 
 fn one(line: String) -> Lines {

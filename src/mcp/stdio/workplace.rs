@@ -1,6 +1,6 @@
 //! What a stdio process knows of the machine that it shares with its client.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use bytes::Bytes;
 use futures::{FutureExt, future::BoxFuture};
@@ -19,6 +19,11 @@ pub(crate) trait Workplace: Send + Sync {
     /// A task's file as every worktree would name it, if that is not how it was written.
     fn shared_path(&self, _path: &str) -> Option<String> {
         None
+    }
+
+    /// Runs before each tool call, and gives the [seat](crate::plans::Seat) that it comes from.
+    fn seat<'a>(&'a self, _client: &'a str) -> BoxFuture<'a, Option<Arc<str>>> {
+        std::future::ready(None).boxed()
     }
 
     /// A board that this process serves, if the settings name none.

@@ -264,7 +264,26 @@ impl Plan {
         // A subject's unnamed holders sort after its named ones.
         let first = Holder::new(holder.subject.clone(), None, Some("".into()));
         let held = self.held.starting_at((first, Timestamp::MIN));
-        held.take_while(|((other, _), _)| other.subject == holder.subject).filter_map(|(_, id)| self.task(id))
+        let of_subject = held.take_while(|((other, _), _)| other.subject == holder.subject);
+        of_subject.filter(|((other, _), _)| other.called().is_none()).filter_map(|(_, id)| self.task(id))
+    }
+
+    /// Each holder once.
+    pub(crate) fn holders(&self) -> impl Iterator<Item = &Holder> {
+        let next = |(holder, _): &&(Holder, Timestamp)| {
+            self.held
+                .starting_at((holder.clone(), Timestamp::MAX))
+                .map(|(key, _)| key)
+                .find(|(other, _)| other != holder)
+        };
+        std::iter::successors(self.held.first_key(), next).map(|(holder, _)| holder)
+    }
+
+    /// The tags of the unfinished tasks, each once.
+    pub(crate) fn open_tags(&self) -> impl Iterator<Item = &String> {
+        std::iter::successors(self.tagged.first_key(), |tag| {
+            self.tagged.starting_at(format!("{tag}\0")).map(|(next, _)| next).next()
+        })
     }
 
     /// The tasks that are held or in review.

@@ -11,7 +11,7 @@ use serde::Serialize;
 use self::asking::ListEvents;
 use super::{Service, Touched, operation as op};
 use crate::{
-    auth::Caller,
+    auth::{Access, Caller},
     base::{Code, Error, Page, Record, Result, Stream},
     events::{Area, Chunk, Cursor, EventView, Place},
     store::{Reading, Stretch},
@@ -44,6 +44,10 @@ impl Service {
                  (events.keep_days), so some may be gone. Leave it out to start from the oldest."
             );
             return Err(Error::invalid("after", problem));
+        }
+        if caller.can(Access::PlansRead) {
+            // Like any plan tool, it renews the leases of its caller.
+            self.read_plan(caller).await?;
         }
         let timezone = self.timezone(&self.read(caller).await?.fleet);
         let mut filter = args.filter(now, &timezone)?;

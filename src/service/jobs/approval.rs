@@ -42,9 +42,11 @@ impl Wait for RequestApproval {
 
     type Reply = Verdict;
 
-    async fn prepare(self, _: &Service, caller: &Caller) -> Result<Self> {
+    async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
         op::REQUEST_APPROVAL.authorize(caller)?;
         plans::at_least("question", &self.question, 1)?;
+        // Like any plan tool, it renews the leases of its caller.
+        service.read_plan(caller).await?;
         Ok(self)
     }
 

@@ -1,6 +1,6 @@
 //! `next_task`: the best work or review for a caller, or why there is none.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,16 +8,19 @@ use serde_json::json;
 
 use super::{Reader, Told, holder, shelf::Shelf, views};
 use crate::{
-    auth::Caller,
-    base::{Code, Error, Result, Timestamp, With, excerpt},
+    auth::{Caller, Profile},
+    base::{Code, Error, ProjectId, Result, Timestamp, With, excerpt},
     jobs::Topic,
     plans::{
-        AgentName, Detail, Filter, Holder, Plan, TaskId, TaskJson, checked_tags,
+        self, AgentName, Detail, Filter, Holder, Plan, TaskId, TaskJson, checked_tags,
         execution::{self, Idle},
         news, review,
     },
     service::{Attempt, Outlook, Service, State, Tx, Wait, operation as op},
 };
+
+/// How many projects, tags or held tasks a reply looks at to name some.
+const LISTED: usize = 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -54,6 +57,10 @@ pub(crate) struct Choosing {
     /// Only within this task.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     parent: Option<TaskId>,
+    /// What of the caller a job would otherwise forget. No argument sets it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    origin: Option<(Option<Arc<str>>, Profile)>,
 }
 
 /// What `next_task` takes.
@@ -65,7 +72,9 @@ impl Claim {
     }
 
     fn holder(&self, caller: &Caller) -> Holder {
-        holder(caller, self.released.agent.clone())
+        let mut caller = caller.clone();
+        caller.seat = caller.seat.or_else(|| self.added.origin.clone()?.0);
+        holder(&caller, self.released.agent.clone())
     }
 
     fn pick(&self, plan: &Plan, by: &Holder) -> Option<TaskId> {
@@ -73,12 +82,17 @@ impl Claim {
         plan.moving().is_none().then(|| pick(plan, by, self.filter()))?.map(|task| task.id.clone())
     }
 
-    fn nothing(&self, service: &Service, plan: &Plan, by: &Holder) -> Result<NextReply> {
-        let filter = self.filter();
+    fn nothing(&self, service: &Service, plans: &plans::State, project: &ProjectId, by: &Holder) -> Result<NextReply> {
+        let (plan, filter) = (plans.plan(project), self.filter());
+        let in_use = plans.plans().filter(|(_, plan)| !plan.is_empty()).map(|(id, _)| id);
         let reason = if plan.moving().is_some() { Idle::Waiting } else { execution::idle_among(plan, filter) };
         let tally = plan.tally();
         let values = json!({
             "reason": reason,
+            "project": project,
+            "empty": plan.is_empty(),
+            "projects": in_use.take(if plan.is_empty() { LISTED } else { 0 }).collect::<Vec<_>>(),
+            "openTags": plan.open_tags().take(LISTED).collect::<Vec<_>>(),
             "tags": filter.tags,
             "parent": filter.parent,
             "reviewer": self.added.role == Some(Role::Reviewer),
@@ -101,6 +115,7 @@ impl Wait for Claim {
 
     async fn prepare(mut self, service: &Service, caller: &Caller) -> Result<Self> {
         op::NEXT_TASK.authorize(caller)?;
+        self.added.origin = Some((caller.seat.clone(), caller.profile));
         self.released.tags = self.released.tags.map(|tags| checked_tags("tags", tags)).transpose()?;
         // The attempt catches up by itself, so the usual call needs no look at the database here.
         let known = service.watch(caller).state().map(|state| state.plans.plan(&caller.project).clone());
@@ -139,7 +154,8 @@ impl Wait for Claim {
     }
 
     fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Self::Reply>> {
-        let by = self.holder(caller);
+        let (by, profile) = (self.holder(caller), self.added.origin.as_ref().map(|(_, profile)| *profile));
+        let service = &service.speaking(profile.unwrap_or_default());
         execution::keep_alive(&mut tx.plans(), &caller.project, &by);
         let news = news::take(&mut tx.plans(), &caller.project, &by, |_| true);
         let reply = match self.pick(tx.state().plans.plan(&caller.project), &by) {
@@ -150,9 +166,19 @@ impl Wait for Claim {
                     &id,
                     self.released.lease_seconds,
                 )?;
-                NextReply { task: Some(started.task), reason: None, guidance: started.guidance }
+                let plan = tx.state().plans.plan(&caller.project);
+                let yours = views(
+                    plan,
+                    plan.within_reach_of(&by).take(LISTED).filter(|task| !task.is_held_by(&by)).take(3),
+                    Detail::Brief,
+                );
+                let mut guidance = started.guidance;
+                if !yours.is_empty() {
+                    guidance += &format!("\n\n{}", service.guide("still_held", json!({"yours": yours}))?);
+                }
+                NextReply { task: Some(started.task), reason: None, guidance }
             }
-            None => self.nothing(service, tx.state().plans.plan(&caller.project), &by)?,
+            None => self.nothing(service, &tx.state().plans, &caller.project, &by)?,
         };
         // News ends a wait too.
         let outcome = if reply.task.is_some() || !news.is_empty() { Attempt::Done } else { Attempt::NotYet };

@@ -9,6 +9,7 @@ mod guidance;
 mod history;
 mod news;
 mod overview;
+mod presence;
 mod reader;
 mod reading;
 mod restoring;
@@ -39,6 +40,7 @@ pub use thinking::{
 pub(crate) use {
     claiming::Claim,
     news::{Guided, Speaks, Told},
+    presence::Presence,
 };
 pub(super) use {
     reader::{Reader, Selection},
@@ -48,7 +50,7 @@ pub(super) use {
 use self::shelf::Writer;
 use super::{Attempt, Service, Tx, idempotency::Reply};
 use crate::{
-    auth::Caller,
+    auth::{Caller, Profile},
     base::{ProjectId, Result},
     plans::{AgentName, Detail, Holder, Plan, Task, TaskId, TaskJson, archive::Context, catalog::Chore, execution},
 };
@@ -70,7 +72,8 @@ pub struct TasksReply {
 
 /// Who a call comes from, as a task's holder.
 pub fn holder(caller: &Caller, agent: Option<AgentName>) -> Holder {
-    Holder::new(caller.subject().clone(), agent, caller.session.clone())
+    let agent = agent.or_else(|| caller.agent.as_deref()?.parse().ok());
+    Holder::new(caller.subject().clone(), agent, caller.seat.as_ref().or(caller.session.as_ref()).cloned())
 }
 
 impl Service {
@@ -86,7 +89,7 @@ impl Service {
     }
 
     pub(super) fn guide(&self, template: &str, values: Value) -> Result<String> {
-        self.0.guidance.load().render(template, &values)
+        self.0.guidance.load().render(template, &merged(values, json!({"lean": self.1 == Profile::Lean})))
     }
 
     /// What a rule needs to know of a call.
@@ -95,7 +98,7 @@ impl Service {
     }
 
     /// The caller's plan, for a tool that only reads. The call still renews the caller's leases.
-    async fn read_plan(&self, caller: &Caller) -> Result<Arc<Plan>> {
+    pub(super) async fn read_plan(&self, caller: &Caller) -> Result<Arc<Plan>> {
         let plan = self.catalogued_plan(caller).await?;
         if execution::renewable(&plan, &holder(caller, None), self.now()).next().is_none() {
             return Ok(plan);

@@ -62,7 +62,7 @@ impl Service {
             Role::Executor { continuous } => (Access::PlansExecute, "executor", continuous),
         };
         caller.require(access)?;
-        self.guide(template, json!({"project": caller.project, "continuous": continuous}))
+        self.speaking(caller.profile).guide(template, json!({"project": caller.project, "continuous": continuous}))
     }
 
     /// The tenant's projects, by name.

@@ -1,0 +1,83 @@
+//! Calls from models that fill every optional argument with `""`, `[]`, `0` or `false`.
+//!
+//! An empty value can be meant: `notes: ""` clears the notes. But nobody means `priority: 0` or `name: ""`, so a call
+//! that has one of those was filled in, and all of its empty values are read as left out.
+
+use serde_json::Value;
+
+use super::{
+    arguments::{boolean, number},
+    shape::{Field, Kind, Shape},
+};
+
+/// Of a task that is being edited. Their schemas allow any text, but a task cannot be without them.
+const NEVER_BLANK: [&str; 2] = ["name", "description"];
+
+/// Takes the empty optional values out of a call that was filled in.
+pub(super) fn drop_if_filled(arguments: &mut Value, shape: &Shape) {
+    let mut filled = false;
+    each_optional(arguments, shape, true, &mut |field, value, is_outermost| {
+        let is_refused = match &field.shape.kind {
+            Kind::Number { range, .. } => !range.holds(0.0),
+            Kind::List { length, .. } => !length.holds(0.0),
+            _ => is_outermost && NEVER_BLANK.contains(&&*field.name),
+        };
+        // Blank text has always stood for any optional value, in calls that also mean their other blanks.
+        let is_plain_blank =
+            value.as_str().is_some_and(|text| text.trim().is_empty()) && !matches!(field.shape.kind, Kind::Text { .. });
+        filled |= is_refused && !is_plain_blank && is_empty(value, &field.shape);
+    });
+    if filled {
+        each_optional(arguments, shape, true, &mut |field, value, _| {
+            if is_empty(value, &field.shape) {
+                *value = Value::Null;
+            }
+        });
+    }
+}
+
+/// Visits the optional arguments that are given, the innermost first.
+fn each_optional(
+    value: &mut Value,
+    shape: &Shape,
+    is_outermost: bool,
+    visit: &mut impl FnMut(&Field, &mut Value, bool),
+) {
+    match (&shape.kind, value) {
+        (Kind::List { item, .. }, Value::Array(items)) => {
+            items.iter_mut().for_each(|value| each_optional(value, item, false, visit))
+        }
+        (Kind::List { item, .. }, one @ Value::Object(_)) => each_optional(one, item, false, visit),
+        (Kind::Fields(fields), Value::Object(given)) => {
+            for (name, value) in given.iter_mut().filter(|(_, value)| !value.is_null()) {
+                let Some(field) = fields.iter().find(|field| field.name == *name) else { continue };
+                each_optional(value, &field.shape, false, visit);
+                if !field.required {
+                    visit(field, value, is_outermost);
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Whether it holds nothing but empty values. The user's own JSON is empty only as `{}`.
+fn is_empty(value: &Value, shape: &Shape) -> bool {
+    match (&shape.kind, value) {
+        (_, Value::Null) => true,
+        (_, Value::String(text)) if text.trim().is_empty() => true,
+        (Kind::Boolean, _) => boolean(value) == Some(false),
+        (Kind::Number { .. }, _) => number(value, false).and_then(|read| read.as_f64()) == Some(0.0),
+        (Kind::List { item, .. }, Value::Array(items)) => items.iter().all(|value| is_empty(value, item)),
+        (Kind::List { .. }, Value::String(text)) => text.trim() == "[]",
+        (Kind::Fields(fields), Value::Object(given)) => given.iter().all(|(name, value)| {
+            // A filled-in choice has its first word, which says nothing either.
+            let field = fields.iter().find(|field| field.name == *name);
+            field.is_some_and(|field| {
+                field.required && matches!(field.shape.kind, Kind::Word(_)) || is_empty(value, &field.shape)
+            })
+        }),
+        (Kind::Opaque { .. }, Value::Object(given)) => given.is_empty(),
+        _ => false,
+    }
+}
