@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     base::{Gauge, Record, Result, Stored, TenantId, Timestamp},
-    fleet::{RobotId, Status, Task, TaskId, ZoneId},
+    fleet::{PackedTask, RobotId, Status, Task, TaskId, ZoneId},
 };
 
 pub(super) const KIND: &str = Task::KIND;
@@ -102,13 +102,13 @@ impl TaskFilter {
     }
 
     /// The keys are merged from the indexes alone, and only the page's own rows are read.
-    fn page(
+    fn page<R: Record>(
         &self,
         db: &mut dyn Connection,
         tenant: &TenantId,
         (limit, offset): (usize, usize),
         gauge: &mut Gauge,
-    ) -> DbResult<Vec<Task>> {
+    ) -> DbResult<Vec<R>> {
         let (conditions, mut params) = self.conditions(tenant);
         params.extend([offset.saturating_add(limit), limit, offset].map(Sql::from));
         let [reach, limit, offset] = [2, 1, 0].map(|back| params.len() - back);
@@ -148,6 +148,15 @@ impl Store {
         self.query_gauged(id, move |db, id, gauge| filter.page(db, id, (limit, offset), gauge)).await
     }
 
+    pub(crate) async fn packed_fleet_tasks(
+        &self,
+        id: &TenantId,
+        filter: TaskFilter,
+        page: (usize, usize),
+    ) -> Result<Vec<PackedTask>> {
+        self.query_gauged(id, move |db, id, gauge| filter.page(db, id, page, gauge)).await
+    }
+
     /// A page, and how many tasks match in all.
     pub async fn counted_fleet_tasks(
         &self,
@@ -156,8 +165,18 @@ impl Store {
         limit: usize,
         offset: usize,
     ) -> Result<(Vec<Task>, u64)> {
+        self.counted_page(id, filter, (limit, offset)).await
+    }
+
+    /// The same, as [`Task`]s or as [`PackedTask`]s.
+    pub(crate) async fn counted_page<R: Record>(
+        &self,
+        id: &TenantId,
+        filter: TaskFilter,
+        page: (usize, usize),
+    ) -> Result<(Vec<R>, u64)> {
         self.query_gauged(id, move |db, id, gauge| {
-            db.in_snapshot(|db| Ok((filter.page(db, id, (limit, offset), gauge)?, filter.count(db, id)?)))
+            db.in_snapshot(|db| Ok((filter.page(db, id, page, gauge)?, filter.count(db, id)?)))
         })
         .await
     }

@@ -206,6 +206,11 @@ impl<'a> Tx<'a> {
         self.scales.require_room()
     }
 
+    /// Refuses unless memory has room for `count` more records like this one, for a call that writes them in steps.
+    pub(crate) fn require_memory_for(&self, count: usize, like: &impl Record) -> Result<()> {
+        self.scales.require_room_for(count, like)
+    }
+
     /// Runs `hook` once this is on disk, and never if it is undone: for log lines and metrics.
     pub fn after_commit(&mut self, hook: impl FnOnce() + Send + 'static) {
         self.hooks.push(Box::new(hook));

@@ -108,6 +108,12 @@ impl Scales {
         if self.weights.total < self.limit { Ok(()) } else { Err(self.refusal()) }
     }
 
+    /// Refuses unless `count` more records like this one fit.
+    pub fn require_room_for<R: Record>(&self, count: usize, like: &R) -> Result<()> {
+        let each = Weight::of(R::KIND, "", Some(&like.to_json().map_err(Error::internal)?)).bytes as usize;
+        if self.weights.total + count * each <= self.limit { Ok(()) } else { Err(self.refusal()) }
+    }
+
     /// Takes in a command's writes, unless they would take the tenant past its limit. There, work can still be done,
     /// finished and removed: only new work and large additions are refused, up to an eighth more.
     pub fn admit(&mut self, changes: &Changes) -> Result<()> {

@@ -87,6 +87,15 @@ async fn of_two_large_dates_with_room_for_one_the_other_is_refused_whole() {
 }
 
 #[tokio::test]
+async fn a_date_of_which_only_some_steps_fit_in_memory_is_refused_whole() {
+    let (_yard, acme) = fleet_with("memory.tenant_bytes", 1_500_000).await;
+    fill_the_days(&acme, ZONES).await;
+
+    assert_refused(acme.err(GENERATE, json!({"date": "2026-03-03"})).await, "LIMIT_EXCEEDED", "memory.tenant_bytes");
+    assert_eq!(task_count(&acme).await, 0);
+}
+
+#[tokio::test]
 async fn after_a_crash_between_steps_the_same_call_makes_the_rest_and_reports_all() {
     let yard = TestYard::builder().database(Arc::new(TestDatabase::sqlite())).start().await;
     let acme = yard.client("acme", "admin").await;

@@ -93,15 +93,15 @@ impl State {
         if schedule.is_active && !self.is_held(schedule, day) { slots.count() } else { 0 }
     }
 
-    /// The schedules that have tasks to make for `day`, in steps of about `size` tasks. There are none if one commit
-    /// will do, or if it will be refused.
+    /// The schedules that have tasks to make for `day`, in steps of about `size` tasks, and how many tasks that is.
+    /// There are no steps if one commit will do, or if it will be refused.
     pub(crate) fn generation_steps(
         &self,
         limits: &Limits,
         day: Day,
         marks: &Marks,
         size: usize,
-    ) -> Vec<Vec<ScheduleId>> {
+    ) -> (Vec<Vec<ScheduleId>>, usize) {
         let (mut steps, mut total) = (Vec::<Vec<_>>::new(), 0);
         for schedule in self.schedules().filter(|schedule| !marks.contains_key(&schedule.schedule_id)) {
             let tasks = self.count_planned(schedule, day);
@@ -113,7 +113,7 @@ impl State {
                 total += tasks;
             }
         }
-        if total > size && self.require_room(limits, total).is_ok() { steps } else { Vec::new() }
+        (if total > size && self.require_room(limits, total).is_ok() { steps } else { Vec::new() }, total)
     }
 
     fn is_held(&self, schedule: &Schedule, day: Day) -> bool {
@@ -203,7 +203,7 @@ pub(crate) fn generate_step(
     date: Day,
     unmarked: &[ScheduleId],
     earlier: Option<Unreported>,
-) -> Result<()> {
+) -> Result<Vec<Arc<Task>>> {
     let schedules = unmarked.iter().filter_map(|id| draft.schedules.get(id).cloned()).collect();
     let made = generate_for(draft, limits, by, date, schedules)?;
     if !made.is_empty() {
@@ -212,7 +212,7 @@ pub(crate) fn generate_step(
         let expires_at = draft.now() + minutes(UNREPORTED_MINUTES);
         draft.put_cold(Unreported { date, tasks: tasks + made.len(), first, expires_at });
     }
-    Ok(())
+    Ok(made)
 }
 
 fn generate_for(

@@ -37,11 +37,17 @@ pub(super) fn serialize<S: Serializer>(metadata: &Option<Arc<Metadata>>, out: S)
 /// A task's record, packed as it is read, for holding a page of them.
 #[derive(Serialize, Deserialize)]
 #[serde(from = "Task")]
-pub(crate) struct PackedTask(pub Arc<Task>);
+pub(crate) struct PackedTask(Arc<Task>);
 
 impl From<Task> for PackedTask {
     fn from(task: Task) -> Self {
         Self(Arc::new(task).packed())
+    }
+}
+
+impl From<PackedTask> for Task {
+    fn from(task: PackedTask) -> Self {
+        Arc::unwrap_or_clone(task.0)
     }
 }
 

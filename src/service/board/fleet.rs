@@ -113,7 +113,7 @@ impl Service {
                 let queued_again = later.generated_for.is_none() && !later.status.is_finished();
                 later.task_type == task.task_type && (later.status == Status::Completed || queued_again)
             };
-            if !self.find_fleet_tasks(caller, since, TROUBLES).await?.iter().any(makes_up) {
+            if !self.find_packed_tasks(caller, since, TROUBLES).await?.iter().any(makes_up) {
                 open.push(task);
             }
         }
@@ -126,7 +126,7 @@ impl Service {
         // The index is by due time, and a task may end well after it was due.
         let (from, statuses) = (Some(since - DAY), statuses.to_vec());
         let filter = TaskFilter { statuses, from, newest_first: true, ..Default::default() };
-        let mut tasks = self.find_fleet_tasks(caller, filter, LOOKED_AT).await?;
+        let mut tasks = self.find_packed_tasks(caller, filter, LOOKED_AT).await?;
         tasks.retain(|task| task.updated_at >= since);
         tasks.sort_by_key(|task| std::cmp::Reverse(task.updated_at));
         Ok(tasks)
@@ -143,7 +143,7 @@ impl Service {
         if tasks.len() < limit {
             let from = Some(Timestamp::from_millis(now.millis() + 1));
             let later = TaskFilter { statuses: vec![Status::Pending], from, ..Default::default() };
-            let later = self.find_fleet_tasks(caller, later, limit - tasks.len()).await?;
+            let later = self.find_packed_tasks(caller, later, limit - tasks.len()).await?;
             // The database may be a commit ahead of the snapshot, whose word counts, so that none is listed twice.
             let later = later.iter().filter_map(|task| state.packed_task(task.task_id));
             tasks.extend(later.filter(|task| task.due_at() > now).map(|task| show(task)));

@@ -136,7 +136,7 @@ impl Service {
 
         // A slot of the day before may run past midnight.
         let filter = TaskFilter { from: Some(zone.start_of(first - 1)), until: Some(shown.end), ..Default::default() };
-        let stored = self.find_fleet_tasks(caller, filter, MOST_BARS).await?;
+        let stored = self.find_packed_tasks(caller, filter, MOST_BARS).await?;
         let mut timeline =
             Timeline { days: days.collect(), zones: BTreeMap::new(), truncated: stored.len() == MOST_BARS };
         let mut seen = HashSet::new();

@@ -1,12 +1,12 @@
 //! Exporting tasks as CSV.
 
-use std::{io::Write, sync::Arc};
+use std::io::Write;
 
 use super::date_range;
 use crate::{
     auth::{Access, Caller},
     base::{BYTE_ORDER_MARK, Timestamp},
-    fleet::{Day, PackedTask, sheet_header},
+    fleet::{Day, PackedTask, Task, sheet_header},
     service::{Scan, Service},
 };
 
@@ -31,12 +31,7 @@ impl Service {
         let (mut scan, mut count) = (Scan::prefix("", self.limits().page_size), 0);
         loop {
             let page = self.scan_page::<PackedTask>(caller, scan.clone()).await?;
-            for task in page
-                .items
-                .into_iter()
-                .map(|task| Arc::unwrap_or_clone(task.0))
-                .filter(|task| span.contains(&task.due_at()))
-            {
+            for task in page.items.into_iter().map(Task::from).filter(|task| span.contains(&task.due_at())) {
                 sheet.write_record(state.sheet_row(caller.tenant(), &timezone, &state.up_to_date(task)))?;
                 count += 1;
             }

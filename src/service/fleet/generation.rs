@@ -89,14 +89,18 @@ impl Service {
         let (state, service) = (self.store().read(caller.tenant(), None).await?, self.clone());
         let marks = by_schedule(self.scan(caller, marks_of(date)).await?);
         let plan = spawn_blocking(move || state.fleet.generation_steps(service.limits(), date, &marks, STEP));
-        for (done, schedules) in plan.await.map_err(Error::internal)?.into_iter().enumerate() {
+        let (steps, total) = plan.await.map_err(Error::internal)?;
+        for (done, schedules) in steps.into_iter().enumerate() {
             let (service, by) = (self.clone(), actor(caller)?);
             let step = move |tx: &mut Tx| {
                 let keys: Vec<_> = schedules.iter().map(|id| Generated::key_of(date, *id)).collect();
                 let marked = schedules.iter().zip(tx.get_many::<Generated>(&keys)?);
                 let unmarked: Vec<_> = marked.filter(|(_, mark)| mark.is_none()).map(|(id, _)| *id).collect();
                 let earlier = tx.get(&date.to_string())?;
-                fleet::generate_step(&mut tx.fleet(), service.limits(), &by, date, &unmarked, earlier)?;
+                let made = fleet::generate_step(&mut tx.fleet(), service.limits(), &by, date, &unmarked, earlier)?;
+                if let Some(sample) = made.first().filter(|_| done == 0) {
+                    tx.require_memory_for(total, &**sample)?;
+                }
                 Ok(Attempt::NotYet(Value::Null))
             };
             match self.write_idempotent(caller, step).await {

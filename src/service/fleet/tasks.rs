@@ -66,20 +66,31 @@ impl Service {
         let (store, tenant) = (self.store(), caller.tenant());
         let (tasks, total) = if filter.is_by_status_alone() {
             let total = filter.statuses.iter().map(|status| state.count(*status)).sum();
-            (store.fleet_tasks(tenant, filter, limit, offset).await?, total)
+            (store.packed_fleet_tasks(tenant, filter, (limit, offset)).await?, total)
         } else {
-            store.counted_fleet_tasks(tenant, filter, limit, offset).await?
+            store.counted_page(tenant, filter, (limit, offset)).await?
         };
-        let tasks = tasks.into_iter().map(|row| state.shown_task(tenant, &state.up_to_date(row))).collect();
+        let tasks = tasks.into_iter().map(|row| state.shown_task(tenant, &state.up_to_date(row.into()))).collect();
         Ok(TaskList { tasks, total, limit, offset })
     }
 
     /// Up to `limit` stored tasks, for the views and exports whose pages are larger than a tool's.
     pub async fn find_fleet_tasks(&self, caller: &Caller, filter: TaskFilter, limit: usize) -> Result<Vec<Task>> {
+        let tasks = self.find_packed_tasks(caller, filter, limit).await?;
+        Ok(tasks.into_iter().map(|task| Task::clone(&Arc::new(task).whole())).collect())
+    }
+
+    /// The same, packed.
+    pub(crate) async fn find_packed_tasks(
+        &self,
+        caller: &Caller,
+        filter: TaskFilter,
+        limit: usize,
+    ) -> Result<Vec<Task>> {
         caller.require(Access::FleetRead)?;
         let (state, rows) =
-            (self.read(caller).await?, self.store().fleet_tasks(caller.tenant(), filter, limit, 0).await?);
-        Ok(rows.into_iter().map(|row| state.fleet.up_to_date(row)).collect())
+            (self.read(caller).await?, self.store().packed_fleet_tasks(caller.tenant(), filter, (limit, 0)).await?);
+        Ok(rows.into_iter().map(|row| state.fleet.up_to_date(row.into())).collect())
     }
 
     pub(crate) async fn show_pending_tasks(
