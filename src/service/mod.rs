@@ -72,7 +72,7 @@ impl Service {
         service.register_wait::<fleet::Claiming>();
         service.register_wait::<fleet::Generating>();
         service.register_wait::<fleet::Awaiting>();
-        service.register_wait::<plans::NextTask>();
+        service.register_wait::<plans::Claim>();
         service.register_wait::<jobs::RequestApproval>();
         Ok(service)
     }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::access_to;
 use crate::{
-    auth::Caller,
+    auth::{Access, Caller},
     base::{Code, Error, Result, Timestamp},
     fleet::{OneSchedule, OneTask, PendingTasks},
     jobs::Topic,
@@ -43,7 +43,10 @@ impl Service {
                 self.show_schedule(&caller, OneSchedule { schedule_id: id.parse().map_err(|_| missing())? }).await?,
             ),
             Topic::Plan(_) => json(self.plan_overview(&caller, PLAN_TASKS.min(self.limits().page_size)).await?),
-            Topic::Rules(_) => Ok(self.plan(&caller).await?.rules().unwrap_or_default().to_owned()),
+            Topic::Rules(_) => {
+                caller.require(Access::PlansRead)?;
+                Ok(self.live_plan(&caller).await?.rules().unwrap_or_default().to_owned())
+            }
             Topic::Work(_) | Topic::Robot(_) => Err(missing()),
         }
     }

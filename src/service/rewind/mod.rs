@@ -82,7 +82,9 @@ fn bring_back(tx: &mut Tx) -> Result<()> {
     for copy in tx.scan::<SetAside>(Scan::prefix("", usize::MAX))? {
         tx.jobs().delete_cold::<SetAside>(copy.key());
         match copy.ended {
-            Ended::Job(job) if job.created_at <= now && tx.get::<Job>(&job.key())?.is_none() => {
+            Ended::Job(job)
+                if job.created_at <= now && tx.get::<Job>(&job.key())?.is_none_or(|ended| ended.updated_at > now) =>
+            {
                 tx.jobs().put(Arc::unwrap_or_clone(job));
             }
             Ended::Pause(pause) if pause.paused_at <= now && tx.get::<Pause>(&pause.key())?.is_none() => {
