@@ -11,6 +11,7 @@ mod import;
 mod local;
 mod revoke;
 mod serve;
+mod setup;
 mod shrimp;
 mod stdio;
 mod token;
@@ -40,6 +41,8 @@ enum Command {
     Serve,
     /// Serve one client over standard input and output
     Stdio(stdio::Args),
+    /// Add taskyard to an agent host's configuration for this repository
+    Setup(setup::Args),
     /// Print a new token
     Token(token::Args),
     /// Withdraw a token, or all that a subject has, on every replica
@@ -100,6 +103,7 @@ fn run(cli: Cli) -> Result<()> {
         match cli.command.unwrap_or(Command::Serve) {
             Command::Serve => serve::run(settings).await,
             Command::Stdio(args) => stdio::run(settings, args).await,
+            Command::Setup(args) => setup::run(&settings, &cli.flags, args),
             Command::Token(args) => token::run(&settings, args),
             Command::Revoke(args) => revoke::run(settings, args).await,
             Command::Import(args) => import::run(settings, args).await,

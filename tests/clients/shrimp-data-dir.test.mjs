@@ -48,7 +48,8 @@ for (const [place, root] of [["with no root"], ["under one root", "shop"]]) {
   test(`two absolute DATA_DIRs are two plans, whatever the working folder, ${place}`, async (t) => {
     const scratch = new Scratch(t);
     scratch.write("work/tasks.json", SAMPLE);
-    const start = (name, cwd) => scratch.taskyard({ DATA_DIR: scratch.path(name) }, root && scratch.path(root), [], cwd);
+    const start = (name, cwd) =>
+      scratch.taskyard({ DATA_DIR: scratch.path(name) }, root && scratch.path(root), [], cwd);
     assert.deepEqual(await (await start("work", "/")).names(), SAMPLE_NAMES);
     await (await start("home", "/")).ok("split_tasks", split("clearAllTasks", draft("Paint the fence")));
     await (await start("work", "/")).ok("split_tasks", split("append", draft("Added here")));
@@ -71,7 +72,10 @@ test("a folder's plan goes on with the first DATA_DIR that is used there, and wi
   const scratch = new Scratch(t);
   await (await scratch.taskyard()).ok("split_tasks", split("append", draft("Made before")));
   const names = async (name) => (await scratch.taskyard({ DATA_DIR: scratch.path(name) })).names();
-  assert.deepEqual([await names("work"), await names("home"), await names("work")], [["Made before"], [], ["Made before"]]);
+  assert.deepEqual(
+    [await names("work"), await names("home"), await names("work")],
+    [["Made before"], [], ["Made before"]],
+  );
 });
 
 test("with no DATA_DIR, another program's data/tasks.json is left alone", async (t) => {

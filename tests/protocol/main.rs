@@ -13,6 +13,7 @@ mod peer;
 mod piped;
 mod projects;
 mod resources;
+mod setup;
 mod stdio;
 mod subscriptions;
 mod tasks;
