@@ -168,3 +168,19 @@ async fn a_call_that_comes_back_is_told_once_that_its_question_expired_or_was_ca
     assert_eq!(acme.err("request_approval", at_once(&task)).await.code, "INVALID_STATE");
     assert_eq!(acme.ok("request_approval", at_once(&task)).await["pending"], true);
 }
+
+#[tokio::test]
+async fn a_question_is_about_one_task_however_it_is_named_and_even_once_that_is_finished() {
+    let (_yard, acme) = yard().await;
+    let task = acme.plan("Migrate (now)").await;
+    for name in ["T-1", "Migrate (now)", &task] {
+        acme.ok("request_approval", at_once(name)).await;
+    }
+    acme.ok("execute_task", json!({"taskId": task})).await;
+    let summary = "It was done, and then it was checked with some care.";
+    acme.ok("verify_task", json!({"taskId": task, "score": 90, "summary": summary})).await;
+    let list = acme.request("GET", "/api/jobs").send().await.json().await["data"].take();
+    assert_eq!((&list["total"], &list["jobs"][0]["task"]), (&json!(1), &json!({"id": task, "name": "Migrate (now)"})));
+    answer_on_board(&acme, true).await;
+    assert_eq!(acme.ok("request_approval", at_once(&task)).await["approved"], true);
+}

@@ -105,8 +105,13 @@ fn row(state: &State, job: &Job) -> Row {
 
 fn about(state: &State, job: &Job, arguments: &Value) -> Option<About> {
     if let Some(id) = arguments["taskId"].as_str() {
-        let task = state.plans.plan(&job.owner.project).task(&id.parse().ok()?)?;
-        return Some(About { id: id.to_owned(), name: task.name.clone() });
+        if let Ok(task) = state.plans.plan(&job.owner.project).require(&id.parse().ok()?) {
+            return Some(About { id: task.id.to_string(), name: task.name.clone() });
+        }
+        // Memory holds no finished task, but the question's message ends with its name.
+        let ending = job.questions.values().next()?.message.strip_prefix(arguments["question"].as_str()?)?;
+        let name = ending.trim_start().strip_prefix('(')?.strip_suffix(')')?;
+        return Some(About { id: id.to_owned(), name: name.to_owned() });
     }
     let id = arguments["task_id"].as_str()?;
     let zone = &state.fleet.packed_task(id.parse().ok()?)?.zone_id;

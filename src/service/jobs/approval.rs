@@ -149,7 +149,11 @@ impl Wait for AskApproval {
     type Reply = Decision;
 
     async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
-        self.request().prepare(service, caller).await.map(|_| self)
+        self.request().prepare(service, caller).await?;
+        // By its key, its name or its id, it is one task and so one question.
+        let plan = service.read(caller).await?.plans.plan(&caller.project).clone();
+        let task_id = plan.require(&self.task_id).map_or(&self.task_id, |task| &task.id).clone();
+        Ok(Self { task_id, ..self })
     }
 
     fn patience(&self) -> Option<Duration> {
