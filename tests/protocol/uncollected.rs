@@ -124,3 +124,17 @@ async fn an_agent_that_wins_late_is_told_to_confirm_and_can_finish_even_if_it_do
         acme.ok("verify_task", json!({"taskId": task, "agent": "ann", "score": 90, "summary": summary})).await;
     }
 }
+
+#[tokio::test]
+async fn the_lean_profile_tells_and_gives_back_likewise() {
+    let (yard, acme) = yard().await;
+    let params = json!({"name": "next_task", "arguments": next_for("ann")});
+    let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+    let mut waiting = acme.request("POST", "/mcp?profile=lean").json(&call).send().await;
+    yard.advance(Duration::from_secs(5)).await;
+    let task = acme.plan("a").await;
+    let text = waiting.next_message().await.unwrap()["result"]["content"][0]["text"].take();
+    assert!(text.as_str().unwrap().lines().next().unwrap().contains("`execute_task`"), "{text}");
+    yard.advance(MINUTE).await;
+    assert_eq!(status_in_plan(&acme, &task).await, "pending");
+}
