@@ -78,6 +78,12 @@ test("a folder's plan goes on with the first DATA_DIR that is used there, and wi
   );
 });
 
+test("the sub-agent that the git version gave a task is named when the task starts", async (t) => {
+  const scratch = new Scratch(t);
+  scratch.write("kept/tasks.json", JSON.stringify({ tasks: [{ ...draft("Style it"), agent: "frontend" }] }));
+  assert.match(await (await scratch.taskyard({ DATA_DIR: "kept" })).text("next_task"), /sub-agent "frontend"/);
+});
+
 test("with no DATA_DIR, another program's data/tasks.json is left alone", async (t) => {
   const scratch = new Scratch(t);
   scratch.write("data/tasks.json", '{"tasks": [{"id": 1, "name": "Buy milk", "status": "todo"}]}');

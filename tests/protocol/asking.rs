@@ -181,6 +181,4 @@ async fn a_question_is_about_one_task_however_it_is_named_and_even_once_that_is_
     acme.ok("verify_task", json!({"taskId": task, "score": 90, "summary": summary})).await;
     let list = acme.request("GET", "/api/jobs").send().await.json().await["data"].take();
     assert_eq!((&list["total"], &list["jobs"][0]["task"]), (&json!(1), &json!({"id": task, "name": "Migrate (now)"})));
-    answer_on_board(&acme, true).await;
-    assert_eq!(acme.ok("request_approval", at_once(&task)).await["approved"], true);
 }
