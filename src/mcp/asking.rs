@@ -47,7 +47,9 @@ impl Endpoint {
         let deadline = self.service.wait_deadline(caller, wait.patience());
         let job = match self.service.put_question(caller, wait).await? {
             Standing::Open(job) => job,
-            Standing::Closed(outcome) => return outcome.map(Asked::Reply),
+            Standing::Closed(outcome) => {
+                return self.service.decision_with_news(caller, outcome?).await.map(Asked::Reply);
+            }
         };
         let modes = context.meta.client_capabilities().and_then(|client| client.elicitation);
         if is_stateless(context) && modes.is_some_and(|modes| modes.form.is_some() || modes.url.is_none()) {
@@ -73,12 +75,13 @@ impl Endpoint {
     /// The answer if it comes in time, or else the reply that says where the question waits.
     pub(super) async fn answer_or_pending(&self, caller: &Caller, job: &Job, deadline: Timestamp) -> Result<Value> {
         if let Some(answer) = self.service.await_answer(caller, job, deadline).await? {
-            return Ok(answer);
+            return self.service.decision_with_news(caller, answer).await;
         }
         let own = match &self.workplace {
             Some(workplace) => workplace.board().await,
             None => None,
         };
-        self.service.still_pending(caller, &own.unwrap_or_else(|| Board::of(self.service.settings())))
+        let pending = self.service.still_pending(caller, &own.unwrap_or_else(|| Board::of(self.service.settings())))?;
+        self.service.decision_with_news(caller, pending).await
     }
 }

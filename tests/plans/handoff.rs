@@ -89,6 +89,20 @@ async fn the_holders_next_reply_of_any_tool_has_its_news_once() {
             json!({}),
             "verificationCriteria: \"Now fast\"",
         ),
+        (
+            "a",
+            json!({"comment": "Mind the index"}),
+            "list_events",
+            json!({}),
+            "`T-2`: tester commented: Mind the index",
+        ),
+        (
+            "a",
+            json!({"comment": "Ask first"}),
+            "request_approval",
+            json!({"taskId": "a", "question": "May I?", "wait_seconds": 0}),
+            "`T-2`: tester commented: Ask first",
+        ),
         ("base", json!({"reopen": true}), "query_task", json!({"query": "x"}), "reopened its dependency"),
     ] {
         assert_eq!(acme.ok("update_task", with(json!({"taskId": id}), change)).await["news"], json!(null));

@@ -182,3 +182,18 @@ async fn a_question_is_about_one_task_however_it_is_named_and_even_once_that_is_
     let list = acme.request("GET", "/api/jobs").send().await.json().await["data"].take();
     assert_eq!((&list["total"], &list["jobs"][0]["task"]), (&json!(1), &json!({"id": task, "name": "Migrate (now)"})));
 }
+
+#[tokio::test]
+async fn a_task_that_was_finished_long_ago_can_be_asked_about() {
+    let (yard, acme) = yard().await;
+    let task = acme.plan("Migrate").await;
+    acme.ok("execute_task", json!({"taskId": task})).await;
+    let summary = "It was done, and then it was checked with some care.";
+    acme.ok("verify_task", json!({"taskId": task, "score": 90, "summary": summary})).await;
+    yard.tick().await;
+
+    assert_eq!(acme.ok("request_approval", at_once(&task)).await["pending"], true);
+    answer_on_board(&acme, true).await;
+    assert_eq!(acme.ok("request_approval", at_once(&task)).await["approved"], true);
+    assert_eq!(approvals_in_history(&acme, &task).await.len(), 1);
+}

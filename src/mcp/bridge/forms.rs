@@ -88,8 +88,10 @@ impl Endpoint {
         };
         let (job, caller) = match asked.await {
             Ok((Standing::Open(job), caller)) => (job, caller),
-            Ok((Standing::Closed(outcome), _)) => return Some(Served::One(respond(outcome))),
-            Err(error) => return Some(Served::One(respond(Err(error)))),
+            Ok((Standing::Closed(Ok(reply)), caller)) => {
+                return Some(Served::One(respond(self.service.decision_with_news(&caller, reply).await)));
+            }
+            Ok((Standing::Closed(Err(error)), _)) | Err(error) => return Some(Served::One(respond(Err(error)))),
         };
         let (endpoint, deadline) = (self.clone(), self.service.wait_deadline(&caller, None));
         let messages = async_stream::stream! {

@@ -9,7 +9,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::asking::ListEvents;
-use super::{Service, Touched, operation as op};
+use super::{
+    Service, Touched, operation as op,
+    plans::{Guided, Told},
+};
 use crate::{
     auth::{Access, Caller},
     base::{Code, Error, Page, Record, Result, Stream},
@@ -32,8 +35,22 @@ pub(crate) struct EventList {
     guidance: Option<String>,
 }
 
+impl Guided for EventList {
+    fn guidance(&mut self) -> &mut String {
+        self.guidance.get_or_insert_default()
+    }
+}
+
 impl Service {
-    pub(crate) async fn list_events(&self, caller: &Caller, args: ListEvents) -> Result<EventList> {
+    pub(crate) async fn list_events(&self, caller: &Caller, args: ListEvents) -> Result<Told<EventList>> {
+        let outcome = self.events_asked_for(caller, args).await;
+        match caller.can(Access::PlansRead) {
+            true => self.with_news(caller, None, outcome).await,
+            false => self.tell(outcome?, Vec::new()),
+        }
+    }
+
+    async fn events_asked_for(&self, caller: &Caller, args: ListEvents) -> Result<EventList> {
         op::LIST_EVENTS.authorize(caller)?;
         let none_kept = || Error::new(Code::InvalidState, "This service stores no events (events.keep_days is 0).");
         let (kept, now) = (self.settings().events.kept().ok_or_else(none_kept)?, self.now());

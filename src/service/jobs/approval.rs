@@ -13,7 +13,10 @@ use crate::{
     config::Settings,
     jobs::{Answers, Question, Questions},
     plans::{self, Holder, PlanEvent, TaskId, update},
-    service::{AnyWait, Attempt, Outlook, Service, State, Tx, Wait, operation as op},
+    service::{
+        AnyWait, Attempt, Outlook, Service, State, Tx, Wait, operation as op,
+        plans::{Guided, task_named},
+    },
 };
 
 /// The key of its one question.
@@ -59,7 +62,7 @@ impl Wait for RequestApproval {
     }
 
     fn ask(&self, caller: &Caller, tx: &mut Tx) -> Result<Questions> {
-        let task = tx.state().plans.plan(&caller.project).require(&self.task_id)?.clone();
+        let task = task_named(tx, &caller.project, &self.task_id)?;
         task.emit(&mut tx.plans(), caller.subject().into(), PlanEvent::ApprovalAsked, Some(&self.question), None);
         let form = json!({
             "type": "object",
@@ -92,7 +95,8 @@ impl Wait for RequestApproval {
 
         let approval = update::Approval { question: self.question.clone(), approved, comment: comment.clone() };
         let by = Holder::new(answer.by.clone(), None, None);
-        update::record_approval(&mut tx.plans(), &caller.project, &self.task_id, &by, approval)?;
+        let task = task_named(tx, &caller.project, &self.task_id)?;
+        update::record_approval(&mut tx.plans(), &caller.project, &task.id, &by, approval)?;
         let values = json!({"approved": approved, "answered": answer.content.is_some(), "comment": comment});
         Ok(Attempt::Done(Verdict { approved, comment, guidance: service.guide(Self::NAME, values)? }))
     }
@@ -121,6 +125,12 @@ pub(crate) struct Decision {
     /// While it is pending: where a person can answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     link: Option<String>,
+}
+
+impl Guided for Decision {
+    fn guidance(&mut self) -> &mut String {
+        &mut self.verdict.guidance
+    }
 }
 
 /// Where a person finds the board.
@@ -191,7 +201,8 @@ impl Wait for AskApproval {
         let (by, comment) = (EXPIRED.0.parse().map_err(Error::internal)?, Some(EXPIRED.1.to_owned()));
         let approval = update::Approval { question: self.question.clone(), approved: false, comment: comment.clone() };
         let by = Holder::new(by, None, None);
-        update::record_approval(&mut tx.plans(), &caller.project, &self.task_id, &by, approval)?;
+        let task = task_named(tx, &caller.project, &self.task_id)?;
+        update::record_approval(&mut tx.plans(), &caller.project, &task.id, &by, approval)?;
         let guidance = service.guide(Self::NAME, json!({"approved": false, "answered": false, "expired": true}))?;
         Ok(Some(Decision { verdict: Verdict { approved: false, comment, guidance }, pending: false, link: None }))
     }
@@ -202,11 +213,17 @@ impl Wait for AskApproval {
             Standing::Open(job) => service.await_answer(caller, &job, deadline).await?,
             Standing::Closed(outcome) => Some(outcome?),
         };
-        answer.map_or_else(|| service.still_pending(caller, &Board::of(service.settings())), Ok)
+        let reply = answer.map_or_else(|| service.still_pending(caller, &Board::of(service.settings())), Ok)?;
+        service.decision_with_news(caller, reply).await
     }
 }
 
 impl Service {
+    pub(crate) async fn decision_with_news(&self, caller: &Caller, reply: Value) -> Result<Value> {
+        let decision = Decision::deserialize(reply).map_err(Error::internal);
+        Ok(json!(self.with_news(caller, None, decision).await?))
+    }
+
     /// The reply of a call whose question nobody has answered yet.
     pub(crate) fn still_pending(&self, caller: &Caller, board: &Board) -> Result<Value> {
         let project: String = url::form_urlencoded::byte_serialize(caller.project.as_str().as_bytes()).collect();

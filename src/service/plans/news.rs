@@ -112,7 +112,7 @@ impl Service {
         }
     }
 
-    pub(super) fn tell<R: Guided>(&self, mut reply: R, news: Vec<News>) -> Result<Told<R>> {
+    pub(in crate::service) fn tell<R: Guided>(&self, mut reply: R, news: Vec<News>) -> Result<Told<R>> {
         if !news.is_empty() {
             reply.guidance().insert_str(0, &(self.guide("news", json!({"news": news}))? + "\n\n"));
         }
