@@ -13,9 +13,12 @@ use super::{
 /// Of a task that is being edited. Their schemas allow any text, but a task cannot be without them.
 const NEVER_BLANK: [&str; 2] = ["name", "description"];
 
+/// Like an empty list, its 0 may be meant as "none at all". So it is refused, unless other values are empty too.
+const MAY_MEAN_NONE: &str = "max_attempts";
+
 /// Takes the empty optional values out of a call that was filled in.
 pub(super) fn drop_if_filled(arguments: &mut Value, shape: &Shape) {
-    let mut filled = false;
+    let (mut sure, mut doubtful, mut empty) = (false, false, 0);
     each_optional(arguments, shape, true, &mut |field, value, is_outermost| {
         let is_refused = match &field.shape.kind {
             Kind::Number { range, .. } => !range.holds(0.0),
@@ -25,9 +28,13 @@ pub(super) fn drop_if_filled(arguments: &mut Value, shape: &Shape) {
         // Blank text has always stood for any optional value, in calls that also mean their other blanks.
         let is_plain_blank =
             value.as_str().is_some_and(|text| text.trim().is_empty()) && !matches!(field.shape.kind, Kind::Text { .. });
-        filled |= is_refused && !is_plain_blank && is_empty(value, &field.shape);
+        if is_empty(value, &field.shape) {
+            empty += 1;
+            let may_mean_none = matches!(field.shape.kind, Kind::List { .. }) || field.name == MAY_MEAN_NONE;
+            *if may_mean_none { &mut doubtful } else { &mut sure } |= is_refused && !is_plain_blank;
+        }
     });
-    if filled {
+    if sure || doubtful && empty > 1 {
         each_optional(arguments, shape, true, &mut |field, value, _| {
             if is_empty(value, &field.shape) {
                 *value = Value::Null;
@@ -68,7 +75,10 @@ fn is_empty(value: &Value, shape: &Shape) -> bool {
         (_, Value::String(text)) if text.trim().is_empty() => true,
         (Kind::Boolean, _) => boolean(value) == Some(false),
         (Kind::Number { .. }, _) => number(value, false).and_then(|read| read.as_f64()) == Some(0.0),
-        (Kind::List { item, .. }, Value::Array(items)) => items.iter().all(|value| is_empty(value, item)),
+        // `days: [0]` is somebody's Sunday.
+        (Kind::List { item, .. }, Value::Array(items)) => {
+            items.iter().all(|value| number(value, false).is_none() && is_empty(value, item))
+        }
         (Kind::List { .. }, Value::String(text)) => text.trim() == "[]",
         (Kind::Fields(fields), Value::Object(given)) => given.iter().all(|(name, value)| {
             // A filled-in choice has its first word, which says nothing either.

@@ -38,8 +38,7 @@ const TOOLS: [(Operation, &str); 14] = [
 /// They are still accepted.
 const UNLISTED_ARGUMENTS: [&str; 3] = [IDEMPOTENCY_KEY, "tasksRaw", "isId"];
 /// What a reply's data keeps besides its tasks and its guidance.
-const KEPT: [&str; 10] =
-    ["news", "reason", "total", "removalId", "approved", "pending", "link", "next", "more", "cleared"];
+const KEPT: [&str; 9] = ["reason", "total", "removalId", "approved", "pending", "link", "next", "more", "cleared"];
 
 /// None for a tool that the profile lacks.
 pub(crate) fn description(tool: &str) -> Option<&'static str> {

@@ -53,11 +53,11 @@ async fn a_bad_schedule_is_refused_by_the_name_of_its_fault() {
         ("", on_days(json!([0])), "time_slots[0].days"),
         ("", on_days(json!([])), "time_slots[0].days"),
         ("08:00-09:00", json!({"priority": 15}), "priority"),
-        ("08:00-09:00", json!({"estimated_duration": 0}), "estimated_duration"),
+        ("08:00-09:00", json!({"estimated_duration": -1}), "estimated_duration"),
         ("08:00-09:00", json!({"timezone": "Mars/Olympus"}), "timezone"),
         ("08:00-09:00", json!({"start_date": "03/04/2026"}), "ambiguous"),
         ("08:00-09:00", json!({"start_date": "2026-03-02", "end_date": "2026-03-01"}), "end_date"),
-        ("08:00-09:00", json!({"day_of_month": 0}), "day_of_month"),
+        ("08:00-09:00", json!({"day_of_month": 32}), "day_of_month"),
     ] {
         assert_refused(acme.err("task_create_schedule", schedule(times, more)).await, "INVALID_PARAM", words);
     }
