@@ -110,7 +110,7 @@ impl Reader<'_> {
         loop {
             let chunks = self
                 .chunks(Scan { after: Some(stream.prefix() + &from.key()), ..Scan::prefix(stream.prefix(), limit) })?;
-            for (place, body) in &chunks {
+            for (place, body) in chunks.iter().filter(|(place, _)| place.at >= filter.since) {
                 for event in serde_json::from_str::<Chunk>(body)?.into_views(Area::of(stream), *place) {
                     let event = event?;
                     if event.place > *after && filter.admits(&event) {
