@@ -26,6 +26,10 @@ fn certify(file: &str, name: &str, more: &str) -> String {
     format!("req -x509 -nodes -newkey rsa:2048 -subj /CN={name} -keyout {file}.key -out {file}.crt {more}")
 }
 
+fn has_option(command: &str, option: &str) -> bool {
+    succeed(Command::new("sh").args(["-c", &format!("openssl {command} -help 2>&1")])).contains(option)
+}
+
 const BY_OURS: &str = "-CA ours.crt -CAkey ours.key -addext basicConstraints=CA:FALSE";
 
 /// A host, an `sslmode`, the file of `sslrootcert`, and what the refusal says if there must be one.
@@ -74,9 +78,8 @@ async fn each_sslmode_checks_as_much_as_it_promises() {
 #[ignore = "needs PostgreSQL's server programs and openssl"]
 fn a_version_1_certificate_encrypts_and_is_trusted_only_by_name() {
     // Newer releases of openssl make version 1 only when asked, and older ones do not know how to be asked.
-    let help = succeed(Command::new("sh").args(["-c", "openssl req -help 2>&1"]));
     let request = "req -new -nodes -newkey rsa:2048 -subj /CN=localhost -keyout server.key -out server.csr";
-    let sign = if help.contains("-x509v1") { "req -x509v1 -config /dev/null" } else { "x509 -req" };
+    let sign = if has_option("req", "-x509v1") { "req -x509v1 -config /dev/null" } else { "x509 -req" };
     let sign = format!("{sign} -in server.csr -CA ours.crt -CAkey ours.key -out server.crt");
     for protocol in ["TLSv1.2", "TLSv1.3"] {
         let database = serving(
@@ -115,8 +118,11 @@ fn a_self_signed_certificate_is_its_own_root_and_no_other_is() {
 #[test]
 #[ignore = "needs PostgreSQL's server programs and openssl"]
 fn a_certificate_that_is_its_own_root_still_expires() {
-    let expired = "x509 -in fresh.crt -key server.key -days -1 -out server.crt";
-    let database = serving(&[&certify("fresh", "localhost", "-keyout server.key"), expired], "");
+    // Newer releases of openssl refuse a negative life, and older ones take no dates.
+    let dated = has_option("x509", "-not_after");
+    let life = if dated { "-not_before 20200101000000Z -not_after 20200102000000Z" } else { "-days -1" };
+    let expired = format!("x509 -in fresh.crt -key server.key {life} -out server.crt");
+    let database = serving(&[&certify("fresh", "localhost", "-keyout server.key"), &expired], "");
     assert_cases(&database, &[("localhost", "verify-ca", "server", Some("Renew"))]);
 }
 
