@@ -3,8 +3,8 @@ WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target \
-    cargo build --release --locked --bin taskyard \
-    && cp target/release/taskyard taskyard
+    cargo build --profile dist --locked --bin taskyard \
+    && cp target/dist/taskyard taskyard
 
 FROM debian:bookworm-slim
 # For HTTPS to an identity provider and TLS to PostgreSQL.

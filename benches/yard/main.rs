@@ -103,7 +103,8 @@ fn main() -> Result<ExitCode> {
         return baseline.serve().map(|()| ExitCode::SUCCESS);
     }
     ensure!(cfg!(target_os = "linux"), "The benchmark reads /proc, so it needs Linux.");
-    ensure!(!(options.write && cfg!(debug_assertions)), "--write needs an optimised build. Leave --profile out.");
+    let is_dist = yard::program().ends_with("dist/taskyard");
+    ensure!(is_dist || !options.write, "Published figures are of the dist build. Use cargo bench --profile dist.");
     std::fs::create_dir_all(TARGET_TMP)?;
     let bench = Bench { options, scratch: tempfile::Builder::new().prefix("bench-").tempdir_in(TARGET_TMP)? };
     load::runtime()?.block_on(run(&bench))

@@ -1,7 +1,7 @@
 //! The built binary as a server, and the calls that many scenarios make.
 
 use std::{
-    path::Path,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
     time::Duration,
 };
@@ -37,9 +37,15 @@ pub struct Yard {
     _folder: Option<TempDir>,
 }
 
+/// The binary that is measured.
+pub fn program() -> PathBuf {
+    std::env::var_os("TASKYARD_BIN")
+        .map_or(env!("CARGO_BIN_EXE_taskyard").into(), |path| crate::repository("").join(path))
+}
+
 /// The binary on a data folder, with none of the caller's own settings.
 pub fn binary(data: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_taskyard"));
+    let mut command = Command::new(program());
     command.env_clear().env("TASKYARD_DATA_DIR", data).env("TASKYARD_JWT_SECRET", SECRET).stdin(Stdio::null());
     command
 }

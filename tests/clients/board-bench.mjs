@@ -1,6 +1,6 @@
 // Times the board with 500 zones and with plans of 2,000 tasks, and prints a Markdown table.
 //
-//   TASKYARD_BIN=target/release/taskyard node tests/clients/board-bench.mjs
+//   TASKYARD_BIN=target/dist/taskyard node tests/clients/board-bench.mjs
 
 import { largeFleet, largePlan, SHAPES } from "./board-scenes.mjs";
 import { go, startYard } from "./board-support.mjs";
