@@ -18,7 +18,7 @@ pub struct Args {
 }
 
 pub async fn run(settings: Arc<Settings>, Args { tenant, yes }: Args) -> Result<()> {
-    let whose = Whose { tenant, project: None };
+    let whose = Whose { tenant: Some(tenant), project: None };
     let records = whose.run(settings, async |service, caller| service.delete_tenant(caller, !yes).await).await?;
     ensure!(yes, "This would delete {records} records for good. Add --yes to do it.");
     println!("Deleted {records} records.");

@@ -77,25 +77,35 @@ impl OwnBoard {
 }
 
 async fn serve_board(settings: Arc<Settings>, tools: Arc<Registry>, caller: &Caller) -> Result<(Service, Board)> {
-    let listener = listen()?;
     let mut settings = Arc::unwrap_or_clone(settings);
-    (settings.listen, settings.public_url) = (listener.local_addr()?, None);
     if settings.uses_postgres() && settings.jwt_secret.is_none() {
-        settings.jwt_secret = Some(format!("{}{}", uuid::Uuid::new_v4(), uuid::Uuid::new_v4()).into());
+        sign_for_this_run(&mut settings);
     }
-    let settings = Arc::new(settings);
-    let app = App::open(settings.clone(), Clock::system(), tools).await?;
-    app.start_timers();
+    let (service, url) = serve_on_loopback(settings, tools).await?;
 
     // Editors keep a server's standard error as a log, so the link with the token goes to a private file.
-    let url = format!("{}/board", http::base_url(&settings));
-    let file = save(&settings.data_dir, &sign_in_link(&settings, &url, caller)?)
+    let settings = service.settings();
+    let file = save(&settings.data_dir, &sign_in_link(settings, &url, caller)?)
         .with_context(|| format!("Cannot write {LINK_FILE} in {}", settings.data_dir.display()))?;
     tracing::warn!(url, sign_in_link = file.display().to_string(), "the board is open");
+    Ok((service, Board { url, sign_in_file: Some(file.display().to_string()) }))
+}
 
+/// Gives the settings a secret that nothing else has, so that its tokens end with this process.
+pub(super) fn sign_for_this_run(settings: &mut Settings) {
+    settings.jwt_secret = Some(format!("{}{}", uuid::Uuid::new_v4(), uuid::Uuid::new_v4()).into());
+}
+
+/// Opens the service, with its timers, and gives the URL of its board.
+pub(super) async fn serve_on_loopback(mut settings: Settings, tools: Arc<Registry>) -> Result<(Service, String)> {
+    let listener = listen()?;
+    (settings.listen, settings.public_url) = (listener.local_addr()?, None);
+    let url = format!("{}/board", http::base_url(&settings));
+    let app = App::open(settings.into(), Clock::system(), tools).await?;
+    app.start_timers();
     let service = app.service().clone();
     tokio::spawn(async move { app.serve(listener, std::future::pending()).await });
-    Ok((service, Board { url, sign_in_file: Some(file.display().to_string()) }))
+    Ok((service, url))
 }
 
 /// On `WEB_PORT`, or on any free port if that is unset or taken, as when a second editor window starts.
@@ -113,7 +123,7 @@ fn listen() -> Result<TcpListener> {
     bind(port).or_else(fall_back).context("Cannot listen on loopback for the board")
 }
 
-fn sign_in_link(settings: &Settings, url: &str, caller: &Caller) -> Result<String> {
+pub(super) fn sign_in_link(settings: &Settings, url: &str, caller: &Caller) -> Result<String> {
     let secrets = Secrets::load(settings)?.context("There is no secret to sign the board's token with")?;
     let (tenant, subject) = (caller.tenant().clone(), caller.subject().clone());
     let grant = Grant { tenant, subject, scopes: caller.identity().scopes, ttl: TOKEN_LIFE };

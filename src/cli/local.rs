@@ -5,20 +5,29 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::{
+    shrimp::Shrimp,
+    terminal::{
+        remote::{URL_VARIABLE, variable},
+        screen,
+    },
+    workspace::{choose_project, working_folder},
+};
 use crate::{
     auth::{Caller, SYSTEM_TENANT, Scopes},
     base::{Clock, ProjectId, TenantId},
     config::Settings,
+    plans::COMMAND_LINE,
     service::{Progress, Service},
 };
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Whose {
-    /// The tenant
-    #[arg(long)]
-    pub tenant: TenantId,
-    /// The project, for Shrimp data [default: default]
-    #[arg(long)]
+    /// The tenant in the local database [default: default]
+    #[arg(long, global = true)]
+    pub tenant: Option<TenantId>,
+    /// The plan [default: this repository's; with --tenant, default]
+    #[arg(long, global = true)]
     pub project: Option<ProjectId>,
 }
 
@@ -29,13 +38,26 @@ impl Whose {
         settings: Arc<Settings>,
         work: impl AsyncFnOnce(&Service, &Caller) -> Result<T>,
     ) -> Result<T> {
-        ensure!(self.tenant.as_str() != SYSTEM_TENANT, "The tenant {SYSTEM_TENANT} is reserved. Choose another.");
-        let mut caller = Caller::local(self.tenant, "command-line".parse()?, Scopes::ADMIN);
-        caller.project = self.project.unwrap_or_default();
+        if self.tenant.is_none() && variable(URL_VARIABLE).is_some() {
+            screen::remark(&format!("This works on the local database, and not on the service at {URL_VARIABLE}."));
+        }
         let service = Service::open(settings, Clock::system()).await?;
-        let outcome = work(&service, &caller).await;
+        let outcome = async { work(&service, &self.caller(&service, COMMAND_LINE).await?).await }.await;
         service.shutdown().await;
         outcome
+    }
+
+    /// The tenant's administrator. Unless the options say otherwise, it works where `taskyard stdio` would.
+    pub(super) async fn caller(&self, service: &Service, subject: &str) -> Result<Caller> {
+        let tenant = self.tenant.clone().map_or_else(|| "default".parse(), Ok)?;
+        ensure!(tenant.as_str() != SYSTEM_TENANT, "The tenant {SYSTEM_TENANT} is reserved. Choose another.");
+        let mut caller = Caller::local(tenant, subject.parse()?, Scopes::ADMIN);
+        caller.project = match (&self.project, &self.tenant) {
+            (Some(project), _) => project.clone(),
+            (None, Some(_)) => ProjectId::default(),
+            (None, None) => choose_project(service, &caller, &working_folder()?, &Shrimp::find(None)).await?.0,
+        };
+        Ok(caller)
     }
 }
 

@@ -2,7 +2,9 @@
 
 mod backup;
 mod banner;
+mod board;
 mod check;
+mod completions;
 mod delete_tenant;
 mod export;
 pub mod gui;
@@ -14,16 +16,26 @@ mod serve;
 mod setup;
 mod shrimp;
 mod stdio;
+mod terminal;
 mod token;
 mod workspace;
 mod zones;
 
-use std::{path::PathBuf, process::ExitCode, sync::Arc};
+use std::{
+    io::{self, IsTerminal},
+    path::PathBuf,
+    process::ExitCode,
+    sync::Arc,
+};
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
+use tracing_subscriber::filter::LevelFilter;
 
-use crate::{config::Settings, telemetry};
+use crate::{
+    config::{LogSettings, Settings},
+    telemetry,
+};
 
 /// A durable, multi-tenant MCP service where remote agents plan, schedule, claim and finish work.
 #[derive(Parser)]
@@ -43,6 +55,14 @@ enum Command {
     Stdio(stdio::Args),
     /// Add taskyard to an agent host's configuration for this repository
     Setup(setup::Args),
+    /// Work on this repository's plan: see what is ready, claim it and finish it
+    Plan(terminal::plan::Args),
+    /// Call any tool, and print its reply as JSON
+    Call(terminal::call::Args),
+    /// Open this repository's board in a browser
+    Board(board::Args),
+    /// Print a script that completes these commands in a shell
+    Completions(completions::Args),
     /// Print a new token
     Token(token::Args),
     /// Withdraw a token, or all that a subject has, on every replica
@@ -85,22 +105,29 @@ struct Flags {
 }
 
 pub fn main() -> ExitCode {
-    match run(Cli::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
-    }
+    run(Cli::parse()).unwrap_or_else(|error| {
+        terminal::screen::complain(&format!("{error:#}"));
+        ExitCode::FAILURE
+    })
 }
 
-fn run(cli: Cli) -> Result<()> {
-    let settings = Arc::new(cli.flags.settings()?);
-    let _logs = telemetry::logs::init(&settings.log);
+fn run(cli: Cli) -> Result<ExitCode> {
+    let (settings, command) = (Arc::new(cli.flags.settings()?), cli.command.unwrap_or(Command::Serve));
+    let is_quiet = match command {
+        Command::Plan(_) | Command::Call(_) | Command::Board(_) => true,
+        // A line for each task would push the summary off the screen.
+        Command::Import(_) | Command::Export(_) => io::stderr().is_terminal(),
+        _ => false,
+    };
+    let _logs = telemetry::logs::init(&if is_quiet { quietened(&settings.log) } else { settings.log.clone() });
     settings.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
-        match cli.command.unwrap_or(Command::Serve) {
+        let done = match command {
+            Command::Plan(args) => return terminal::plan::run(settings, &cli.flags, args).await,
+            Command::Call(args) => return terminal::call::run(settings, &cli.flags, args).await,
+            Command::Board(args) => board::run(settings, &cli.flags, args).await,
+            Command::Completions(args) => completions::run(args),
             Command::Serve => serve::run(settings).await,
             Command::Stdio(args) => stdio::run(settings, args).await,
             Command::Setup(args) => setup::run(&settings, &cli.flags, args),
@@ -112,11 +139,22 @@ fn run(cli: Cli) -> Result<()> {
             Command::Check(args) => check::run(&settings, args).await,
             Command::DeleteTenant(args) => delete_tenant::run(settings, args).await,
             Command::Healthcheck(args) => healthcheck::run(&settings, args).await,
-        }
+        };
+        done.map(|()| ExitCode::SUCCESS)
     });
     // A read of standard input cannot be cancelled, and must not keep the process alive.
     runtime.shutdown_background();
     outcome
+}
+
+/// For a command that says for itself what it did. It gives no heartbeat either, so an old one is no cause for a warning.
+fn quietened(log: &LogSettings) -> LogSettings {
+    let mut log = log.clone();
+    if log.level.default_level().is_none_or(|level| level == LevelFilter::INFO) {
+        log.level =
+            log.level.with_default(LevelFilter::WARN).with_target("taskyard::store::heartbeat", LevelFilter::ERROR);
+    }
+    log
 }
 
 impl Flags {

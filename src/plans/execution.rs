@@ -223,7 +223,8 @@ pub fn keep_alive(draft: &mut Draft<'_>, project: &ProjectId, by: &Holder) {
 
 /// Starts afresh, from its end, the leases that were running when an outage began: nobody could renew them.
 pub fn resume(draft: &mut Draft<'_>, outage: Outage) {
-    let running = draft.leased().filter(|(until, _)| *until > outage.from).map(|(_, task)| task.clone()).collect();
+    let running = draft.leased().filter(|(until, _)| *until > outage.from).map(|(_, task)| task);
+    let running = running.filter(|task| task.hold.as_ref().is_some_and(Hold::needs_a_service)).cloned().collect();
     change_leases(draft, running, |lease| lease.after(outage));
 }
 

@@ -10,6 +10,9 @@ use crate::base::{Lease, Subject, Timestamp, name_type};
 /// How far behind its last call a holder's `lastHeard` may be.
 const HEARD_WITHIN: Duration = Duration::from_secs(60);
 
+/// The subject of commands on the local database.
+pub(crate) const COMMAND_LINE: &str = "command-line";
+
 name_type! {
     /// What an agent calls itself.
     AgentName
@@ -107,6 +110,11 @@ impl Hold {
 
     pub(super) fn renew(&mut self, now: Timestamp) {
         self.until = self.lease().renewed(now).until;
+    }
+
+    /// Whether an outage keeps its holder from renewing it. A command opens the database for itself.
+    pub(super) fn needs_a_service(&self) -> bool {
+        self.holder.subject.as_str() != COMMAND_LINE
     }
 
     /// From when a call that is not about this task renews it. The pause keeps a run of reads from being a run of

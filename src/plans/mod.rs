@@ -42,6 +42,7 @@ pub use error::PlanError;
 pub(crate) use events::PlanEvent;
 use events::{NoteFacts, emit};
 pub use files::{FileInput, FileKind, RelatedFile};
+pub(crate) use holder::COMMAND_LINE;
 pub use holder::{Agent, AgentName, Hold, Holder};
 pub use plan::{Blocker, Counts, Plan, Standing};
 pub(crate) use plan::{Filter, Tally};

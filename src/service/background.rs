@@ -5,7 +5,11 @@ use std::time::Duration;
 use futures::future::join_all;
 
 use super::Service;
-use crate::base::{Result, TenantId, Timestamp};
+use crate::{
+    auth::Caller,
+    base::{Result, TenantId, Timestamp},
+    store::Upkeep,
+};
 
 /// How soon a watcher here learns of another process's commit.
 const WATCH_POLL: Duration = Duration::from_millis(100);
@@ -74,6 +78,19 @@ impl Service {
         self.rewind().await?;
         while self.run_due().await?.is_some_and(|next| next <= self.now()) {}
         self.store().purge().await
+    }
+
+    /// Does what is due in the caller's tenant, for a process that runs no timers. With nothing due it writes nothing.
+    pub(crate) async fn do_due(&self, caller: &Caller) -> Result<()> {
+        // A chore that fails stays due.
+        for _ in 0..DUE_BATCH {
+            let (state, now) = (self.read(caller).await?, self.now());
+            if self.next_due(&state, now).is_none_or(|due| due > now) {
+                break;
+            }
+            self.upkeep(caller.tenant()).await?;
+        }
+        Ok(())
     }
 
     /// Commits in each tenant that a clock has left in the future, where its timers would wait until then.

@@ -16,6 +16,7 @@ mod shrimp;
 mod soak;
 mod start;
 mod statistics;
+mod terminal;
 mod tools;
 
 use anyhow::Result;
@@ -37,6 +38,8 @@ pub enum Scenario {
     Postgres,
     /// execute_task over stdio against Shrimp
     Shrimp,
+    /// `taskyard plan ready` against the command lines of Backlog.md and Task Master
+    Terminal,
     /// The bytes that a model is shown, in each profile
     Context,
     /// A quiet tenant while another floods
@@ -81,6 +84,7 @@ impl Scenario {
             Self::Events => events::run(bench, report).await,
             Self::Postgres => postgres::run(bench, report).await,
             Self::Shrimp => shrimp::run(bench, report).await,
+            Self::Terminal => terminal::run(bench, report).await,
             Self::Context => context::run(bench, report),
             Self::Flood => flood::run(bench, report).await,
             Self::Jobs => jobs::run(bench, report).await,

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::edit;
+// An entry names this variable, and never holds a token.
+use crate::cli::terminal::remote::TOKEN_VARIABLE;
 
-/// An entry names this variable, and never holds a token.
-pub const TOKEN_VARIABLE: &str = "TASKYARD_TOKEN";
 /// The id under which VS Code asks for the token, and keeps it.
 const TOKEN_INPUT: &str = "taskyard-token";
 

@@ -11,10 +11,11 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use url::Url;
 
-use self::hosts::{Connection, Host, TOKEN_VARIABLE};
+use self::hosts::{Connection, Host};
 use super::{
     Flags,
-    workspace::{Worktree, real},
+    terminal::remote::TOKEN_VARIABLE,
+    workspace::{Worktree, real, shared_project, working_folder},
 };
 use crate::{
     base::{ProjectId, read_text},
@@ -42,7 +43,7 @@ pub struct Args {
 }
 
 pub fn run(settings: &Settings, flags: &Flags, args: Args) -> Result<()> {
-    let here = real(&env::current_dir().context("Cannot read the working folder")?);
+    let here = working_folder()?;
     let Worktree { root, repository } =
         Worktree::around(&here).unwrap_or_else(|| Worktree { root: here.clone(), repository: here });
     let connection = match &args.url {
@@ -96,9 +97,7 @@ fn endpoint(given: &str, project: Option<ProjectId>, repository: &Path) -> Resul
     if project.is_some() {
         query.retain(|(name, _)| name != "project");
     }
-    // Each member of a team has the repository at another path, so only its name is of use.
-    let name = repository.file_name().unwrap_or_default().to_string_lossy();
-    let project = project.or_else(|| name.trim_end_matches(".git").parse().ok()).unwrap_or_default();
+    let project = project.unwrap_or_else(|| shared_project(repository));
     for (name, value) in [("project", project.as_str()), ("profile", PROFILE)] {
         if !query.iter().any(|(given, _)| given == name) {
             query.push((name.to_owned(), value.to_owned()));

@@ -1,4 +1,4 @@
-//! Which plan a `taskyard stdio` process works on: one for each git repository, or else for each folder.
+//! Which plan a `taskyard stdio` process or a command works on: one for each git repository, or else for each folder.
 
 mod repository;
 
@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use anyhow::Context;
 use aws_lc_rs::digest;
 use futures::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
@@ -86,17 +87,7 @@ impl Workspace {
         if let Some(named) = &self.named {
             return Ok((named.clone(), false));
         }
-        let mut chosen = (usual_project(folder), false);
-        for (owner, is_subfolder) in owners(folder) {
-            if has_plan(&self.service, caller, &project_of(&owner)).await? {
-                chosen = (project_of(&owner), is_subfolder);
-                break;
-            }
-        }
-        Ok(match shrimp.own_project(&self.service, caller, &chosen.0).await? {
-            Some(project) => (project, false),
-            None => chosen,
-        })
+        choose_project(&self.service, caller, folder, shrimp).await
     }
 }
 
@@ -150,6 +141,35 @@ impl Workplace for Workspace {
         let caller = self.entered.lock().caller.clone();
         async move { self.board.get(&self.service, &caller).await }.boxed()
     }
+}
+
+pub(super) fn working_folder() -> anyhow::Result<PathBuf> {
+    Ok(real(&std::env::current_dir().context("Cannot read the working folder")?))
+}
+
+/// The project for `folder`, which is [`real`], and whether it is a subfolder's own.
+pub(super) async fn choose_project(
+    service: &Service,
+    caller: &Caller,
+    folder: &Path,
+    shrimp: &Shrimp,
+) -> Result<(ProjectId, bool)> {
+    let mut chosen = (usual_project(folder), false);
+    for (owner, is_subfolder) in owners(folder) {
+        if has_plan(service, caller, &project_of(&owner)).await? {
+            chosen = (project_of(&owner), is_subfolder);
+            break;
+        }
+    }
+    Ok(match shrimp.own_project(service, caller, &chosen.0).await? {
+        Some(project) => (project, false),
+        None => chosen,
+    })
+}
+
+/// A repository's project on a team's service. Each member has it at another path, so only its name is of use.
+pub(super) fn shared_project(repository: &Path) -> ProjectId {
+    repository.file_name().unwrap_or_default().to_string_lossy().trim_end_matches(".git").parse().unwrap_or_default()
 }
 
 /// The folders whose plan `folder` would share, nearest first, and whether each is below its worktree's root.

@@ -34,6 +34,13 @@ impl Worktree {
         Some(Self { root: root.to_owned(), repository: main.unwrap_or(common) })
     }
 
+    /// What git calls it, which no other worktree of the repository shares. The main one has no name.
+    pub fn name(&self) -> Option<String> {
+        let link = read_text(self.root.join(".git")).ok()?;
+        let own = Path::new(link.strip_prefix("gitdir:")?.trim());
+        own.parent()?.ends_with("worktrees").then(|| Some(own.file_name()?.to_string_lossy().into_owned()))?
+    }
+
     /// The path from the worktree's root to a file that an agent in `folder` named, if it is in this repository.
     pub fn relative(&self, folder: &Path, written: &Path) -> Option<String> {
         let path = match written.is_relative() && self.is_from_root(folder, written) {

@@ -1,0 +1,80 @@
+//! The service layer in this process, on the local database.
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::client::View;
+use crate::{
+    auth::Caller,
+    base::{Error, ProjectId, Result},
+    jobs::{Answer, Topic},
+    service::{Service, jobs::Reach, operation as op, plans::Presence},
+    tools::{JobSupport, Object, Registry},
+};
+
+pub struct Direct {
+    service: Service,
+    caller: Caller,
+    tools: Registry,
+}
+
+impl Direct {
+    /// Also does what a running service would have done by now.
+    pub async fn open(service: &Service, caller: &Caller, tools: Registry) -> Self {
+        let direct = Self { service: service.clone(), caller: caller.clone(), tools };
+        direct.tools.register_waits(service);
+        // A failure has logged its cause, and is no reason to refuse a read.
+        let _ = direct.catch_up().await;
+        direct
+    }
+
+    async fn catch_up(&self) -> Result<()> {
+        let Self { service, caller, .. } = self;
+        service.do_due(caller).await?;
+        if service.read(caller).await?.plans.plan(&caller.project).holders().any(|holder| holder.seat().is_some()) {
+            service.free_abandoned(caller, &Presence::announce(service).map_err(Error::internal)?).await?;
+        }
+        Ok(())
+    }
+
+    pub fn project(&self) -> &ProjectId {
+        &self.caller.project
+    }
+
+    pub async fn call(&self, name: &str, arguments: Object) -> Result<Value> {
+        let tool = self.tools.find(name, &self.caller)?;
+        // Only the timers tell a call that waits what other processes have done.
+        let waits_unasked = tool.jobs != JobSupport::Forbidden && name != op::NEXT_TASK.name;
+        if waits_unasked || arguments.contains_key("wait_seconds") {
+            self.service.start_timers();
+        }
+        let mut reply = tool.call(&self.service, self.caller.clone(), arguments).await;
+        match reply.code {
+            Some(code) => Err(Error::new(code, reply.structured["error"].as_str().unwrap_or_default())),
+            None => Ok(reply.structured["data"].take()),
+        }
+    }
+
+    pub async fn view(&self, view: View<'_>) -> Result<Value> {
+        fn query<T: DeserializeOwned>(view: &View) -> Result<T> {
+            serde_json::from_value(view.query()).map_err(Error::internal)
+        }
+        let Self { service, caller, .. } = self;
+        Ok(match view {
+            View::Session => json!(service.board_session(caller).await?),
+            View::Projects => json!({"projects": service.projects(caller).await?}),
+            View::Tasks(_) => json!(service.plan_rows(caller, query(&view)?).await?),
+            View::Task(_) => json!(service.plan_detail(caller, query(&view)?).await?),
+            View::Questions => json!(service.job_rows(caller, query(&view)?).await?),
+        })
+    }
+
+    pub async fn rules(&self) -> Result<String> {
+        self.service.read_topic(&self.caller, &Topic::Rules(self.project().clone())).await
+    }
+
+    pub async fn answer(&self, job: &str, question: &str, content: Object) -> Result<()> {
+        let answer = Answer { by: self.caller.subject().clone(), content: Some(content) };
+        self.service.answer_job(&self.caller, job, [(question.to_owned(), answer)].into(), Reach::Tenant).await
+    }
+}

@@ -1,0 +1,97 @@
+//! `taskyard plan` and `taskyard call`: the tools from a shell, on the local database or on a service.
+
+pub mod call;
+mod client;
+mod direct;
+pub mod plan;
+pub mod remote;
+pub mod screen;
+mod table;
+
+use std::{process::ExitCode, sync::Arc};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use self::{
+    client::{Client, Transport},
+    direct::Direct,
+    remote::{Remote, variable},
+    screen::Page,
+};
+use super::{
+    Flags,
+    local::Whose,
+    workspace::{Worktree, working_folder},
+};
+use crate::{
+    base::{self, Code, clip},
+    config::Settings,
+    plans::AgentName,
+    tools::{Registry, Reply},
+};
+
+const AGENT_VARIABLE: &str = "TASKYARD_AGENT";
+
+/// Which plan a command works on, and as whom.
+#[derive(clap::Args)]
+struct Target {
+    #[command(flatten)]
+    whose: Whose,
+    /// The name that you hold tasks under [default: TASKYARD_AGENT, else one for this worktree]
+    #[arg(long, global = true, value_name = "NAME")]
+    agent: Option<AgentName>,
+}
+
+impl Target {
+    async fn with_client<T>(
+        self,
+        settings: Arc<Settings>,
+        flags: &Flags,
+        work: impl AsyncFnOnce(&Client) -> T,
+    ) -> Result<T> {
+        let agent = self.agent.map_or_else(usual_agent, Ok)?;
+        if let Some(remote) = Remote::from_variables(&self.whose, flags)? {
+            return Ok(work(&Client::new(Transport::Remote(remote), agent)).await);
+        }
+        // Their schemas are made while the plan is being read.
+        let tools = tokio::task::spawn_blocking(Registry::standard);
+        let on_database = async |service: &_, caller: &_| {
+            let direct = Direct::open(service, caller, tools.await?).await;
+            Ok(work(&Client::new(Transport::Direct(direct), agent)).await)
+        };
+        self.whose.run(settings, on_database).await
+    }
+}
+
+/// A command exits at once, so it holds a task by a name that the next one has too. Each worktree has its own, since
+/// that is how people and agents work side by side.
+fn usual_agent() -> Result<AgentName> {
+    let name = match variable(AGENT_VARIABLE) {
+        Some(name) => name,
+        None => match Worktree::around(&working_folder()?).and_then(|worktree| worktree.name()) {
+            Some(worktree) => format!("terminal@{}", clip(&worktree, 100)),
+            None => "terminal".to_owned(),
+        },
+    };
+    name.parse().context(AGENT_VARIABLE)
+}
+
+/// Prints the envelope of the JSON API.
+fn print_envelope(outcome: base::Result<Value>) -> Result<()> {
+    Page::json(&Reply::json(outcome).structured).print()
+}
+
+/// Says why a command was refused, and gives the exit code for that.
+fn refuse(code: Code, message: &str) -> ExitCode {
+    screen::complain(message);
+    ExitCode::from(match code {
+        Code::InternalError => 1,
+        // As clap has it for a command line that it cannot read.
+        Code::InvalidParam => 2,
+        Code::NotFound => 3,
+        Code::Conflict | Code::InvalidState => 4,
+        Code::Forbidden => 5,
+        Code::Unavailable | Code::LimitExceeded => 6,
+    })
+}

@@ -1,0 +1,52 @@
+//! `plan approve`
+
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, assert_says};
+
+fn ask(desk: &Desk, question: &str) -> Value {
+    desk.call("request_approval", json!({"taskId": "T-1", "question": question, "wait_seconds": 0, "agent": "ann"}))
+}
+
+#[tokio::test]
+async fn a_person_answers_an_agents_questions_one_by_one() {
+    for desk in Desk::both().await {
+        desk.fill(1);
+        assert_eq!(desk.ok("plan approve"), "Nothing waits for your approval.\n");
+        ask(&desk, "May I drop the table?");
+        ask(&desk, "May I push?");
+
+        assert_says(&desk.ok("plan approve"), &["T-1 Task 1", "May I drop the table?", "May I push?", "--question "]);
+        assert_eq!(desk.data("plan approve --json --project other")["questions"], json!([]));
+        desk.refuses("plan approve T-1", 2, &["--question", "2 questions"]);
+        let first = desk.data("plan approve --json")["questions"][0]["id"].take();
+        desk.ok(&format!("plan approve T-1 --reject -m 'Keep it.' --question {}", first.as_str().unwrap()));
+        assert_says(&desk.ok("plan approve T-1"), &["Approved a step of T-1", "May I push?"]);
+
+        let refused = ask(&desk, "May I drop the table?");
+        assert_eq!([&refused["approved"], &refused["comment"]], [&json!(false), &json!("Keep it.")]);
+        assert_eq!(ask(&desk, "May I push?")["approved"], true);
+        desk.refuses("plan approve T-1", 4, &["no open question"]);
+    }
+}
+
+#[tokio::test]
+async fn work_in_review_is_returned_or_passed_by_anyone_but_its_author() {
+    for desk in Desk::both().await {
+        let ann = desk.with("TASKYARD_AGENT", "ann");
+        desk.fill(1);
+        desk.call("configure_project", json!({"review": true}));
+        ann.ok("plan claim");
+        ann.refuses("plan approve T-1", 4, &["is not in review"]);
+
+        assert_eq!(ann.ok("plan done T-1"), "Handed in for review: T-1 Task 1\n");
+        assert_says(&desk.ok("plan approve"), &["In review\n  T-1  review"]);
+        ann.refuses("plan approve T-1", 4, &["its author"]);
+        desk.ok("plan approve T-1 --reject -m 'No tests.'");
+        assert_says(&ann.ok("plan prime"), &["returned it to you: No tests.", "## You hold\n- T-1"]);
+        ann.ok("plan done T-1");
+
+        assert_eq!(desk.ok("plan approve T-1"), "Approved T-1 Task 1\n");
+        assert_eq!(desk.keys("plan list --state done"), ["T-1"]);
+    }
+}

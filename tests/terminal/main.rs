@@ -1,0 +1,15 @@
+//! `taskyard plan`, `call`, `board` and `completions`, as a person or a script runs them.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod approving;
+mod board;
+mod calling;
+mod desk;
+mod listing;
+mod places;
+mod priming;
+mod pty;
+mod safety;
+mod working;
