@@ -1,11 +1,21 @@
 //! `taskyard export`
 
-use std::{io, sync::Arc};
+use std::{
+    io::{self, Write},
+    sync::Arc,
+};
 
 use anyhow::{Result, ensure};
 
 use super::local::{Whose, progress_bar};
-use crate::{auth::Caller, config::Settings, fleet::Day, service::Service};
+use crate::{
+    auth::Caller,
+    base::excerpt,
+    config::Settings,
+    fleet::Day,
+    plans::{Plan, markdown::Markdown},
+    service::Service,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,6 +35,8 @@ pub struct Args {
 enum Kind {
     /// A project's plan, as Shrimp Task Manager's tasks.json
     Shrimp,
+    /// A project's plan for a pull request, with a Mermaid graph
+    Markdown,
     /// All of the tenant, for `taskyard import archive` on either database
     Archive,
     /// The fleet's tasks, for a spreadsheet
@@ -35,10 +47,28 @@ pub async fn run(settings: Arc<Settings>, Args { kind, whose, from, to }: Args) 
     ensure!(matches!(kind, Kind::Csv) || from.or(to).is_none(), "--from and --to go only with csv. Leave them out.");
     let export = async |service: &Service, caller: &Caller| match kind {
         Kind::Shrimp => super::shrimp::export(service, caller).await,
+        Kind::Markdown => markdown(service, caller).await,
         Kind::Archive => archive(service, caller).await,
         Kind::Csv => csv(service, caller, (from, to)).await,
     };
     whose.run(settings, export).await
+}
+
+async fn markdown(service: &Service, caller: &Caller) -> Result<()> {
+    let plan = service.plan(caller).await?;
+    io::stdout().write_all(Markdown { project: &caller.project, plan: &plan }.to_string().as_bytes())?;
+    tell_exported(service, caller, &plan).await
+}
+
+/// Says how much was written, and where the tasks are if the project has never had any.
+pub(super) async fn tell_exported(service: &Service, caller: &Caller, plan: &Plan) -> Result<()> {
+    eprintln!("Exported {} tasks of project {}.", plan.len(), excerpt(caller.project.as_str()));
+    if plan.project().is_none() {
+        for other in service.projects(caller).await?.iter().take(20) {
+            eprintln!("--project {:?} has {} tasks.", other.project.as_str(), other.counts.total);
+        }
+    }
+    Ok(())
 }
 
 async fn archive(service: &Service, caller: &Caller) -> Result<()> {

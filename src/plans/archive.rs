@@ -33,7 +33,7 @@ pub enum Cause {
     Overwrite,
     Clear,
     Delete,
-    /// They were in one of Shrimp's backups.
+    /// They were in one of Shrimp's backups, or in another tracker's archive.
     Import,
 }
 

@@ -179,7 +179,7 @@ pub(super) fn extend_fields(task: &mut Task, revising: Revising, plan: &Plan, li
         revising.remove_dependencies.iter().flatten().enumerate().filter(|(_, gone)| !gone.0.is_empty())
     {
         // A name means the dependency that has it, whichever other tasks do.
-        let named = plan.named(&gone.0).map(|other| &other.id).find(|id| task.dependencies.contains(id)).cloned();
+        let named = plan.called(&gone.0).map(|other| &other.id).find(|id| task.dependencies.contains(id)).cloned();
         let id = named.map_or_else(|| resolver.resolve(&format!("removeDependencies[{index}]"), gone, &task.id), Ok)?;
         task.dependencies.retain(|kept| *kept != id);
     }

@@ -34,6 +34,12 @@ pub struct RelatedFile {
     pub extra: Map<String, Value>,
 }
 
+impl RelatedFile {
+    pub(super) fn at(path: &str, kind: FileKind) -> Self {
+        Self { path: path.to_owned(), kind, description: None, line_start: None, line_end: None, extra: Map::new() }
+    }
+}
+
 // A file as a tool takes it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

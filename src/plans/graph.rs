@@ -54,7 +54,7 @@ impl Resolver<'_> {
             return Ok(task.id.clone());
         }
         let (finished, unfinished): (Vec<_>, Vec<_>) =
-            self.plan.named(given).filter(|task| self.stays(task)).partition(|task| task.is_completed());
+            self.plan.called(given).filter(|task| self.stays(task)).partition(|task| task.is_completed());
         let unfinished = unfinished.into_iter().map(|task| &task.id).chain(self.incoming.get(given));
         let (own, others): (Vec<_>, Vec<_>) = unfinished.partition(|id| *id == from);
         let newest = finished.into_iter().max_by_key(|task| task.position).map(|task| &task.id);

@@ -1,4 +1,4 @@
-//! The ways to name a task: its id, its key, its name, or the start of its id.
+//! The ways to name a task: its id, its key, its name, its id in another tracker, or the start of its id.
 
 use std::sync::Arc;
 
@@ -50,12 +50,13 @@ impl Plan {
         self.find("taskId", id)?.ok_or_else(|| PlanError::NoSuchTask { id: id.clone() })
     }
 
-    /// The task with this id, key, name or start of an id, tried in that order. Of namesakes, an unfinished one wins.
+    /// The task with this id, key, name or old id, or start of an id, in that order. Of namesakes, an unfinished one wins.
     pub(crate) fn find(&self, path: &str, given: &TaskId) -> Result<Option<&Arc<Task>>, PlanError> {
         if let Some(task) = self.task_with_id_or_key(given.as_str()) {
             return Ok(Some(task));
         }
-        let (finished, unfinished): (Vec<_>, Vec<_>) = self.named(given.as_str()).partition(|task| task.is_completed());
+        let (finished, unfinished): (Vec<_>, Vec<_>) =
+            self.called(given.as_str()).partition(|task| task.is_completed());
         match &[unfinished, finished].into_iter().find(|tasks| !tasks.is_empty()).unwrap_or_default()[..] {
             [] => self.by_id_prefix(path, given.as_str()),
             [only] => Ok(Some(only)),

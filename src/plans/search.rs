@@ -125,7 +125,7 @@ impl Search {
         let weights: Vec<f32> = self.terms.iter().map(weigh).collect();
         let has_most =
             |word: &Range<usize>| 2 * weights[word.clone()].iter().filter(|w| **w > 0.0).count() > word.len();
-        let is_its_id = task.id.as_str() == self.phrase;
+        let is_its_id = task.id.as_str() == self.phrase || task.had_id(&self.phrase);
         let has_words = self.words.iter().all(has_most) && weights.iter().any(|weight| *weight > 0.0);
         if !is_its_id && !has_words {
             return;
@@ -174,7 +174,8 @@ pub(super) fn fields(task: &Task) -> [(String, f32); 4] {
     let texts = [&task.notes, &task.implementation_guide, &task.verification_criteria].into_iter().flatten();
     let comments = task.comments.iter().map(|comment| &comment.text);
     let files = task.related_files.iter().flatten().map(|file| &file.path);
-    let rest: Vec<&str> = texts.chain(comments).chain(files).map(String::as_str).collect();
+    let old_ids = task.old_id_forms();
+    let rest: Vec<&str> = texts.chain(comments).chain(files).chain(&old_ids).map(String::as_str).collect();
     [
         (fold(&task.name), 8.0),
         (fold(&task.tags.join("\n")), 3.0),

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Draft, Plan, PlanEvent, Task, TaskId, Version,
     catalog::Catalog,
-    digest, key,
+    digest, key, old_id,
     teamwork::{TaskTeamwork, Teamwork},
     versions,
 };
@@ -147,7 +147,7 @@ fn drawers<'a>(task: &'a Task, teamwork: &'a Teamwork) -> impl Iterator<Item = D
     task.dependencies.iter().chain(&teamwork.parent).map(Drawer::Behind).chain([Drawer::Shelf])
 }
 
-/// The positions of the tasks on the shelf that have one name.
+/// The positions of the tasks on the shelf that have one name, or had one id in another tracker.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Namesakes {
     key: String,
@@ -155,16 +155,33 @@ pub(crate) struct Namesakes {
 }
 
 impl Namesakes {
-    pub fn key_of(project: &ProjectId, name: &str) -> String {
+    fn of_name(project: &ProjectId, name: &str) -> String {
         key(project, digest(name.trim().as_bytes()))
+    }
+
+    fn of_old_id(project: &ProjectId, id: &str) -> String {
+        key(project, format_args!("old/{}", digest(old_id::fold(id).as_bytes())))
+    }
+
+    /// The keys of the tasks that `given` may mean.
+    pub fn keys_for(project: &ProjectId, given: &str) -> [String; 2] {
+        [Self::of_name(project, given), Self::of_old_id(project, given)]
+    }
+
+    /// The keys under which a task is entered.
+    pub fn keys_of(task: &Task) -> impl Iterator<Item = String> {
+        let old = task.old_ids().into_iter().map(|id| Self::of_old_id(&task.project, &id));
+        old.chain([Self::of_name(&task.project, &task.name)])
     }
 
     /// Enters tasks or takes them out. `stored` are the records that their names have.
     fn file<'a>(draft: &mut Draft<'_>, stored: Vec<Self>, tasks: impl Iterator<Item = &'a Arc<Task>>, present: bool) {
         let mut names: BTreeMap<_, _> = stored.into_iter().map(|it| (it.key, it.positions)).collect();
         for task in tasks {
-            let positions = names.entry(Self::key_of(&task.project, &task.name)).or_default();
-            let _ = if present { positions.insert(task.position) } else { positions.remove(&task.position) };
+            for key in Self::keys_of(task) {
+                let positions = names.entry(key).or_default();
+                let _ = if present { positions.insert(task.position) } else { positions.remove(&task.position) };
+            }
         }
         for (key, positions) in names {
             if positions.is_empty() { draft.delete_cold::<Self>(key) } else { draft.put_cold(Self { key, positions }) }

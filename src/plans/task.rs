@@ -10,7 +10,7 @@ use super::{Hold, Holder, RelatedFile};
 use crate::base::{Error, ProjectId, Record, Result, Timestamp, excerpt, name_type};
 
 pub(super) const DEFAULT_PRIORITY: u8 = 5;
-const MAX_NAME_CHARS: usize = 100;
+pub(super) const MAX_NAME_CHARS: usize = 100;
 const MAX_TAGS: usize = 32;
 const MAX_TAG_CHARS: usize = 64;
 const LINES_KEPT: usize = 200;

@@ -2,16 +2,19 @@
 
 use std::{
     fs,
-    io::{self, Read},
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
 use crate::{
-    base::{Timestamp, decode_text},
-    plans::shrimp::{Document, Source},
+    base::Timestamp,
+    cli::import::files::{children, name, refuse_other_file, refuse_other_folder, text},
+    plans::{
+        import::Format,
+        shrimp::{Document, Source},
+    },
 };
 
 const PLAN: &str = "tasks.json";
@@ -21,9 +24,16 @@ const RULES: &str = "shrimp-rules.md";
 /// A task file, `-` for standard input, or a data folder.
 pub fn read(path: &Path, now: Timestamp) -> Result<Source> {
     if !path.is_dir() {
-        return Ok(Source { plan: Some(Document::plan(name(path), &text(path)?, now)?), ..Source::default() });
+        let text = text(path)?;
+        let source =
+            Document::plan(name(path), &text, now).map(|plan| Source { plan: Some(plan), ..Source::default() });
+        if !source.as_ref().is_ok_and(Source::is_surely_shrimps) {
+            refuse_other_file(Format::Shrimp, path, &text)?;
+        }
+        return Ok(source?);
     }
     if !holds_data(path) {
+        refuse_other_folder(Format::Shrimp, path)?;
         let inner = children(path)?.into_iter().filter(|child| holds_data(child));
         let inner: Vec<_> = inner.map(|child| child.display().to_string()).collect();
         match inner.is_empty() {
@@ -34,7 +44,11 @@ pub fn read(path: &Path, now: Timestamp) -> Result<Source> {
     // Shrimp has the rules written in the project's root, where the data folder usually lies too.
     let above = fs::canonicalize(path)?.parent().map(Path::to_owned);
     let rules = rules_in([path].into_iter().chain(above.as_deref()));
-    Ok(Source { rules: rules.as_deref().map(read_rules).transpose()?, ..read_folder(path, now)? })
+    let (source, plan) = (read_folder(path, now), path.join(PLAN));
+    if !source.as_ref().is_ok_and(Source::is_surely_shrimps) && plan.is_file() {
+        refuse_other_file(Format::Shrimp, &plan, &text(&plan)?)?;
+    }
+    Ok(Source { rules: rules.as_deref().map(read_rules).transpose()?, ..source? })
 }
 
 pub fn holds_data(folder: &Path) -> bool {
@@ -82,21 +96,4 @@ pub fn read_folder(folder: &Path, now: Timestamp) -> Result<Source> {
 fn is_backup(file: &Path) -> bool {
     let hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     !hidden && file.is_file() && file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
-}
-
-fn children(folder: &Path) -> Result<Vec<PathBuf>> {
-    let listed = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut children: Vec<_> = listed.with_context(|| name(folder))?;
-    children.sort();
-    Ok(children)
-}
-
-fn name(path: &Path) -> Arc<str> {
-    if path == "-" { "standard input".into() } else { path.display().to_string().into() }
-}
-
-fn text(path: &Path) -> Result<String> {
-    let mut piped = Vec::new();
-    let bytes = if path == "-" { io::stdin().read_to_end(&mut piped).map(|_| piped) } else { fs::read(path) };
-    decode_text(&bytes.with_context(|| name(path))?).with_context(|| name(path))
 }

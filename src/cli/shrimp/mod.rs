@@ -52,11 +52,5 @@ pub async fn export(service: &Service, caller: &Caller) -> Result<()> {
     serde_json::to_writer_pretty(&mut out, &export)?;
     writeln!(out)?;
     out.flush()?;
-    eprintln!("Exported {} tasks of project {}.", export.plan.len(), excerpt(caller.project.as_str()));
-    if export.plan.project().is_none() {
-        for other in service.projects(caller).await?.iter().take(20) {
-            eprintln!("--project {:?} has {} tasks.", other.project.as_str(), other.counts.total);
-        }
-    }
-    Ok(())
+    super::export::tell_exported(service, caller, &export.plan).await
 }

@@ -117,6 +117,7 @@ impl Plan {
         include(&mut self.reservers, id, new.is_some_and(Entry::reserves));
         change.reindex(&mut self.order, |it| [it.task.position]);
         change.reindex(&mut self.names, |it| [it.task.name.trim().into()]);
+        change.reindex(&mut self.old_ids, |it| it.task.old_ids());
         change.reindex(&mut self.tagged, |it| it.task.tags.iter().filter(move |_| it.is_open()).map(|t| fold_tag(t)));
         change.reindex(&mut self.writers, |it| if it.reserves() { claims::of(it.task) } else { Vec::new() });
         change.reindex(&mut self.held, |it| it.task.hold.iter().map(|h| (h.holder.clone(), h.worth_renewing_at())));

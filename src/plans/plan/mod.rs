@@ -19,6 +19,7 @@ use super::{
     claims::Claim,
     index::{Counter, Index},
     news::Inboxes,
+    old_id,
     teamwork::{NO_TEAMWORK, Progress, Teamwork},
     tree::MAX_DEPTH,
 };
@@ -95,6 +96,8 @@ pub struct Plan {
     ids: imbl::OrdSet<TaskId>,
     order: Index<u64>,
     names: Index<Arc<str>>,
+    /// Imported tasks by what their trackers called them, in lower case.
+    old_ids: Index<String>,
     /// Unfinished tasks by tag.
     tagged: Index<String>,
 
@@ -220,6 +223,12 @@ impl Plan {
         self.names.get(name.trim().into()).filter_map(|id| self.task(id))
     }
 
+    /// The tasks that have this as their name, or had it as their id in another tracker.
+    pub(crate) fn called<'a, 'g>(&'a self, given: &'g str) -> impl Iterator<Item = &'a Arc<Task>> + use<'a, 'g> {
+        let formerly = (!self.old_ids.is_empty()).then(|| self.old_ids.get(old_id::fold(given))).into_iter().flatten();
+        self.named(given).chain(formerly.filter_map(|id| self.task(id)).filter(|task| task.name.trim() != given.trim()))
+    }
+
     pub(super) fn with_id_prefix<'a>(&'a self, prefix: &TaskId) -> impl Iterator<Item = &'a Arc<Task>> + use<'a> {
         let (onward, prefix) = (self.ids.range(prefix.clone()..), prefix.clone());
         onward.take_while(move |id| id.as_str().starts_with(prefix.as_str())).filter_map(|id| self.task(id))
@@ -250,7 +259,9 @@ impl Plan {
     pub(crate) fn progress(&self, id: &TaskId) -> Option<Progress> {
         let [open, done, dropped] = self.subtasks.each_ref().map(|counter| counter.of(id));
         let counted = (open + done + dropped > 0).then_some(Progress { done, total: open + done, dropped });
-        self.teamwork(id).progress.or(counted)
+        // An imported parent can be finished before its subtasks are.
+        let stored = self.teamwork(id).progress.map(|it| Progress { done: it.total.saturating_sub(open), ..it });
+        stored.or(counted)
     }
 
     /// The tasks that `holder` holds, with when each is worth renewing, soonest first.

@@ -7,6 +7,7 @@ mod editing;
 mod executing;
 mod guidance;
 mod history;
+mod importing;
 mod news;
 mod overview;
 mod presence;
@@ -16,7 +17,6 @@ mod restoring;
 mod retention;
 mod searching;
 mod shelf;
-mod shrimp;
 mod shrimp_prompts;
 mod thinking;
 

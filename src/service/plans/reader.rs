@@ -186,7 +186,7 @@ impl Reader {
         Ok((page.filter_map(|id| self.plan.task(id)).cloned().collect(), total))
     }
 
-    /// The archived task that an id, a key, a name or the start of an id means.
+    /// The archived task that an id, a key, a name, an old id or the start of an id means.
     pub fn find_archived(&mut self, path: &str, given: &TaskId) -> Result<Option<Archived>> {
         if let Some(entry) = self.by_id([given])?.pop() {
             return Ok(Some(entry));
@@ -194,7 +194,7 @@ impl Reader {
         let cards: Vec<Card> = self.cards_at(Drawer::Archive, position_in(given.as_str()))?;
         let mut found: Vec<Archived> = self.by_id(cards.iter().map(|card| &card.id))?;
         if let Some(search) = Search::all_words(given.as_str()).filter(|_| found.is_empty()) {
-            let ids = self.search(search, &|task, archived| archived && task.name.trim() == given.as_str())?;
+            let ids = self.search(search, &|task, archived| archived && task.is_called(given.as_str()))?;
             found = self.by_id(ids.iter().take(TASKS))?;
         }
         for prefix in id_prefixes(given.as_str()).into_iter().filter(|_| found.is_empty()).collect::<Vec<_>>() {

@@ -111,13 +111,13 @@ pub(in crate::service) trait Shelf {
         Ok(found)
     }
 
-    /// Fetches the tasks that have these names.
+    /// Fetches the tasks that have these names or old ids.
     fn fetch_named<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) -> Result<()> {
         let plan = self.plan().clone();
         let keys = names
             .into_iter()
             .take_while(|_| plan.shelved() > 0)
-            .map(|name| Namesakes::key_of(self.project(), name))
+            .flat_map(|name| Namesakes::keys_for(self.project(), name))
             .collect();
         let newest =
             self.many::<Namesakes>(keys)?.into_iter().flat_map(|it| it.positions.into_iter().rev().take(NAMESAKES));
@@ -129,7 +129,7 @@ pub(in crate::service) trait Shelf {
     fn fetch_meant<'a>(&mut self, given: impl IntoIterator<Item = &'a str>) -> Result<()> {
         let is_certain = |plan: &Plan, given: &str| {
             plan.task_with_id_or_key(given).is_some()
-                || position_in(given).is_none() && plan.named(given).next().is_some()
+                || position_in(given).is_none() && plan.called(given).next().is_some()
         };
         let plan = self.plan().clone();
         let open = |given: &&str| plan.shelved() > 0 && !given.is_empty() && plan.task_with_id_or_key(given).is_none();
@@ -210,7 +210,7 @@ pub(in crate::service) struct Writer<'a, 't> {
 
 impl Writer<'_, '_> {
     pub fn namesakes<'a>(&mut self, tasks: impl Iterator<Item = &'a Arc<Task>>) -> Result<Vec<Namesakes>> {
-        self.many(tasks.map(|task| Namesakes::key_of(&task.project, &task.name)).collect())
+        self.many(tasks.flat_map(|task| Namesakes::keys_of(task)).collect())
     }
 }
 

@@ -2,17 +2,20 @@
 
 use std::{fmt::Display, sync::Arc};
 
-use aws_lc_rs::digest;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
-use super::{
-    Place, Remark,
-    values::{self, Fault, Fields, shown, whole_number},
-};
+use super::{Place, values};
 use crate::{
     base::{ProjectId, Timestamp, excerpt},
-    plans::{Status, Task, TaskId, checked_tags, clip, task::checked_priority},
+    plans::{
+        Status, Task, TaskId, checked_tags, clip,
+        import::{
+            derived_id,
+            fields::{Fault, Fields, shown, whole_number},
+        },
+        task::checked_priority,
+    },
 };
 
 const SHRIMP_FIELDS: &[&str] = &[
@@ -49,7 +52,7 @@ pub(super) struct Entry {
     pub references: Vec<Reference>,
     /// Whether it has what Shrimp gives every task.
     pub native: bool,
-    repairs: Vec<String>,
+    pub repairs: Vec<String>,
 }
 
 impl Entry {
@@ -89,17 +92,6 @@ impl Entry {
     pub fn repair(&mut self, what: impl Display) {
         self.repairs.push(what.to_string());
     }
-
-    pub fn remarks(&self) -> impl Iterator<Item = Remark> {
-        self.repairs.iter().map(|repair| self.place.says(format_args!("{}: {repair}", excerpt(&self.task.name))))
-    }
-}
-
-/// An id that Shrimp's tools accept, and that is the same on every run, so that a second run adds nothing.
-pub(super) fn derived_id(from: &[&str]) -> TaskId {
-    let mut bytes = [0; 16];
-    bytes.copy_from_slice(&digest::digest(&digest::SHA256, json!(from).to_string().as_bytes()).as_ref()[..16]);
-    TaskId::from_uuid(uuid::Builder::from_random_bytes(bytes).into_uuid())
 }
 
 fn name(fields: &mut Fields<'_>, description: &str) -> Result<String, Fault> {

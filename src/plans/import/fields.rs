@@ -1,10 +1,10 @@
-//! The fields of a task or a related file, as Shrimp's versions, models and people have written them.
+//! The fields of an object, as programs, models and people have written them.
 
 use serde_json::{Map, Value};
 
 use crate::{
     base::{Timestamp, excerpt},
-    plans::{FileKind, RelatedFile, Status, search},
+    plans::search,
 };
 
 /// A field that cannot be made sense of.
@@ -24,6 +24,10 @@ pub(super) fn fold(word: &str) -> String {
     search::fold(word).chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
+fn is_spelled(name: &str, folded: &str) -> bool {
+    name.bytes().filter(|byte| *byte != b'_').map(|byte| byte.to_ascii_lowercase()).eq(folded.bytes())
+}
+
 /// A value for a message.
 pub(super) fn shown(value: &Value) -> String {
     value.as_str().map_or_else(|| excerpt(&value.to_string()), excerpt)
@@ -41,7 +45,7 @@ impl<'a> Fields<'a> {
         let strangers: Vec<String> = rest.keys().filter(|name| !known.contains(&name.as_str())).cloned().collect();
         for written in strangers {
             let folded = fold(&written);
-            let meant = known.iter().find(|name| name.eq_ignore_ascii_case(&folded) && !rest.contains_key(**name));
+            let meant = known.iter().find(|name| is_spelled(name, &folded) && !rest.contains_key(**name));
             if let Some((name, value)) = meant.and_then(|name| Some((name, rest.shift_remove(&written)?))) {
                 repairs.push(format!("the field {} is read as {name}.", excerpt(&written)));
                 rest.insert((*name).to_owned(), value);
@@ -93,19 +97,48 @@ impl<'a> Fields<'a> {
         Ok(Some(instant))
     }
 
-    /// Keeps a value that its field cannot hold, under another name.
-    fn set_aside(&mut self, name: &str, value: Value, aside: &str) {
-        self.repairs.push(format!("a related file's {name} {} means nothing. It is kept as {aside}.", shown(&value)));
-        self.rest.insert(aside.to_owned(), value);
+    /// A text that is not blank.
+    pub fn filled_text(&mut self, name: &str) -> Option<String> {
+        let is_empty_list = |value: &Value| value.as_array().is_some_and(Vec::is_empty);
+        self.take_filled(name).filter(|value| !is_empty_list(value)).map(|value| written_out(&value))
     }
 
-    fn line(&mut self, name: &str, aside: &str) -> Option<u32> {
+    /// The texts of a list, or of a single value.
+    pub fn texts(&mut self, name: &str) -> Vec<String> {
+        let items = match self.take(name) {
+            Some(Value::Array(items)) => items,
+            other => Vec::from_iter(other),
+        };
+        let texts = items.iter().filter(|item| !item.is_null()).map(|item| written_out(item).trim().to_owned());
+        texts.filter(|text| !text.is_empty()).collect()
+    }
+
+    /// A time in any form that has one meaning. Another stays among the unknown fields.
+    pub fn any_time(&mut self, name: &str) -> Option<Timestamp> {
         let value = self.take_filled(name)?;
-        let line = whole_number(&value).and_then(|line| line.try_into().ok());
-        if line.is_none() {
-            self.set_aside(name, value, aside);
+        let instant = loose_time(&value);
+        if instant.is_none() {
+            self.repairs
+                .push(format!("{name} {} is not a time like 2026-01-19T08:00:00Z, and is not used.", shown(&value)));
+            self.rest.insert(name.to_owned(), value);
         }
-        line
+        // Go writes the year 1 for no time.
+        instant.filter(|instant| instant.millis() > 0)
+    }
+}
+
+/// Any value as text that a person can read.
+fn written_out(value: &Value) -> String {
+    let lines = |lines: Vec<String>| lines.join("\n");
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => {
+            lines(items.iter().map(|item| format!("- {}", written_out(item).replace('\n', "\n  "))).collect())
+        }
+        Value::Object(fields) => {
+            lines(fields.iter().map(|(name, it)| format!("{name}: {}", written_out(it))).collect())
+        }
+        other => other.to_string(),
     }
 }
 
@@ -116,7 +149,7 @@ pub(super) fn whole_number(value: &Value) -> Option<i64> {
 }
 
 /// ISO 8601 in its other forms, in UTC if it names no zone; or seconds or milliseconds since 1970.
-fn loose_time(value: &Value) -> Option<Timestamp> {
+pub(super) fn loose_time(value: &Value) -> Option<Timestamp> {
     let millis = match whole_number(value) {
         Some(seconds @ 1_000_000_000..10_000_000_000) => seconds * 1000,
         Some(millis @ 1_000_000_000_000..10_000_000_000_000) => millis,
@@ -128,53 +161,4 @@ fn loose_time(value: &Value) -> Option<Timestamp> {
         }
     };
     Some(Timestamp::from_millis(millis))
-}
-
-/// Shrimp's early versions stored statuses and file types in Chinese.
-pub(super) fn status(written: &str) -> Option<Status> {
-    match fold(written).as_str() {
-        "pending" | "todo" | "待處理" | "待处理" => Some(Status::Pending),
-        "inprogress" | "進行中" | "进行中" => Some(Status::InProgress),
-        "completed" | "complete" | "done" | "已完成" => Some(Status::Completed),
-        _ => None,
-    }
-}
-
-fn file_kind(written: &str) -> Option<FileKind> {
-    match fold(written).as_str() {
-        "tomodify" | "modify" | "待修改" => Some(FileKind::ToModify),
-        "create" | "tocreate" | "待建立" => Some(FileKind::Create),
-        "reference" | "參考資料" => Some(FileKind::Reference),
-        "dependency" | "依賴文件" => Some(FileKind::Dependency),
-        "other" | "其他" => Some(FileKind::Other),
-        _ => None,
-    }
-}
-
-pub(super) fn related_file(value: Value, repairs: &mut Vec<String>) -> Result<RelatedFile, Fault> {
-    let object = match value {
-        Value::Object(object) => object,
-        path => Map::from_iter([("path".to_owned(), path)]),
-    };
-    let mut fields = Fields::new(object, &["path", "type", "description", "lineStart", "lineEnd"], repairs);
-    let Some(Value::String(path)) = fields.take("path") else {
-        return Err(Fault::new("relatedFiles", "one of these has no path. Give it one, or remove it."));
-    };
-    let written = fields.take_filled("type");
-    let kind = written.as_ref().and_then(|kind| file_kind(kind.as_str()?));
-    let read_as = serde_json::json!(kind.unwrap_or(FileKind::Other));
-    if written.as_ref() != Some(&read_as) {
-        fields.repairs.push(format!("the type of the related file {} is read as {read_as}.", excerpt(&path)));
-    }
-    if let (Some(written), None) = (written, kind) {
-        fields.set_aside("type", written, "importedType");
-    }
-    Ok(RelatedFile {
-        path,
-        kind: kind.unwrap_or(FileKind::Other),
-        description: fields.text("description"),
-        line_start: fields.line("lineStart", "importedLineStart"),
-        line_end: fields.line("lineEnd", "importedLineEnd"),
-        extra: fields.rest,
-    })
 }

@@ -3,11 +3,11 @@
 mod document;
 mod entry;
 mod export;
-mod links;
 mod merge;
+mod references;
 mod values;
 
-use std::{collections::BTreeSet, fmt, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc};
 
 pub use document::Document;
 pub use export::Export;
@@ -16,6 +16,7 @@ pub(crate) use merge::merge_beside;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use super::remark::{Place, Remark};
 use crate::base::{ProjectId, Record};
 
 /// All that one import takes in.
@@ -51,34 +52,6 @@ impl Source {
     }
 }
 
-/// A line of a file, or with no line the whole of it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Place {
-    pub file: Arc<str>,
-    pub line: Option<usize>,
-}
-
-impl Place {
-    fn says(&self, text: impl fmt::Display) -> Remark {
-        Remark { place: self.clone(), text: text.to_string() }
-    }
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.file)?;
-        self.line.map_or(Ok(()), |line| write!(f, ", line {line}"))
-    }
-}
-
-/// A repair that was made, or the reason why a file cannot be read.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[error("{place}: {text}")]
-pub struct Remark {
-    pub place: Place,
-    pub text: String,
-}
-
 /// What an import did, or in a dry run would do.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Report {
@@ -107,7 +80,7 @@ impl Imports {
     }
 
     pub fn key_of(project: &ProjectId) -> String {
-        super::key(project, "")
+        crate::plans::key(project, "")
     }
 }
 

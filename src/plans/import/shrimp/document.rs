@@ -2,34 +2,16 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Ranged, parse_to_ast};
+use jsonc_parser::{ast, common::Ranged};
 use serde_json::{Map, Value};
 
-use super::{
-    Place, Remark,
-    entry::{Entry, derived_id},
-    values::fold,
-};
+use super::{Remark, entry::Entry};
 use crate::{
-    base::{Timestamp, excerpt},
-    plans::{TaskId, clip},
-};
-
-/// Well inside what a stored record may have and still be read back.
-const MAX_DEPTH: usize = 64;
-
-/// JSON, with the comments and trailing commas that an edit by hand leaves.
-const SYNTAX: ParseOptions = ParseOptions {
-    allow_comments: true,
-    allow_trailing_commas: true,
-    allow_loose_object_property_names: false,
-    allow_missing_commas: false,
-    allow_single_quoted_strings: false,
-    allow_hexadecimal_numbers: false,
-    allow_unary_plus_numbers: false,
-    allow_bare_decimal_point_numbers: false,
-    allow_non_finite_numbers: false,
-    allow_extended_string_escapes: false,
+    base::Timestamp,
+    plans::{
+        TaskId,
+        import::{derived_id, fields::fold, json::Reader},
+    },
 };
 
 pub struct Document {
@@ -43,14 +25,7 @@ pub struct Document {
 impl Document {
     /// Reads a `tasks.json`. `file` names it in remarks, and `now` stands in for times that are missing.
     pub fn plan(file: Arc<str>, text: &str, now: Timestamp) -> Result<Self, Remark> {
-        let reader = Reader { file, newlines: text.match_indices('\n').map(|(at, _)| at).collect() };
-        let parsed = parse_to_ast(text, &CollectOptions::default(), &SYNTAX).map_err(|error| {
-            let problem = clip(&error.kind().to_string(), 200);
-            let found = text.get(error.range().start..).and_then(|rest| rest.lines().next()).unwrap_or_default();
-            let found = if found.trim().is_empty() { "the end of the line".to_owned() } else { excerpt(found) };
-            reader.place(error.range().start).says(format_args!("this is not JSON ({problem}, at {found})."))
-        })?;
-        let root = parsed.value.ok_or_else(|| reader.place(0).says("the file is empty. Restore it from a copy."))?;
+        let (reader, root) = Reader::parse(file, text)?;
         let (tasks, extra) = reader.task_list(&root)?;
         let entries = tasks.iter().map(|task| reader.entry(task, now)).collect::<Result<_, _>>()?;
         Ok(Self { file: reader.file, entries: with_distinct_ids(entries), extra })
@@ -93,16 +68,7 @@ fn with_distinct_ids(entries: Vec<Entry>) -> Vec<Entry> {
     kept
 }
 
-struct Reader {
-    file: Arc<str>,
-    newlines: Vec<usize>,
-}
-
 impl Reader {
-    fn place(&self, offset: usize) -> Place {
-        Place { file: self.file.clone(), line: Some(1 + self.newlines.partition_point(|at| *at < offset)) }
-    }
-
     /// The tasks of `{"tasks": […]}` or of a bare list, and the fields beside them.
     fn task_list<'a>(&self, root: &'a ast::Value<'a>) -> Result<(&'a [ast::Value<'a>], Map<String, Value>), Remark> {
         let not_shrimps =
@@ -133,41 +99,6 @@ impl Reader {
             let field = object.properties.iter().rfind(|field| fold(field.name.as_str()) == fold(fault.field));
             let place = self.place(field.map_or(node.start(), Ranged::start));
             place.says(format_args!("{}: {}", fault.field, fault.problem))
-        })
-    }
-
-    fn object<'a>(
-        &self,
-        fields: impl IntoIterator<Item = &'a ast::ObjectProp<'a>>,
-        depth: usize,
-        repairs: &mut Vec<String>,
-    ) -> Result<Map<String, Value>, Remark> {
-        let mut object = Map::new();
-        for field in fields {
-            let (name, value) = (field.name.as_str(), self.value(&field.value, depth, repairs)?);
-            if object.insert(name.to_owned(), value).is_some_and(|earlier| earlier != object[name]) {
-                repairs.push(format!("{} is given twice. The last counts, as in Shrimp.", excerpt(name)));
-            }
-        }
-        Ok(object)
-    }
-
-    fn value(&self, node: &ast::Value<'_>, depth: usize, repairs: &mut Vec<String>) -> Result<Value, Remark> {
-        if depth > MAX_DEPTH {
-            return Err(self.place(node.start()).says(format_args!("this nests more than {MAX_DEPTH} deep.")));
-        }
-        Ok(match node {
-            ast::Value::NullKeyword(_) => Value::Null,
-            ast::Value::BooleanLit(flag) => flag.value.into(),
-            ast::Value::StringLit(text) => text.value.as_ref().into(),
-            ast::Value::NumberLit(number) => Value::Number(number.value.parse().map_err(|_| {
-                self.place(node.start())
-                    .says(format_args!("{} is not a number that JSON can hold.", excerpt(number.value)))
-            })?),
-            ast::Value::Array(list) => {
-                list.elements.iter().map(|item| self.value(item, depth + 1, repairs)).collect::<Result<_, _>>()?
-            }
-            ast::Value::Object(object) => self.object(&object.properties, depth + 1, repairs)?.into(),
         })
     }
 }

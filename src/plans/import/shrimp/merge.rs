@@ -3,22 +3,22 @@
 use std::{
     cmp::Reverse,
     collections::{HashMap, HashSet},
-    sync::Arc,
 };
 
 use super::{
     Document, Imports, Place, Report, Source,
     entry::Entry,
     export::take_teamwork,
-    links::{Names, Targets, break_cycles},
+    references::{Names, resolve},
 };
 use crate::{
     base::Result,
     plans::{
-        Draft, Plan, PlanEvent, Project, Status, TaskId,
-        archive::{self, Cause, Context},
-        graph::check_acyclic,
-        project::{check_size, set_rules},
+        Draft, Plan, Project, Status, TaskId,
+        archive::Context,
+        import::merge::{Known, Link, Merge, Newcomer},
+        project::set_rules,
+        teamwork::Teamwork,
     },
 };
 
@@ -31,16 +31,17 @@ pub fn merge(
     archived: HashSet<TaskId>,
     dry_run: bool,
 ) -> Result<Report> {
-    merge_beside(draft, cx, &draft.plan(cx.project).clone(), source, (imports, archived), dry_run)
+    let known = Known { plan: Plan::clone(draft.plan(cx.project)), archived };
+    merge_beside(draft, cx, &known, source, imports, dry_run)
 }
 
-/// [`merge`], where `plan` also has the tasks on the shelf that the source mentions.
+/// [`merge`], where what is `known` also has the tasks on the shelf that the source mentions.
 pub(crate) fn merge_beside(
     draft: &mut Draft<'_>,
     cx: &Context<'_>,
-    plan: &Plan,
+    known: &Known,
     source: &Source,
-    (imports, archived): (&Imports, HashSet<TaskId>),
+    imports: &Imports,
     dry_run: bool,
 ) -> Result<Report> {
     let now = draft.now();
@@ -50,79 +51,49 @@ pub(crate) fn merge_beside(
     let documents: Vec<&Document> = source.plan.iter().chain(backups.iter().copied()).collect();
 
     let mut report = Report::default();
-    let (mut entries, counts) = newcomers(&documents, plan, &archived, &mut report);
+    let (entries, counts) = firsts(&documents, known, &mut report);
     report.planned = if source.plan.is_some() { counts[0] } else { 0 };
     report.archived = entries.len() - report.planned;
-    check_size(plan.len() + report.planned, cx.limits)?;
 
-    let (joining, filed) = entries.split_at(report.planned);
-    let id = |entry: &Entry| entry.task.id.clone();
-    let archived = archived.into_iter().chain(filed.iter().map(id)).collect();
-    let targets = Targets { plan, joining: joining.iter().map(id).collect(), archived };
-    let mut rest = entries.iter_mut();
-    for (document, count) in documents.iter().zip(&counts) {
-        let names = Names::of(document);
-        for entry in rest.by_ref().take(*count) {
-            targets.resolve(entry, &names, now);
-            if targets.joining.contains(&entry.task.id) {
-                remark_on_standing(entry, &names);
+    // For each new task, whether it joins the plan.
+    let new: HashMap<_, _> = entries.iter().zip(0..).map(|(it, n)| (it.task.id.clone(), n < report.planned)).collect();
+    let (mut rest, mut newcomers) = (entries.into_iter(), Vec::with_capacity(new.len()));
+    for (n, (document, count)) in documents.iter().zip(counts).enumerate() {
+        let (names, is_backup) = (Names::of(document), n > 0 || source.plan.is_none());
+        let removal = is_backup.then(|| (document.made_at().map_or(now, |at| at.min(now)), documents.len() - n));
+        for mut entry in rest.by_ref().take(count) {
+            let needs = resolve(&mut entry, &names, &known.plan, |id| new.contains_key(id) || known.has(id));
+            let mut teamwork = Teamwork::default();
+            if !is_backup {
+                remark_on_standing(&mut entry, &names);
+                teamwork = take_teamwork(&mut entry.task);
             }
+            let parent = teamwork.parent.take().filter(|parent| new.get(parent) == Some(&true));
+            let parent = parent.map(|id| Link { written: id.to_string(), target: Ok(id) });
+            let Entry { place, task, repairs, .. } = entry;
+            newcomers.push(Newcomer { place, task, teamwork, needs, parent, removal, position: None, repairs });
         }
     }
-    break_cycles(&mut entries, now);
+    let merge = Merge::prepare(draft, cx, known, newcomers)?;
 
-    report.repairs.extend(entries.iter().flat_map(Entry::remarks));
+    report.repairs.extend(merge.remarks());
     for backup in backups.iter().filter(|backup| backup.entries.is_empty()) {
-        report.repairs.push(whole(&backup.file).says("this backup is empty, and is passed over."));
+        report.repairs.push(Place::whole(&backup.file).says("this backup is empty, and is passed over."));
     }
-    let rules = new_rules(source, plan, &mut report);
-    let mut project = Project::open(draft, cx.project, cx.limits)?;
-    if !dry_run {
-        remember(draft, source, imports);
-    }
-    if dry_run || (entries.is_empty() && rules.is_none()) {
+    let rules = new_rules(source, &known.plan, &mut report);
+    if dry_run {
         return Ok(report);
     }
-
-    let mut tasks = entries.into_iter().map(|entry| entry.task);
-    let mut groups: Vec<Vec<_>> = counts.into_iter().map(|count| tasks.by_ref().take(count).collect()).collect();
-    // Oldest first, so that restored tasks stand before those that came after them.
-    for task in groups.iter_mut().rev().flatten() {
-        (task.project, task.position) = (cx.project.clone(), project.next_position());
+    remember(draft, source, imports);
+    if let Some(rules) = rules {
+        set_rules(draft, Project::open(draft, cx.project, cx.limits)?, rules.to_owned());
     }
-    match rules {
-        Some(rules) => set_rules(draft, project, rules.to_owned()),
-        None => drop(draft.put(project)),
-    }
-    for (backup, tasks) in backups.iter().rev().zip(std::iter::from_fn(|| groups.pop())) {
-        if !tasks.is_empty() {
-            let at = backup.made_at().map_or(now, |at| at.min(now));
-            archive::file(draft, cx, tasks.into_iter().map(Arc::new).collect(), Cause::Import, at)?;
-        }
-    }
-    let (joining, mut children) = (targets.joining, Vec::new());
-    for mut task in groups.into_iter().flatten() {
-        let mut teamwork = take_teamwork(&mut task);
-        teamwork.parent.take_if(|parent| !joining.contains(parent));
-        task.emit(draft, cx.by.into(), PlanEvent::TaskCreated, None, None);
-        let is_child = teamwork.parent.is_some();
-        children.extend(Some(task.save(draft, teamwork)).filter(|_| is_child));
-    }
-    check_acyclic(draft.plan(cx.project), &children, false)?;
+    merge.store(draft, cx)?;
     Ok(report)
 }
 
-fn whole(file: &Arc<str>) -> Place {
-    Place { file: file.clone(), line: None }
-}
-
 /// The first copy of each task that is new to the project, and how many of them each document gave.
-fn newcomers(
-    documents: &[&Document],
-    plan: &Plan,
-    archived: &HashSet<TaskId>,
-    report: &mut Report,
-) -> (Vec<Entry>, Vec<usize>) {
+fn firsts(documents: &[&Document], known: &Known, report: &mut Report) -> (Vec<Entry>, Vec<usize>) {
     let (mut entries, mut counts) = (Vec::<Entry>::new(), Vec::new());
     // For each id met, its place among the entries if it is new.
     let mut met: HashMap<&TaskId, Option<usize>> = HashMap::new();
@@ -135,7 +106,7 @@ fn newcomers(
                     entries[*kept].repair(format_args!("an older copy, at {}, is left out.", entry.place));
                 }
                 Some(None) => {}
-                None if plan.task(id).is_some() || archived.contains(id) => {
+                None if known.has(id) => {
                     met.insert(id, None);
                     report.already_there += 1;
                 }
@@ -170,7 +141,7 @@ fn new_rules<'a>(source: &'a Source, plan: &Plan, report: &mut Report) -> Option
     match plan.rules() {
         None => report.rules = Some(file.clone()),
         Some(own) if own == rules => {}
-        Some(_) => report.repairs.push(whole(file).says("the project has other rules, which are kept.")),
+        Some(_) => report.repairs.push(Place::whole(file).says("the project has other rules, which are kept.")),
     }
     report.rules.is_some().then_some(rules)
 }
