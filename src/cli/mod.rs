@@ -21,12 +21,7 @@ mod token;
 mod workspace;
 mod zones;
 
-use std::{
-    io::{self, IsTerminal},
-    path::PathBuf,
-    process::ExitCode,
-    sync::Arc,
-};
+use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -113,12 +108,10 @@ pub fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<ExitCode> {
     let (settings, command) = (Arc::new(cli.flags.settings()?), cli.command.unwrap_or(Command::Serve));
-    let is_quiet = match command {
-        Command::Plan(_) | Command::Call(_) | Command::Board(_) => true,
-        // A line for each task would push the summary off the screen.
-        Command::Import(_) | Command::Export(_) => io::stderr().is_terminal(),
-        _ => false,
-    };
+    let is_quiet = matches!(
+        command,
+        Command::Plan(_) | Command::Call(_) | Command::Board(_) | Command::Import(_) | Command::Export(_)
+    );
     let _logs = telemetry::logs::init(&if is_quiet { quietened(&settings.log) } else { settings.log.clone() });
     settings.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     let runtime = tokio::runtime::Runtime::new()?;

@@ -158,6 +158,12 @@ impl<'a> Sieve<'a> {
         Self { search, terms: search.terms().iter().map(|term| buckets_for(term)).collect() }
     }
 
+    /// One that asks only for each term's first and last run, which is enough to place a rare word.
+    pub fn coarse(&self) -> Self {
+        let ends = |buckets: &Vec<u16>| buckets.first().into_iter().chain(buckets.last()).copied().collect();
+        Self { search: self.search, terms: self.terms.iter().map(ends).collect() }
+    }
+
     /// The buckets to read, in each block.
     pub fn buckets(&self) -> BTreeSet<u16> {
         self.terms.iter().flatten().copied().collect()

@@ -115,7 +115,8 @@ impl Desk {
     #[track_caller]
     pub fn output(&self, arguments: &str, input: &str) -> String {
         let output = self.run(arguments, input);
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success() && !said.contains("INFO"), "{said}");
         String::from_utf8(output.stdout).unwrap()
     }
 

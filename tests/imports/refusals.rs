@@ -36,6 +36,7 @@ async fn a_damaged_file_is_refused_by_line_with_nothing_imported() {
         ("beads", format!("{good}{{\"id\": \"b\", \"ti"), ["line 2", "bd export"]),
         ("beads", format!("{good}<<<<<<< HEAD\n"), ["line 2", "merge conflict"]),
         ("beads", format!("{good}{{\"title\": \"B\"}}"), ["line 2", "has no id"]),
+        ("beads", "\n".into(), ["it is empty", "bd export"]),
         ("taskmaster", "{\"tasks\": [\n{\"id\": 1, ".into(), ["line 2", "not JSON"]),
         ("taskmaster", "{\"tasks\": [\n7]}".into(), ["line 2", "not a task"]),
         ("taskmaster", "{\"tasks\": [{\"id\": 1,\n\"subtasks\": {}}]}".into(), ["line 2", "not a list"]),

@@ -51,6 +51,17 @@ async fn a_file_with_no_tag_brings_its_subtasks_whose_numbers_mean_siblings() {
 }
 
 #[tokio::test]
+async fn what_lies_below_a_subtask_is_steps_in_its_guide() {
+    let step = json!({"id": "tune", "title": "Tune the index", "status": "done", "details": null, "subtasks": []});
+    let subtasks = [task(1, json!({"details": "Go slowly.", "subtasks": [step]})), task(2, json!({"subtasks": []}))];
+    let (desk, summary) = Desk::of_tasks(&[task(1, json!({"subtasks": subtasks}))]).await;
+
+    assert_says(&summary, &["Read 3 items: 3 added", r#""Step 1": a subtask has no subtasks"#]);
+    let guide = "Go slowly.\n\nSteps:\n- id: tune\n  title: Tune the index\n  status: done";
+    assert_eq!(desk.serve().await.task("1.1").await["implementationGuide"], guide);
+}
+
+#[tokio::test]
 async fn ids_may_be_words() {
     let subtasks = [task("schema", json!({})), task("seed", json!({"dependencies": ["schema"]}))];
     let (desk, _) =

@@ -22,7 +22,11 @@ pub fn taskmaster(path: &Path, now: Timestamp) -> Result<Reading> {
 
 pub fn beads(path: &Path, now: Timestamp) -> Result<Reading> {
     let lack = "it has no .beads/issues.jsonl. Run there: bd export | taskyard import beads -";
-    read_each(Format::Beads, path, lack, |reading, file, text| Ok(import::beads::read(reading, name(file), text, now)?))
+    read_each(Format::Beads, path, lack, |reading, file, text| {
+        // As a `bd export` that failed leaves it.
+        ensure!(!text.trim().is_empty(), "it is empty. Run `bd export` alone, and see what that says.");
+        Ok(import::beads::read(reading, name(file), text, now)?)
+    })
 }
 
 pub fn checklist(path: &Path, now: Timestamp) -> Result<Reading> {

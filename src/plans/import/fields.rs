@@ -99,8 +99,7 @@ impl<'a> Fields<'a> {
 
     /// A text that is not blank.
     pub fn filled_text(&mut self, name: &str) -> Option<String> {
-        let is_empty_list = |value: &Value| value.as_array().is_some_and(Vec::is_empty);
-        self.take_filled(name).filter(|value| !is_empty_list(value)).map(|value| written_out(&value))
+        self.take_filled(name).filter(says_something).map(|value| written_out(&value))
     }
 
     /// The texts of a list, or of a single value.
@@ -127,6 +126,10 @@ impl<'a> Fields<'a> {
     }
 }
 
+pub(super) fn says_something(value: &Value) -> bool {
+    !value.is_null() && *value != "" && !value.as_array().is_some_and(Vec::is_empty)
+}
+
 /// Any value as text that a person can read.
 fn written_out(value: &Value) -> String {
     let lines = |lines: Vec<String>| lines.join("\n");
@@ -135,9 +138,13 @@ fn written_out(value: &Value) -> String {
         Value::Array(items) => {
             lines(items.iter().map(|item| format!("- {}", written_out(item).replace('\n', "\n  "))).collect())
         }
-        Value::Object(fields) => {
-            lines(fields.iter().map(|(name, it)| format!("{name}: {}", written_out(it))).collect())
-        }
+        Value::Object(fields) => lines(
+            fields
+                .iter()
+                .filter(|(_, it)| says_something(it))
+                .map(|(name, it)| format!("{name}: {}", written_out(it)))
+                .collect(),
+        ),
         other => other.to_string(),
     }
 }

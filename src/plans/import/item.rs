@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{
     Format,
-    fields::{Fields, fold, shown, whole_number},
+    fields::{Fields, fold, says_something, shown, whole_number},
     merge::IMPORT,
     remark::{Place, Remark},
 };
@@ -249,7 +249,6 @@ impl Item {
 
     /// Keeps the fields that nothing has taken.
     pub fn keep_rest(&mut self, fields: Fields<'_>) {
-        let says_something = |value: &Value| !value.is_null() && *value != "" && *value != Value::Array(Vec::new());
         self.rest = fields.rest.into_iter().filter(|(_, value)| says_something(value)).collect();
         self.repairs.append(fields.repairs);
     }

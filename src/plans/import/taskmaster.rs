@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     base::{Timestamp, excerpt},
-    plans::{FileKind, RelatedFile, tree::MAX_DEPTH},
+    plans::{FileKind, RelatedFile},
 };
 
 /// The tag whose tasks go to the project itself.
@@ -28,6 +28,7 @@ const FIELDS: &[&str] = &[
     "status",
     "priority",
     "assignee",
+    "subtasks",
     "createdAt",
     "updatedAt",
     "completedAt",
@@ -62,7 +63,7 @@ pub(crate) fn read(reading: &mut Reading, file: Arc<str>, text: &str, now: Times
     for (name, tasks) in tags {
         let plan = Some(name.trim().to_owned()).filter(|name| name != MASTER);
         let mut tag = Tag { json: &json, plan, now, items: Vec::new() };
-        tag.read(tasks, None, 0)?;
+        tag.read(tasks, None)?;
         reading.items.extend(tag.linked());
     }
     Ok(())
@@ -96,15 +97,12 @@ struct Tag<'a> {
 }
 
 impl Tag<'_> {
-    fn read(&mut self, tasks: &ast::Array<'_>, parent: Option<&Item>, depth: usize) -> Result<(), Remark> {
+    fn read(&mut self, tasks: &ast::Array<'_>, parent: Option<&Item>) -> Result<(), Remark> {
         for (node, number) in tasks.elements.iter().zip(1..) {
             let item = self.item(node, number, parent)?;
             self.items.push(item.clone());
-            match node.as_object().and_then(|task| member(task, "subtasks")) {
-                Some(ast::Value::Array(_)) if depth > MAX_DEPTH => {
-                    return Err(item.place.says(format_args!("subtasks go at most {MAX_DEPTH} levels deep.")));
-                }
-                Some(ast::Value::Array(subtasks)) => self.read(subtasks, Some(&item), depth + 1)?,
+            match node.as_object().filter(|_| parent.is_none()).and_then(|task| member(task, "subtasks")) {
+                Some(ast::Value::Array(subtasks)) => self.read(subtasks, Some(&item))?,
                 None | Some(ast::Value::NullKeyword(_)) => {}
                 Some(ast::Value::StringLit(text)) if text.value.trim().is_empty() => {}
                 Some(other) => {
@@ -122,7 +120,10 @@ impl Tag<'_> {
         let (place, mut repairs) = (self.json.place(node.start()), Vec::new());
         let written = match node {
             ast::Value::Object(object) => {
-                let is_apart = |name: &str| ["id", "subtasks", "dependencies"].contains(&&*fold(name));
+                let is_apart = |name: &str| match &*fold(name) {
+                    "subtasks" => parent.is_none(),
+                    name => ["id", "dependencies"].contains(&name),
+                };
                 let fields = object.properties.iter().filter(|field| !is_apart(field.name.as_str()));
                 self.json.object(fields, 2, &mut repairs)?
             }
@@ -188,6 +189,11 @@ fn read_texts(item: &mut Item, fields: &mut Fields<'_>) {
         if let Some(text) = fields.filled_text(name) {
             append(&mut task.implementation_guide, &format!("{heading}:\n{text}"));
         }
+    }
+    // Task Master has two levels. What a model wrote below those was never a task there.
+    if let Some(steps) = fields.filled_text("subtasks") {
+        append(&mut task.implementation_guide, &format!("Steps:\n{steps}"));
+        fields.repairs.push("a subtask has no subtasks in Task Master, so those are steps in its guide.".to_owned());
     }
     for name in ["acceptanceCriteria", "testStrategy"] {
         append(&mut task.verification_criteria, &fields.filled_text(name).unwrap_or_default());

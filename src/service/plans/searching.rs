@@ -21,6 +21,8 @@ const PASS_TASKS: usize = 1024;
 const PASS_BYTES: usize = 1 << 20;
 /// The likeliest tasks that are read to find those that resemble a text.
 const RESEMBLING: usize = 200;
+/// So many tasks of a block cost less to read than to rule out.
+const FEW: usize = 3;
 
 /// Whether a task may be a result. It is told whether the task is archived.
 pub(in crate::service) type Eligible<'a> = &'a dyn Fn(&Task, bool) -> bool;
@@ -29,19 +31,16 @@ impl Reader {
     /// The ids of the matches among the eligible tasks of the plan and its archive, best first.
     pub fn search(&mut self, mut search: Search, eligible: Eligible<'_>) -> Result<Vec<TaskId>> {
         let (plan, sieve) = (self.plan().clone(), Sieve::new(&search));
-        let (blocks, buckets) = (plan.catalog().map(|it| it.blocks.clone()).unwrap_or_default(), sieve.buckets());
-        let keys = blocks.iter().flat_map(|block| buckets.iter().map(|bucket| (*block, *bucket)));
-        let postings =
-            self.many(keys.map(|(block, bucket)| Postings::key_of(self.project(), block, bucket)).collect())?;
+        let blocks = plan.catalog().map(|it| it.blocks.clone()).unwrap_or_default();
         let may_be = |at: &u64| plan.at(*at).is_none_or(|task| eligible(task, false));
         let mut positions = match search.words() {
             [] => sieve
-                .resembling(&postings, &blocks, plan.last_position())
+                .resembling(&self.postings(&blocks, &sieve.buckets())?, &blocks, plan.last_position())
                 .into_iter()
                 .filter(may_be)
                 .take(RESEMBLING)
                 .collect(),
-            _ => BTreeSet::from_iter(sieve.matching(&postings, &blocks)),
+            _ => self.sifted(&sieve, &blocks)?,
         };
         positions.extend(plan.unindexed().filter(may_be));
         for positions in Vec::from_iter(positions).chunks(TASKS) {
@@ -49,6 +48,23 @@ impl Reader {
             tasks.for_each(|(task, archived)| search.consider(&task, archived));
         }
         Ok(search.among(plan.last_position() as usize).ranked())
+    }
+
+    /// Sifts every block coarsely, and finely only those that are left with more than a few tasks.
+    fn sifted(&mut self, sieve: &Sieve<'_>, blocks: &BTreeSet<u64>) -> Result<BTreeSet<u64>> {
+        let coarse = sieve.coarse();
+        let mut postings = self.postings(blocks, &coarse.buckets())?;
+        let rough = coarse.matching(&postings, blocks);
+        let (few, many): (Vec<_>, Vec<_>) =
+            rough.chunk_by(|a, b| a / BLOCK == b / BLOCK).partition(|block| block.len() <= FEW);
+        let crowded = many.iter().map(|block| block[0] / BLOCK).collect();
+        postings.extend(self.postings(&crowded, &(&sieve.buckets() - &coarse.buckets()))?);
+        Ok(few.concat().into_iter().chain(sieve.matching(&postings, &crowded)).collect())
+    }
+
+    fn postings(&mut self, blocks: &BTreeSet<u64>, buckets: &BTreeSet<u16>) -> Result<Vec<Postings>> {
+        let keys = blocks.iter().flat_map(|block| buckets.iter().map(|bucket| (*block, *bucket)));
+        self.many(keys.map(|(block, bucket)| Postings::key_of(self.project(), block, bucket)).collect())
     }
 }
 
