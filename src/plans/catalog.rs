@@ -32,7 +32,8 @@ pub(crate) struct Catalog {
 
     /// The search index has the positions up to this one, except for those that have `changed` since.
     pub indexed: u64,
-    pub changed: BTreeSet<u64>,
+    /// Persistent, since one call may copy the catalog for each of thousands of tasks.
+    pub changed: imbl::OrdSet<u64>,
     /// The blocks that the index has records for.
     pub blocks: BTreeSet<u64>,
 
@@ -77,7 +78,7 @@ impl Catalog {
             serial: plan.last_position(),
             uncarded_after: Some(String::new()),
             indexed: 0,
-            changed: BTreeSet::new(),
+            changed: imbl::OrdSet::new(),
             blocks: BTreeSet::new(),
             oldest: plan.project().map_or(draft.now(), |project| project.created_at),
             sweep: None,
@@ -122,11 +123,12 @@ impl Record for Catalog {
     }
 }
 
-/// Notes that the search index must read a task again, if it has read it and its texts are about to differ.
+/// Notes that the search index must read a task again, if it has read it and its texts are about to differ. The
+/// index covers the archive too, so a task that comes back from there need not be read.
 pub(super) fn note_texts(draft: &mut Draft<'_>, task: &Task) {
     let plan = draft.plan(&task.project);
     let has_read = |catalog: &Catalog| task.position <= catalog.indexed && !catalog.changed.contains(&task.position);
-    if plan.catalog().is_some_and(has_read) && plan.task(&task.id).is_none_or(|old| fields(old) != fields(task)) {
+    if plan.catalog().is_some_and(has_read) && plan.task(&task.id).is_some_and(|old| fields(old) != fields(task)) {
         Catalog::change(draft, &task.project, |catalog| catalog.changed.insert(task.position));
     }
 }

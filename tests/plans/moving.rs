@@ -53,6 +53,7 @@ async fn a_move_that_is_cut_off_is_never_seen_in_part_and_is_finished_by_a_calle
     assert_eq!(in_memory(&yard, &acme).await.len(), TASKS - 1);
     assert_eq!(counts(&elsewhere).await, before);
     assert_eq!(acme.detail(&ids[0]).await["dependencies"], json!([{"taskId": ids[1]}]));
+    assert_eq!(each(&acme.ok("query_task", json!({"query": "1177"})).await, "id"), [ids[1176].as_str()]);
     assert_refused(acme.err("restore_tasks", json!({})).await, "NOT_FOUND", "empty");
 }
 

@@ -29,7 +29,7 @@ use crate::{
         project::check_size,
         teamwork::TaskTeamwork,
     },
-    service::{Scan, Service, operation as op},
+    service::{Scan, Service, Tx, operation as op},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -74,14 +74,9 @@ impl Service {
                 let Restoration { tasks, removals, bytes } = prepared.as_ref().map_err(Clone::clone)?;
                 check_size(writer.plan().len() + tasks.len(), cx.limits)?;
                 if tasks.len() > STEP {
- // No later step can be refused, so none is weighed.
- writer.tx.require_memory()?;
- if *bytes > service.settings().memory.tenant_bytes() / 2 {
-  let problem = "These tasks would take more memory than a tenant may (memory.tenant_bytes). Restore some, with taskIds.";
-  return Err(Error::new(Code::LimitExceeded, problem));
- }
-}
-let removals = writer.many(removals.iter().map(|id| key(cx.project, id)).collect())?;
+                    require_room(service, writer.tx, *bytes)?;
+                }
+                let removals = writer.many(removals.iter().map(|id| key(cx.project, id)).collect())?;
                 archive::strike_off(&mut writer.tx.plans(), removals, &tasks.iter().map(|(_, id)| id).collect());
                 moving::restore(&mut writer.tx.plans(), cx, tasks);
                 let mut listed = Vec::from_iter(tasks);
@@ -92,8 +87,9 @@ let removals = writer.many(removals.iter().map(|id| key(cx.project, id)).collect
                 }
                 writer.step()?;
                 let plan = writer.plan();
-let tasks = views(plan, restoring.iter().filter_map(|id| plan.task(id)), service.detail_of(restoring.len()));
-service.restored(tasks).map(|reply| Some(Decided::Done(reply)))
+                let tasks =
+                    views(plan, restoring.iter().filter_map(|id| plan.task(id)), service.detail_of(restoring.len()));
+                service.restored(tasks).map(|reply| Some(Decided::Done(reply)))
             });
             match decided.await? {
                 Some(Decided::Done(reply)) => return Ok(reply),
@@ -122,6 +118,17 @@ service.restored(tasks).map(|reply| Some(Decided::Done(reply)))
     fn restored(&self, tasks: Vec<TaskJson>) -> Result<TasksReply> {
         Ok(TasksReply { guidance: self.guide("restore_tasks", list_values(&tasks))?, tasks })
     }
+}
+
+/// No later step of a restoration can be refused, so none is weighed, and the first must find room for all.
+fn require_room(service: &Service, tx: &Tx, bytes: usize) -> Result<()> {
+    tx.require_memory()?;
+    if bytes > service.settings().memory.tenant_bytes() / 2 {
+        let problem =
+            "These tasks would take more memory than a tenant may (memory.tenant_bytes). Restore some, with taskIds.";
+        return Err(Error::new(Code::LimitExceeded, problem));
+    }
+    Ok(())
 }
 
 /// As much of an archived task as it takes to order it.

@@ -91,7 +91,9 @@ impl Writer<'_, '_> {
             }
         }
         Catalog::change(&mut self.tx.plans(), self.project, |catalog| {
-            catalog.changed.retain(|position| done.binary_search(position).is_err());
+            for position in &done {
+                catalog.changed.remove(position);
+            }
             catalog.indexed = catalog.indexed.max(last);
             catalog.blocks.extend((!having.is_empty()).then_some(last / BLOCK));
         });

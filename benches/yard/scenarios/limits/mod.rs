@@ -21,9 +21,8 @@ use crate::{
     repository,
 };
 
-/// The longest that a neighbour may wait, in seconds: in general, and for one transaction at the very limit.
+/// The longest that a neighbour may wait, in seconds.
 const WAIT: f64 = 0.25;
-const WAIT_AT_THE_LIMIT: f64 = 1.0;
 
 /// In the order that they run.
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -82,8 +81,7 @@ impl Row {
     }
 
     fn cells(self, Finding { work, as_expected, seen }: Finding) -> [String; 5] {
-        let most = if self == Self::Clear { WAIT_AT_THE_LIMIT } else { WAIT };
-        let met = as_expected && seen.peak < CAP && seen.worst_wait <= most && seen.refused == 0;
+        let met = as_expected && seen.peak < CAP && seen.worst_wait <= WAIT && seen.refused == 0;
         let refused = format!("{} of {}", seen.refused, seen.calls);
         let wait = format!("{}, `{}`", Unit::Seconds.show(seen.worst_wait), seen.slowest);
         [work, Unit::Bytes.show(seen.peak), wait, refused, verdict(met)]
