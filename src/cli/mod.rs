@@ -140,7 +140,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
     outcome
 }
 
-/// For a command that says for itself what it did. It gives no heartbeat either, so an old one is no cause for a warning.
+/// For a command that says for itself what it did. It gives no heartbeat either, so an old one is no cause for a
+/// warning.
 fn quietened(log: &LogSettings) -> LogSettings {
     let mut log = log.clone();
     if log.level.default_level().is_none_or(|level| level == LevelFilter::INFO) {

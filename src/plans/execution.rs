@@ -69,7 +69,8 @@ pub(crate) fn idle_among(plan: &Plan, filter: Filter<'_>) -> Idle {
     }
 }
 
-/// Gives a task, or the review of one, to `by`. `seconds` is the lease; without it, one that is running keeps its length.
+/// Gives a task, or the review of one, to `by`. `seconds` is the lease; without it, one that is running keeps its
+/// length.
 pub fn start(
     draft: &mut Draft<'_>,
     project: &ProjectId,

@@ -50,7 +50,8 @@ impl Plan {
         self.find("taskId", id)?.ok_or_else(|| PlanError::NoSuchTask { id: id.clone() })
     }
 
-    /// The task with this id, key, name or old id, or start of an id, in that order. Of namesakes, an unfinished one wins.
+    /// The task with this id, key, name or old id, or start of an id, in that order. Of namesakes, an unfinished one
+    /// wins.
     pub(crate) fn find(&self, path: &str, given: &TaskId) -> Result<Option<&Arc<Task>>, PlanError> {
         if let Some(task) = self.task_with_id_or_key(given.as_str()) {
             return Ok(Some(task));

@@ -1,7 +1,7 @@
 //! Fleet tasks: the one kind of record with a table of its own, because lists and statistics query it.
 //!
-//! Every index for lists ends in `(status, due_at, key)`. A list reads each status in order and merges them, so three indexes
-//! serve every filter, the loading of unfinished tasks and retention.
+//! Every index for lists ends in `(status, due_at, key)`. A list reads each status in order and merges them, so three
+//! indexes serve every filter, the loading of unfinished tasks and retention.
 
 use std::{any::Any, collections::HashSet};
 

@@ -92,8 +92,8 @@ impl Tenant {
         versions.current.as_ref().filter(|_| versions.checked_at > Some(instant)).cloned()
     }
 
-    /// For a writer: the state at exactly `head`, which must be the tenant's head in the transaction that `db` has open.
-    /// `None` if that is more work than other tenants should wait for.
+    /// For a writer: the state at exactly `head`, which must be the tenant's head in the transaction that `db` has
+    /// open. `None` if that is more work than other tenants should wait for.
     pub fn step_to(&self, db: &mut dyn Connection, head: Position) -> DbResult<Option<Arc<Snapshot>>> {
         match self.current() {
             Some(from) => self.follow(db, from, head, Reach::NEAR),

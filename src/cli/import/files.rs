@@ -67,7 +67,8 @@ pub const BACKLOG_CONFIG: &str = "backlog.config.yml";
 /// Where Backlog.md has tasks, in its folder.
 pub const BACKLOG_FOLDERS: [&str; 5] = ["tasks", "completed", "drafts", "archive/tasks", "archive/drafts"];
 
-/// The Markdown files in and below a folder that may not be there. macOS leaves a hidden one beside each that it copies.
+/// The Markdown files in and below a folder that may not be there. macOS leaves a hidden one beside each that it
+/// copies.
 pub fn markdown_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in if folder.is_dir() { children(folder)? } else { Vec::new() } {

@@ -44,7 +44,8 @@ impl Shrimp {
             shrimp.candidates = bases.iter().map(|base| base.join(&data_dir)).collect();
             return shrimp;
         }
-        // The npm package gives each root a folder in there. The git version, and a client with no root, use it as it is.
+        // The npm package gives each root a folder in there. The git version, and a client with no root, use it as it
+        // is.
         let repository = root.and_then(|root| Worktree::around(&real(root))).map(|worktree| worktree.repository);
         let roots = root.into_iter().chain(repository.as_deref()).flat_map(spellings);
         shrimp.candidates = roots.filter_map(|root| Some(data_dir.join(root.file_name()?))).collect();

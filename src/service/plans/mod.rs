@@ -140,7 +140,8 @@ impl Service {
         }
     }
 
-    /// One try at [`Service::write_plan`]. `None` asks for another: `decide` said so, or it met a move that is over now.
+    /// One try at [`Service::write_plan`]. `None` asks for another: `decide` said so, or it met a move that is over
+    /// now.
     async fn attempt_plan<T: Reply>(
         &self,
         caller: &Caller,
