@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use taskyard::{
     auth::{Caller, Scopes},
     base::{self, Clock, Error, Limits, Timestamp},
-    fleet::{self, Actor, Tz},
+    fleet::{self, Actor, Day, Marks, Task, Tz},
     service::{Service, Tx},
 };
 use tempfile::TempDir;
@@ -31,6 +31,9 @@ pub const ZONES: usize = 200;
 /// The days over which finished tasks are spread.
 pub const MONTH: [&str; 2] = ["2026-01-01", "2026-01-30"];
 const MONTH_START_MILLIS: i64 = 1_767_225_600_000;
+/// Each zone of a contract has this many half-hour slots, on this many days of the month.
+const CONTRACT_SLOTS: usize = 20;
+const CONTRACT_DAYS: i32 = 25;
 const BATCH: usize = 10_000;
 const SAMPLES: usize = 10_000;
 
@@ -41,6 +44,8 @@ pub enum Tasks {
     /// Pending, and made by hand for a window that has passed.
     Late,
     Finished,
+    /// Finished, and generated from the schedules of one building.
+    Contracted,
 }
 
 pub struct Store {
@@ -117,6 +122,13 @@ impl Yard {
 
 pub async fn fill(service: &Service, tasks: Tasks, size: usize) -> Result<Vec<String>> {
     let (caller, mut ids) = (Caller::local(TENANT.parse()?, "bench".parse()?, Scopes::ADMIN), Vec::new());
+    if tasks == Tasks::Contracted {
+        for day in 0..CONTRACT_DAYS {
+            let own = service.clone();
+            service.write(&caller, move |tx| work_a_day(tx, own.limits(), day, size)).await?;
+        }
+        return Ok(ids);
+    }
     for first in (0..size).step_by(BATCH) {
         let (batch, own) = (first..size.min(first + BATCH), service.clone());
         ids.extend(service.write(&caller, move |tx| add(tx, own.limits(), tasks, batch.clone(), size)).await?);
@@ -138,20 +150,46 @@ fn add(tx: &mut Tx, limits: &Limits, tasks: Tasks, batch: Range<usize>, size: us
                 "scheduled_end": due + Duration::from_hours(1),
                 "estimated_duration": 30,
             }),
-            Tasks::Finished => {
+            Tasks::Finished | Tasks::Contracted => {
                 json!({"zone_id": format!("zone-{}", n % ZONES), "task_type": "routine", "scheduled_start": due})
             }
         };
         let mut task = fleet::create_task(&mut tx.fleet(), limits, &Tz::UTC, &by, read(arguments)?)?;
         if tasks == Tasks::Finished {
-            for mut step in steps(n, due) {
-                step["task_id"] = json!(task.task_id);
-                task = fleet::update_status(&mut tx.fleet(), &Tz::UTC, &by, &task, &read(step)?)?.task;
-            }
+            task = finish(tx, &by, task, n)?;
         }
         ids.extend(n.is_multiple_of(every).then(|| task.task_id.to_string()));
     }
     Ok(ids)
+}
+
+/// Generates one day of a contract that has `size` occurrences, and finishes its tasks. The first day makes the contract.
+fn work_a_day(tx: &mut Tx, limits: &Limits, day: i32, size: usize) -> base::Result<()> {
+    let (by, first) = (Actor { subject: "bench".parse().ok(), ..Actor::system() }, read::<Day>(json!(MONTH[0]))?);
+    let slot = |hour| json!({"start": format!("{hour}:00"), "end": format!("{hour}:30")});
+    let zones = if day == 0 { size / CONTRACT_SLOTS / CONTRACT_DAYS as usize } else { 0 };
+    for zone in (0..zones).map(|zone| format!("zone-{zone}")) {
+        fleet::put_zones(
+            &mut tx.fleet(),
+            limits,
+            read(json!([{"zone_id": zone, "name": zone, "building_id": "hq"}]))?,
+        )?;
+        let schedule = json!({
+            "zone_id": zone, "task_type": "routine", "frequency": "daily", "end_date": MONTH[1],
+            "time_slots": Vec::from_iter((0..CONTRACT_SLOTS).map(slot)),
+        });
+        fleet::create_schedule(&mut tx.fleet(), limits, &Tz::UTC, read(schedule)?)?;
+    }
+    let (tasks, _) = fleet::generate(&mut tx.fleet(), limits, &by, first + day, &Marks::new())?;
+    tasks.into_iter().enumerate().try_for_each(|(n, task)| finish(tx, &by, task, n).map(drop))
+}
+
+fn finish(tx: &mut Tx, by: &Actor, mut task: Arc<Task>, n: usize) -> base::Result<Arc<Task>> {
+    for mut step in steps(n, task.due_at()) {
+        step["task_id"] = json!(task.task_id);
+        task = fleet::update_status(&mut tx.fleet(), &Tz::UTC, by, &task, &read(step)?)?.task;
+    }
+    Ok(task)
 }
 
 /// A task's way to its end, with uneven waits and durations. One in 23 fails.

@@ -127,6 +127,9 @@ export interface Schedule {
   building_id: string | null;
   task_type: string;
   frequency: string;
+  rrule?: string;
+  overrides?: boolean;
+  after?: string;
   time_slots: Slot[];
   priority: number;
   estimated_duration: number;

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use axum::{
     Extension, Router,
-    body::Bytes,
+    body::{Body, Bytes},
     extract::{DefaultBodyLimit, Path, State, rejection::PathRejection},
     routing::{any, get, post},
 };
+use futures::TryStreamExt;
 use http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -19,10 +20,12 @@ use super::{
 use crate::{
     auth::Caller,
     base::{Code, Error, Result},
+    fleet::GetReport,
     jobs,
     service::{
         Service,
         board::{ArchiveQuery, JobQuery, PlanQuery, QueueQuery, TaskQuery, TimelineQuery},
+        fleet::ExportQuery,
         jobs::Reach,
     },
     tools::{JobSupport, Registry},
@@ -62,6 +65,9 @@ pub fn api(service: Service, tools: Arc<Registry>) -> Router {
         .route("/api/fleet/timeline", view!(fleet_timeline, TimelineQuery))
         .route("/api/fleet/queue", view!(fleet_queue, QueueQuery))
         .route("/api/fleet/robots", view!(fleet_robots))
+        .route("/api/fleet/report", view!(service_report, GetReport))
+        .route("/api/fleet/report.csv", get(report_csv))
+        .route("/api/fleet/tasks.csv", get(tasks_csv))
         .route("/api/projects", get(projects))
         .route("/api/plan/tasks", view!(plan_rows, PlanQuery))
         .route("/api/plan/task", get(plan_task))
@@ -103,6 +109,23 @@ async fn call_tool(
 ) -> Result<Answer, Answer> {
     let tool = tools.find(&text(name)?, &caller)?;
     Ok(tool.call(&service, caller, body(&arguments)?).await.into())
+}
+
+async fn report_csv(
+    State(service): State<Service>,
+    Extension(caller): Who,
+    Params(query): Params<GetReport>,
+) -> Result<Answer, Answer> {
+    let name = format!("service-report-{}-{}", query.date_from, query.date_to);
+    Ok(Answer::csv(&name, service.report_csv(&caller, query).await?.into()))
+}
+
+async fn tasks_csv(
+    State(service): State<Service>,
+    Extension(caller): Who,
+    Params(query): Params<ExportQuery>,
+) -> Result<Answer, Answer> {
+    Ok(Answer::csv("tasks", Body::from_stream(service.tasks_csv(&caller, query).await?.map_ok(|(bytes, _)| bytes))))
 }
 
 async fn projects(State(service): State<Service>, Extension(caller): Who) -> Answer {

@@ -2,10 +2,11 @@
 
 use axum::{
     Json,
+    body::Body,
     extract::{FromRequestParts, Query},
     response::{IntoResponse, Response},
 };
-use http::{StatusCode, Uri, header, request::Parts};
+use http::{HeaderName, StatusCode, Uri, header, request::Parts};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 
@@ -14,13 +15,22 @@ use crate::{
     tools::Reply,
 };
 
+const HEADERS: [(HeaderName, &str); 2] =
+    [(header::CACHE_CONTROL, "no-store"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
+
 pub struct Answer(Box<Response>);
 
 impl Answer {
     /// A body with no envelope round it.
     pub fn bare(status: StatusCode, body: impl Serialize) -> Self {
-        let headers = [(header::CACHE_CONTROL, "no-store"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
-        Self(Box::new((status, headers, Json(body)).into_response()))
+        Self(Box::new((status, HEADERS, Json(body)).into_response()))
+    }
+
+    /// A file to save. `name` holds nothing that a user wrote.
+    pub fn csv(name: &str, body: Body) -> Self {
+        let saved_as = format!("attachment; filename=\"{name}.csv\"");
+        let headers = [(header::CONTENT_TYPE, "text/csv; charset=utf-8"), (header::CONTENT_DISPOSITION, &saved_as)];
+        Self(Box::new((HEADERS, headers, body).into_response()))
     }
 
     pub fn failure(error: Error) -> Self {

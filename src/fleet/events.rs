@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::{
-    Actor, BuildingId, Day, HistoryKind, Pause, RobotId, Schedule, ScheduleId, State, Status, Task, TaskId, TaskType,
-    ZoneId,
+    Actor, BuildingId, Closure, Day, HistoryKind, Pause, RobotId, Schedule, ScheduleId, State, Status, Task, TaskId,
+    TaskType, ZoneId,
 };
 use crate::base::{Author, Diff, Draft, Stream, Timestamp, clip, event_types};
 
@@ -35,6 +35,8 @@ event_types! {
         "zone.stored" => ZoneStored(ZoneFacts),
         "pause.set" => PauseSet(PauseFacts),
         "pause.lifted" => PauseLifted(PauseFacts),
+        "closure.set" => ClosureSet(Closure),
+        "closure.lifted" => ClosureLifted(Closure),
         "settings.edited" => SettingsEdited(Edited<()>),
     }
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Day, FleetEvent, State, Tz, calendar::minutes, versions::note_edit};
+use super::{Day, FleetEvent, State, Tz, calendar::minutes, schedule::turns, versions::note_edit};
 use crate::base::{Draft, Indexes, Record, diff};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -116,6 +116,13 @@ pub(crate) fn replace_settings(draft: &mut Draft<State>, new: Settings) {
     let old = draft.settings.clone();
     if new != *old {
         note_edit(draft, (&*old, &new), diff(&*old, &new), (), FleetEvent::SettingsEdited);
-        draft.put(new);
+        let new = draft.put(new);
+        if new.auto_generate && !old.auto_generate {
+            turns::resume_generating(draft);
+        }
+        if !old.closed_dates.is_subset(&new.closed_dates) {
+            let zones: BTreeSet<_> = draft.schedules().map(|schedule| schedule.zone_id.clone()).collect();
+            zones.iter().for_each(|zone| turns::reopen(draft, zone));
+        }
     }
 }

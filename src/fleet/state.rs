@@ -9,14 +9,16 @@ use imbl::{OrdMap, OrdSet};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    BuildingId, FleetError, Pause, RobotId, Schedule, ScheduleId, Settings, Status, Task, TaskId, Zone, ZoneBlock,
-    ZoneId,
+    Area, BuildingId, Closure, Day, FleetError, Pause, RobotId, Schedule, ScheduleId, Settings, SharedPause, Status,
+    Task, TaskId, Terms, Zone, ZoneBlock, ZoneId,
     dispatch::{
         late::{Late, LateMark},
         queue::{self, Queue},
         renewal::{self, Renewal},
     },
+    schedule::{standby::Standby, turns::OwedSince},
     versions::Version,
+    zones::PauseKey,
 };
 use crate::base::{Draft, Indexes, Record, Timestamp, live_records};
 
@@ -28,8 +30,11 @@ pub struct State {
 
     pub(super) zones: OrdMap<ZoneId, Arc<Zone>>,
     pub(super) zones_by_building: OrdMap<BuildingId, OrdSet<ZoneId>>,
-    pub(super) pauses: OrdMap<String, Arc<Pause>>,
-    pub(super) pause_ends: OrdSet<(Timestamp, String)>,
+    pub(super) pauses: OrdMap<PauseKey, Arc<Pause>>,
+    pub(super) pause_ends: OrdSet<(Timestamp, PauseKey)>,
+    pub(super) areas: OrdMap<ZoneId, f64>,
+    /// By place and first date.
+    pub(super) closures: OrdMap<(String, Day), Arc<Closure>>,
     pub(super) blocks: OrdMap<TaskId, Arc<ZoneBlock>>,
     pub(super) blocks_by_zone: OrdSet<(ZoneId, TaskId)>,
     pub(super) block_ends: OrdSet<(Timestamp, TaskId)>,
@@ -37,6 +42,10 @@ pub struct State {
     pub(super) schedules: OrdMap<ScheduleId, Arc<Schedule>>,
     pub(super) schedules_by_zone: OrdSet<(ZoneId, ScheduleId)>,
     pub(super) schedule_turns: OrdSet<(Timestamp, ScheduleId)>,
+    pub(super) terms: OrdMap<ScheduleId, Arc<Terms>>,
+    pub(super) owed_since: OrdMap<Option<ScheduleId>, Timestamp>,
+    pub(super) standby: OrdMap<String, Arc<Standby>>,
+    pub(super) standby_ends: OrdSet<(Timestamp, String)>,
 
     /// Packed, where that saves room.
     pub(super) tasks: OrdMap<TaskId, Arc<Task>>,
@@ -114,7 +123,10 @@ pub(super) fn mark<T: Ord + Clone>(index: &mut OrdSet<T>, entry: Option<T>, pres
 }
 
 /// The tasks that an index has under `key`.
-pub(super) fn tasks_under<K: Ord + Clone>(index: &OrdSet<(K, TaskId)>, key: &K) -> impl Iterator<Item = TaskId> {
+pub(super) fn tasks_under<'a, K: Ord + Clone>(
+    index: &'a OrdSet<(K, TaskId)>,
+    key: &K,
+) -> impl DoubleEndedIterator<Item = TaskId> + use<'a, K> {
     index.range((key.clone(), TaskId::MIN)..=(key.clone(), TaskId::MAX)).map(|(_, id)| *id)
 }
 
@@ -123,7 +135,10 @@ pub(super) fn due<T: Ord + Clone>(index: &OrdSet<(Timestamp, T)>, now: Timestamp
     index.iter().take_while(|(at, _)| *at <= now).take(most).map(|(_, entry)| entry.clone()).collect()
 }
 
-live_records!(State: Task, Schedule, Zone, Pause, ZoneBlock, Settings, Finished, LateMark, Renewal, Version);
+live_records!(
+    State: Task, Schedule, Terms, OwedSince, Standby, Zone, Area, Pause, SharedPause, Closure, ZoneBlock, Settings,
+    Finished, LateMark, Renewal, Version
+);
 
 impl State {
     pub fn settings(&self) -> &Settings {

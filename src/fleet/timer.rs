@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    Actor, Ending, FleetEvent, HistoryKind, State, Status, Task, TaskId, ZoneBlock, dispatch::late, emit,
-    events::SweepFacts, lapse, state::due, task::life::finish, versions::forget_version, zones::lift_pause,
+    FleetEvent, KeptEvidence, State, Status, Task, TaskId, ZoneBlock, dispatch::late, emit, events::SweepFacts, lapse,
+    schedule::standby, state::due, task::unworked, versions::forget_version, zones::lift_pause,
 };
 use crate::base::{Draft, Timestamp};
 
@@ -21,6 +21,7 @@ impl State {
             self.late.next_due(),
             self.block_ends.get_min().map(|(until, _)| *until),
             self.pause_ends.get_min().map(|(until, _)| *until),
+            self.standby_ends.get_min().map(|(end, _)| *end),
             self.overdue.get_min().map(|(since, _)| *since + settings.grace()),
             self.schedule_turns.get_min().map(|(at, _)| *at).filter(|_| settings.auto_generate),
         ];
@@ -34,23 +35,21 @@ impl State {
     }
 }
 
-/// Lapses leases, cancels missed work, and ends pauses and zone blocks. It returns the tasks that it changed or made.
+/// Lapses leases, ends missed and excused work, and ends pauses and zone blocks. It returns the tasks that it changed or made.
 pub fn expire(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
     expire_packed(draft).iter().map(Task::whole).collect()
 }
 
 pub(crate) fn expire_packed(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
     late::set_aside(draft);
-    let (now, by, mut changed) = (draft.now(), Actor::system(), Vec::new());
+    let (now, mut changed) = (draft.now(), standby::expire(draft));
     for id in due(&draft.leases, now, PASS) {
         let lapsed = draft.packed_task(id).cloned().and_then(|task| lapse(draft, &task));
         changed.extend(lapsed.into_iter().flat_map(|lapsed| lapsed.into_tasks()));
     }
     for id in due(&draft.overdue, now - draft.settings.grace(), PASS) {
-        let Some(mut task) = draft.packed_task(id).map(|task| Task::clone(task)) else { continue };
-        task.record(HistoryKind::Missed, Status::Cancelled, &by, now);
-        task.ending = Some(Box::new(Ending { reason: Some("missed".into()), missed: true, ..Ending::default() }));
-        changed.push(finish(draft, task, false, &by).task);
+        let task = draft.packed_task(id).map(|task| Task::clone(task));
+        changed.extend(task.map(|task| unworked::expire(draft, task)));
     }
     for id in due(&draft.block_ends, now, PASS) {
         draft.delete::<ZoneBlock>(id.to_string());
@@ -67,6 +66,7 @@ pub fn sweep(draft: &mut Draft<State>, old: &[(TaskId, Status)]) {
     for (id, status) in old {
         forget_version::<Task>(draft, &id.to_string());
         draft.delete_cold::<Task>(id.to_string());
+        draft.delete_cold::<KeptEvidence>(id.to_string());
         finished.count(*status, -1);
     }
     if !old.is_empty() {

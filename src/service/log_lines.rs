@@ -64,6 +64,8 @@ impl Logged for FleetEvent {
                     pause.zone_id.as_ref().map(ZoneId::as_str).or(pause.building_id.as_ref().map(BuildingId::as_str));
                 about(if matches!(self, Self::PauseSet(_)) { "pause set" } else { "pause lifted" }, place);
             }
+            Self::ClosureSet(closure) => about("closure set", Some(&closure.place())),
+            Self::ClosureLifted(closure) => about("closure lifted", Some(&closure.place())),
             Self::SettingsEdited(_) => about("fleet settings changed", None),
         }
     }

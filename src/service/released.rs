@@ -6,12 +6,12 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     Attempt, Outlook, Service, State, Tx, Wait,
-    fleet::{Awaiting, Claiming, Generating},
+    fleet::{Awaiting, Claiming, Generating, ZoneImport},
     plans,
 };
 use crate::{
     auth::Caller,
-    base::{Error, Result, Timestamp},
+    base::{Error, Result, Timestamp, With},
     fleet::{self, ScheduleEdit, TaskEdit},
     jobs::Topic,
     plans::update::Update,
@@ -35,20 +35,46 @@ macro_rules! use_cases {
 use_cases! {
     list_schedules(args: fleet::ListSchedules) -> fleet::ScheduleList = show_schedules(args);
     get_schedule(args: fleet::OneSchedule) -> fleet::ScheduleReply = show_schedule(args);
-    create_schedule(args: fleet::CreateSchedule) -> fleet::ScheduleReply = add_schedule(args);
+    create_schedule(args: fleet::CreateSchedule) -> fleet::ScheduleReply = add_schedule(args.into());
     update_schedule(args: fleet::UpdateSchedule) -> fleet::ScheduleReply =
-        edit_schedule(ScheduleEdit { schedule_id: args.schedule_id, updates: Some(args.updates.into()) }.into());
-    delete_schedule(args: fleet::OneSchedule) -> fleet::ScheduleReply = remove_schedule(args);
+        edit_schedule({
+        let edit = ScheduleEdit { schedule_id: args.schedule_id, updates: Some(With::from(args.updates).into()) };
+        With::from(edit).into()
+    });
+    preview(args: fleet::Preview) -> fleet::Occurrences = show_preview({
+        let fleet::Preview { date_from, date_to, zone_id, schedule_id, draft, limit, offset } = args;
+        fleet::Preview { date_from, date_to, zone_id, schedule_id, draft: draft.map(Into::into), limit, offset }
+    });
+    fleet_statistics(args: fleet::GetStatistics) -> fleet::Statistics = show_statistics(args.into());
+    put_zones(args: fleet::PutZones) -> fleet::ZoneList = keep_zones(fleet::PutZones { zones: sized(args.zones) });
+    list_zones(args: fleet::ListZones) -> fleet::ZoneList = show_zones(args);
+    delete_schedule(args: fleet::OneSchedule) -> fleet::ScheduleReply = remove_schedule(args.into());
     list_fleet_tasks(args: fleet::ListTasks) -> fleet::TaskList = show_fleet_tasks(args);
     get_task(args: fleet::OneTask) -> fleet::TaskReply = show_fleet_task(args);
     pending_tasks(args: fleet::PendingTasks) -> fleet::PendingList = show_pending_tasks(args);
-    create_task(args: fleet::CreateTask) -> fleet::Created = add_fleet_task(args);
+    create_task(args: fleet::CreateTask) -> fleet::Created = add_fleet_task(args.into());
     update_fleet_task(args: fleet::UpdateTask) -> fleet::TaskReply =
         edit_fleet_task(TaskEdit { task_id: args.task_id, updates: Some(args.updates) }.into());
-    update_status(args: fleet::UpdateStatus) -> fleet::StatusReply = report_status(args);
+    update_status(args: fleet::UpdateStatus) -> fleet::StatusReply = report_status(args.into());
     renew_lease(args: fleet::Heartbeat) -> fleet::Pulse = report_progress(args);
     configure_fleet(args: fleet::Configure) -> fleet::SettingsReply = edit_settings(args.into());
     update_plan_task(args: Update) -> plans::TaskReply = edit_plan_task(args.into());
+}
+
+fn sized(zones: Vec<fleet::ZoneInput>) -> Vec<fleet::SizedZone> {
+    zones.into_iter().map(With::from).collect()
+}
+
+impl Service {
+    /// Adds or changes zones, all or nothing.
+    pub async fn import_zones(
+        &self,
+        caller: &Caller,
+        zones: Vec<fleet::ZoneInput>,
+        dry_run: bool,
+    ) -> Result<ZoneImport> {
+        narrowed(self.import_sized_zones(caller, sized(zones), dry_run).await?)
+    }
 }
 
 macro_rules! waits {

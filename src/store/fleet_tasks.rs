@@ -3,7 +3,10 @@
 //! Every index for lists ends in `(status, due_at, key)`. A list reads each status in order and merges them, so three
 //! indexes serve every filter, the loading of unfinished tasks and retention.
 
-use std::{any::Any, collections::HashSet};
+use std::{
+    any::Any,
+    collections::{BTreeSet, HashSet},
+};
 
 use super::{
     Store, Tx, fleet_measures, records,
@@ -11,7 +14,7 @@ use super::{
 };
 use crate::{
     base::{Gauge, Record, Result, Stored, TenantId, Timestamp},
-    fleet::{PackedTask, RobotId, Status, Task, TaskId, ZoneId},
+    fleet::{PackedTask, RobotId, Schedule, Status, Task, TaskId, ZoneId},
 };
 
 pub(super) const KIND: &str = Task::KIND;
@@ -191,11 +194,29 @@ impl Tx<'_> {
         self.query(|db, tenant| {
             db.query(sql, &[tenant.into(), due_from.into(), now.into()], &mut |row| {
                 // One that was made later still did not exist at that time, and there may be a great many.
-                tasks.extend(Some(serde_json::from_str::<Task>(&row.text(0)?)?).filter(|task| task.created_at <= now));
+                let task: Task = serde_json::from_str(&row.text(0)?)?;
+                tasks.extend((task.created_at <= now || task.was_written_off()).then_some(task));
                 Ok(())
             })
         })?;
         Ok(tasks)
+    }
+
+    /// A schedule's tasks of any status that are due `from` then on, and those that this commit has written.
+    pub(crate) fn fleet_tasks_of(&mut self, schedule: &Schedule, from: Timestamp) -> Result<Vec<Task>> {
+        let statuses = list(Status::ALL.iter().map(|status| format!("'{status}'")));
+        let sql = format!(
+            "SELECT key FROM fleet_tasks WHERE tenant = $1 AND zone_id = $2 AND status IN ({statuses})
+             AND due_at >= $3 AND body LIKE $4"
+        );
+        let (id, named) = (schedule.schedule_id, format!("%{}%", schedule.schedule_id));
+        let stored = self.query(|db, tenant| {
+            let params = [tenant.into(), schedule.zone_id.as_str().into(), from.into(), named.into()];
+            db.rows(&sql, &params, |row| Ok(row.text(0)?.into_owned()))
+        })?;
+        let written = self.touched().filter(|(kind, _)| *kind == KIND).map(|(_, key)| key.clone());
+        let keys = Vec::from_iter(BTreeSet::from_iter(written.chain(stored)));
+        Ok(self.get_many::<Task>(&keys)?.into_iter().flatten().filter(|task| task.schedule_id == Some(id)).collect())
     }
 
     /// Up to `limit` tasks that were both due and finished before `cutoff`, and that this commit has not touched.

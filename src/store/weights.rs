@@ -18,7 +18,8 @@ use crate::{
 };
 
 /// The kinds of which a full tenant may not have more.
-const WORK: [&str; 4] = [fleet::Task::KIND, fleet::Schedule::KIND, fleet::Zone::KIND, plans::Task::KIND];
+const WORK: [&str; 5] =
+    [fleet::Task::KIND, fleet::Schedule::KIND, fleet::Zone::KIND, fleet::Closure::KIND, plans::Task::KIND];
 /// What one call may still add in a full tenant. Claiming, starting and reporting each add a little to a task.
 const SMALL_GROWTH: usize = 8 * 1024;
 

@@ -11,7 +11,10 @@ use super::{
     schema::Object,
     shape::{Field, Kind, Shape, field_names},
 };
-use crate::base::{Code, Error, Limits, Result, excerpt, located, near};
+use crate::{
+    base::{Code, Error, Limits, Result, excerpt, located, near},
+    fleet::rule_to_write,
+};
 
 /// A stored record must stay within the 128 levels that serde_json reads back, whatever the setting.
 const MAX_STORED_DEPTH: usize = 100;
@@ -118,6 +121,11 @@ fn clean_at(path: Path, value: &mut Value, shape: &Shape, limits: &Limits) -> Re
 }
 
 fn clean_fields(path: Path, given: &mut Object, fields: &[Field], limits: &Limits) -> Result<()> {
+    if let Some((name, rule)) = fields.iter().any(|field| field.name == "rrule").then(|| rule_to_write(given)).flatten()
+    {
+        let advice = format!("that needs a rule. In place of frequency, give rrule \"{rule}\" and a start_date.");
+        return Err(Error::invalid(Path::Field(&path, name), advice));
+    }
     if let Some(unknown) = given.keys().find(|name| fields.iter().all(|field| field.name != **name)) {
         let advice = match near(unknown, fields.iter().map(|field| field.name.as_str())) {
             Some(near) => format!("Did you mean {near}? The names are {}.", field_names(fields)),

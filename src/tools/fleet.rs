@@ -28,20 +28,22 @@ fn schedule_tools() -> Vec<Tool> {
         Tool::of(
             op::FLEET_CREATE_SCHEDULE,
             "Create a cleaning schedule for a zone. Each time slot makes one task on each matching date. It is \
-             refused with CONFLICT if it can overlap another active schedule of the zone.",
+             refused with CONFLICT if it can overlap another active schedule of the zone, unless it overrides that \
+             or comes after it. The reply says when it runs.",
             Effect::Writes,
             Service::add_schedule,
         ),
         Tool::of(
             op::FLEET_UPDATE_SCHEDULE,
-            "Change, deactivate or reactivate a schedule. Tasks already generated stay as they are; the reply says \
-             how many are pending.",
+            "Change, deactivate or reactivate a schedule. Tasks already generated stay as they are, unless \
+             apply_to_pending is true.",
             Effect::Removes,
             Service::edit_schedule,
         ),
         Tool::of(
             op::FLEET_DELETE_SCHEDULE,
-            "Delete a schedule for good. Tasks already generated stay. To stop one for a while, deactivate it instead.",
+            "Delete a schedule for good. Tasks already generated stay, unless apply_to_pending is true. To stop one \
+             for a while, deactivate it instead.",
             Effect::Removes,
             Service::remove_schedule,
         ),
@@ -56,7 +58,7 @@ fn schedule_tools() -> Vec<Tool> {
             "Show, in local time, the tasks that the schedules have yet to generate between two dates. It changes \
              nothing.",
             Effect::Reads,
-            Service::preview,
+            Service::show_preview,
         ),
     ]
 }
@@ -103,10 +105,18 @@ fn task_tools() -> Vec<Tool> {
         ),
         Tool::of(
             op::FLEET_GET_STATISTICS,
-            "Get counts by status, the shares completed and started on time, waits, durations and failure reasons \
-             between two dates, in total and by day, zone, building, robot or type. A task and its retries count once.",
+            "Get counts by status, the shares completed and done in their window, waits, durations and failure \
+             reasons between two dates, in total and by day, zone, building, robot or type. A task and its retries \
+             count once.",
             Effect::Reads,
-            Service::fleet_statistics,
+            Service::show_statistics,
+        ),
+        Tool::of(
+            op::FLEET_SERVICE_REPORT,
+            "Report to a client what was contracted between two dates, by zone and in total, and how much was done in \
+             its window, late, partial, failed, missed or excused, with each exception's cause.",
+            Effect::Reads,
+            Service::service_report,
         ),
     ]
 }
@@ -146,12 +156,24 @@ fn site_tools() -> Vec<Tool> {
     vec![
         Tool::of(
             op::FLEET_PUT_ZONES,
-            "Register zones, or change their name, building or is_active. Once any is registered, other zone ids are \
+            "Register zones, or change their name, building, area or is_active. Once any is registered, other zone ids are \
              refused.",
             Effect::Ensures,
-            Service::put_zones,
+            Service::keep_zones,
         ),
-        Tool::of(op::FLEET_LIST_ZONES, "List the zones, by id.", Effect::Reads, Service::list_zones),
+        Tool::of(
+            op::FLEET_LIST_ZONES,
+            "List the zones, by id, and any closures to come.",
+            Effect::Reads,
+            Service::show_zones,
+        ),
+        Tool::of(
+            op::FLEET_SET_CLOSURE,
+            "Close a building or a zone on some dates, such as a holiday, or open it again. Its scheduled work then \
+             goes to no robot, and counts as excused.",
+            Effect::Ensures,
+            Service::set_closure,
+        ),
         Tool::of(
             op::FLEET_CONFIGURE,
             "Change the fleet's settings. Those left out stay as they are; with no arguments it only shows them.",

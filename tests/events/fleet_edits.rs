@@ -77,7 +77,7 @@ async fn a_schedule_takes_single_dates_and_goes_back_unless_it_would_overlap() {
     assert_eq!(back["schedule"], with(made["schedule"].clone(), json!({"version": 3})));
 
     let (deleted, _) = follow(&acme, json!({"types": "schedule.deleted"})).await;
-    assert_eq!(deleted[0]["was"]["time_slots"], later["schedule"]["time_slots"]);
+    assert_eq!(deleted[0]["was"]["time_slots"], daily("lobby")["time_slots"]);
 }
 
 #[tokio::test]

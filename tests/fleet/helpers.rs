@@ -19,6 +19,15 @@ pub async fn fleet() -> (TestYard, Client) {
     fleet_at("2026-03-02T08:00:00Z").await
 }
 
+/// The same, with the lobby in building `hq` and the gym in `annex`.
+pub async fn buildings() -> (TestYard, Client) {
+    let (yard, acme) = fleet().await;
+    let lobby = json!({"zone_id": "lobby", "name": "Lobby", "building_id": "hq", "area_m2": 120});
+    acme.ok("task_put_zones", json!({"zones": [lobby, {"zone_id": "gym", "name": "Gym", "building_id": "annex"}]}))
+        .await;
+    (yard, acme)
+}
+
 pub async fn fleet_with(setting: &str, value: usize) -> (TestYard, Client) {
     let yard = TestYard::builder().set(setting, value).start().await;
     let acme = yard.client("acme", "fleet:manage").await;
@@ -97,6 +106,8 @@ pub trait Fleet {
     async fn next_for(&self, robot: &str) -> Value;
     async fn beat(&self, id: &Value, robot: &str) -> Result<Value, Failure>;
     async fn configure(&self, settings: Value) -> Value;
+    /// For March 2026.
+    async fn service_report(&self, building: &str) -> Value;
 }
 
 impl Fleet for Client {
@@ -148,6 +159,11 @@ impl Fleet for Client {
 
     async fn configure(&self, settings: Value) -> Value {
         self.ok("task_configure", settings).await["settings"].take()
+    }
+
+    async fn service_report(&self, building: &str) -> Value {
+        let month = json!({"building_id": building, "date_from": "2026-03-01", "date_to": "2026-03-31"});
+        self.ok("task_service_report", month).await
     }
 }
 

@@ -17,7 +17,7 @@ async fn a_schedule_has_the_documented_defaults_and_keeps_the_zone_that_it_was_m
     let expected = json!({
         "tenant_id": "acme", "zone_id": "lobby", "priority": 5, "estimated_duration": 30, "is_active": true,
         "created_by": "system", "created_at": "2026-03-02T08:00:00Z", "timezone": "Asia/Shanghai",
-        "time_slots": [{"start": "08:00", "end": "10:00"}],
+        "time_slots": [{"start": "08:00", "end": "10:00", "days": [1, 2, 3, 4, 5, 6, 7]}],
     });
     assert_has(&reply["schedule"], expected);
 }

@@ -37,6 +37,7 @@ struct Work {
     is_on_time: bool,
     /// How long the run that settled it took.
     done: Option<Duration>,
+    is_done_in_window: bool,
     is_retried: bool,
     /// Whether the robot itself reported the latest attempt as failed.
     is_jammed: bool,
@@ -108,6 +109,7 @@ impl Simulation {
             Fate::LosesSignal => self.report_late(robot, &trip.task).await,
         };
         let work = self.work.get_mut(&key(&trip.task)).unwrap();
+        work.is_done_in_window |= done && work.done.is_none() && self.yard.now() <= key(&trip.task).1;
         // A task's view at its claim was last updated at that instant, which is also when the robot started.
         work.done = work.done.or(done.then(|| self.yard.now().since(trip.task.updated_at)));
     }
@@ -144,7 +146,16 @@ impl Simulation {
         }
         let waited = now.since(task.scheduled_start.unwrap_or(task.created_at));
         let (latest, is_on_time) = (task.task_id, now < key(&task).1);
-        let new = Work { attempts: 0, latest, waited, is_on_time, done: None, is_retried: true, is_jammed: false };
+        let new = Work {
+            attempts: 0,
+            latest,
+            waited,
+            is_on_time,
+            done: None,
+            is_done_in_window: false,
+            is_retried: true,
+            is_jammed: false,
+        };
         let work = self.work.entry(key(&task)).or_insert(new);
         assert!(work.done.is_none(), "{:?} is handed out after it was done", key(&task));
         (work.attempts, work.latest, work.is_jammed) = (work.attempts + 1, latest, false);
@@ -191,8 +202,8 @@ impl Simulation {
     fn outcome(&self, key: &Key) -> Outcome {
         match self.work.get(key) {
             Some(Work { done: Some(_), .. }) => Outcome::Completed,
-            Some(Work { attempts: MAX_ATTEMPTS, .. }) => Outcome::Failed,
-            _ => Outcome::Missed,
+            Some(_) => Outcome::Failed,
+            None => Outcome::Missed,
         }
     }
 
@@ -202,6 +213,7 @@ impl Simulation {
         let started = || keys.iter().filter_map(|key| self.work.get(key));
         let (completed, missed) = (count(Outcome::Completed), count(Outcome::Missed));
         let on_time = started().filter(|work| work.is_on_time).count();
+        let in_window = started().filter(|work| work.is_done_in_window).count();
         let failed = keys.iter().filter(|key| self.outcome(key) == Outcome::Failed);
         let jammed = failed.filter(|key| self.work[key].is_jammed).count();
         let mut reasons = vec![("brush jammed", jammed), ("lease lapsed", count(Outcome::Failed) - jammed)];
@@ -214,6 +226,8 @@ impl Simulation {
                 "completed": completed, "failed": count(Outcome::Failed), "cancelled": missed,
             },
             "missed": missed,
+            "excused": 0,
+            "done_in_window_share": rounded(in_window as f64 / keys.len() as f64),
             "retried": started().filter(|work| work.is_retried).count(),
             "completed_share": rounded(completed as f64 / keys.len() as f64),
             "mean_completion_rate": (completed > 0).then_some(100.0),

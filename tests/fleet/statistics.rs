@@ -45,7 +45,7 @@ async fn every_figure_is_what_a_person_would_work_out() {
     let expected = json!({
         "total": 10,
         "by_status": {"pending": 1, "assigned": 1, "in_progress": 0, "completed": 3, "failed": 3, "cancelled": 2},
-        "missed": 0,
+        "missed": 0, "excused": 0, "done_in_window_share": 0.1667,
         "retried": 0,
         "completed_share": 0.375,
         "mean_completion_rate": 80.0,

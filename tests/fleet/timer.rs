@@ -65,28 +65,30 @@ async fn moving_an_ungenerated_slot_into_the_past_makes_nothing_for_today() {
 }
 
 #[tokio::test]
-async fn after_downtime_only_slots_that_have_not_ended_are_made_up() {
+async fn after_downtime_the_slots_that_have_not_ended_are_made_up_and_the_others_are_missed() {
     let (yard, acme) = fleet().await;
     acme.add_schedule("02:00-03:00 09:00-10:00", json!({})).await;
     acme.add_schedule("22:00-06:00", json!({"zone_id": "hall"})).await;
 
     yard.restart_after("2026-03-06T04:00:00Z".parse::<Timestamp>().unwrap().since(yard.now())).await;
 
-    assert_eq!(starts(&acme).await, json!(["2026-03-05T22:00:00Z", "2026-03-06T09:00:00Z", "2026-03-06T22:00:00Z"]));
+    let pending = each(&acme.tasks(json!({"status": "pending"})).await, "scheduled_start");
+    assert_eq!(pending, json!(["2026-03-05T22:00:00Z", "2026-03-06T09:00:00Z", "2026-03-06T22:00:00Z"]));
+    assert_eq!(each(&acme.tasks(json!({"status": "cancelled"})).await, "outcome"), json!(vec!["missed"; 11]));
 }
 
 #[tokio::test]
-async fn a_date_that_is_reopened_is_generated_when_its_next_slot_opens() {
+async fn a_date_that_is_reopened_gets_the_slots_that_have_not_ended() {
     let (yard, acme) = fleet_at("2026-03-02T20:00:00Z").await;
     acme.configure(json!({"closed_dates": ["2026-03-03"]})).await;
-    acme.add_schedule("08:00-09:00 14:00-15:00", json!({})).await;
+    acme.add_schedule("06:00-07:00 08:00-09:00 14:00-15:00", json!({})).await;
     yard.advance_to("2026-03-03T08:30:00Z").await;
     assert_eq!(starts(&acme).await, json!([]));
 
     acme.configure(json!({"closed_dates": []})).await;
-    yard.advance_to("2026-03-03T14:00:00Z").await;
+    yard.advance(minutes(2)).await;
 
-    assert_eq!(starts(&acme).await, json!(["2026-03-03T14:00:00Z"]));
+    assert_eq!(starts(&acme).await, json!(["2026-03-03T08:00:00Z", "2026-03-03T14:00:00Z"]));
 }
 
 #[tokio::test]

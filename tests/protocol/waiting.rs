@@ -119,14 +119,16 @@ async fn a_claim_wakes_when_a_pause_is_lifted_or_its_zone_comes_free() {
 }
 
 #[tokio::test]
-async fn a_task_that_is_assigned_to_a_waiting_robot_ends_its_wait() {
-    let (_yard, acme) = yard().await;
+async fn a_task_that_is_assigned_to_a_waiting_robot_ends_its_wait_when_it_is_due() {
+    let (yard, acme) = yard().await;
     let peer = Peer::new(&acme);
-    let later = json!({"zone_id": "lobby", "task_type": "routine", "scheduled_start": "2026-03-02T09:00:00Z"});
+    let later = json!({"zone_id": "lobby", "task_type": "routine", "scheduled_start": "2026-03-02T08:01:00Z"});
     let task = acme.ok("task_create_task", later).await["task"]["task_id"].take();
     let (first, second) =
         (peer.start("task_claim_next", claim_by("r1")).await, peer.start("task_claim_next", claim_by("r2")).await);
     acme.ok("task_update_status", json!({"task_id": task, "status": "assigned", "robot_id": "r2"})).await;
+    assert_eq!(peer.status(&second).await, "working");
+    yard.advance(Duration::from_secs(60)).await;
     assert_eq!(
         (peer.status(&first).await, peer.data(&second).await["task"]["task_id"].take()),
         (json!("working"), task)

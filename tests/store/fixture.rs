@@ -130,6 +130,25 @@ async fn record_the_newest_format() {
     acme.ok("next_task", json!({"agent": "ann", "lease_seconds": 600})).await;
     acme.ok("task_heartbeat", json!({"task_id": claimed, "robot_id": "r1", "completion_rate": 40})).await;
     acme.ok("next_task", json!({"agent": "ann", "lease_seconds": 86400})).await;
+    acme.ok("task_put_zones", json!({"zones": [{"zone_id": "vault", "name": "Vault", "area_m2": 12.5}]})).await;
+    let deep = json!({
+        "zone_id": "vault", "task_type": "deep", "rrule": "FREQ=WEEKLY;COUNT=2", "overrides": true,
+        "metadata": {"route": [1]}, "time_slots": [{"start": "20:00", "end": "22:00"}],
+    });
+    acme.ok("task_create_schedule", deep).await;
+    acme.ok("task_set_closure", json!({"closed": true, "zone_id": "vault", "date_from": "2026-03-02"})).await;
+    for auto_generate in [false, true] {
+        acme.ok("task_configure", json!({"auto_generate": auto_generate})).await;
+        acme.ok("task_generate_daily_tasks", json!({"date": "2026-03-02"})).await;
+        acme.ok("task_pause", json!({"paused": true, "zone_id": "vault", "reason": format!("{auto_generate}")})).await;
+    }
+    let proven =
+        acme.ok("task_create_task", json!({"zone_id": "vault", "task_type": "spot"})).await["task"]["task_id"].take();
+    for (status, evidence) in [("assigned", None), ("in_progress", None), ("completed", Some(json!({"water_l": 2.5})))]
+    {
+        let report = json!({"task_id": proven, "status": status, "robot_id": "r9", "completion_rate": 100, "evidence": evidence});
+        acme.ok("task_update_status", report).await;
+    }
 
     let wait =
         acme.rpc("tools/call", json!({"name": "task_wait", "arguments": {"task_id": claimed}, "task": {}})).await;
@@ -143,6 +162,8 @@ async fn record_the_newest_format() {
         ("list_events", json!({})),
         ("get_task_detail", json!({"taskId": plan_task})),
         ("task_get_schedule", json!({"schedule_id": schedule})),
+        ("task_get_task", json!({"task_id": proven})),
+        ("task_service_report", json!({"date_from": "2026-03-02", "date_to": "2026-03-02"})),
     ] {
         reads.push(json!([tool, arguments, acme.ok(tool, arguments.clone()).await]));
     }

@@ -66,8 +66,9 @@ fn junk() -> BoxedStrategy<Value> {
 /// Text that gets past the parsers and into the rules. `$x` stands for an id in the sample tenant.
 fn likely_text(name: &str) -> BoxedStrategy<Value> {
     one_of(match name {
-        "task_id" => json!(["$pending", "$claimed", "$completed"]),
-        "schedule_id" => json!(["$schedule"]),
+        "task_id" | "retry_of" => json!(["$pending", "$claimed", "$completed"]),
+        "rrule" => json!(["FREQ=DAILY;COUNT=9999", "FREQ=YEARLY;BYDAY=-53MO", "FREQ=WEEKLY;UNTIL=99991231"]),
+        "schedule_id" | "after" => json!(["$schedule"]),
         "taskId" | "taskIds" | "discoveredFrom" => json!(["$plan", "$archived"]),
         "dependencies" | "name" | "query" => json!(["Lexer", "Parser", "Printer", "$plan"]),
         "removalId" => json!(["$removal"]),
@@ -102,7 +103,7 @@ fn object_for(schema: &Value) -> BoxedStrategy<Value> {
     let field = |(name, property): (&String, &Value)| {
         let chance = match name.as_str() {
             "tenant_id" | "idempotency_key" => 0.05,
-            name if required(name) || name == "tasks" => 0.98,
+            name if required(name) || matches!(name, "tasks" | "frequency") => 0.98,
             _ => 0.25,
         };
         (Just(name.clone()), option::weighted(chance, value_for(name, property)))

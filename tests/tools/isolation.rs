@@ -12,7 +12,7 @@ use crate::support::{
 fn naming_arguments() -> Value {
     json!({
         "tenant_id": "$tenant", "zone_id": "$zone", "zone_ids": ["$zone"], "building_id": "$building",
-        "robot_id": "$robot", "schedule_id": "$schedule", "task_id": "$task", "taskId": "$plan", "taskIds": ["$archived"],
+        "robot_id": "$robot", "schedule_id": "$schedule", "task_id": "$task", "retry_of": "$task", "taskId": "$plan", "taskIds": ["$archived"],
         "removalId": "$removal", "dependencies": ["$plan"], "query": "$plan", "dedupe_key": "$dedupe",
         "idempotency_key": "$key", "isId": true, "zones": [{"zone_id": "$zone", "name": "Mine"}],
         "tasks": [{"name": "Mine", "description": "A task of my own, after theirs", "dependencies": ["$plan"]}],
@@ -30,7 +30,7 @@ fn filler(tool: &str, name: &str) -> Value {
         "status" => json!("cancelled"),
         "date" | "date_from" | "date_to" => json!("2090-01-02"),
         "updateMode" => json!("selective"),
-        "paused" | "confirm" | "next_thought_needed" => json!(true),
+        "paused" | "closed" | "confirm" | "next_thought_needed" => json!(true),
         "score" | "thought_number" | "total_thoughts" => json!(90),
         "description" | "summary" | "initialConcept" | "analysis" | "thought" | "stage" | "topic" | "currentState"
         | "nextSteps" | "question" => {
@@ -45,12 +45,16 @@ fn calls_of(tool: &Value) -> Vec<Value> {
     let (name, schema, naming) = (tool["name"].as_str().unwrap(), &tool["inputSchema"], naming_arguments());
     let required = schema["required"].as_array().into_iter().flatten().map(|argument| argument.as_str().unwrap());
     let value = |argument: &str| naming.get(argument).cloned().unwrap_or_else(|| filler(name, argument));
-    let base: Map<_, _> = required.map(|argument| (argument.to_owned(), value(argument))).collect();
-    let mut calls = vec![base.clone().into()];
+    let mut base: Map<_, _> = required.map(|argument| (argument.to_owned(), value(argument))).collect();
+    // Either it or a rule is required, which a schema does not say.
+    base.extend((name == "task_create_schedule").then(|| ("frequency".into(), value("frequency"))));
+    // Either a zone or a building is required.
+    let mut calls = Vec::from_iter((name != "task_set_closure").then(|| base.clone().into()));
     for argument in schema["properties"].as_object().unwrap().keys().filter(|argument| !base.contains_key(*argument)) {
-        let is_id = ["_id", "_ids", "Id", "Ids"].iter().any(|end| argument.ends_with(end));
+        let is_id = ["_id", "_ids", "Id", "Ids", "retry_of"].iter().any(|end| argument.ends_with(end));
         assert!(!is_id || naming.get(argument).is_some(), "give this test a value for {name}'s {argument}");
-        if let Some(value) = naming.get(argument) {
+        let lacks_a_place = name == "task_set_closure" && !matches!(&**argument, "zone_id" | "building_id");
+        if let Some(value) = naming.get(argument).filter(|_| !lacks_a_place) {
             calls.push(base.clone().into_iter().chain([(argument.clone(), value.clone())]).collect());
         }
     }

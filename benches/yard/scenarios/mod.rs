@@ -12,6 +12,7 @@ mod memory;
 mod plans;
 mod postgres;
 mod scale;
+mod service_report;
 mod shrimp;
 mod soak;
 mod start;
@@ -50,6 +51,8 @@ pub enum Scenario {
     Plans,
     /// Every tool, with 100,000 tasks stored
     Tools,
+    /// A month's service report
+    Report,
     /// A month's statistics
     Statistics,
     /// From start to first answer
@@ -90,6 +93,7 @@ impl Scenario {
             Self::Jobs => jobs::run(bench, report).await,
             Self::Plans => plans::run(bench, report).await,
             Self::Tools => tools::run(bench, report).await,
+            Self::Report => service_report::run(bench, report).await,
             Self::Statistics => statistics::run(bench, report).await,
             Self::Start => start::run(bench, report).await,
             Self::Memory => memory::run(bench, report).await,

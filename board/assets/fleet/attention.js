@@ -45,7 +45,7 @@ const exhausted = (task) =>
 /** @param {Pause} pause */
 function paused({ zone_id, zone_name, building_id, until, reason }) {
   const place = zone_name ?? zone_id ?? building_id ?? t("The whole fleet");
-  const resume = () => act(() => call("task_pause", { paused: false, zone_id, building_id }), t("Resumed"));
+  const resume = () => act(() => call("task_pause", { paused: false, zone_id, building_id, reason }), t("Resumed"));
   return notice(
     "blue",
     "pause",

@@ -124,7 +124,9 @@ export function cancel(task) {
 }
 
 /** @param {FleetTask} task Its work becomes a new task, due now. A second press finds that one. */
-export function queueAgain({ task_id, zone_id, task_type, priority, notes, metadata, estimated_duration }) {
+export function queueAgain({ task_id, zone_id, task_type, priority, notes, metadata, estimated_duration, outcome }) {
+  // What was cancelled may have been excused, and is then new work.
+  const retry_of = outcome === "cancelled" ? undefined : task_id;
   const again = { zone_id, task_type, priority, notes, metadata, estimated_duration, dedupe_key: `again:${task_id}` };
-  return act(() => call("task_create_task", { ...again, created_by: me() }), t("Queued again"));
+  return act(() => call("task_create_task", { ...again, retry_of, created_by: me() }), t("Queued again"));
 }

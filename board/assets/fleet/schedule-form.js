@@ -86,7 +86,8 @@ function Dates({ schedule }) {
       if (mine === asked) return;
       asked = mine;
       if (!form.matches(":valid")) return setState({});
-      const draft = { zone_id: schedule?.zone_id, task_type: schedule?.task_type, ...scheduleArguments(values) };
+      const { zone_id, task_type, overrides, after } = schedule ?? {};
+      const draft = { zone_id, task_type, overrides, after, ...scheduleArguments(values) };
       const from = [dateOf(now()), values.start_date].sort()[1];
       const outcome = await upcoming(from, { schedule_id: schedule?.schedule_id, draft }).then(
         (preview) => ({ preview }),
@@ -118,6 +119,17 @@ function Dates({ schedule }) {
   </section>`;
 }
 
+/** @param {Schedule} schedule Every day is what a daily slot has when none is chosen. */
+const slotsOf = ({ frequency, time_slots }) =>
+  time_slots.map((slot) => (frequency === "daily" && slot.days?.length === 7 ? { ...slot, days: undefined } : slot));
+
+/** @param {Schedule} [schedule] */
+const repeatFields = (schedule) =>
+  schedule?.rrule
+    ? field("rrule", t("Repeats"), { value: schedule.rrule, required: true })
+    : html`${field("frequency", t("Repeats"), { choices: choicesOf(FREQUENCIES), value: schedule?.frequency, half: true })}
+      ${field("day_of_month", t("Day of the month"), { placeholder: t("-1 for the last"), type: "number", min: -1, max: 31, value: schedule?.day_of_month, half: true })}`;
+
 /**
  * @param {import("../lib/view.js").Children} first
  * @param {Schedule} [schedule]
@@ -125,9 +137,8 @@ function Dates({ schedule }) {
 const fields = (first, schedule) =>
   html`<div class="fields">
       ${first}
-      ${field("frequency", t("Repeats"), { choices: choicesOf(FREQUENCIES), value: schedule?.frequency, half: true })}
-      ${field("day_of_month", t("Day of the month"), { placeholder: t("-1 for the last"), type: "number", min: -1, max: 31, value: schedule?.day_of_month, half: true })}
-      <${Slots} initial=${schedule?.time_slots ?? [{ start: "08:00", end: "10:00" }]} />
+      ${repeatFields(schedule)}
+      <${Slots} initial=${schedule ? slotsOf(schedule) : [{ start: "08:00", end: "10:00" }]} />
       ${field("estimated_duration", t("Estimate in minutes"), { type: "number", min: 1, max: 10080, required: true, value: schedule?.estimated_duration ?? 30, half: true })}
       ${priorityField(schedule?.priority)}
       ${field("start_date", t("First date"), { type: "date", value: schedule?.start_date, half: true })}

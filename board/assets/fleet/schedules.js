@@ -42,13 +42,13 @@ function slotLine({ start, end, days = [] }) {
 }
 
 /** @param {Schedule} schedule */
-function repeats({ frequency, start_date, end_date, timezone }) {
+function repeats({ frequency, rrule, start_date, end_date, timezone }) {
   /** @param {string | null} date */
   const name = (date) => (date ? dayName(date, { dateStyle: "medium" }) : "");
   const bounds =
     frequency === "once" ? name(start_date) : (start_date || end_date) && `${name(start_date)} → ${name(end_date)}`;
   const details = [bounds, timezone !== timeZone.value && timezone].filter(Boolean).join(" · ");
-  return html`<span>${wordFor(FREQUENCIES, frequency)} <span class="soft">${details}</span></span>`;
+  return html`<span>${rrule ?? wordFor(FREQUENCIES, frequency)} <span class="soft">${details}</span></span>`;
 }
 
 /** @param {Schedule} schedule */

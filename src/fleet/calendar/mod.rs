@@ -1,5 +1,6 @@
-//! Dates, wall times and time zones. This is the only module that knows of jiff.
+//! Dates, wall times and time zones. This is the only module that knows of jiff and of rrule.
 
+mod rule;
 mod written;
 
 use std::{fmt, ops, str::FromStr, time::Duration};
@@ -9,6 +10,8 @@ use jiff::{
     civil::{self, Date},
     tz::{TimeZone, TimeZoneDatabase},
 };
+
+pub(crate) use rule::{LONGEST_GAP_DAYS, Pattern, Rule, day_in_words, listed};
 
 use crate::base::{Timestamp, excerpt, nearest};
 

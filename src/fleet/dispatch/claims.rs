@@ -1,6 +1,6 @@
 //! Which task a robot gets.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,6 @@ use crate::fleet::{
         renewal::renew,
     },
     events::store,
-    state::tasks_under,
 };
 
 /// Where zones or lanes matter only to the reason, this many stand for all.
@@ -56,50 +55,76 @@ impl Search {
     fn pass_over(&mut self, reason: NoClaim) {
         self.reason = self.reason.max(reason);
     }
+
+    fn look_again(&mut self, at: Option<Timestamp>) {
+        self.next_due = self.next_due.into_iter().chain(at).min();
+    }
 }
 
 impl State {
     /// The task that a robot holds: a started one first, else its most urgent.
     pub fn held_by(&self, robot: &RobotId) -> Option<&Arc<Task>> {
-        self.packed_held_by(robot).map(|task| self.lend(task))
-    }
-
-    pub(crate) fn packed_held_by(&self, robot: &RobotId) -> Option<&Arc<Task>> {
-        let tasks = tasks_under(&self.active_by_robot, robot).filter_map(|id| self.packed_task(id));
-        tasks.min_by_key(|task| (task.status != Status::InProgress, task.priority, task.due_at()))
+        self.in_hand(robot, Timestamp::MAX).map(|task| self.lend(task))
     }
 
     /// Why no robot can claim a pending task at `now`, if none can.
     pub fn obstacle(&self, task: &Task, now: Timestamp) -> Option<NoClaim> {
-        let of_zone = || self.zone_obstacle(&task.zone_id, task.task_type);
-        self.task_obstacle(task, now).or_else(of_zone)
+        let of_zone = || self.zone_obstacle(&task.zone_id, task.task_type, now);
+        let in_line = || self.goes_before(task, now).map(|_| NoClaim::NotDue);
+        self.task_obstacle(task, now).or_else(of_zone).or_else(in_line)
     }
 
-    fn zone_obstacle(&self, zone: &ZoneId, task_type: TaskType) -> Option<NoClaim> {
+    fn zone_obstacle(&self, zone: &ZoneId, task_type: TaskType, now: Timestamp) -> Option<NoClaim> {
         if self.is_all_paused() || self.queue.is_shut(zone) {
             return Some(if self.pause_over(zone).is_some() { NoClaim::Paused } else { NoClaim::Closed });
         }
-        (task_type != TaskType::Emergency && self.is_zone_busy(zone)).then_some(NoClaim::ZoneBusy)
+        (task_type != TaskType::Emergency && self.is_zone_busy_at(zone, now)).then_some(NoClaim::ZoneBusy)
     }
 
     fn task_obstacle(&self, task: &Task, now: Timestamp) -> Option<NoClaim> {
-        let slot_end = task.generated_for.and(task.scheduled_end);
         if task.due_at() > now {
             Some(NoClaim::NotDue)
-        } else if task.generated_for.is_some_and(|day| self.settings.closed_dates.contains(&day)) {
+        } else if self.excuse(task).is_some() {
             Some(NoClaim::Closed)
-        } else if task.start_by().is_some_and(|last| now > last)
-            || slot_end.is_some_and(|end| now >= end + self.settings.grace())
-        {
-            Some(NoClaim::TooLate)
         } else {
-            None
+            self.is_too_late(task, now).then_some(NoClaim::TooLate)
         }
+    }
+
+    /// The first instant at which a pending task is too late to claim, if one comes.
+    fn too_late_from(&self, task: &Task) -> Option<Timestamp> {
+        let missed_at = task.generated_for.and(task.scheduled_end).map(|end| end + self.settings.grace());
+        task.start_by().map(|last| last + Duration::from_millis(1)).into_iter().chain(missed_at).min()
+    }
+
+    pub(in crate::fleet) fn is_too_late(&self, task: &Task, now: Timestamp) -> bool {
+        self.too_late_from(task).is_some_and(|from| from <= now)
+    }
+
+    /// A task that shares the window of `task`, is of a schedule that it comes after, and may yet be done.
+    fn goes_before(&self, task: &Task, now: Timestamp) -> Option<&Arc<Task>> {
+        let (earlier, window) =
+            (Vec::from_iter(self.predecessors(task.schedule_id?)), task.generated_for.and(task.window())?);
+        if earlier.is_empty() {
+            return None;
+        }
+        let is_earlier = |other: &&Arc<Task>| {
+            other.schedule_id.is_some_and(|id| earlier.contains(&id))
+                && other.generated_for.and(other.window()).is_some_and(|its| its.overlaps(window))
+        };
+        let may_be_done =
+            |other: &&Arc<Task>| !self.is_too_late(other, now.max(other.due_at())) && self.excuse(other).is_none();
+        let pending = self.queue.ordered_in([&task.zone_id], window.end).filter_map(|rank| self.packed_task(rank.id));
+        self.active_in(&task.zone_id).find(is_earlier).or_else(|| pending.filter(is_earlier).find(may_be_done))
     }
 
     /// Looks for the most urgent task that can be claimed within the filters.
     pub fn search(&self, args: &ClaimNext, now: Timestamp) -> Search {
         let mut search = Search::default();
+        for (reason, until) in self.waiting_for(&args.robot_id, now) {
+            search.pass_over(reason);
+            search.look_again(until);
+        }
         if self.is_all_paused() {
             search.pass_over(NoClaim::Paused);
             return search;
@@ -117,7 +142,7 @@ impl State {
             let others = zones.iter().chain(late.shut_zones().take(if any_zone { SAMPLE } else { 0 }));
             let others = others.flat_map(|zone| late.heads_in(zone)).filter(|head| wanted(&head.task_type));
             for head in open.chain(others.cloned()) {
-                search.pass_over(self.zone_obstacle(&head.zone, head.task_type).unwrap_or(NoClaim::TooLate));
+                search.pass_over(self.zone_obstacle(&head.zone, head.task_type, now).unwrap_or(NoClaim::TooLate));
             }
         }
         search
@@ -157,7 +182,7 @@ impl State {
             return;
         }
         if head.rank.due <= now
-            && let Some(reason) = self.zone_obstacle(&head.zone, head.task_type)
+            && let Some(reason) = self.zone_obstacle(&head.zone, head.task_type, now)
         {
             return search.pass_over(reason);
         }
@@ -166,12 +191,17 @@ impl State {
                 return;
             }
             if rank.due > now {
-                search.next_due = Some(search.next_due.map_or(rank.due, |next| next.min(rank.due)));
+                search.look_again(Some(rank.due));
                 return search.pass_over(NoClaim::NotDue);
             }
-            match self.packed_task(rank.id).and_then(|task| self.task_obstacle(task, now)) {
-                Some(reason) => search.pass_over(reason),
-                None => search.best = Some(rank),
+            let Some(task) = self.packed_task(rank.id) else { continue };
+            if let Some(reason) = self.task_obstacle(task, now) {
+                search.pass_over(reason);
+            } else if let Some(earlier) = self.goes_before(task, now) {
+                search.pass_over(NoClaim::NotDue);
+                search.look_again(self.too_late_from(earlier).filter(|from| *from > now));
+            } else {
+                search.best = Some(rank);
             }
         }
     }
@@ -195,7 +225,7 @@ pub fn claim(draft: &mut Draft<State>, by: &Actor, args: &ClaimNext) -> Claim {
 
 pub(crate) fn claim_packed(draft: &mut Draft<State>, by: &Actor, args: &ClaimNext) -> Claim {
     let now = draft.now();
-    if let Some(held) = draft.packed_held_by(&args.robot_id) {
+    if let Some(held) = draft.in_hand(&args.robot_id, now) {
         let mut task = Task::clone(held);
         if let Some(Run { lease: Some(lease), .. }) = task.run.as_deref_mut() {
             *lease = Lease::starting(now, args.lease_seconds.unwrap_or(lease.seconds));

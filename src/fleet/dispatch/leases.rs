@@ -95,8 +95,9 @@ pub fn report_late(
         return Ok((answer(false), Vec::new()));
     }
     let (mut task, mut run) = (old.clone(), run.clone());
-    run.report(args, tz, now)?;
-    let detail = format!("completion_rate {}", run.completion_rate.unwrap_or_default());
+    let note = old.take_report(&mut run, args, (&by, tz, now))?;
+    let mut detail = format!("completion_rate {}", run.completion_rate.unwrap_or_default());
+    detail.extend(note.map(|note| format!(" ({note})")));
     task.record(HistoryKind::LateCompletion, old.status, &by, now).detail = Some(detail.into());
     task.ending.get_or_insert_default().completed_late = Some(run.clone());
     let mut changed = vec![store(draft, task, &by)];

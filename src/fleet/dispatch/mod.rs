@@ -1,6 +1,7 @@
 //! Handing tasks to robots: the queue, claims and leases.
 
 mod args;
+mod bookings;
 mod claims;
 mod give_back;
 pub(super) mod late;

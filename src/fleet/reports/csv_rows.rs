@@ -1,7 +1,8 @@
-//! Tasks as the rows of a spreadsheet.
+//! Tasks and the service report as the rows of a spreadsheet.
 
-use crate::base::{TenantId, Timestamp};
-use crate::fleet::{State, Task, TaskView, Tz};
+use super::{ServiceReport, Verdict, service_report::Parts};
+use crate::base::{TenantId, Timestamp, fields_of};
+use crate::fleet::{Evidence, State, Task, TaskView, Tz};
 
 /// Excel spills a longer cell into the next row, where its rest could start a formula.
 const CELL_UNITS: usize = 32_000;
@@ -15,10 +16,14 @@ struct Source<'a> {
 }
 
 impl Source<'_> {
-    /// Spreadsheets read a date and time only without an offset.
     fn local(&self, instant: Option<Timestamp>) -> String {
-        instant.map(|at| self.timezone.local(at).replace('T', " ").chars().take(19).collect()).unwrap_or_default()
+        instant.map(|at| local(self.timezone, at)).unwrap_or_default()
     }
+}
+
+/// Spreadsheets read a date and time only without an offset.
+fn local(timezone: &Tz, at: Timestamp) -> String {
+    timezone.local(at).replace('T', " ").chars().take(19).collect()
 }
 
 type Column = (&'static str, fn(&Source) -> String);
@@ -63,6 +68,50 @@ impl State {
         let source = Source { state: self, timezone, task, view: self.show_task(tenant, task) };
         COLUMNS.iter().map(|(_, cell)| cell(&source)).collect()
     }
+}
+
+/// The columns that an export has after those of [`sheet_header`].
+pub(crate) fn proof_header() -> [&'static str; 5] {
+    ["excuse", "area_m2", "water_l", "report_url", "evidence_notes"]
+}
+
+impl Task {
+    pub(crate) fn proof_cells(&self, Evidence { area_m2, water_l, report_url, notes }: Evidence) -> [String; 5] {
+        [text(self.excuse()), text(area_m2), text(water_l), text(report_url), text(notes)]
+    }
+}
+
+/// A header, a row for each zone, the total, and a row for each exception.
+pub(crate) fn report_sheet(report: &ServiceReport) -> impl Iterator<Item = Vec<String>> {
+    let counts = |parts: &Parts| fields_of(parts).into_iter().map(|(_, count)| count.to_string());
+    let parts = Vec::from_iter(fields_of(&Parts::default()).into_iter().map(|(name, _)| name));
+    let (front, back) =
+        (["row", "zone_id", "zone_name", "area_m2"], ["due_at", "verdict", "cause", "robot_id", "task_id"]);
+    let blank = |count| std::iter::repeat_n(String::new(), count);
+    let (before, width) = (1 + parts.len(), front.len() + parts.len() + back.len());
+    let header = front.map(String::from).into_iter().chain(parts).chain(back.map(String::from)).collect();
+    let zones = report.zones.iter().map(move |zone| {
+        let front =
+            ["zone".into(), text(Some(&zone.zone_id)), text(zone.zone_name.as_ref()), text(zone.extent.area_m2)];
+        front.into_iter().chain(counts(&zone.parts)).collect()
+    });
+    let total = std::iter::once("total".into()).chain(blank(front.len() - 1)).chain(counts(&report.totals)).collect();
+    let word = |verdict: Verdict| serde_json::json!(verdict).as_str().unwrap_or_default().to_owned();
+    let exceptions = report.exceptions.iter().map(move |one| {
+        let zone = report.zones.binary_search_by_key(&&one.zone_id, |zone| &zone.zone_id).ok();
+        let name = zone.and_then(|place| report.zones[place].zone_name.as_ref());
+        let (due_at, cause) = (local(&report.timezone, one.due_at), text(Some(&one.cause)));
+        let back = [due_at, word(one.verdict), cause, text(one.robot_id.as_ref()), one.task_id.clone()];
+        ["exception".into(), text(Some(&one.zone_id)), text(name)]
+            .into_iter()
+            .chain(blank(before))
+            .chain(back)
+            .collect()
+    });
+    [header].into_iter().chain(zones).chain([total]).chain(exceptions).map(move |mut row: Vec<String>| {
+        row.resize(width, String::new());
+        row
+    })
 }
 
 /// A user's text, with an apostrophe before whatever could start a formula. That includes a sign after a semicolon,

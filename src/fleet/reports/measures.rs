@@ -6,6 +6,11 @@ use crate::fleet::{Outcome, RobotId, Status, Task, TaskType};
 /// Reasons are compared by their start, which keeps an index entry small.
 const REASON_CHARS: usize = 120;
 
+pub(super) fn shortened(reason: &str) -> &str {
+    let text = reason.trim();
+    text.char_indices().nth(REASON_CHARS).map_or(text, |(cut, _)| &text[..cut])
+}
+
 /// What is counted of one piece of work.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Measures<'a> {
@@ -44,7 +49,7 @@ impl Task {
         let done = late.or(self.run.as_deref()).filter(|_| outcome == Some(Outcome::Completed));
         let started = first.started_at.or(late.and_then(|run| run.actual_start));
         let between = |from: Timestamp, to: Timestamp| (to.millis() - from.millis()).max(0);
-        let reason = ending.and_then(|ending| ending.reason.as_deref()).map(str::trim);
+        let reason = ending.and_then(|ending| ending.reason.as_deref());
         Some(Measures {
             due_at: first.due_at,
             status: match outcome {
@@ -59,18 +64,20 @@ impl Task {
             in_slot: started.zip(self.scheduled_end).map(|(start, end)| start < end),
             duration_ms: done.and_then(|run| Some(between(run.actual_start?, run.actual_end?))),
             completion_rate: done.and_then(|run| run.completion_rate),
-            failure: reason
-                .filter(|_| outcome == Some(Outcome::Failed))
-                .map(|text| text.char_indices().nth(REASON_CHARS).map_or(text, |(cut, _)| &text[..cut])),
+            failure: reason.filter(|_| outcome == Some(Outcome::Failed)).map(shortened),
         })
     }
 
-    /// The robot is the one that completed the work, or else the one that has or had this attempt.
+    /// The robot is the one that completed the work, or else the one that has or had this attempt, or that failed the last.
     pub fn facet(&self, facet: Facet) -> Option<&str> {
         let late = self.ending.as_ref().and_then(|ending| ending.completed_late.as_ref());
         match facet {
             Facet::Zone => Some(self.zone_id.as_str()),
-            Facet::Robot => late.map(|run| &run.robot_id).or(self.robot_id()).map(RobotId::as_str),
+            Facet::Robot => late
+                .map(|run| &run.robot_id)
+                .or(self.robot_id())
+                .or_else(|| self.earlier_robot().filter(|_| self.status.is_finished()))
+                .map(RobotId::as_str),
             Facet::TaskType => Some(TaskType::as_str(self.task_type)),
         }
     }

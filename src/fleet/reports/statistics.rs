@@ -1,7 +1,6 @@
-//! Statistics over pieces of work: what is asked, what is answered, and the counting between.
+//! Statistics over pieces of work: what is asked, and the counting, which the service report shares.
 
 use std::{
-    cmp::Reverse,
     collections::{BTreeMap, HashMap, HashSet},
     ops::Range,
     sync::Arc,
@@ -10,10 +9,9 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{GetReport, Group, Ledger, ServiceReport, Statistics, TrueFigures, Verdict, Work, figures::Sums};
 use crate::base::Timestamp;
-use crate::fleet::{Day, Facet, Measures, State, Task, TaskId, Tz};
-
-const TOP_REASONS: usize = 5;
+use crate::fleet::{BuildingId, Day, Facet, Measures, State, Status, Task, TaskId, Tz, ZoneId};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -46,148 +44,23 @@ pub enum GroupBy {
     Type,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Statistics {
-    pub totals: Figures,
-    /// By key. A day, zone or robot with no work has no group.
-    pub groups: Vec<Group>,
-    pub total_groups: usize,
-    pub timezone: Tz,
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Where {
+    /// Only the zones that are now in this building.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub building_id: Option<BuildingId>,
+    /// Only this zone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zone_id: Option<ZoneId>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Group {
-    /// The date, id or type. Null for work with no robot or no building.
-    pub key: Option<String>,
-    /// A zone's name.
-    pub name: Option<Arc<str>>,
-    #[serde(flatten)]
-    pub figures: Figures,
-}
-
-/// A task and its retries count once. A share is 0 to 1, and a figure with nothing to measure is null.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Figures {
-    pub total: u64,
-    pub by_status: StatusCounts,
-    /// Those of the cancelled that nobody took in time.
-    pub missed: u64,
-    /// Those with more than one attempt.
-    pub retried: u64,
-    /// Of the finished.
-    pub completed_share: Option<f64>,
-    /// Of the completed, 0 to 100.
-    pub mean_completion_rate: Option<f64>,
-    /// Of the started: before scheduled_end, or with none within grace_minutes of coming due.
-    pub on_time_share: Option<f64>,
-    /// From coming due to the first start.
-    pub wait_seconds: Spread,
-    /// Of the run that completed the work.
-    pub duration_seconds: Spread,
-    pub top_failure_reasons: Vec<Reason>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct StatusCounts {
-    pub pending: u64,
-    pub assigned: u64,
-    pub in_progress: u64,
-    pub completed: u64,
-    pub failed: u64,
-    pub cancelled: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Spread {
-    pub median: Option<f64>,
-    pub p95: Option<f64>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Reason {
-    pub reason: String,
-    pub count: u64,
-}
-
-/// The running sums of one group.
+/// Those facts of a piece of work that a tally [needs](Tally::needs).
 #[derive(Default)]
-struct Sums {
-    /// In the order of `Status::ALL`.
-    statuses: [u64; 6],
-    missed: u64,
-    retried: u64,
-    on_time: u64,
-    rated: u64,
-    rates: f64,
-    waits: Vec<i64>,
-    durations: Vec<i64>,
-    failures: HashMap<String, u64>,
-}
-
-impl Sums {
-    fn add(&mut self, work: &Measures, grace_ms: i64) {
-        self.statuses[work.status as usize] += 1;
-        self.missed += u64::from(work.missed);
-        self.retried += u64::from(work.retried);
-        self.on_time += u64::from(work.wait_ms.is_some_and(|wait| work.in_slot.unwrap_or(wait <= grace_ms)));
-        self.rated += u64::from(work.completion_rate.is_some());
-        self.rates += work.completion_rate.unwrap_or_default();
-        self.waits.extend(work.wait_ms);
-        self.durations.extend(work.duration_ms);
-        if let Some(reason) = work.failure {
-            *self.failures.entry(reason.to_owned()).or_default() += 1;
-        }
-    }
-
-    fn merge(&mut self, other: Self) {
-        self.statuses.iter_mut().zip(other.statuses).for_each(|(sum, count)| *sum += count);
-        self.missed += other.missed;
-        self.retried += other.retried;
-        self.on_time += other.on_time;
-        self.rated += other.rated;
-        self.rates += other.rates;
-        self.waits.extend(other.waits);
-        self.durations.extend(other.durations);
-        for (reason, count) in other.failures {
-            *self.failures.entry(reason).or_default() += count;
-        }
-    }
-
-    fn figures(mut self) -> Figures {
-        let [pending, assigned, in_progress, completed, failed, cancelled] = self.statuses;
-        let mean = |sum: f64, count: u64| (count > 0).then(|| rounded(sum / count as f64));
-        let mut reasons: Vec<_> = self.failures.into_iter().map(|(reason, count)| (Reverse(count), reason)).collect();
-        reasons.sort_unstable();
-        reasons.truncate(TOP_REASONS);
-        Figures {
-            total: self.statuses.iter().sum(),
-            by_status: StatusCounts { pending, assigned, in_progress, completed, failed, cancelled },
-            missed: self.missed,
-            retried: self.retried,
-            completed_share: mean(completed as f64, completed + failed + cancelled),
-            mean_completion_rate: mean(self.rates, self.rated),
-            on_time_share: mean(self.on_time as f64, self.waits.len() as u64),
-            wait_seconds: spread(&mut self.waits),
-            duration_seconds: spread(&mut self.durations),
-            top_failure_reasons: reasons.into_iter().map(|(Reverse(count), reason)| Reason { reason, count }).collect(),
-        }
-    }
-}
-
-fn rounded(value: f64) -> f64 {
-    (value * 1e4).round() / 1e4
-}
-
-fn spread(millis: &mut [i64]) -> Spread {
-    Spread { median: percentile(millis, 0.5), p95: percentile(millis, 0.95) }
-}
-
-/// In seconds, interpolated as a spreadsheet's PERCENTILE is.
-fn percentile(millis: &mut [i64], share: f64) -> Option<f64> {
-    let rank = millis.len().checked_sub(1)? as f64 * share;
-    let (_, &mut below, rest) = millis.select_nth_unstable(rank as usize);
-    let above = rest.iter().copied().min().unwrap_or(below);
-    Some(rounded((below as f64 + (above - below) as f64 * rank.fract()) / 1e3))
+pub(crate) struct Facets<'a> {
+    pub first_task: &'a str,
+    pub zone: Option<&'a str>,
+    pub robot: Option<&'a str>,
+    pub task_type: Option<&'a str>,
 }
 
 /// Counts the work that was first due in a span of time: the unfinished from memory, then the finished as the
@@ -197,9 +70,13 @@ pub struct Tally {
     timezone: Tz,
     span: Range<Timestamp>,
     group_by: Option<GroupBy>,
+    /// With none, all.
+    zones: Option<Arc<HashSet<ZoneId>>>,
+    /// If it is for a service report, that is counted instead of the sums.
+    ledger: Option<Ledger>,
     /// The span before any split.
     asked: Range<Timestamp>,
-    /// The first tasks of the retries counted as unfinished. Other unfinished work is found in `state`.
+    /// The first tasks of the retries counted as unfinished, and those on standby. Other such work is found in `state`.
     retried: Arc<HashSet<TaskId>>,
     has_unfinished: bool,
     totals: Sums,
@@ -211,13 +88,15 @@ pub struct Tally {
 }
 
 impl Tally {
-    fn empty(state: &State, timezone: Tz, span: Range<Timestamp>, group_by: Option<GroupBy>) -> Self {
+    pub(crate) fn empty(state: &State, timezone: Tz, span: Range<Timestamp>, group_by: Option<GroupBy>) -> Self {
         Self {
             state: state.clone(),
             timezone,
             asked: span.clone(),
             span,
             group_by,
+            zones: None,
+            ledger: None,
             retried: Arc::default(),
             has_unfinished: false,
             totals: Sums::default(),
@@ -229,17 +108,45 @@ impl Tally {
     }
 
     pub fn of_unfinished(state: &State, timezone: Tz, span: Range<Timestamp>, group_by: Option<GroupBy>) -> Self {
-        let mut tally = Self::empty(state, timezone, span, group_by);
-        for task in state.tasks.values() {
-            if let Some(work) = task.measures().filter(|work| tally.span.contains(&work.due_at)) {
-                tally.has_unfinished = true;
-                if let Some(retry) = &task.retry {
-                    Arc::make_mut(&mut tally.retried).insert(retry.first.task_id);
-                }
-                tally.add(&work, tally.facet().and_then(|facet| task.facet(facet)));
-            }
+        Self::empty(state, timezone, span, group_by).with_unfinished(Timestamp::MIN)
+    }
+
+    pub(crate) fn only(self, Where { building_id, zone_id }: Where, ledger: Option<Ledger>) -> Self {
+        let in_building =
+            building_id.map(|id| self.state.zones(Some(&id)).into_iter().map(|zone| zone.zone_id.clone()));
+        let zones = match (in_building, zone_id) {
+            (Some(zones), one) => Some(zones.filter(|id| one.as_ref().is_none_or(|one| one == id)).collect()),
+            (None, one) => one.map(|one| HashSet::from([one])),
+        };
+        Self { zones: zones.map(Arc::new), ledger, ..self }
+    }
+
+    /// Counts what memory holds, as it stands at `now`.
+    pub(crate) fn with_unfinished(mut self, now: Timestamp) -> Self {
+        let state = self.state.clone();
+        let span = self.span();
+        for task in state.tasks.values().filter(|task| span.contains(&task.origin().due_at)) {
+            self.add_unfinished(task, state.work_so_far(task, now));
         }
-        tally
+        for task in state.standby.values().map(|standby| standby.excused(now)) {
+            self.add_unfinished(&task, task.work());
+        }
+        self
+    }
+
+    fn add_unfinished(&mut self, task: &Task, work: Option<Work>) {
+        let Some(work) = work.filter(|work| self.span.contains(&work.measures.due_at)) else { return };
+        self.has_unfinished = true;
+        if task.retry.is_some() || task.status.is_finished() {
+            Arc::make_mut(&mut self.retried).insert(task.origin().task_id);
+        }
+        self.add_task(task, work);
+    }
+
+    pub(crate) fn add_task(&mut self, task: &Task, work: Work) {
+        let first_task = if self.ledger.is_some() { task.origin().task_id.to_string() } else { String::new() };
+        let [zone, robot, task_type] = [Facet::Zone, Facet::Robot, Facet::TaskType].map(|facet| task.facet(facet));
+        self.add_work(work, &Facets { first_task: &first_task, zone, robot, task_type });
     }
 
     /// Hands the later half of the span to a second tally, so that the two can be counted at once.
@@ -247,13 +154,22 @@ impl Tally {
         let Range { start, end } = self.span;
         self.span.end = start + end.since(start) / 2;
         let later = Self::empty(&self.state, self.timezone.clone(), self.span.end..end, self.group_by);
-        Self { asked: self.asked.clone(), retried: self.retried.clone(), has_unfinished: self.has_unfinished, ..later }
+        let (zones, ledger) = (self.zones.clone(), self.ledger.as_ref().map(Ledger::emptied));
+        Self {
+            zones,
+            ledger,
+            asked: self.asked.clone(),
+            retried: self.retried.clone(),
+            has_unfinished: self.has_unfinished,
+            ..later
+        }
     }
 
     /// Takes back what was split off.
     pub fn merge(&mut self, mut later: Self) {
         self.span.end = later.span.end;
         self.totals.merge(later.totals);
+        self.ledger.as_mut().zip(later.ledger).into_iter().for_each(|(ours, theirs)| ours.merge(theirs));
         for (key, theirs) in later.places {
             let ours = self.place(key);
             self.groups[ours].merge(std::mem::take(&mut later.groups[theirs]));
@@ -274,6 +190,18 @@ impl Tally {
         }
     }
 
+    /// Whether it looks at a facet. A column that it does not look at is not fetched.
+    pub(crate) fn needs(&self, facet: Facet) -> bool {
+        let has_closings = !(self.state.closures.is_empty() && self.state.settings.closed_dates.is_empty());
+        self.facet() == Some(facet)
+            || (facet != Facet::TaskType && self.ledger.is_some())
+            || (facet == Facet::Zone && (self.zones.is_some() || has_closings))
+    }
+
+    pub(crate) fn needs_first_task(&self) -> bool {
+        self.has_unfinished || self.ledger.is_some()
+    }
+
     pub fn has_unfinished(&self) -> bool {
         self.has_unfinished
     }
@@ -286,15 +214,38 @@ impl Tally {
     }
 
     pub fn add(&mut self, work: &Measures, facet: Option<&str>) {
+        let work = Work { measures: *work, contracted_for: None, verdict: Verdict::Open, cause: "".into() };
+        self.add_work(work, &Facets { zone: facet, robot: facet, task_type: facet, ..Facets::default() });
+    }
+
+    pub(crate) fn add_work(&mut self, mut work: Work, facets: &Facets) {
+        if self.zones.as_ref().zip(facets.zone).is_some_and(|(zones, zone)| !zones.contains(zone)) {
+            return;
+        }
+        // A closure that is entered afterwards still excuses what was missed.
+        if let (Verdict::Missed, Status::Cancelled, Some(day)) =
+            (work.verdict, work.measures.status, work.contracted_for)
+            && let Some(excuse) = facets.zone.and_then(|zone| self.state.closing(&zone.parse().ok()?, day))
+        {
+            (work.verdict, work.cause, work.measures.missed) = (Verdict::Excused, excuse.to_string().into(), false);
+        }
+        if let Some(ledger) = &mut self.ledger {
+            return ledger.add(work, facets);
+        }
         let grace_ms = i64::from(self.state.settings.grace_minutes) * 60_000;
-        self.totals.add(work, grace_ms);
+        self.totals.add(&work, grace_ms);
+        let facet = match self.facet() {
+            Some(Facet::Zone) => facets.zone,
+            Some(Facet::Robot) => facets.robot,
+            Some(Facet::TaskType) | None => facets.task_type,
+        };
         let place = match (self.group_by, facet) {
             (None, _) => return,
-            (Some(GroupBy::Day), _) => self.place_of_day(work.due_at),
+            (Some(GroupBy::Day), _) => self.place_of_day(work.measures.due_at),
             (_, Some(value)) => self.place_of_facet(value),
             (_, None) => self.place(None),
         };
-        self.groups[place].add(work, grace_ms);
+        self.groups[place].add(&work, grace_ms);
     }
 
     fn place(&mut self, key: Option<String>) -> usize {
@@ -328,7 +279,23 @@ impl Tally {
     }
 
     /// The totals, and one page of the groups.
-    pub fn finish(mut self, limit: usize, offset: usize) -> Statistics {
+    pub fn finish(self, limit: usize, offset: usize) -> Statistics {
+        let Statistics { totals, groups, total_groups, timezone } = self.statistics(limit, offset);
+        let released =
+            |Group { key, name, figures }: Group<TrueFigures>| Group { key, name, figures: figures.released };
+        Statistics {
+            totals: totals.released,
+            groups: groups.into_iter().map(released).collect(),
+            total_groups,
+            timezone,
+        }
+    }
+
+    pub(crate) fn report(self, args: GetReport, limit: usize) -> ServiceReport {
+        self.ledger.unwrap_or_else(|| Ledger::new(&args)).finish(&self.state, self.timezone, args, limit)
+    }
+
+    pub(crate) fn statistics(mut self, limit: usize, offset: usize) -> Statistics<TrueFigures> {
         let total_groups = self.places.len();
         let group = |(key, place): (Option<String>, usize)| {
             let zone = key.as_deref().filter(|_| self.group_by == Some(GroupBy::Zone));

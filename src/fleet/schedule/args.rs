@@ -37,7 +37,7 @@ pub struct CreateSchedule {
     pub zone_id: ZoneId,
     /// The kind of cleaning.
     pub task_type: TaskType,
-    /// How often it repeats.
+    /// How often it repeats. Give this or rrule.
     pub frequency: Frequency,
     /// The times of day. Each makes one task.
     #[schemars(length(min = 1))]
@@ -125,7 +125,7 @@ pub struct GenerateTasks {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Preview {
+pub struct Preview<T = CreateSchedule> {
     /// The first date, YYYY-MM-DD.
     pub date_from: Day,
     /// The last date, at most 366 days on.
@@ -135,7 +135,7 @@ pub struct Preview {
     /// Only this schedule.
     pub schedule_id: Option<ScheduleId>,
     /// Show this unsaved schedule instead. With schedule_id, it stands for an edit of that one.
-    pub draft: Option<CreateSchedule>,
+    pub draft: Option<T>,
     /// How many to return. By default a full page.
     #[schemars(range(min = 1))]
     pub limit: Option<usize>,

@@ -1,19 +1,18 @@
-//! From schedules to tasks: on request, by the timer, and as a preview.
+//! From schedules to tasks, for one date.
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
+use super::standby::Standby;
 use crate::base::{Draft, Limits, Record, Result, Timestamp};
 use crate::fleet::{
-    Actor, Day, FleetEvent, Frequency, GenerationFacts, Schedule, ScheduleId, State, Task, TaskId, Turn, Window,
+    Actor, Day, FleetEvent, Frequency, GenerationFacts, Schedule, ScheduleId, State, Task, TaskId, Window,
     calendar::minutes, emit, task::life,
 };
 
 /// As long as an idempotency key lasts.
 const UNREPORTED_MINUTES: u32 = 24 * 60;
-/// How long the timer leaves a schedule whose tasks the tenant has no room for.
-const FULL_PAUSE_MINUTES: u32 = 5;
 
 /// Says, for ever, that a schedule has been generated for a date.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,17 +78,30 @@ impl State {
     /// The slots for which generating `day` makes tasks, if it has not been generated. Generation, the timer and the
     /// preview all ask here.
     pub fn planned(&self, schedule: &Schedule, day: Day) -> Vec<Window> {
-        let mut windows: Vec<Window> = schedule.timing.windows(day).collect();
-        if windows.is_empty() || !schedule.is_active || self.is_held(schedule, day) {
+        let mut windows = self.contracted(schedule, day);
+        windows.retain(|window| self.excuse_for(&schedule.zone_id, schedule.schedule_id, day, *window).is_none());
+        windows
+    }
+
+    /// Those, and the slots that are closed or displaced.
+    pub(super) fn contracted(&self, schedule: &Schedule, day: Day) -> Vec<Window> {
+        let mut windows: Vec<Window> = self.recurrence(schedule).windows(day).collect();
+        // A schedule with no date of its own waits for one on which it can be worked.
+        let is_excused =
+            |window: &Window| self.excuse_for(&schedule.zone_id, schedule.schedule_id, day, *window).is_some();
+        if !schedule.is_active
+            || self.is_held(schedule, day)
+            || schedule.timing.is_floating() && windows.iter().all(is_excused)
+        {
             return Vec::new();
         }
         windows.sort();
         windows
     }
 
-    /// How many slots [`State::planned`] has, without working out their instants.
+    /// At least as many as [`State::contracted`] has, without working out their instants.
     fn count_planned(&self, schedule: &Schedule, day: Day) -> usize {
-        let slots = schedule.timing.time_slots.iter().filter(|slot| schedule.timing.falls_on(slot, day));
+        let slots = schedule.timing.time_slots.iter().filter(|slot| self.recurrence(schedule).falls_on(slot, day));
         if schedule.is_active && !self.is_held(schedule, day) { slots.count() } else { 0 }
     }
 
@@ -120,44 +132,54 @@ impl State {
         self.settings.closed_dates.contains(&day) || !self.is_zone_active(&schedule.zone_id)
     }
 
-    /// The schedule whose turn with the timer has come, and the dates that it may have slots left on.
-    pub fn next_in_turn(&self, now: Timestamp) -> Option<(Arc<Schedule>, Vec<Day>)> {
-        let (_, id) = self.schedule_turns.get_min().filter(|(at, _)| self.settings.auto_generate && *at <= now)?;
-        let schedule = self.schedules.get(id)?;
-        let first = schedule.next_turn?.day;
-        let today = schedule.timing.timezone.day_of(now).max(first);
-        // After downtime, last night's slot may still be open.
-        Some((schedule.clone(), first.max(today - 1).through(today).collect()))
-    }
-}
-
-/// Makes a schedule's tasks for one date, and notes on `schedule` if that uses it up.
-fn make_tasks(
-    draft: &mut Draft<State>,
-    by: &Actor,
-    schedule: &mut Schedule,
-    date: Day,
-    windows: &[Window],
-) -> Vec<Arc<Task>> {
-    draft.put_cold(Generated { date, schedule_id: schedule.schedule_id, tasks: windows.len() });
-    if schedule.timing.frequency == Frequency::Once {
-        schedule.timing.used_on.insert(date);
-        schedule.timing.spent |= schedule.timing.is_floating();
-    }
-    let make = |window: &Window| {
-        let id = TaskId(draft.ordered_id());
-        let task = Task {
+    /// The task of one occurrence, with no history yet.
+    pub(super) fn task_for(
+        &self,
+        id: TaskId,
+        schedule: &Schedule,
+        (date, window): (Day, Window),
+        by: &Actor,
+        now: Timestamp,
+    ) -> Task {
+        Task {
             priority: schedule.priority,
             scheduled_start: Some(window.start),
             scheduled_end: Some(window.end),
             estimated_duration: Some(schedule.estimated_duration),
             schedule_id: Some(schedule.schedule_id),
             generated_for: Some(date),
-            ..Task::new(id, schedule.zone_id.clone(), schedule.task_type, by, draft.now())
-        };
-        life::enqueue(draft, task, by)
-    };
-    windows.iter().map(make).collect()
+            metadata: self.terms_of(schedule.schedule_id).metadata,
+            ..Task::new(id, schedule.zone_id.clone(), schedule.task_type, by, now)
+        }
+    }
+}
+
+/// Makes a schedule's tasks for one date, which already has `earlier` ones, and notes on `schedule` if that uses it
+/// up. The slots that have an excuse stand by.
+pub(super) fn make_tasks(
+    draft: &mut Draft<State>,
+    by: &Actor,
+    schedule: &mut Schedule,
+    (date, earlier): (Day, usize),
+    windows: &[Window],
+) -> Vec<Arc<Task>> {
+    let mut made = Vec::new();
+    for &window in windows {
+        let id = TaskId(draft.ordered_id());
+        match draft.excuse_for(&schedule.zone_id, schedule.schedule_id, date, window).map(|it| it.to_string()) {
+            Some(excuse) => drop(draft.put(Standby::new(id, schedule, date, window, excuse))),
+            None => {
+                let task = draft.task_for(id, schedule, (date, window), by, draft.now());
+                made.push(life::enqueue(draft, task, by));
+            }
+        }
+    }
+    draft.put_cold(Generated { date, schedule_id: schedule.schedule_id, tasks: earlier + made.len() });
+    if schedule.timing.frequency == Frequency::Once {
+        schedule.timing.used_on.insert(date);
+        schedule.timing.spent |= schedule.timing.is_floating();
+    }
+    made
 }
 
 /// Generates one date for every active schedule. It returns the new tasks, and how many earlier calls had made.
@@ -168,7 +190,8 @@ pub fn generate(
     date: Day,
     marks: &Marks,
 ) -> Result<(Vec<Arc<Task>>, usize)> {
-    finish_generating(draft, limits, by, date, marks, 0)
+    let (made, skipped) = finish_generating(draft, limits, by, date, marks, 0)?;
+    Ok((made.iter().map(Task::whole).collect(), skipped))
 }
 
 /// The same after steps that made `unreported` tasks, which count as this call's.
@@ -225,48 +248,19 @@ fn generate_for(
     draft.require_room(limits, schedules.iter().map(|schedule| draft.count_planned(schedule, date)).sum())?;
     let mut made = Vec::new();
     for old in schedules {
-        let windows = draft.planned(&old, date);
-        if windows.is_empty() {
+        let windows = draft.contracted(&old, date);
+        // A date that is wholly excused may yet reopen, so it is left to the timer if that has still to come to it.
+        let is_awaited = draft.settings.auto_generate && old.next_turn.is_some_and(|turn| turn.day <= date);
+        let is_excused = |window: &Window| draft.excuse_for(&old.zone_id, old.schedule_id, date, *window).is_some();
+        if windows.iter().all(|window| is_awaited && is_excused(window)) {
             continue;
         }
         let mut schedule = Schedule::clone(&old);
-        made.extend(make_tasks(draft, by, &mut schedule, date, &windows));
+        made.extend(make_tasks(draft, by, &mut schedule, (date, 0), &windows));
         if schedule != *old {
             schedule.next_turn.take_if(|_| schedule.timing.spent);
             draft.put(schedule);
         }
     }
     Ok(made)
-}
-
-/// The timer's visit to a schedule: it makes the slots of `days` that have not ended, leaving out the dates in `done`,
-/// and books the next visit. If the tenant has no room, it returns the refusal and comes back soon.
-pub fn take_turn(
-    draft: &mut Draft<State>,
-    limits: &Limits,
-    schedule: &Schedule,
-    days: &[Day],
-    done: &[Day],
-) -> (Vec<Arc<Task>>, Result<()>) {
-    let (now, by, mut schedule, mut made) = (draft.now(), Actor::system(), schedule.clone(), Vec::new());
-    for &day in days.iter().filter(|day| !done.contains(day)) {
-        let mut windows = draft.planned(&schedule, day);
-        windows.retain(|window| window.end > now);
-        if windows.is_empty() {
-            continue;
-        }
-        if let Err(full) = draft.require_room(limits, windows.len()) {
-            schedule.next_turn = Some(Turn { day, at: now + minutes(FULL_PAUSE_MINUTES) });
-            draft.put(schedule);
-            return (made, Err(full));
-        }
-        made.extend(make_tasks(draft, &by, &mut schedule, day, &windows));
-    }
-    let Some(&today) = days.last() else { return (made, Ok(())) };
-    // A date that is closed, or a zone that is inactive, may have opened by the time that the next slot does.
-    let is_held = draft.is_held(&schedule, today);
-    let next_slot = is_held.then(|| schedule.timing.first_turn(now)).flatten().filter(|turn| turn.at > now);
-    schedule.next_turn = next_slot.or_else(|| schedule.timing.turn_after(today));
-    draft.put(schedule);
-    (made, Ok(()))
 }

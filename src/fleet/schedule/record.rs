@@ -1,4 +1,4 @@
-//! A schedule, and the dates and instants on which it falls.
+//! A schedule as it is stored.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -98,87 +98,8 @@ impl Record for Schedule {
 }
 
 impl Timing {
-    fn anchor(&self) -> Day {
-        self.start_date.unwrap_or(self.created_on)
-    }
-
     /// Whether it falls on whichever matching date is generated first.
     pub fn is_floating(&self) -> bool {
         self.frequency == Frequency::Once && self.start_date.is_none()
-    }
-
-    pub(in crate::fleet) fn weekdays(&self, slot: &Slot) -> Weekdays {
-        let weekly = self.frequency == Frequency::Weekly;
-        slot.days.unwrap_or(if weekly { Weekdays::of(self.anchor()) } else { Weekdays::ALL })
-    }
-
-    /// The first and last date on which it can fall, where it has them.
-    pub(in crate::fleet) fn bounds(&self) -> (Option<Day>, Option<Day>) {
-        match (self.frequency, self.start_date) {
-            (Frequency::Once, _) if self.spent => (self.used_on.first().copied(), self.used_on.last().copied()),
-            (Frequency::Once, Some(start)) => (Some(start), Some((start + 6).min(self.end_date.unwrap_or(Day::MAX)))),
-            _ => (self.start_date, self.end_date),
-        }
-    }
-
-    /// Whether `slot` starts on `day`.
-    pub(in crate::fleet) fn falls_on(&self, slot: &Slot, day: Day) -> bool {
-        let weekdays = self.weekdays(slot);
-        if !weekdays.contains(day)
-            || self.start_date.is_some_and(|start| day < start)
-            || self.end_date.is_some_and(|end| day > end)
-            || self.except_dates.contains(&day)
-        {
-            return false;
-        }
-        // The dates that move forward to `day`: itself, and those just before it that the slot's days leave out.
-        let before = (1..7).map(|back| day - back).take_while(|earlier| !weekdays.contains(*earlier));
-        let mut moved_here = std::iter::once(day).chain(before);
-        match self.frequency {
-            Frequency::Daily | Frequency::Weekly => true,
-            Frequency::Monthly => {
-                let wanted = self.day_of_month.unwrap_or_else(|| self.anchor().day_of_month());
-                moved_here.any(|date| date.is_day_of_month(wanted))
-            }
-            Frequency::Once if self.spent => self.used_on.contains(&day),
-            Frequency::Once => self.start_date.is_none_or(|start| moved_here.any(|date| date == start)),
-        }
-    }
-
-    /// A test of whether any slot starts on a date. Slots with the same weekdays have the same dates, so it asks one.
-    pub(in crate::fleet) fn dates(&self) -> impl Fn(Day) -> bool {
-        let mut distinct: Vec<&Slot> = Vec::new();
-        for slot in &self.time_slots {
-            if distinct.iter().all(|other| other.days != slot.days) {
-                distinct.push(slot);
-            }
-        }
-        move |day| distinct.iter().any(|slot| self.falls_on(slot, day))
-    }
-
-    /// The slots that start on `day`, as instants.
-    pub fn windows(&self, day: Day) -> impl Iterator<Item = Window> {
-        self.time_slots.iter().filter(move |slot| self.falls_on(slot, day)).map(move |slot| {
-            let (opens, closes) = slot.minutes();
-            let (start, end) = (self.timezone.at(day, opens), self.timezone.at(day, closes));
-            let nominal = crate::fleet::calendar::minutes(closes.abs_diff(opens));
-            Window { start, end: if end > start { end } else { start + nominal } }
-        })
-    }
-
-    /// The timer's first visit to a schedule that was made or changed at `now`: when the day's next slot opens, or
-    /// else the start of its next date.
-    pub(in crate::fleet) fn first_turn(&self, now: Timestamp) -> Option<Turn> {
-        let today = self.timezone.day_of(now);
-        let opening = self.windows(today).map(|window| window.start).filter(|start| *start > now).min();
-        opening.map(|at| Turn { day: today, at }).or_else(|| self.turn_after(today))
-    }
-
-    /// The start of the first date after `day` on which it falls.
-    pub(in crate::fleet) fn turn_after(&self, day: Day) -> Option<Turn> {
-        let (first, last) = self.bounds();
-        let mut days = first.unwrap_or(day).max(day).through(last.unwrap_or(Day::MAX)).filter(|next| *next > day);
-        let day = days.find(|day| self.time_slots.iter().any(|slot| self.falls_on(slot, *day)))?;
-        Some(Turn { day, at: self.timezone.start_of(day) })
     }
 }

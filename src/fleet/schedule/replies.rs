@@ -5,10 +5,10 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::base::{TenantId, Timestamp};
+use crate::base::{TenantId, Timestamp, With};
 use crate::fleet::{
-    BuildingId, Day, Frequency, Schedule, ScheduleId, Slot, State, TaskType, TaskView, Tz, Versioned, Window, Zone,
-    ZoneId,
+    BuildingId, Day, Frequency, Schedule, ScheduleId, Slot, State, TaskType, TaskView, TermsView, Tz, Versioned,
+    Weekdays, Window, Zone, ZoneId,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -63,7 +63,7 @@ pub struct ScheduleReply<T = ScheduleView> {
     pub schedule: T,
     /// Its zone, if that is registered.
     pub zone: Option<Arc<Zone>>,
-    /// How many of its tasks are pending. Changing or deleting a schedule leaves them.
+    /// How many of its tasks are pending. Without apply_to_pending, changing or deleting it leaves them.
     pub pending_tasks: usize,
 }
 
@@ -88,15 +88,18 @@ pub struct Occurrences {
 }
 
 /// A schedule as the tools show it.
-pub(crate) type ShownSchedule = Versioned<ScheduleView>;
+pub(crate) type ShownSchedule = Versioned<With<ScheduleView, TermsView>>;
 
 impl State {
     pub(crate) fn shown_schedule(&self, tenant: &TenantId, schedule: &Schedule) -> ShownSchedule {
-        self.versioned(schedule, self.show_schedule(tenant, schedule))
+        let (released, added) = (self.show_schedule(tenant, schedule), self.terms_of(schedule.schedule_id).view());
+        self.versioned(schedule, With { released, added })
     }
 
     pub fn show_schedule(&self, tenant: &TenantId, schedule: &Schedule) -> ScheduleView {
         let timing = &schedule.timing;
+        let is_daily = timing.frequency == Frequency::Daily && self.recurrence(schedule).rule.is_none();
+        let with_days = |slot: &Slot| Slot { days: slot.days.or(is_daily.then_some(Weekdays::ALL)), ..*slot };
         ScheduleView {
             schedule_id: schedule.schedule_id,
             tenant_id: tenant.clone(),
@@ -105,7 +108,7 @@ impl State {
             building_id: self.zone(&schedule.zone_id).and_then(|zone| zone.building_id.clone()),
             task_type: schedule.task_type,
             frequency: timing.frequency,
-            time_slots: timing.time_slots.clone(),
+            time_slots: timing.time_slots.iter().map(with_days).collect(),
             priority: schedule.priority,
             estimated_duration: schedule.estimated_duration,
             timezone: timing.timezone.clone(),

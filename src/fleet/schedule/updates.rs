@@ -1,13 +1,16 @@
 //! The ways to say how a schedule is to change: new values, dates to add or remove, or an earlier version.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{TermsArgs, terms::After};
 use crate::{
     base::{Error, Result, With},
-    fleet::{Day, Schedule, ScheduleField, ScheduleId, ScheduleUpdates},
+    fleet::{
+        Day, Metadata, Schedule, ScheduleField, ScheduleId, ScheduleUpdates, State, calendar::Pattern, task::packed,
+    },
 };
 
 /// As many as one call can set.
@@ -18,7 +21,7 @@ pub(crate) struct ScheduleEdit {
     /// The schedule's id.
     pub schedule_id: ScheduleId,
     /// The fields to change.
-    pub updates: Option<With<ScheduleUpdates, DateEdits>>,
+    pub updates: Option<With<With<ScheduleUpdates, DateEdits>, TermsArgs>>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -33,13 +36,16 @@ pub(crate) struct DateEdits {
     pub remove_except_dates: Option<Vec<Day>>,
 }
 
-impl With<ScheduleUpdates, DateEdits> {
+/// New values for a schedule.
+pub(crate) type ScheduleChange = With<ScheduleUpdates, TermsArgs>;
+
+impl With<With<ScheduleUpdates, DateEdits>, TermsArgs> {
     /// The same change to `schedule`, as new values alone.
-    pub fn applied_to(self, schedule: &Schedule) -> Result<ScheduleUpdates> {
-        let (mut updates, DateEdits { add_except_dates: added, remove_except_dates: removed }) =
-            (self.released, self.added);
+    pub fn applied_to(self, schedule: &Schedule) -> Result<ScheduleChange> {
+        let (With { released: mut updates, added: edits }, terms) = (self.released, self.added);
+        let DateEdits { add_except_dates: added, remove_except_dates: removed } = edits;
         if added.is_none() && removed.is_none() {
-            return Ok(updates);
+            return Ok(With { released: updates, added: terms });
         }
         let (added, removed) = (added.unwrap_or_default(), removed.unwrap_or_default());
         if let Some(both) = added.iter().find(|day| removed.contains(day)) {
@@ -57,33 +63,50 @@ impl With<ScheduleUpdates, DateEdits> {
             return Err(Error::invalid("updates.add_except_dates", problem));
         }
         updates.except_dates = Some(dates.into_iter().collect());
-        Ok(updates)
+        Ok(With { released: updates, added: terms })
     }
 }
 
-impl Schedule {
+/// A schedule's terms as its versions keep them.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct TermsFields {
+    rrule: Option<Pattern>,
+    #[serde(default)]
+    overrides: bool,
+    after: Option<ScheduleId>,
+    #[serde(default, serialize_with = "packed::serialize")]
+    metadata: Option<Arc<Metadata>>,
+}
+
+impl State {
     /// All that an edit can change.
-    pub(crate) fn fields(&self) -> ScheduleUpdates {
-        let timing = &self.timing;
-        ScheduleUpdates {
-            is_active: Some(self.is_active),
-            priority: Some(self.priority),
+    pub(crate) fn fields_of(&self, schedule: &Schedule) -> With<ScheduleUpdates, TermsFields> {
+        let (timing, terms) = (&schedule.timing, self.terms_of(schedule.schedule_id).view());
+        let released = ScheduleUpdates {
+            is_active: Some(schedule.is_active),
+            priority: Some(schedule.priority),
             time_slots: Some(timing.time_slots.clone()),
             frequency: Some(timing.frequency),
-            estimated_duration: Some(self.estimated_duration),
+            estimated_duration: Some(schedule.estimated_duration),
             timezone: Some(timing.timezone.clone()),
             start_date: timing.start_date,
             end_date: timing.end_date,
             except_dates: Some(timing.except_dates.iter().copied().collect()),
             day_of_month: timing.day_of_month,
             clear: None,
-        }
+        };
+        let (rrule, overrides) = (terms.rrule, terms.overrides.is_some());
+        With { released, added: TermsFields { rrule, overrides, after: terms.after, metadata: terms.metadata } }
     }
 }
 
-impl ScheduleUpdates {
-    /// An update that also unsets the fields which it does not give.
-    pub(crate) fn exactly(self) -> Self {
-        Self { clear: Some(vec![ScheduleField::StartDate, ScheduleField::EndDate, ScheduleField::DayOfMonth]), ..self }
+impl With<ScheduleUpdates, TermsFields> {
+    /// The change that gives a schedule these values, and unsets the others.
+    pub fn exactly(self) -> ScheduleChange {
+        let clear = Some(vec![ScheduleField::StartDate, ScheduleField::EndDate, ScheduleField::DayOfMonth]);
+        let TermsFields { rrule, overrides, after, metadata } = self.added;
+        let metadata = Some(metadata.map(Arc::unwrap_or_clone).unwrap_or_default());
+        let added = TermsArgs { rrule, overrides: Some(overrides), after: Some(After(after)), metadata };
+        With { released: ScheduleUpdates { clear, ..self.released }, added }
     }
 }

@@ -5,12 +5,15 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::life::{check_window, text};
+use super::{
+    life::{check_window, text},
+    packed,
+};
 use crate::{
     base::{Draft, Error, Result, Timestamp, diff},
     fleet::{
-        Actor, FleetError, FleetEvent, HistoryKind, Metadata, State, Status, Task, TaskFacts, TaskId, TaskUpdates, Tz,
-        versions::note_edit,
+        Actor, FleetError, FleetEvent, HistoryKind, Metadata, Schedule, State, Status, Task, TaskFacts, TaskId,
+        TaskUpdates, Tz, versions::note_edit,
     },
 };
 
@@ -50,6 +53,21 @@ impl Task {
     /// When each of its events happened, unless its history may have lost some.
     pub(crate) fn times_of_events(&self) -> Option<Vec<Timestamp>> {
         (self.history.len() <= EDITS_KEPT).then(|| self.history.iter().map(|line| line.at).collect())
+    }
+
+    /// Gives a pending task the priority, the estimate and any metadata that its schedule now has.
+    pub(in crate::fleet) fn follow(&self, draft: &mut Draft<State>, by: &Actor, schedule: &Schedule) {
+        let whole = |metadata: &Option<Arc<Metadata>>| metadata.as_ref().map(packed::whole);
+        let old = Self { metadata: whole(&self.metadata), ..self.clone() };
+        let new = Self {
+            priority: schedule.priority,
+            estimated_duration: Some(schedule.estimated_duration),
+            metadata: whole(&draft.terms_of(schedule.schedule_id).metadata).or_else(|| old.metadata.clone()),
+            ..old.clone()
+        };
+        if new != old {
+            keep_edit(draft, by, &old, new);
+        }
     }
 
     fn require_pending(&self) -> Result<(), FleetError> {
@@ -93,18 +111,26 @@ pub(crate) fn set_task_fields(
     fields: TaskFields,
 ) -> Result<Arc<Task>> {
     old.require_pending()?;
-    let changes = diff(&old.fields(), &fields);
     let TaskFields { scheduled_start, scheduled_end, priority, notes, metadata } = fields;
     let mut task = Task { scheduled_start, scheduled_end, priority, notes, metadata, ..old.clone() };
 
     if (scheduled_start, scheduled_end) != (old.scheduled_start, old.scheduled_end) {
         check_window(&task, "updates.scheduled_end")?;
+        // One whose slot is over already loses nothing.
+        if old.scheduled_end.is_none_or(|end| end > draft.now()) {
+            draft.require_claimable(&task, draft.now(), "updates.scheduled_end")?;
+        }
     }
     // Moved to another day, it is that day's closing that holds it.
     let day = tz.day_of(task.due_at());
     if day != tz.day_of(old.due_at()) {
         task.generated_for = task.generated_for.map(|_| day);
     }
+    Ok(keep_edit(draft, by, old, task))
+}
+
+fn keep_edit(draft: &mut Draft<State>, by: &Actor, old: &Task, mut task: Task) -> Arc<Task> {
+    let changes = diff(&old.fields(), &task.fields());
     // A pending task's history is its creation and then its edits.
     if task.history.len() > EDITS_KEPT {
         task.history.remove(1);
@@ -120,5 +146,5 @@ pub(crate) fn set_task_fields(
     task.record(HistoryKind::Updated, Status::Pending, by, draft.now()).detail =
         Some(detail).filter(|detail| !detail.is_empty()).map(Arc::from);
     note_edit(draft, (old, &task), changes, TaskFacts::of(&task), FleetEvent::TaskEdited);
-    Ok(draft.put(task))
+    draft.put(task)
 }

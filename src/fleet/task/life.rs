@@ -1,15 +1,13 @@
-//! A task's life: creation, the six transitions, and retries.
+//! A task's life: its creation and the six transitions.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
+use super::retries::{enqueue_after, retry_of};
 use crate::base::{Draft, Error, Limits, Result, Timestamp};
 use crate::fleet::{
-    Actor, CreateTask, Ending, FleetError, HistoryKind, Retry, RobotId, Run, State, Status, Task, TaskId, Tz,
-    UpdateStatus, When, events::store, state::tasks_under, task::DEFAULT_PRIORITY,
+    Actor, CreateTask, Ending, FleetError, HistoryKind, RobotId, Run, State, Status, Task, TaskId, Tz, UpdateStatus,
+    events::store, state::tasks_under, task::DEFAULT_PRIORITY,
 };
-
-const FIRST_BACK_OFF: Duration = Duration::from_secs(30);
-const LONGEST_BACK_OFF: Duration = Duration::from_secs(15 * 60);
 
 /// A task that has changed, and the retry that this queued.
 pub struct Changed {
@@ -25,7 +23,7 @@ impl Changed {
 
 impl State {
     pub(in crate::fleet) fn require_room(&self, limits: &Limits, more: usize) -> Result<()> {
-        if more > 0 && self.tasks.len() + more > limits.unfinished_tasks {
+        if more > 0 && self.tasks.len() + self.standby.len() + more > limits.unfinished_tasks {
             let problem = "The tenant would have too many unfinished tasks. Finish or cancel some.";
             return Err(Error::limit("unfinished_tasks", limits.unfinished_tasks, problem));
         }
@@ -34,11 +32,25 @@ impl State {
 
     /// The unfinished task with this `dedupe_key`.
     pub fn duplicate(&self, key: &str) -> Option<&Arc<Task>> {
-        self.packed_duplicate(key).map(|task| self.lend(task))
+        self.packed_duplicate(key, Timestamp::MIN).map(|task| self.lend(task))
     }
 
-    pub(crate) fn packed_duplicate(&self, key: &str) -> Option<&Arc<Task>> {
-        tasks_under(&self.dedupe_keys, &key.into()).next().and_then(|id| self.packed_task(id))
+    /// The same, unless no robot will be sent to it any more.
+    pub(crate) fn packed_duplicate(&self, key: &str, now: Timestamp) -> Option<&Arc<Task>> {
+        let mut tasks = tasks_under(&self.dedupe_keys, &key.into()).rev().filter_map(|id| self.packed_task(id));
+        tasks.find(|task| task.status != Status::Pending || !self.is_too_late(task, now.max(task.due_at())))
+    }
+
+    /// Refuses to give a generated task times at which it would only be missed.
+    pub(super) fn require_claimable(&self, task: &Task, now: Timestamp, path: &str) -> Result<()> {
+        let problem = match task.generated_for.and(task.scheduled_end) {
+            Some(end) if end <= now => format!("{end} has passed, so the task would be cancelled as missed."),
+            Some(end) if self.is_too_late(task, now.max(task.due_at())) => {
+                format!("the task's estimate no longer fits before {end}, so it would be cancelled as missed.")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::invalid(path, format_args!("{problem} Give a later end, or cancel it.")))
     }
 }
 
@@ -65,13 +77,27 @@ pub fn create_task(
     by: &Actor,
     args: CreateTask,
 ) -> Result<Arc<Task>> {
+    let by = by.named(args.created_by.as_deref());
+    let task = described(draft, limits, tz, &by, args)?;
+    check_window(&task, "scheduled_end")?;
+    Ok(enqueue(draft, task, &by))
+}
+
+/// The task that `args` describe, not yet stored.
+pub(super) fn described(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    tz: &Tz,
+    by: &Actor,
+    args: CreateTask,
+) -> Result<Task> {
     draft.require_zone(&args.zone_id)?;
     if let Some(schedule) = args.schedule_id {
         draft.schedule(schedule)?;
     }
     draft.require_room(limits, 1)?;
-    let (id, by) = (TaskId(draft.ordered_id()), by.named(args.created_by.as_deref()));
-    let task = Task {
+    let id = TaskId(draft.ordered_id());
+    Ok(Task {
         priority: args.task_type.priority(args.priority.unwrap_or(DEFAULT_PRIORITY)),
         scheduled_start: args.scheduled_start.map(|start| start.resolve(tz)),
         scheduled_end: args.scheduled_end.map(|end| end.resolve(tz)),
@@ -80,10 +106,8 @@ pub fn create_task(
         notes: args.notes.and_then(text),
         metadata: args.metadata.map(Arc::new),
         dedupe_key: args.dedupe_key.map(Arc::from),
-        ..Task::new(id, args.zone_id, args.task_type, &by, draft.now())
-    };
-    check_window(&task, "scheduled_end")?;
-    Ok(enqueue(draft, task, &by))
+        ..Task::new(id, args.zone_id, args.task_type, by, draft.now())
+    })
 }
 
 pub(super) fn text(text: String) -> Option<Arc<str>> {
@@ -115,26 +139,6 @@ impl Run {
 
     pub(in crate::fleet) fn renew(&mut self, now: Timestamp) {
         self.lease = self.lease.map(|lease| lease.renewed(now));
-    }
-
-    /// Takes in a robot's report that it has started, completed or failed.
-    pub(in crate::fleet) fn report(&mut self, args: &UpdateStatus, tz: &Tz, now: Timestamp) -> Result<()> {
-        let given = |when: Option<When>| when.map(|when| when.resolve(tz));
-        self.actual_start = given(args.actual_start).or(self.actual_start);
-        self.completion_rate = args.completion_rate.or(self.completion_rate);
-        if args.status == Status::InProgress {
-            self.actual_start.get_or_insert(now);
-            self.renew(now);
-            return Ok(());
-        }
-        let end = *self.actual_end.insert(given(args.actual_end).unwrap_or(now));
-        match self.actual_start {
-            Some(start) if end < start => Err(Error::invalid(
-                "actual_end",
-                format_args!("{end} is before actual_start, {start}. Give a later end, or an earlier actual_start."),
-            )),
-            _ => Ok(()),
-        }
     }
 }
 
@@ -184,15 +188,21 @@ pub fn update_status(
         return Err(FleetError::NotHolder { task: old.task_id }.into());
     }
     let (now, by, mut task) = (draft.now(), by.named(args.updated_by.as_deref()), old.clone());
+    let mut note = None;
     match (args.status, &mut task.run) {
         (Status::Assigned, run) => *run = args.robot_id.clone().map(|id| Run::new(id, args.robot_name.clone(), now)),
         (Status::Cancelled, _) | (_, None) => {}
-        (_, Some(run)) => run.report(args, tz, now)?,
+        (_, Some(run)) => note = old.take_report(run, args, (&by, tz, now))?,
     }
     let line = task.record(HistoryKind::StatusChanged, args.status, &by, now);
     if matches!(args.status, Status::Failed | Status::Cancelled) {
-        line.detail = args.reason();
+        line.detail = match (args.reason(), note) {
+            (Some(reason), Some(note)) => Some(format!("{reason} ({note})").into()),
+            (reason, _) => reason,
+        };
         task.ending = Some(Box::new(Ending { reason: args.reason(), ..Ending::default() }));
+    } else {
+        line.detail = note;
     }
     if args.status.is_finished() {
         return Ok(finish(draft, task, args.retry == Some(true), &by));
@@ -214,21 +224,6 @@ pub(in crate::fleet) fn finish(draft: &mut Draft<State>, mut task: Task, wants_r
     let mut finished = draft.finished;
     finished.count(task.status, 1);
     draft.put(finished);
-    Changed { task: store(draft, task, by), retry: retry.map(|retry| enqueue(draft, retry, by)) }
-}
-
-fn retry_of(draft: &mut Draft<State>, ended: &Task) -> Task {
-    let back_off = FIRST_BACK_OFF.saturating_mul(2u32.saturating_pow(ended.attempt() - 1)).min(LONGEST_BACK_OFF);
-    let now = draft.now();
-    Task {
-        task_id: TaskId(draft.ordered_id()),
-        status: Status::Pending,
-        scheduled_start: Some((now + back_off).max(ended.due_at())),
-        retry: Some(Box::new(Retry { of: ended.task_id, attempt: ended.attempt() + 1, first: ended.origin() })),
-        run: None,
-        ending: None,
-        created_at: now,
-        history: Vec::new(),
-        ..ended.clone()
-    }
+    let task = store(draft, task, by);
+    Changed { retry: retry.map(|retry| enqueue_after(draft, retry, &task, by)), task }
 }

@@ -2,14 +2,19 @@
 
 mod args;
 mod editing;
+mod evidence;
 pub(super) mod life;
-mod packed;
+pub(super) mod packed;
 mod record;
 mod replies;
+mod reported_times;
+mod retries;
+pub(super) mod unworked;
 
 pub use args::*;
 pub use editing::update_task;
 pub(crate) use editing::{TaskEdit, set_task_fields};
+pub(crate) use evidence::{Evidence, KeptEvidence, Proof};
 pub use life::{Changed, create_task, update_status};
 pub(crate) use packed::PackedTask;
 pub use record::{
@@ -17,3 +22,4 @@ pub use record::{
 };
 pub(super) use record::{DEFAULT_ESTIMATE_MINUTES, DEFAULT_PRIORITY};
 pub use replies::*;
+pub(crate) use retries::{Again, queue_again};

@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use serde::{Deserialize, Serialize, Serializer, ser::Error};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, ser::Error};
 use serde_json::{Value, value::RawValue};
 
 use crate::{
@@ -22,12 +22,26 @@ fn text_of(metadata: &Metadata) -> Option<&str> {
     metadata.get(&*KEY)?.as_str()
 }
 
-pub(super) fn whole(metadata: &Arc<Metadata>) -> Arc<Metadata> {
+pub(in crate::fleet) fn whole(metadata: &Arc<Metadata>) -> Arc<Metadata> {
     let parse = |text| Arc::new(serde_json::from_str(text).expect("it was written from such a map"));
     text_of(metadata).map_or_else(|| metadata.clone(), parse)
 }
 
-pub(super) fn serialize<S: Serializer>(metadata: &Option<Arc<Metadata>>, out: S) -> Result<S::Ok, S::Error> {
+/// As text, if that takes less room.
+pub(in crate::fleet) fn pack(metadata: Arc<Metadata>) -> Arc<Metadata> {
+    let is_large = metadata.len() > SMALL || metadata.values().any(|it| it.is_array() || it.is_object());
+    let Some(Ok(mut text)) = is_large.then(|| serde_json::to_string(&metadata)) else { return metadata };
+    text.shrink_to_fit();
+    let mut packed = Metadata::with_capacity(1);
+    packed.insert(KEY.clone(), Value::String(text));
+    Arc::new(packed)
+}
+
+pub(in crate::fleet) fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Arc<Metadata>>, D::Error> {
+    Ok(Option::deserialize(input)?.map(pack))
+}
+
+pub(in crate::fleet) fn serialize<S: Serializer>(metadata: &Option<Arc<Metadata>>, out: S) -> Result<S::Ok, S::Error> {
     match metadata.as_deref().and_then(text_of) {
         Some(text) => serde_json::from_str::<&RawValue>(text).map_err(S::Error::custom)?.serialize(out),
         None => metadata.serialize(out),
@@ -69,12 +83,9 @@ impl Task {
     }
 
     pub(crate) fn packed(mut self: Arc<Self>) -> Arc<Self> {
-        let is_large = |map: &&Metadata| map.len() > SMALL || map.values().any(|it| it.is_array() || it.is_object());
-        if let Some(Ok(mut text)) = self.metadata.as_deref().filter(is_large).map(serde_json::to_string) {
-            text.shrink_to_fit();
-            let mut packed = Metadata::with_capacity(1);
-            packed.insert(KEY.clone(), Value::String(text));
-            Arc::make_mut(&mut self).metadata = Some(Arc::new(packed));
+        let packed = self.metadata.clone().map(pack);
+        if packed.as_ref().map(Arc::as_ptr) != self.metadata.as_ref().map(Arc::as_ptr) {
+            Arc::make_mut(&mut self).metadata = packed;
         }
         self
     }

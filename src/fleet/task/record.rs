@@ -330,6 +330,7 @@ impl Task {
             | (_, Some(Ending { retried_as: Some(_), .. })) => None,
             (Status::Completed, _) | (_, Some(Ending { completed_late: Some(_), .. })) => Some(Outcome::Completed),
             (Status::Failed, _) | (_, Some(Ending { out_of_attempts: true, .. })) => Some(Outcome::Failed),
+            _ if self.earlier_failure().is_some() && self.was_unworked() => Some(Outcome::Failed),
             (_, Some(Ending { missed: true, .. })) => Some(Outcome::Missed),
             (Status::Cancelled, _) => Some(Outcome::Cancelled),
         }
@@ -340,9 +341,10 @@ impl Task {
         self.generated_for.and(self.scheduled_end).map(|end| end.max(self.origin().created_at))
     }
 
-    /// The last instant at which its estimate still fits before its slot ends.
+    /// The last instant at which its estimate still fits before its slot ends. An emergency is never too late.
     pub fn start_by(&self) -> Option<Timestamp> {
-        let (opens, end, estimate) = (self.origin().due_at, self.scheduled_end?, minutes(self.estimated_duration?));
+        let end = self.scheduled_end.filter(|_| self.task_type != TaskType::Emergency)?;
+        let (opens, estimate) = (self.origin().due_at, minutes(self.estimated_duration?));
         // An estimate that fills the slot exactly would otherwise leave one millisecond to claim it in.
         (estimate <= end.since(opens)).then(|| (end - estimate).max(opens + minutes(1)))
     }

@@ -7,10 +7,10 @@ use crate::fleet::{BuildingId, When, ZoneId};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct PutZones {
+pub struct PutZones<T = ZoneInput> {
     /// The zones to add or change.
     #[schemars(length(min = 1))]
-    pub zones: Vec<ZoneInput>,
+    pub zones: Vec<T>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -42,7 +42,7 @@ pub struct ListZones {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SetPause {
-    /// True pauses. False lifts the pause with the same zone_id or building_id, or with neither.
+    /// True pauses. False lifts the pauses with the same zone_id or building_id, or with neither.
     pub paused: bool,
     /// Only this zone.
     pub zone_id: Option<ZoneId>,
@@ -50,7 +50,7 @@ pub struct SetPause {
     pub building_id: Option<BuildingId>,
     /// When it lifts by itself. RFC 3339; with no offset, in the tenant's time zone.
     pub until: Option<When>,
-    /// Why. Robots see it in their heartbeats.
+    /// Why. Robots see it. A place has one pause for each reason, and with paused false only this one is lifted.
     #[schemars(length(max = 1000), extend("x-text" = true))]
     pub reason: Option<String>,
 }

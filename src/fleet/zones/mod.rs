@@ -1,12 +1,20 @@
 //! Zones, the files that they are imported from, and what keeps robots out of them.
 
+mod areas;
 mod args;
+mod closures;
 mod file;
+mod pauses;
 mod register;
 mod replies;
 
+pub(crate) use areas::{Area, Extent, ShownZone};
 pub use args::*;
+pub(crate) use closures::{Closure, ClosureList, SetClosure, set_closure};
 pub use file::{ZoneFile, zone_from_json};
-pub(super) use register::lift_pause;
-pub use register::{Pause, Zone, ZoneBlock, keep_zone, put_zones, set_pause};
+pub use pauses::{Pause, set_pause};
+pub(super) use pauses::{PauseKey, lift_pause};
+pub(crate) use pauses::{SharedPause, keep_pause};
+pub(crate) use register::{SizedZone, put_sized_zones};
+pub use register::{Zone, ZoneBlock, keep_zone, put_zones};
 pub use replies::*;

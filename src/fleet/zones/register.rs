@@ -1,14 +1,16 @@
-//! Zones, and what keeps robots out of them: pauses and zone blocks.
+//! Zones, their buildings, and the blocks that keep robots out after a lapse.
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Draft, Error, Indexes, Limits, Record, Result, Subject, Timestamp, diff};
+use super::{Area, Extent};
+use crate::base::{Draft, Error, Indexes, Limits, Record, Result, Timestamp, With, diff};
 use crate::fleet::{
-    Actor, BuildingId, FleetError, FleetEvent, RobotId, SetPause, State, TaskId, Tz, ZoneId, ZoneInput, emit,
+    BuildingId, FleetError, FleetEvent, RobotId, State, TaskId, ZoneId, ZoneInput, emit,
     events::ZoneFacts,
+    schedule::turns::reopen,
     state::{mark, tasks_under},
 };
 
@@ -20,17 +22,6 @@ pub struct Zone {
     pub is_active: bool,
 }
 
-/// Stops claims in a zone, in a building, or with neither everywhere.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Pause {
-    pub zone_id: Option<ZoneId>,
-    pub building_id: Option<BuildingId>,
-    pub until: Option<Timestamp>,
-    pub reason: Option<String>,
-    pub paused_at: Timestamp,
-    pub paused_by: Option<Subject>,
-}
-
 /// Keeps other robots out of a zone in which one whose lease lapsed may still be working.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ZoneBlock {
@@ -40,13 +31,13 @@ pub struct ZoneBlock {
     pub until: Timestamp,
 }
 
-const EVERYTHING: &str = "all";
+pub(super) const EVERYWHERE: &str = "all";
 
-fn pause_key(zone: Option<&ZoneId>, building: Option<&BuildingId>) -> String {
+pub(super) fn place_key(zone: Option<&ZoneId>, building: Option<&BuildingId>) -> String {
     match (zone, building) {
         (Some(zone), _) => format!("zone:{zone}"),
         (None, Some(building)) => format!("building:{building}"),
-        (None, None) => EVERYTHING.into(),
+        (None, None) => EVERYWHERE.into(),
     }
 }
 
@@ -87,8 +78,28 @@ impl State {
         self.zone(id).is_none_or(|zone| zone.is_active)
     }
 
-    pub fn pauses(&self) -> impl Iterator<Item = &Arc<Pause>> {
-        self.pauses.values()
+    /// Refuses a zone or a building that is not known, unless the tenant has no zones at all.
+    pub(crate) fn require_place(&self, zone: Option<&ZoneId>, building: Option<&BuildingId>) -> Result<(), FleetError> {
+        zone.map_or(Ok(()), |zone| self.require_zone(zone))?;
+        self.require_building(building.filter(|_| !self.zones.is_empty()))
+    }
+
+    /// Refuses a building that no zone is in.
+    pub(crate) fn require_building(&self, building: Option<&BuildingId>) -> Result<(), FleetError> {
+        let unknown = building.filter(|id| !self.zones_by_building.contains_key(*id));
+        unknown.map_or(Ok(()), |id| Err(FleetError::NoBuilding(id.clone())))
+    }
+
+    /// A zone, or those of a building.
+    pub(super) fn zones_at(&self, zone: Option<&ZoneId>, building: Option<&BuildingId>) -> Vec<ZoneId> {
+        let in_building = building.and_then(|id| self.zones_by_building.get(id));
+        zone.into_iter().chain(in_building.into_iter().flatten()).cloned().collect()
+    }
+
+    /// The keys of a zone's building and of the zone itself.
+    pub(super) fn places_of(&self, zone: &ZoneId) -> impl Iterator<Item = String> + use<> {
+        let building = self.zone(zone).and_then(|zone| zone.building_id.as_ref());
+        building.map(|id| place_key(None, Some(id))).into_iter().chain([place_key(Some(zone), None)])
     }
 
     pub(crate) fn zone_blocks(&self) -> impl Iterator<Item = &Arc<ZoneBlock>> {
@@ -100,30 +111,12 @@ impl State {
         self.zone_blocks()
     }
 
-    pub(in crate::fleet) fn is_all_paused(&self) -> bool {
-        self.pauses.contains_key(EVERYTHING)
-    }
-
-    /// The widest pause that covers a zone.
-    pub fn pause_over(&self, zone: &ZoneId) -> Option<&Arc<Pause>> {
-        self.pauses.get(EVERYTHING).or_else(|| self.local_pause(zone))
-    }
-
-    fn local_pause(&self, zone: &ZoneId) -> Option<&Arc<Pause>> {
-        if self.pauses.is_empty() {
-            return None;
-        }
-        let building = self.zone(zone).and_then(|zone| zone.building_id.as_ref());
-        let of_building = building.and_then(|building| self.pauses.get(&pause_key(None, Some(building))));
-        of_building.or_else(|| self.pauses.get(&pause_key(Some(zone), None)))
-    }
-
-    /// Whether a robot is, or may still be, at work in a zone.
+    /// Whether a robot has a task in a zone, or may still be at work there.
     pub fn is_zone_busy(&self, zone: &ZoneId) -> bool {
         [&self.active_by_zone, &self.blocks_by_zone].into_iter().any(|index| tasks_under(index, zone).next().is_some())
     }
 
-    fn refresh_gate(&mut self, zone: &ZoneId) {
+    pub(super) fn refresh_gate(&mut self, zone: &ZoneId) {
         let shut = !self.is_zone_active(zone) || self.local_pause(zone).is_some();
         self.queue.set_shut(zone, shut);
         self.late.queue.set_shut(zone, shut);
@@ -138,14 +131,6 @@ impl State {
             }
         }
         self.refresh_gate(&zone.zone_id);
-    }
-
-    fn index_pause(&mut self, pause: &Pause, present: bool) {
-        mark(&mut self.pause_ends, pause.until.map(|until| (until, pause.key())), present);
-        let in_building = pause.building_id.as_ref().and_then(|id| self.zones_by_building.get(id)).cloned();
-        for zone in pause.zone_id.iter().chain(in_building.iter().flatten()) {
-            self.refresh_gate(zone);
-        }
     }
 
     fn index_block(&mut self, block: &ZoneBlock, present: bool) {
@@ -188,87 +173,57 @@ macro_rules! held {
 
 held!(Zone, "fleet_zone", zones: ZoneId = |zone: &Zone| zone.zone_id.clone(), index_zone);
 held!(ZoneBlock, "fleet_hold", blocks: TaskId = |block: &ZoneBlock| block.task_id, index_block);
-held!(
-    Pause,
-    "fleet_pause",
-    pauses: String = |pause: &Pause| pause_key(pause.zone_id.as_ref(), pause.building_id.as_ref()),
-    index_pause
-);
 
 /// Adds zones or changes them.
 pub fn put_zones(draft: &mut Draft<State>, limits: &Limits, inputs: Vec<ZoneInput>) -> Result<Vec<Arc<Zone>>> {
+    put_sized_zones(draft, limits, inputs.into_iter().map(With::from).collect())
+}
+
+/// A zone as a caller gives it.
+pub(crate) type SizedZone = With<ZoneInput, Extent>;
+
+pub(crate) fn put_sized_zones(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    inputs: Vec<SizedZone>,
+) -> Result<Vec<Arc<Zone>>> {
     let mut places = BTreeMap::new();
     let mut zones = Vec::with_capacity(inputs.len());
     for (place, input) in inputs.into_iter().enumerate() {
-        let zone = draft.merged_zone(input);
+        let zone = draft.merged_zone(input.released);
         if let Some(first) = places.insert(zone.zone_id.clone(), place) {
             let problem = format!("zones[{first}] has the same id. Give each zone once.");
             return Err(Error::invalid(format_args!("zones[{place}].zone_id"), problem));
         }
-        zones.push(keep_zone(draft, limits, zone)?);
+        zones.push(keep_sized_zone(draft, limits, zone, input.added.area_m2)?);
     }
     Ok(zones)
 }
 
 /// Stores a zone exactly as given, unless it is already so.
 pub fn keep_zone(draft: &mut Draft<State>, limits: &Limits, zone: Zone) -> Result<Arc<Zone>> {
-    match draft.zone(&zone.zone_id) {
-        Some(old) if **old == zone => Ok(old.clone()),
-        None if draft.zones.len() >= limits.zones => {
-            Err(Error::limit("zones", limits.zones, "The tenant has too many zones."))
-        }
-        old => {
-            let changes = old.map(|old| diff(&**old, &zone));
-            emit(
-                draft,
-                FleetEvent::ZoneStored(ZoneFacts { zone_id: zone.zone_id.clone(), name: zone.name.clone(), changes }),
-            );
-            Ok(draft.put(zone))
-        }
-    }
+    keep_sized_zone(draft, limits, zone, None)
 }
 
-/// Sets or lifts the pause of exactly one zone, one building, or everything.
-pub fn set_pause(draft: &mut Draft<State>, limits: &Limits, tz: &Tz, by: &Actor, args: SetPause) -> Result<()> {
-    if args.zone_id.is_some() && args.building_id.is_some() {
-        return Err(Error::invalid("building_id", "give zone_id or building_id, not both. With neither, all pauses."));
-    }
-    let key = pause_key(args.zone_id.as_ref(), args.building_id.as_ref());
-    let is_new = !draft.pauses.contains_key(&key);
-    // A misspelt id must not look like a drill that has begun.
-    match (&args.zone_id, &args.building_id) {
-        (Some(zone), _) if is_new => draft.require_zone(zone)?,
-        (_, Some(building)) if is_new && !draft.zones.is_empty() && !draft.zones_by_building.contains_key(building) => {
-            return Err(FleetError::NoBuilding(building.clone()).into());
+fn keep_sized_zone(draft: &mut Draft<State>, limits: &Limits, zone: Zone, area: Option<f64>) -> Result<Arc<Zone>> {
+    let (id, old) = (zone.zone_id.clone(), draft.zone(&zone.zone_id).cloned());
+    let (was, area) = (draft.extent(&id).area_m2, area.filter(|area| Some(*area) != draft.extent(&id).area_m2));
+    match &old {
+        Some(old) if **old == zone && area.is_none() => return Ok(old.clone()),
+        None if draft.zones.len() >= limits.zones => {
+            return Err(Error::limit("zones", limits.zones, "The tenant has too many zones."));
         }
         _ => {}
     }
-    if !args.paused {
-        lift_pause(draft, key);
-        return Ok(());
+    let fields = |zone, area_m2| With { released: zone, added: BTreeMap::from([("area_m2", area_m2)]) };
+    let changes = old.as_ref().map(|old| diff(&fields(&**old, was), &fields(&zone, area.or(was))));
+    emit(draft, FleetEvent::ZoneStored(ZoneFacts { zone_id: id.clone(), name: zone.name.clone(), changes }));
+    let zone = draft.put(zone);
+    if let Some(area_m2) = area {
+        draft.put(Area { zone_id: id.clone(), area_m2 });
     }
-    let (now, until) = (draft.now(), args.until.map(|until| until.resolve(tz)));
-    if let Some(until) = until.filter(|until| *until <= now) {
-        return Err(Error::invalid("until", format_args!("{until} has passed. Give a time after {now}, or none.")));
+    if old.is_some_and(|old| zone.is_active && (!old.is_active || old.building_id != zone.building_id)) {
+        reopen(draft, &id);
     }
-    if is_new && key != EVERYTHING && draft.pauses.len() >= limits.page_size {
-        return Err(Error::limit("page_size", limits.page_size, "Too many pauses. Pause a building or everything."));
-    }
-    let pause = draft.put(Pause {
-        zone_id: args.zone_id,
-        building_id: args.building_id,
-        until,
-        reason: args.reason.filter(|reason| !reason.is_empty()),
-        paused_at: now,
-        paused_by: by.subject.clone(),
-    });
-    emit(draft, FleetEvent::PauseSet((&*pause).into()));
-    Ok(())
-}
-
-pub(in crate::fleet) fn lift_pause(draft: &mut Draft<State>, key: String) {
-    if let Some(pause) = draft.pauses.get(&key).cloned() {
-        emit(draft, FleetEvent::PauseLifted((&*pause).into()));
-        draft.delete::<Pause>(key);
-    }
+    Ok(zone)
 }

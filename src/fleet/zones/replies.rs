@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::fleet::{Pause, Zone};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct ZoneList {
-    pub zones: Vec<Arc<Zone>>,
+pub struct ZoneList<T = Arc<Zone>> {
+    pub zones: Vec<T>,
     pub total: usize,
 }
 

@@ -55,13 +55,13 @@ impl Wait for Claiming {
 
     fn outlook(&self, _: &Caller, state: &State, now: Timestamp) -> Outlook {
         let search = state.fleet.search(&self.0, now);
-        if search.found() || state.fleet.packed_held_by(&self.0.robot_id).is_some() {
+        if search.found() || state.fleet.in_hand(&self.0.robot_id, now).is_some() {
             return Outlook::Ready;
         }
         let message = match search.reason {
             NoClaim::Empty | NoClaim::TooLate => "Waiting for a task.",
             NoClaim::NotDue => "Waiting for a task to come due.",
-            NoClaim::Closed => "Waiting: the due tasks are in inactive zones or on closed dates.",
+            NoClaim::Closed => "Waiting: the due tasks are displaced, in inactive zones or on closed dates.",
             NoClaim::ZoneBusy => "Waiting for a zone to be free.",
             NoClaim::Paused => "Waiting for a pause to end.",
         };
@@ -69,7 +69,7 @@ impl Wait for Claiming {
     }
 
     fn attempt(&self, _: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Claimed<ShownTask>>> {
-        if let Some(held) = tx.state().fleet.packed_held_by(&self.0.robot_id).cloned() {
+        if let Some(held) = tx.state().fleet.in_hand(&self.0.robot_id, tx.now()).cloned() {
             lapse_if_due(tx, held);
         }
         Ok(match fleet::claim_packed(&mut tx.fleet(), &actor(caller)?, &self.0) {

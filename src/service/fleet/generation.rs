@@ -10,10 +10,10 @@ use tokio::task::spawn_blocking;
 use super::{Lookup, actor, show, turns::Turns};
 use crate::{
     auth::Caller,
-    base::{Code, Error, Result, Timestamp},
+    base::{Changes, Code, Draft, Error, Result, Timestamp},
     fleet::{
-        self, Day, GenerateTasks, Generated, Generation, Marks, Occurrences, Preview, Schedule, ScheduleId, ShownTask,
-        Task, Unreported,
+        self, Day, GenerateTasks, Generated, Generation, Marks, NewSchedule, Occurrences, Preview, Schedule,
+        ScheduleId, ShownTask, Task, Unreported,
     },
     service::{Attempt, Outlook, Scan, Service, State, Tx, Wait, operation as op},
 };
@@ -118,7 +118,7 @@ impl Service {
     }
 
     /// What generating each date in turn would make. It writes nothing.
-    pub async fn preview(&self, caller: &Caller, args: Preview) -> Result<Occurrences> {
+    pub(crate) async fn show_preview(&self, caller: &Caller, args: Preview<NewSchedule>) -> Result<Occurrences> {
         op::FLEET_PREVIEW.authorize(caller)?;
         let (limit, offset) = (self.limits().page("limit", args.limit, usize::MAX)?, args.offset.unwrap_or(0));
         let (from, to) = (args.date_from, args.date_to);
@@ -126,12 +126,12 @@ impl Service {
             let last = from + LONGEST_PREVIEW_DAYS;
             return Err(Error::invalid("date_to", format_args!("{to} is out of range. Use {from} to {last}.")));
         }
-        if let Some(zone) = args.draft.as_ref().map(|draft| &draft.zone_id).or(args.zone_id.as_ref()) {
+        if let Some(zone) = args.draft.as_ref().map(|draft| &draft.0.released.zone_id).or(args.zone_id.as_ref()) {
             self.look_up_zones(caller, Lookup::Zone(zone)).await?;
         }
-        let snapshot = self.read(caller).await?;
-        let state = &snapshot.fleet;
-        let (mut schedules, conflict) = self.previewed(state, args)?;
+        let (mut state, service) = (self.read(caller).await?.fleet.clone(), self.clone());
+        let chosen = spawn_blocking(move || service.previewed(&mut state, args).map(|chosen| (state, chosen)));
+        let (state, (mut schedules, conflict)) = chosen.await.map_err(Error::internal)??;
 
         let (mut occurrences, mut to_skip) = (Vec::new(), offset);
         for date in from.through(to) {
@@ -161,17 +161,24 @@ impl Service {
         Ok(Occurrences { occurrences, next_offset: None, conflict })
     }
 
-    /// The schedules that a preview is of, by id, and why a draft would be refused as an overlap.
-    fn previewed(&self, state: &fleet::State, args: Preview) -> Result<(Vec<Arc<Schedule>>, Option<String>)> {
-        let chosen = args.schedule_id.map(|id| state.schedule(id)).transpose()?;
+    /// The schedules that a preview is of, by id, and why a draft would be refused as an overlap. It adds a draft to `state`.
+    fn previewed(
+        &self,
+        state: &mut fleet::State,
+        args: Preview<NewSchedule>,
+    ) -> Result<(Vec<Arc<Schedule>>, Option<String>)> {
+        let chosen = args.schedule_id.map(|id| state.schedule(id).cloned()).transpose()?;
+        let chosen = chosen.as_ref();
         if let Some(draft) = args.draft {
-            state.require_zone(&draft.zone_id)?;
+            state.require_zone(&draft.0.released.zone_id)?;
             let id = args.schedule_id.unwrap_or(ScheduleId(uuid::Uuid::nil()));
             let timezone = chosen.map_or_else(|| self.timezone(state), |edited| edited.timing.timezone.clone());
             let made_at = chosen.map_or(self.now(), |edited| edited.created_at);
-            let schedule = draft.build(id, self.limits(), &timezone, made_at, "draft.")?;
+            let mut changes = Changes::new();
+            let scratch = &mut Draft::new(state, &mut changes, self.now());
+            let schedule = draft.try_out(scratch, self.limits(), (id, &timezone, made_at))?;
             let conflict = state.require_no_overlap(&schedule, self.now()).err().map(|error| error.to_string());
-            return Ok((vec![Arc::new(schedule)], conflict));
+            return Ok((vec![schedule], conflict));
         }
         let schedules = match (chosen, &args.zone_id) {
             (Some(one), zone) => Vec::from_iter(zone.as_ref().is_none_or(|zone| *zone == one.zone_id).then_some(one)),

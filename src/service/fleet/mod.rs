@@ -3,7 +3,6 @@
 mod csv_export;
 mod dispatch;
 mod generation;
-
 mod schedules;
 mod space;
 mod statistics;
@@ -16,12 +15,14 @@ use std::sync::Arc;
 
 use serde::{Serialize, de::DeserializeOwned};
 
+pub(crate) use csv_export::ExportQuery;
 pub(crate) use dispatch::{Awaiting, Claiming};
 pub(crate) use generation::Generating;
 pub use space::Lookup;
 pub(super) use space::Spaces;
 pub use tasks::date_range;
 pub(super) use timer::TIMER;
+pub(super) use zones::ZoneImport;
 
 use super::{Service, Tx, edits::Edits, idempotency::Reply};
 pub use crate::store::TaskFilter;

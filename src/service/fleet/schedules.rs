@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use super::{Lookup, reverted};
+use super::{Context, Lookup, reverted};
 use crate::{
     auth::Caller,
     base::{Changes, Draft, Error, Result, TenantId, With},
     fleet::{
-        self, CreateSchedule, ListSchedules, Meetings, OneSchedule, Revising, Schedule, ScheduleEdit, ScheduleList,
-        ScheduleReply, ShownSchedule,
+        self, DayOfWork, Followed, Following, Generated, ListSchedules, Meetings, NewSchedule, OneSchedule, Revising,
+        Schedule, ScheduleEdit, ScheduleList, ScheduleReply, ShownSchedule, Told,
     },
     service::{
-        Service,
+        Service, Tx,
         edits::{Edits, WithEdits},
         operation as op,
     },
@@ -23,6 +23,37 @@ fn reply(state: &fleet::State, tenant: &TenantId, schedule: &Schedule) -> Schedu
         zone: state.zone(&schedule.zone_id).cloned(),
         pending_tasks: state.pending_of(schedule.schedule_id),
     }
+}
+
+/// What a create or an edit answers.
+type Saved = With<With<ScheduleReply<ShownSchedule>, Told>, Followed>;
+
+fn saved(tx: &Tx, id: fleet::ScheduleId, followed: Followed) -> Result<Saved> {
+    let (state, schedule) = (&tx.state().fleet, tx.state().fleet.schedule(id)?);
+    let told = With { released: reply(state, tx.tenant(), schedule), added: state.told(schedule, tx.now()) };
+    Ok(With { released: told, added: followed })
+}
+
+/// Makes what a schedule has generated follow it. Without `apply_to_pending`, it only brings back what was withdrawn.
+fn follow(
+    tx: &mut Tx,
+    call: &Context,
+    schedule: &Schedule,
+    Following { apply_to_pending }: Following,
+) -> Result<Followed> {
+    let (applies, zone, mut counts) = (apply_to_pending == Some(true), &schedule.timing.timezone, (0, 0));
+    let today = zone.day_of(tx.now());
+    let all = tx.fleet_tasks_of(schedule, zone.start_of(today - 2))?;
+    for date in tx.state().fleet.dates_in_hand(schedule, &all, today) {
+        let tasks = all.iter().filter(|task| task.generated_for == Some(date)).cloned().collect();
+        let marked = tx.get::<Generated>(&Generated::key_of(date, schedule.schedule_id))?.map(|mark| mark.tasks);
+        let mut day = DayOfWork { date, marked, tasks };
+        if applies {
+            counts.0 += fleet::withdraw(&mut tx.fleet(), &call.actor, schedule, &mut day);
+        }
+        counts.1 += fleet::refill(&mut tx.fleet(), call.limits(), &call.actor, (schedule, &day), applies)?;
+    }
+    Ok(Followed { withdrawn_count: applies.then_some(counts.0), generated_count: applies.then_some(counts.1) })
 }
 
 impl Service {
@@ -84,10 +115,10 @@ impl Service {
     pub(crate) async fn add_schedule(
         &self,
         caller: &Caller,
-        args: CreateSchedule,
-    ) -> Result<ScheduleReply<ShownSchedule>> {
+        args: NewSchedule,
+    ) -> Result<With<ScheduleReply<ShownSchedule>, Told>> {
         op::FLEET_CREATE_SCHEDULE.authorize(caller)?;
-        self.look_up_zones(caller, Lookup::Zone(&args.zone_id)).await?;
+        self.look_up_zones(caller, Lookup::Zone(&args.0.released.zone_id)).await?;
         let rehearsed = args.clone();
         let meetings = self.rehearse(caller, move |service, draft, meetings| {
             let timezone = service.timezone(draft);
@@ -97,7 +128,7 @@ impl Service {
         self.write_fleet(caller, move |tx, call| {
             let timezone = call.timezone(tx);
             let schedule = fleet::create_rehearsed(&mut tx.fleet(), call.limits(), &timezone, args.clone(), &meetings)?;
-            Ok(reply(&tx.state().fleet, tx.tenant(), &schedule))
+            Ok(saved(tx, schedule.schedule_id, Followed::default())?.released)
         })
         .await
     }
@@ -105,8 +136,8 @@ impl Service {
     pub(crate) async fn edit_schedule(
         &self,
         caller: &Caller,
-        args: With<ScheduleEdit, Revising>,
-    ) -> Result<ScheduleReply<ShownSchedule>> {
+        With { released: args, added: following }: With<With<ScheduleEdit, Revising>, Following>,
+    ) -> Result<Saved> {
         op::FLEET_UPDATE_SCHEDULE.authorize(caller)?;
         let ScheduleEdit { schedule_id: id, updates } = args.released.clone();
         let meetings = self.rehearse(caller, move |service, draft, meetings| {
@@ -117,12 +148,19 @@ impl Service {
         self.write_fleet(caller, move |tx, call| {
             let ScheduleEdit { schedule_id: id, updates } = args.released.clone();
             let old = tx.state().fleet.schedule(id)?.clone();
-            let updates = match reverted(tx, &*old, || old.fields(), args.added, &updates)? {
-                Some(earlier) => earlier.exactly(),
-                None => updates.unwrap_or_default().applied_to(&old)?,
+            let (fields, applies) = (tx.state().fleet.fields_of(&old), following.apply_to_pending == Some(true));
+            let change = match reverted(tx, &*old, || fields, args.added, &updates)? {
+                Some(earlier) => Some(earlier.exactly()),
+                // It makes the tasks follow an edit that has been made already.
+                None if applies && updates.is_none() => None,
+                None => Some(updates.unwrap_or_default().applied_to(&old)?),
             };
-            let schedule = fleet::update_rehearsed(&mut tx.fleet(), call.limits(), id, updates, &meetings)?;
-            Ok(reply(&tx.state().fleet, tx.tenant(), &schedule))
+            let new =
+                change.map(|change| fleet::update_rehearsed(&mut tx.fleet(), call.limits(), id, change, &meetings));
+            let new = new.transpose()?.unwrap_or_else(|| old.clone());
+            let is_resumed = new.is_active && !old.is_active;
+            let followed = if applies || is_resumed { follow(tx, call, &new, following)? } else { Followed::default() };
+            saved(tx, id, followed)
         })
         .await
     }
@@ -130,12 +168,16 @@ impl Service {
     pub(crate) async fn remove_schedule(
         &self,
         caller: &Caller,
-        args: OneSchedule,
-    ) -> Result<ScheduleReply<ShownSchedule>> {
+        With { released: args, added: following }: With<OneSchedule, Following>,
+    ) -> Result<With<ScheduleReply<ShownSchedule>, Followed>> {
         op::FLEET_DELETE_SCHEDULE.authorize(caller)?;
-        self.write_fleet(caller, move |tx, _| {
+        self.write_fleet(caller, move |tx, call| {
             let last = reply(&tx.state().fleet, tx.tenant(), tx.state().fleet.schedule(args.schedule_id)?);
-            fleet::delete_schedule(&mut tx.fleet(), args.schedule_id).map(|_| last)
+            let gone = fleet::delete_schedule(&mut tx.fleet(), args.schedule_id)?;
+            let applies = following.apply_to_pending == Some(true);
+            let added = if applies { follow(tx, call, &gone, following)? } else { Followed::default() };
+            let pending_tasks = tx.state().fleet.pending_of(args.schedule_id);
+            Ok(With { released: ScheduleReply { pending_tasks, ..last }, added })
         })
         .await
     }

@@ -7,8 +7,8 @@ use crate::{
     auth::{Access, Caller},
     base::{Error, FIRST_VERSION, Result, Timestamp, With},
     fleet::{
-        self, CreateTask, Created, Day, FleetError, ListTasks, OneTask, PendingList, PendingTasks, Revising, ShownTask,
-        Status, StatusReply, Task, TaskEdit, TaskList, TaskReply, Tz, UpdateStatus,
+        self, Again, CreateTask, Created, Day, FleetError, KeptEvidence, ListTasks, OneTask, PendingList, PendingTasks,
+        Proof, Revising, ShownTask, Status, StatusReply, Task, TaskEdit, TaskList, TaskReply, Tz, UpdateStatus,
     },
     service::{
         Service, Tx,
@@ -21,6 +21,9 @@ use crate::{
 const DEFAULT_LIST: usize = 50;
 const DEFAULT_PENDING: usize = 20;
 
+/// A task with its evidence.
+type Proven = With<ShownTask, Proof>;
+
 /// The instants, the second excluded, that `date_from` and `date_to` cover in a zone.
 pub fn date_range(zone: &Tz, from: Option<Day>, to: Option<Day>) -> Result<(Option<Timestamp>, Option<Timestamp>)> {
     if let Some((from, to)) = from.zip(to).filter(|(from, to)| to < from) {
@@ -30,11 +33,7 @@ pub fn date_range(zone: &Tz, from: Option<Day>, to: Option<Day>) -> Result<(Opti
 }
 
 impl Service {
-    pub(crate) async fn show_fleet_task(
-        &self,
-        caller: &Caller,
-        args: OneTask,
-    ) -> Result<WithEdits<TaskReply<ShownTask>>> {
+    pub(crate) async fn show_fleet_task(&self, caller: &Caller, args: OneTask) -> Result<WithEdits<TaskReply<Proven>>> {
         op::FLEET_GET_TASK.authorize(caller)?;
         let state = &self.read(caller).await?.fleet;
         let task = match state.packed_task(args.task_id) {
@@ -47,7 +46,12 @@ impl Service {
             FIRST_VERSION => Vec::new(),
             version => Box::pin(self.latest_edits(caller, Edits::of(&*task, version))).await?,
         };
-        Ok(WithEdits { reply: TaskReply { task: shown }, edits })
+        let mut evidence = None;
+        if task.status.is_finished() && task.run.is_some() {
+            let kept = Box::pin(self.stored::<KeptEvidence>(caller, args.task_id.to_string())).await?;
+            evidence = kept.map(|kept| kept.evidence);
+        }
+        Ok(WithEdits { reply: TaskReply { task: With { released: shown, added: Proof { evidence } } }, edits })
     }
 
     pub(crate) async fn show_fleet_tasks(&self, caller: &Caller, args: ListTasks) -> Result<TaskList<ShownTask>> {
@@ -107,15 +111,29 @@ impl Service {
         Ok(PendingList { count: tasks.len(), tasks })
     }
 
-    pub(crate) async fn add_fleet_task(&self, caller: &Caller, args: CreateTask) -> Result<Created<ShownTask>> {
+    pub(crate) async fn add_fleet_task(
+        &self,
+        caller: &Caller,
+        With { released: args, added: again }: With<CreateTask, Again>,
+    ) -> Result<Created<ShownTask>> {
         op::FLEET_CREATE_TASK.authorize(caller)?;
         self.look_up_zones(caller, Lookup::Zone(&args.zone_id)).await?;
         self.write_fleet(caller, move |tx, call| {
-            if let Some(earlier) = args.dedupe_key.as_deref().and_then(|key| tx.state().fleet.packed_duplicate(key)) {
-                return Ok(Created { task: show(tx, earlier), deduplicated: true });
+            let ended = again.retry_of.map(|id| find_task(tx, id)).transpose()?;
+            let earlier = match &ended {
+                Some(ended) if ended.retried_as().is_some() => Some(Arc::new(last_attempt(tx, ended)?)),
+                _ => {
+                    args.dedupe_key.as_deref().and_then(|key| tx.state().fleet.packed_duplicate(key, tx.now())).cloned()
+                }
+            };
+            if let Some(earlier) = earlier {
+                return Ok(Created { task: show(tx, &earlier), deduplicated: true });
             }
-            let timezone = call.timezone(tx);
-            let task = fleet::create_task(&mut tx.fleet(), call.limits(), &timezone, &call.actor, args.clone())?;
+            let (limits, timezone, by) = (call.limits(), call.timezone(tx), &call.actor);
+            let task = match ended {
+                Some(ended) => fleet::queue_again(&mut tx.fleet(), (limits, &timezone, by), &ended, args.clone())?,
+                None => fleet::create_task(&mut tx.fleet(), limits, &timezone, by, args.clone())?,
+            };
             Ok(Created { task: show(tx, &task), deduplicated: false })
         })
         .await
@@ -139,31 +157,45 @@ impl Service {
         .await
     }
 
-    pub(crate) async fn report_status(&self, caller: &Caller, args: UpdateStatus) -> Result<StatusReply<ShownTask>> {
+    pub(crate) async fn report_status(
+        &self,
+        caller: &Caller,
+        With { released: args, added: proof }: With<UpdateStatus, Proof>,
+    ) -> Result<StatusReply<Proven>> {
         op::FLEET_UPDATE_STATUS.authorize(caller)?;
+        let proof = proof.checked(args.status)?;
         // The inner refusal is that of a late report, which is committed all the same.
         self.write_fleet(caller, move |tx, call| {
             let old = find_task(tx, args.task_id)?;
             args.authorize(&call.actor, &old)?;
             let old = lapse_if_due(tx, old);
             if old.lapsed_at().is_some() {
-                return report_late(tx, call, &old, &args).map(Err);
+                return report_late(tx, call, &old, &args, &proof).map(Err);
             }
             let timezone = call.timezone(tx);
             let changed = fleet::update_status(&mut tx.fleet(), &timezone, &call.actor, &old, &args)?;
-            let retry = changed.retry.as_ref().map(|retry| show(tx, retry));
-            Ok(Ok(StatusReply { task: show(tx, &changed.task), retry }))
+            proof.keep(&mut tx.fleet(), args.task_id);
+            let retry = changed.retry.as_ref().map(|retry| show(tx, retry).into());
+            Ok(Ok(StatusReply { task: With { released: show(tx, &changed.task), added: proof.clone() }, retry }))
         })
         .await?
     }
 }
 
-fn report_late(tx: &mut Tx, call: &Context, lapsed: &Task, args: &UpdateStatus) -> Result<Error> {
-    let mut latest = lapsed.clone();
+/// The latest task of the chain that `task` is in.
+fn last_attempt(tx: &mut Tx, task: &Task) -> Result<Task> {
+    let mut latest = task.clone();
     while let Some(retry) = latest.retried_as().map(|id| tx.get(&id.to_string())).transpose()?.flatten() {
         latest = retry;
     }
-    let timezone = call.timezone(tx);
-    let (refusal, _) = fleet::report_late(&mut tx.fleet(), &timezone, &call.actor, lapsed, &latest, args)?;
+    Ok(latest)
+}
+
+fn report_late(tx: &mut Tx, call: &Context, lapsed: &Task, args: &UpdateStatus, proof: &Proof) -> Result<Error> {
+    let (latest, timezone) = (last_attempt(tx, lapsed)?, call.timezone(tx));
+    let (refusal, changed) = fleet::report_late(&mut tx.fleet(), &timezone, &call.actor, lapsed, &latest, args)?;
+    if !changed.is_empty() {
+        proof.keep(&mut tx.fleet(), lapsed.task_id);
+    }
     Ok(refusal.into())
 }

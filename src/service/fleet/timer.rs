@@ -47,14 +47,14 @@ fn generate(service: &Service, tx: &mut Tx) -> Result<()> {
         let memory = tx.require_memory();
         let unfinished_tasks = if memory.is_ok() { service.limits().unfinished_tasks } else { 0 };
         let limits = Limits { unfinished_tasks, ..service.limits().clone() };
-        let (made, room) = fleet::take_turn(&mut tx.fleet(), &limits, &schedule, &days, &done);
+        let (made, room) = fleet::visit(&mut tx.fleet(), &limits, &schedule, &days, &done);
         if let Err(full) = room.map_err(|too_many| memory.err().unwrap_or(too_many)) {
             let (tenant, id) = (tx.tenant().clone(), schedule.schedule_id);
             tx.after_commit(move || {
                 tracing::warn!(tenant = tenant.as_str(), schedule_id = %id, cause = full.message, "generation put off");
             });
         }
-        for date in made.iter().filter_map(|task| task.generated_for) {
+        for date in made.iter().filter(|task| !task.status.is_finished()).filter_map(|task| task.generated_for) {
             made_by_date.entry(date).or_insert((0, 0)).0 += 1;
         }
         work += made.len().max(1);

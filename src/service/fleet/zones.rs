@@ -1,4 +1,4 @@
-//! Zones, pauses and the tenant's settings.
+//! Zones, pauses, closures and the tenant's settings.
 
 use std::sync::Arc;
 
@@ -9,26 +9,34 @@ use crate::{
     auth::Caller,
     base::{Changes, Code, Draft, Error, Limits, Result, With},
     fleet::{
-        self, Configure, FleetError, ListZones, PauseList, PutZones, Revising, SetPause, SettingsReply, SettingsView,
-        Versioned, Zone, ZoneInput, ZoneList,
+        self, BuildingId, ClosureList, Configure, FleetError, ListZones, PauseList, PutZones, Revising, SetClosure,
+        SetPause, SettingsReply, SettingsView, ShownZone, SizedZone, Versioned, Zone, ZoneId, ZoneList,
     },
     service::{Service, operation as op},
 };
 
 /// What an import did, or would do.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct ZoneImport {
-    pub added: Vec<Arc<Zone>>,
-    pub changed: Vec<Arc<Zone>>,
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ZoneImport<T = Arc<Zone>> {
+    pub added: Vec<T>,
+    pub changed: Vec<T>,
     pub unchanged: usize,
 }
 
-fn import(draft: &mut Draft<fleet::State>, limits: &Limits, zones: Vec<ZoneInput>) -> Result<ZoneImport> {
-    let (before, mut import) = (fleet::State::clone(draft), ZoneImport::default());
-    for zone in fleet::put_zones(draft, limits, zones)? {
-        match before.zone(&zone.zone_id) {
-            None => import.added.push(zone),
-            Some(old) if *old != zone => import.changed.push(zone),
+impl Default for ZoneImport {
+    fn default() -> Self {
+        Self { added: Vec::new(), changed: Vec::new(), unchanged: 0 }
+    }
+}
+
+fn import(draft: &mut Draft<fleet::State>, limits: &Limits, zones: Vec<SizedZone>) -> Result<ZoneImport<ShownZone>> {
+    let (before, mut import) =
+        (fleet::State::clone(draft), ZoneImport { added: vec![], changed: vec![], unchanged: 0 });
+    for zone in fleet::put_sized_zones(draft, limits, zones)? {
+        let (id, shown) = (&zone.zone_id, draft.shown_zone(&zone));
+        match before.zone(id) {
+            None => import.added.push(shown),
+            Some(old) if *old != zone || before.extent(id) != shown.added => import.changed.push(shown),
             Some(_) => import.unchanged += 1,
         }
     }
@@ -46,7 +54,12 @@ impl Service {
     }
 
     /// Adds or changes zones, all or nothing.
-    pub async fn import_zones(&self, caller: &Caller, zones: Vec<ZoneInput>, dry_run: bool) -> Result<ZoneImport> {
+    pub(crate) async fn import_sized_zones(
+        &self,
+        caller: &Caller,
+        zones: Vec<SizedZone>,
+        dry_run: bool,
+    ) -> Result<ZoneImport<ShownZone>> {
         self.require_own_zones(caller)?;
         if dry_run {
             let mut scratch = self.read(caller).await?.fleet.clone();
@@ -55,20 +68,24 @@ impl Service {
         self.write_fleet(caller, move |tx, call| import(&mut tx.fleet(), call.limits(), zones.clone())).await
     }
 
-    pub async fn put_zones(&self, caller: &Caller, args: PutZones) -> Result<ZoneList> {
+    pub(crate) async fn keep_zones(&self, caller: &Caller, args: PutZones<SizedZone>) -> Result<ZoneList<ShownZone>> {
         self.require_own_zones(caller)?;
         let (count, most) = (args.zones.len(), self.limits().zones);
         if count > most {
             return Err(Error::limit("zones", most, format_args!("zones: it has {count} items.")));
         }
         self.write_fleet(caller, move |tx, call| {
-            let zones = fleet::put_zones(&mut tx.fleet(), call.limits(), args.zones.clone())?;
-            Ok(ZoneList { zones, total: count })
+            let zones = fleet::put_sized_zones(&mut tx.fleet(), call.limits(), args.zones.clone())?;
+            Ok(ZoneList { zones: zones.iter().map(|zone| tx.state().fleet.shown_zone(zone)).collect(), total: count })
         })
         .await
     }
 
-    pub async fn list_zones(&self, caller: &Caller, args: ListZones) -> Result<ZoneList> {
+    pub(crate) async fn show_zones(
+        &self,
+        caller: &Caller,
+        args: ListZones,
+    ) -> Result<With<ZoneList<ShownZone>, ClosureList>> {
         op::FLEET_LIST_ZONES.authorize(caller)?;
         let limit = self.limits().page("limit", args.limit, usize::MAX)?;
         let listed = self.look_up_zones(caller, Lookup::Building(args.building_id.as_ref())).await?;
@@ -77,8 +94,11 @@ impl Service {
             Some(listed) => listed.iter().collect(),
             None => state.fleet.zones(args.building_id.as_ref()),
         };
-        let total = zones.len();
-        Ok(ZoneList { zones: zones.into_iter().skip(args.offset.unwrap_or(0)).take(limit).cloned().collect(), total })
+        let page = zones.iter().skip(args.offset.unwrap_or(0)).take(limit).map(|zone| state.fleet.shown_zone(zone));
+        let today = self.timezone(&state.fleet).day_of(self.now());
+        let closures = state.fleet.closures_from((None, args.building_id.as_ref()), today, self.limits());
+        let added = ClosureList { closures };
+        Ok(With { released: ZoneList { zones: page.collect(), total: zones.len() }, added })
     }
 
     pub(crate) async fn edit_settings(
@@ -101,8 +121,8 @@ impl Service {
 
     pub async fn pause(&self, caller: &Caller, args: SetPause) -> Result<PauseList> {
         op::FLEET_PAUSE.authorize(caller)?;
-        if args.paused && self.has_space_server(caller) {
-            self.look_up_place(caller, &args).await?;
+        if args.paused {
+            self.look_up_place(caller, &args.zone_id, &args.building_id).await?;
         }
         self.write_fleet(caller, move |tx, call| {
             let timezone = call.timezone(tx);
@@ -112,10 +132,25 @@ impl Service {
         .await
     }
 
+    pub(crate) async fn set_closure(&self, caller: &Caller, args: SetClosure) -> Result<ClosureList> {
+        op::FLEET_SET_CLOSURE.authorize(caller)?;
+        self.look_up_place(caller, &args.zone_id, &args.building_id).await?;
+        self.write_fleet(caller, move |tx, call| {
+            fleet::set_closure(&mut tx.fleet(), args.clone())?;
+            let first = call.timezone(tx).day_of(tx.now()).min(args.date_from);
+            let place = (args.zone_id.as_ref(), args.building_id.as_ref());
+            Ok(ClosureList { closures: tx.state().fleet.closures_from(place, first, call.limits()) })
+        })
+        .await
+    }
+
     /// A fire drill cannot wait for a space server, so a place that is already known needs no answer from it.
-    async fn look_up_place(&self, caller: &Caller, pause: &SetPause) -> Result<()> {
+    async fn look_up_place(&self, caller: &Caller, zone: &Option<ZoneId>, building: &Option<BuildingId>) -> Result<()> {
+        if !self.has_space_server(caller) {
+            return Ok(());
+        }
         let known = &self.read(caller).await?.fleet;
-        match (&pause.zone_id, &pause.building_id) {
+        match (zone, building) {
             (Some(zone), None) if known.zone(zone).is_none() => {
                 self.look_up_zones(caller, Lookup::Zone(zone)).await.map(drop)
             }

@@ -13,7 +13,15 @@ use crate::{
 };
 
 /// Records that can free work in any zone.
-const GATES: [&str; 4] = [fleet::ZoneBlock::KIND, fleet::Pause::KIND, fleet::Zone::KIND, fleet::Settings::KIND];
+const GATES: [&str; 7] = [
+    fleet::ZoneBlock::KIND,
+    fleet::Pause::KIND,
+    fleet::SharedPause::KIND,
+    fleet::Closure::KIND,
+    fleet::Schedule::KIND,
+    fleet::Zone::KIND,
+    fleet::Settings::KIND,
+];
 
 /// What a caller needs in order to read or follow a topic.
 pub fn access_to(topic: &Topic) -> Access {
@@ -34,6 +42,8 @@ pub fn stirred(tx: &Tx) -> BTreeSet<Topic> {
                 // A task that finishes frees its zone. One that is under way frees nothing.
                 if task.status == Status::Pending || task.status.is_finished() {
                     topics.extend([Topic::Work(None), Topic::Work(Some(task.zone_id.to_string()))]);
+                    let booked = tx.state().fleet.active_in(&task.zone_id).filter(|_| task.status.is_finished());
+                    topics.extend(booked.filter_map(|other| Some(Topic::Robot(other.robot_id()?.to_string()))));
                 } else {
                     topics.extend(task.robot_id().map(|robot| Topic::Robot(robot.to_string())));
                 }

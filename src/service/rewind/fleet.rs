@@ -46,7 +46,10 @@ pub(super) fn mend(tx: &mut Tx) -> Result<()> {
             _ => {}
         }
     }
-    let mut withdrawn = BTreeSet::new();
+    let grace = minutes(state.settings().grace_minutes);
+    let cancelled = tx.fleet_tasks_cancelled_later(now - grace - LONGEST_SLOT)?;
+    let (written_off, cancelled): (Vec<_>, Vec<_>) = cancelled.into_iter().partition(Task::was_written_off);
+    let mut withdrawn = take_back(tx, written_off)?;
     for ((id, date), tasks) in generated {
         if let Ok(schedule) = state.schedule(id)
             && withdraw(tx, schedule, date, &tasks)?
@@ -55,7 +58,23 @@ pub(super) fn mend(tx: &mut Tx) -> Result<()> {
         }
     }
     state.schedules().for_each(|schedule| take_turn_again(tx, schedule, &withdrawn));
-    reopen_missed(tx)
+    reopen_unworked(tx, cancelled, grace)
+}
+
+/// Deletes the tasks that accounted for slots which have not in fact ended, and the marks of dates that had no others.
+fn take_back(tx: &mut Tx, mut tasks: Vec<Task>) -> Result<BTreeSet<(ScheduleId, Day)>> {
+    tasks.retain(|task| task.scheduled_end.is_some_and(|end| end > tx.now()));
+    let mut unmarked = BTreeSet::new();
+    for (id, date) in BTreeSet::from_iter(tasks.iter().filter_map(|task| task.schedule_id.zip(task.generated_for))) {
+        if tx.get::<Generated>(&Generated::key_of(date, id))?.is_some_and(|mark| mark.tasks == 0) {
+            tx.fleet().delete_cold::<Generated>(Generated::key_of(date, id));
+            unmarked.insert((id, date));
+        }
+    }
+    if !tasks.is_empty() {
+        fleet::sweep(&mut tx.fleet(), &Vec::from_iter(tasks.iter().map(|task| (task.task_id, task.status))));
+    }
+    Ok(unmarked)
 }
 
 /// Takes back the tasks that the timer made for a date that it had leapt to, so that the date is generated when it
@@ -63,7 +82,9 @@ pub(super) fn mend(tx: &mut Tx) -> Result<()> {
 fn withdraw(tx: &mut Tx, schedule: &Schedule, date: Day, tasks: &[Arc<Task>]) -> Result<bool> {
     let (id, today) = (schedule.schedule_id, schedule.timing.timezone.day_of(tx.now()));
     let mut coming = (today + 1).through(today + DAYS_AHEAD);
-    let next = coming.find(|day| schedule.timing.windows(*day).next().is_some()).filter(|next| *next < date);
+    let next = coming
+        .find(|day| tx.state().fleet.recurrence(schedule).windows(*day).next().is_some())
+        .filter(|next| *next < date);
     let Some(next) = next.filter(|_| schedule.created_at <= tx.now()) else { return Ok(false) };
     let untouched = |task: &Arc<Task>| matches!(&task.history[..], [line] if line.subject.is_none());
     let marks = tx.get_many::<Generated>(&[next, date].map(|day| Generated::key_of(day, id)))?;
@@ -90,14 +111,15 @@ fn take_turn_again(tx: &mut Tx, old: &Schedule, withdrawn: &BTreeSet<(ScheduleId
     }
 }
 
-/// Makes pending again the tasks that were cancelled as missed at a time that has not come, and books retention's next
+/// Makes pending again the tasks that were cancelled as missed or excused at a time that has not come, and books retention's next
 /// sweep for now.
-fn reopen_missed(tx: &mut Tx) -> Result<()> {
+fn reopen_unworked(tx: &mut Tx, cancelled: Vec<Task>, grace: Duration) -> Result<()> {
     let (now, by) = (tx.now(), Actor::system());
     let Some(mut finished) = tx.get::<Finished>(&Finished::default().key())? else { return Ok(()) };
-    let grace = minutes(tx.state().fleet.settings().grace_minutes);
-    for mut task in tx.fleet_tasks_cancelled_later(now - grace - LONGEST_SLOT)? {
-        if task.scheduled_end.is_some_and(|end| now < end + grace) && task.ending.take_if(|end| end.missed).is_some() {
+    for mut task in cancelled {
+        let is_withdrawn = task.scheduled_end.is_some_and(|end| task.updated_at < end);
+        if task.scheduled_end.is_some_and(|end| now < end + grace) && task.was_unworked() && !is_withdrawn {
+            task.ending = None;
             task.history.push(HistoryLine {
                 at: now,
                 event: HistoryKind::StatusChanged,

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Scan, Tx};
 use crate::{
-    base::{Lease, Record, Result, Timestamp},
-    fleet::{FleetEvent, Pause, emit},
+    base::{Lease, Record, Result, Timestamp, clip},
+    fleet::{Pause, keep_pause},
     jobs::{Condition, Job, Stage},
     plans,
 };
@@ -41,7 +41,9 @@ impl Record for SetAside {
     fn key(&self) -> String {
         match &self.ended {
             Ended::Job(job) => format!("job/{}", job.key()),
-            Ended::Pause(pause) => format!("pause/{}", pause.key()),
+            Ended::Pause(pause) => {
+                format!("pause/{}/{}", pause.key(), clip(pause.reason.as_deref().unwrap_or_default(), 1000))
+            }
         }
     }
 
@@ -87,9 +89,8 @@ fn bring_back(tx: &mut Tx) -> Result<()> {
             {
                 tx.jobs().put(Arc::unwrap_or_clone(job));
             }
-            Ended::Pause(pause) if pause.paused_at <= now && tx.get::<Pause>(&pause.key())?.is_none() => {
-                emit(&mut tx.fleet(), FleetEvent::PauseSet((&*pause).into()));
-                tx.fleet().put(Arc::unwrap_or_clone(pause));
+            Ended::Pause(pause) if pause.paused_at <= now && tx.state().fleet.pause_like(&pause).is_none() => {
+                keep_pause(&mut tx.fleet(), Arc::unwrap_or_clone(pause));
             }
             Ended::Job(_) | Ended::Pause(_) => {}
         }

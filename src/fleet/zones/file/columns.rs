@@ -3,8 +3,8 @@
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{
-    base::{excerpt, trim_unseen},
-    fleet::ZoneInput,
+    base::{With, excerpt, trim_unseen},
+    fleet::{Extent, SizedZone, ZoneInput, zones::areas::LARGEST_M2},
 };
 
 const NAME_CHARS: usize = 256;
@@ -17,6 +17,10 @@ const SPELLINGS: [&str; 4] = [
     "buildingid buildingcode buildingno bldgid 楼宇id 楼宇编号 building bldg buildingname siteid site 楼宇 楼栋",
     "isactive active isenabled enabled 是否启用 启用",
 ];
+/// What is left of an area's header without its punctuation. `Area` alone is a name, and `Area (m²)` is not.
+const AREAS: &str = "aream2 areasqm areasquaremetres areasquaremeters floorarea flooraream2 floorareasqm sizem2 sizesqm \
+                     m2 sqm 面积 面积m2 面积平方米";
+const STATUSES: &str = "status zonestatus 状态";
 const YES: &str = "true t yes y 1 on x active enabled 是 启用 wahr ja vrai oui verdadero sí si";
 const NO: &str = "false f no n 0 off inactive disabled 否 停用 falsch nein faux non falso";
 
@@ -26,14 +30,21 @@ pub fn fold(text: &str) -> String {
     before_remark.filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
-/// Where the id, the name, the building and the flag are among some headers.
+/// A zone, and what was left out of it.
+pub type Read = (SizedZone, Vec<String>);
+
+/// Where the id, the name, the building, the flag, the status and the area are among some headers.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Columns([Option<usize>; 4]);
+pub struct Columns([Option<usize>; 6]);
 
 impl Columns {
     pub fn find<'a>(headers: impl IntoIterator<Item = &'a str>) -> Result<Self, String> {
-        let folded: Vec<_> = headers.into_iter().map(fold).collect();
-        let mut found = [None; 4];
+        let headers = Vec::from_iter(headers);
+        let mut folded: Vec<_> = headers.iter().copied().map(fold).collect();
+        let with_remark = |header: &&str| fold(&header.nfkc().filter(|c| c.is_alphanumeric()).collect::<String>());
+        let area = headers.iter().map(with_remark).position(|header| is_among(&header, AREAS));
+        area.inspect(|at| folded[*at].clear());
+        let mut found = [None, None, None, None, None, area];
         for (field, spellings) in SPELLINGS.iter().enumerate() {
             let free = |word| folded.iter().position(|header| header == word).filter(|at| !found.contains(&Some(*at)));
             let Some(at) = spellings.split(' ').find_map(free) else { continue };
@@ -42,6 +53,7 @@ impl Columns {
             }
             found[field] = Some(at);
         }
+        found[4] = folded.iter().position(|header| is_among(header, STATUSES)).filter(|_| found[3].is_none());
         Ok(Self(found))
     }
 
@@ -57,9 +69,15 @@ impl Columns {
         self.0.contains(&Some(column))
     }
 
+    /// Whether a column's value may be anything at all, since one that cannot be read is only left out.
+    pub fn is_lenient(&self, column: usize) -> bool {
+        self.0[4..].contains(&Some(column))
+    }
+
     /// Reads one zone. With no column for its name, that is its id.
-    pub fn zone(&self, cell: impl Fn(usize) -> Result<String, String>) -> Result<ZoneInput, String> {
-        let [id, name, building, active] = self.0.map(|at| at.map_or(Ok(String::new()), &cell).map(|text| tidy(&text)));
+    pub fn zone(&self, cell: impl Fn(usize) -> Result<String, String>) -> Result<Read, String> {
+        let [id, name, building, active, status, area] =
+            self.0.map(|at| at.map_or(Ok(String::new()), &cell).map(|text| tidy(&text)));
         let id = id?;
         let name = if self.has_name() { name?.split_whitespace().collect::<Vec<_>>().join(" ") } else { id.clone() };
         let zone_id = read_id("zone_id", &id)?.ok_or("zone_id is empty. Give each zone an id, or remove the row.")?;
@@ -68,13 +86,44 @@ impl Columns {
             1..=NAME_CHARS => {}
             count => return Err(format!("the name has {count} characters. Use at most {NAME_CHARS}.")),
         }
-        Ok(ZoneInput {
-            zone_id,
-            name,
-            building_id: read_id("building_id", &building?)?,
-            is_active: read_flag(&active?)?,
-        })
+        // Other programs use these two headers for other things too, so what is not understood refuses nothing.
+        let (status, area) = (status?, area?);
+        let (by_status, area_m2) = (read_status(&status), read_area(&area));
+        let unread = [
+            (by_status.is_none() && !status.is_empty())
+                .then(|| format!("the status {}, which is neither active nor inactive", excerpt(&status))),
+            (area_m2.is_none() && !area.is_empty())
+                .then(|| format!("the area {} of {}. Write it as 1200.5", excerpt(&area), excerpt(&id))),
+        ];
+        let (building_id, is_active) = (read_id("building_id", &building?)?, read_flag(&active?)?.or(by_status));
+        let zone = With { released: ZoneInput { zone_id, name, building_id, is_active }, added: Extent { area_m2 } };
+        Ok((zone, unread.into_iter().flatten().collect()))
     }
+}
+
+fn is_among(word: &str, words: &str) -> bool {
+    words.split(' ').any(|known| known == word)
+}
+
+fn read_status(text: &str) -> Option<bool> {
+    let word = text.to_lowercase();
+    let is_active = is_among(&word, "active enabled 启用");
+    (is_active || is_among(&word, "inactive disabled 停用")).then_some(is_active)
+}
+
+/// Square metres, with either decimal mark. `1,200` could be read in two ways, so it is not.
+fn read_area(text: &str) -> Option<f64> {
+    let plain: String = text.nfkc().filter(|c| !c.is_whitespace() && *c != '\'').flat_map(char::to_lowercase).collect();
+    let number = plain.trim_end_matches("m2").trim_end_matches("sqm");
+    let digits = match number.rfind([',', '.']).map(|at| (&number[..at], &number[at..=at], &number[at + 1..])) {
+        Some((whole, _, fraction)) if fraction.len() == 3 && whole.len() <= 3 && !whole.starts_with('0') => {
+            return None;
+        }
+        Some((whole, mark, _)) if whole.contains(mark) => number.replace(mark, ""),
+        Some((whole, _, fraction)) => format!("{}.{fraction}", whole.replace([',', '.'], "")),
+        None => number.to_owned(),
+    };
+    digits.parse().ok().filter(|area| (0.0..=LARGEST_M2).contains(area))
 }
 
 /// Without what cannot be seen, and with accents composed as keyboards type them.
@@ -92,7 +141,7 @@ fn read_id<T: std::str::FromStr<Err: std::fmt::Display>>(field: &str, text: &str
 
 fn read_flag(text: &str) -> Result<Option<bool>, String> {
     let word = text.to_lowercase();
-    let is_in = |words: &str| words.split(' ').any(|known| known == word.trim_end_matches(".0"));
+    let is_in = |words| is_among(word.trim_end_matches(".0"), words);
     match text {
         "" => Ok(None),
         _ if is_in(YES) => Ok(Some(true)),

@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use super::{ZoneFile, columns::Columns};
+use super::{
+    ZoneFile,
+    columns::{Columns, Read},
+};
 use crate::{base::excerpt, fleet::ZoneInput};
 
 /// Keys under which a list may be wrapped.
@@ -55,13 +58,10 @@ fn items(value: &Value) -> &[Value] {
 
 /// Reads one zone as another program describes it. Only its id is required.
 pub fn zone_from_json(item: &Value) -> Result<ZoneInput, String> {
-    with_columns(item, |_, _| Ok(()))
+    with_columns(item, |_, _| Ok(())).map(|(zone, _)| zone.released)
 }
 
-fn with_columns(
-    item: &Value,
-    check: impl FnOnce(&Columns, &[&str]) -> Result<(), String>,
-) -> Result<ZoneInput, String> {
+fn with_columns(item: &Value, check: impl FnOnce(&Columns, &[&str]) -> Result<(), String>) -> Result<Read, String> {
     let fields = item.as_object().ok_or(r#"it is not a zone. Use {"zone_id": "lobby", "name": "Lobby"}."#)?;
     let (keys, values): (Vec<_>, Vec<_>) = fields.iter().map(|(key, value)| (key.as_str(), value)).unzip();
     let columns = Columns::find(keys.iter().copied())?;
@@ -74,6 +74,9 @@ fn with_columns(
         Value::String(text) => Ok(text.clone()),
         Value::Bool(flag) => Ok(flag.to_string()),
         Value::Number(number) if number.is_i64() || number.is_u64() => Ok(number.to_string()),
+        // With a fourth decimal, no number is taken for thousands.
+        Value::Number(number) if columns.is_lenient(at) => Ok(format!("{:.4}", number.as_f64().unwrap_or_default())),
+        other if columns.is_lenient(at) => Ok(other.to_string()),
         _ => Err(format!("{} is neither text nor a whole number. Put it in quotes.", excerpt(keys[at]))),
     })
 }
