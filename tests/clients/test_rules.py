@@ -8,6 +8,7 @@ from itertools import takewhile
 from zoneinfo import ZoneInfo
 
 import pytest
+
 from server import Server
 
 rrule = pytest.importorskip("dateutil.rrule", reason="one environment is enough")
@@ -33,7 +34,7 @@ def seeded_rule(rng, start):
     if rng.random() < 0.3:
         parts["BYMONTH"] = some(rng, [1, 2, 2, 3, 6, 10, 11, 12], 4)
     if rng.random() < 0.6:
-        places = [1, 2, 4, 5, -1, -2] + ([20, 52, 53, -53] if frequency == "YEARLY" and "BYMONTH" not in parts else [])
+        places = [1, 2, 4, 5, -1, -4] + ([20, 52, 53, -52] if frequency == "YEARLY" and "BYMONTH" not in parts else [])
         is_numbered = frequency in ("MONTHLY", "YEARLY") and rng.random() < 0.5
         parts["BYDAY"] = some(rng, [f"{n}{day}" for n in places for day in DAYS] if is_numbered else DAYS, 4)
     if frequency != "WEEKLY" and rng.random() < (0.15 if "BYDAY" in parts else 0.6):

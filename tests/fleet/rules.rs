@@ -77,6 +77,7 @@ async fn what_is_no_rule_or_never_occurs_is_refused_with_what_to_write() {
         (ruled("FREQ=WEEKLY;BYDAY=周一", json!({})), "Use MO, TU"),
         (ruled("FREQ=WEEKLY;BYDAY=2MO", json!({})), "INTERVAL=2"),
         (ruled("FREQ=MONTHLY;BYDAY=MO,1TU", json!({})), "two schedules"),
+        (ruled("FREQ=MONTHLY;BYDAY=1MO,-5FR", json!({})), "too far from"),
         (ruled("FREQ=DAILY;INTERVAL=0", json!({})), "Use 1 to 1000"),
         (ruled("FREQ=DAILY;COUNT=2;UNTIL=20280101", json!({})), "Keep one"),
         (ruled("DTSTART:20270104\nRRULE:FREQ=DAILY", json!({})), "start_date"),

@@ -5,11 +5,11 @@ mod words;
 
 use std::collections::BTreeMap;
 
-use chrono::{Datelike, Month, NaiveDate, NaiveTime, TimeZone};
+use chrono::{Datelike, NaiveDate};
 use jiff::civil;
 use parking_lot::Mutex;
 pub(crate) use pattern::Pattern;
-use rrule::{Frequency, NWeekday, RRule, RRuleSet};
+use rrule::{Frequency, NWeekday, RRuleSet};
 use serde::{Deserialize, Serialize};
 pub(crate) use words::{day_in_words, listed};
 
@@ -121,17 +121,10 @@ impl Rule {
     }
 
     fn dates_from(&self, first: Day) -> Option<RRuleSet> {
-        let (pattern, date) = (self.spelt_out(), first.date());
+        let date = first.date();
         let first = NaiveDate::from_yo_opt(date.year().into(), date.day_of_year().unsigned_abs().into())?;
-        let months: Vec<Month> = pattern.months.iter().filter_map(|month| (*month).try_into().ok()).collect();
-        let rule = RRule::new(pattern.frequency)
-            .interval(pattern.interval)
-            .week_start(pattern.week_start)
-            .by_weekday(pattern.weekdays)
-            .by_month_day(pattern.days_of_month)
-            .by_month(&months)
-            .by_set_pos(pattern.positions);
-        rule.build(rrule::Tz::UTC.from_utc_datetime(&first.and_time(NaiveTime::MIN))).ok()
+        // The library accepted the pattern when it was read.
+        self.spelt_out().dates_from(first).ok()
     }
 }
 

@@ -4,7 +4,8 @@
 
 use std::{fmt, str::FromStr};
 
-use rrule::{Frequency, NWeekday, Weekday};
+use chrono::{Month, NaiveDate, NaiveTime, TimeZone};
+use rrule::{Frequency, NWeekday, RRule, RRuleError, RRuleSet, Weekday};
 
 use crate::{
     base::{excerpt, written_as_text},
@@ -83,7 +84,9 @@ impl FromStr for Pattern {
         if !seen.contains(&"FREQ") {
             return Err(format!("it has no FREQ. Write a rule such as {EXAMPLE}."));
         }
-        pattern.conflict().map_or(Ok(pattern), |problem| Err(problem.into()))
+        pattern.conflict().map_or(Ok(()), Err)?;
+        let out_of_range = |error| format!("a number is too far from the start or end of its period. {error}");
+        pattern.clone().dates_from(NaiveDate::default()).map(|_| pattern).map_err(out_of_range)
     }
 }
 
@@ -129,6 +132,19 @@ impl Pattern {
         } else {
             None
         }
+    }
+
+    /// Its dates as the library gives them, with no end.
+    pub(super) fn dates_from(self, first: NaiveDate) -> Result<RRuleSet, RRuleError> {
+        let months: Vec<Month> = self.months.iter().filter_map(|month| (*month).try_into().ok()).collect();
+        RRule::new(self.frequency)
+            .interval(self.interval)
+            .week_start(self.week_start)
+            .by_weekday(self.weekdays)
+            .by_month_day(self.days_of_month)
+            .by_month(&months)
+            .by_set_pos(self.positions)
+            .build(rrule::Tz::UTC.from_utc_datetime(&first.and_time(NaiveTime::MIN)))
     }
 
     /// The released frequency that is nearest to it.
