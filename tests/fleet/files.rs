@@ -91,6 +91,21 @@ async fn names(client: &Client) -> Value {
 }
 
 #[tokio::test]
+async fn an_imported_area_is_stored_and_stays_when_a_later_file_leaves_it_out() {
+    let server = Server::with(&[]).await;
+    let acme = server.client("acme", "fleet:read").await;
+    for (text, words, areas) in [
+        ("id;name;Area (m²)\na;A;1.200,5\nb;B;80 m²\n", "Added 2 zones", json!([1200.5, 80.0])),
+        ("id,name,sqm\na,A,\nb,B,85.5\n", "changed 1; 1 were", json!([1200.5, 85.5])),
+        ("id,name\na,A\nb,B\n", "changed 0; 2 were", json!([1200.5, 85.5])),
+    ] {
+        let (succeeded, printed) = import(&server, text, &[]).await;
+        assert!(succeeded && printed.contains(words), "{printed}");
+        assert_eq!(each(&acme.ok("task_list_zones", json!({})).await["zones"], "area_m2"), areas);
+    }
+}
+
+#[tokio::test]
 async fn an_import_is_all_or_nothing_and_a_second_run_adds_nothing() {
     let server = Server::with(&[("limits.zones", "3")]).await;
     let acme = server.client("acme", "fleet:read").await;
