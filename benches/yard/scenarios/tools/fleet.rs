@@ -42,6 +42,7 @@ pub async fn turn(tools: &mut Recorder, client: &Client, n: usize) -> Result<()>
     call("task_list_zones", json!({})).await?;
     for paused in [true, false] {
         call("task_pause", json!({"paused": paused, "zone_id": zone_id})).await?;
+        call("task_set_closure", json!({"closed": paused, "building_id": "tower", "date_from": date(n)})).await?;
     }
 
     let id = call("task_create_schedule", schedule(&zone_id)).await?["schedule"]["schedule_id"].take();
@@ -67,6 +68,7 @@ pub async fn turn(tools: &mut Recorder, client: &Client, n: usize) -> Result<()>
     for filter in [json!({}), json!({"zone_id": zone_id}), json!({"robot_id": "robot-1"}), one_day.clone()] {
         call("task_list_tasks", filter).await?;
     }
+    call("task_service_report", one_day.clone()).await?;
     call("task_get_statistics", one_day).await.map(drop)
 }
 
