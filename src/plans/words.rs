@@ -121,8 +121,9 @@ pub(crate) struct Postings {
 }
 
 impl Postings {
+    /// The bucket comes first, so that the records that one search reads are neighbours.
     pub fn key_of(project: &ProjectId, block: u64, bucket: u16) -> String {
-        key(project, format_args!("{block}/{bucket:03x}"))
+        key(project, format_args!("{bucket:03x}/{block}"))
     }
 
     /// What `stored` becomes with these positions of its block, unless it has them all.
