@@ -71,12 +71,29 @@ impl Bits {
         self.0[offset / 64] >> (offset % 64) & 1 == 1
     }
 
-    fn keep(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word &= other);
+    fn and(mut self, other: Self) -> Self {
+        self.0.iter_mut().zip(other.0).for_each(|(word, other)| *word &= other);
+        self
+    }
+
+    /// The positions that are in more than half of `sets`.
+    fn in_most(mut sets: Vec<Self>) -> Self {
+        if sets.len() == 1 {
+            return sets.swap_remove(0);
+        }
+        // The nth is of the positions that are in n or more.
+        let (mut at_least, most) = (vec![Self::filled(0); sets.len() / 2 + 2], sets.len() / 2 + 1);
+        at_least[0] = Self::filled(u64::MAX);
+        for set in &sets {
+            for n in (1..=most).rev() {
+                (0..WORDS).for_each(|at| at_least[n].0[at] |= at_least[n - 1].0[at] & set.0[at]);
+            }
+        }
+        at_least.swap_remove(most)
     }
 
     fn offsets(&self) -> impl Iterator<Item = usize> {
-        self.0.iter().enumerate().flat_map(|(at, word)| {
+        self.0.iter().enumerate().filter(|(_, word)| **word != 0).flat_map(|(at, word)| {
             let rests = std::iter::successors(Some(*word), |rest| Some(rest & rest.wrapping_sub(1)));
             rests.take_while(|rest| *rest != 0).map(move |rest| at * 64 + rest.trailing_zeros() as usize)
         })
@@ -100,13 +117,18 @@ impl Bits {
     /// What cannot be read rules nothing out.
     fn decode(text: &str) -> Self {
         let Ok(bytes) = BASE64_STANDARD_NO_PAD.decode(text) else { return Self::filled(u64::MAX) };
-        let (mut bytes, mut words, mut word) = (bytes.into_iter(), Vec::with_capacity(WORDS), 0);
-        while let (Some(at), Some(mask)) = (bytes.next(), bytes.next()) {
-            words.resize(at.into(), word);
-            let byte = |n: usize| if mask >> n & 1 == 1 { bytes.next().unwrap_or(u8::MAX) } else { 0 };
-            word = u64::from_le_bytes(std::array::from_fn(byte));
+        let (mut bytes, mut words) = (bytes.into_iter(), vec![0; WORDS]);
+        // Each entry first holds how its word differs from the one before, so that the gaps are filled in one pass.
+        let mut before = 0;
+        while let (Some(at), Some(mut mask)) = (bytes.next(), bytes.next()) {
+            let mut word = 0;
+            while mask != 0 {
+                word |= u64::from(bytes.next().unwrap_or(u8::MAX)) << (8 * mask.trailing_zeros());
+                mask &= mask - 1;
+            }
+            words[usize::from(at)] = word ^ std::mem::replace(&mut before, word);
         }
-        words.resize(WORDS, word);
+        (1..WORDS).for_each(|at| words[at] ^= words[at - 1]);
         Self(words)
     }
 }
@@ -173,12 +195,10 @@ impl<'a> Sieve<'a> {
     /// For each term, the tasks of a block that may have it.
     fn having(&self, postings: &[Postings], block: u64) -> Vec<Bits> {
         let found = postings.iter().filter(|postings| postings.block == block);
-        let found: BTreeMap<_, _> = found.map(|postings| (postings.bucket, Bits::decode(&postings.bits))).collect();
-        let none = Bits::filled(0);
+        let found: BTreeMap<_, _> = found.map(|postings| (postings.bucket, &*postings.bits)).collect();
         let having = |buckets: &Vec<u16>| {
-            let mut bits = Bits::filled(u64::MAX);
-            buckets.iter().for_each(|bucket| bits.keep(found.get(bucket).unwrap_or(&none)));
-            bits
+            let sets = buckets.iter().map(|bucket| Bits::decode(found.get(bucket).copied().unwrap_or_default()));
+            sets.reduce(Bits::and).unwrap_or_else(|| Bits::filled(u64::MAX))
         };
         self.terms.iter().map(having).collect()
     }
@@ -187,18 +207,11 @@ impl<'a> Sieve<'a> {
     pub fn matching(&self, postings: &[Postings], blocks: &BTreeSet<u64>) -> Vec<u64> {
         let mut positions = Vec::new();
         for &block in blocks.iter().filter(|_| !self.terms.is_empty()) {
-            let (having, mut all) = (self.having(postings, block), Bits::filled(u64::MAX));
-            for word in self.search.words() {
-                // The nth is of the tasks that have n or more of the word's terms.
-                let mut at_least = vec![Bits::filled(0); word.len() / 2 + 2];
-                at_least[0] = Bits::filled(u64::MAX);
-                for term in &having[word.clone()] {
-                    for n in (1..at_least.len()).rev() {
-                        (0..WORDS).for_each(|at| at_least[n].0[at] |= at_least[n - 1].0[at] & term.0[at]);
-                    }
-                }
-                all.keep(&at_least[word.len() / 2 + 1]);
-            }
+            // The words' terms follow one another.
+            let mut having = self.having(postings, block).into_iter();
+            let words =
+                self.search.words().iter().map(|word| Bits::in_most(having.by_ref().take(word.len()).collect()));
+            let all = words.reduce(Bits::and).unwrap_or_else(|| Bits::filled(u64::MAX));
             positions.extend(all.offsets().map(|offset| block * BLOCK + offset as u64));
         }
         positions
