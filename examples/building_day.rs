@@ -1,4 +1,4 @@
-//! A building's day, played over MCP by a real client: zones, schedules, a past week, a spill, and a jam.
+//! A building's day, played over MCP by a real client: zones, robots, a past week, a plan, a spill, and a jam.
 //!
 //!     cargo run --example building_day               starts a service of its own, in a temporary folder
 //!     cargo run --example building_day -- --keep     and leaves it running, with a link to the board
@@ -25,23 +25,30 @@ use taskyard::{
     tools::Registry,
 };
 
-/// Id, name, building, the minutes that cleaning it takes, and its daily slots.
-const ZONES: [(&str, &str, &str, i64, &str); 12] = [
-    ("lobby", "Main lobby", "tower", 35, "06:00-08:00 10:30-12:00 18:30-20:00"),
-    ("cafeteria", "Cafeteria", "tower", 45, "09:30-11:00 13:00-18:00"),
-    ("lifts", "Lift hall", "tower", 15, "07:00-08:00 11:30-12:30 19:00-20:00"),
-    ("office-2", "Open office, 2nd floor", "tower", 50, "05:30-07:30 20:00-22:00"),
-    ("office-3", "Open office, 3rd floor", "tower", 50, "06:30-08:30 20:30-22:30"),
-    ("meeting", "Meeting rooms", "tower", 25, "08:00-09:00 13:00-18:00"),
-    ("terrace", "Roof terrace", "tower", 30, "09:00-11:00"),
-    ("atrium", "Atrium", "annex", 40, "07:30-09:30 13:00-18:00"),
-    ("auditorium", "Auditorium", "annex", 55, "10:00-12:30"),
-    ("gym", "Gym", "annex", 30, "10:30-12:00 21:00-22:30"),
-    ("library", "Library", "annex", 25, "13:00-18:00"),
-    ("car-park", "Car park", "annex", 70, "04:00-06:30 13:00-18:00"),
+/// Id, name, building, floor, the minutes that cleaning it takes, and its daily slots.
+const ZONES: [(&str, &str, &str, &str, i64, &str); 12] = [
+    ("lobby", "Main lobby", "tower", "G", 35, "06:00-08:00 10:30-12:00 18:30-20:00"),
+    ("cafeteria", "Cafeteria", "tower", "1F", 45, "09:30-11:00 13:00-18:00"),
+    ("lifts", "Lift hall", "tower", "G", 15, "07:00-08:00 11:30-12:30 19:00-20:00"),
+    ("office-2", "Open office, 2nd floor", "tower", "2F", 50, "05:30-07:30 20:00-22:00"),
+    ("office-3", "Open office, 3rd floor", "tower", "3F", 50, "06:30-08:30 20:30-22:30"),
+    ("meeting", "Meeting rooms", "tower", "4F", 25, "08:00-09:00 13:00-18:00"),
+    ("terrace", "Roof terrace", "tower", "5F", 30, "09:00-11:00"),
+    ("atrium", "Atrium", "annex", "G", 40, "07:30-09:30 13:00-18:00"),
+    ("auditorium", "Auditorium", "annex", "1F", 55, "10:00-12:30"),
+    ("gym", "Gym", "annex", "B1", 30, "10:30-12:00 21:00-22:30"),
+    ("library", "Library", "annex", "2F", 25, "13:00-18:00"),
+    ("car-park", "Car park", "annex", "B2", 70, "04:00-06:30 13:00-18:00"),
 ];
-const ROBOTS: [(&str, &str); 5] =
-    [("r-01", "Juniper"), ("r-02", "Maple"), ("r-03", "Rowan"), ("r-04", "Alder"), ("r-05", "Hazel")];
+/// Id, name, building, the floor that it starts on, and its abilities.
+type Robot = (&'static str, &'static str, &'static str, &'static str, &'static [&'static str]);
+const ROBOTS: [Robot; 5] = [
+    ("r-01", "Juniper", "tower", "G", &["mop"]),
+    ("r-02", "Maple", "tower", "1F", &["mop", "scrub"]),
+    ("r-03", "Rowan", "tower", "4F", &[]),
+    ("r-04", "Alder", "annex", "G", &["mop", "scrub"]),
+    ("r-05", "Hazel", "annex", "2F", &[]),
+];
 const MISHAPS: [&str; 4] = ["brush jammed", "brush jammed", "door locked", "battery low"];
 /// The building stands in whichever of these it is early afternoon, so that there is always a day to show.
 const CITIES: &str = "Pacific/Honolulu America/Anchorage America/Los_Angeles America/Chicago America/New_York \
@@ -104,6 +111,7 @@ async fn play(url: &str, token: &str, out: &mut impl Write) -> Result<()> {
     };
     day.set_up(out).await?;
     day.record_the_past(out).await?;
+    day.plan(out).await?;
     day.dispatch_the_afternoon(out).await?;
     day.report(out).await?;
     day.client.cancel().await?;
@@ -148,20 +156,22 @@ impl Day {
         }
         let timezone = self.now.time_zone().iana_name().unwrap_or_default();
         self.call("task_configure", json!({"timezone": timezone, "auto_generate": false})).await?;
-        let zones = ZONES.map(|(id, name, building, ..)| json!({"zone_id": id, "name": name, "building_id": building}));
+        let zones = ZONES.map(|(id, name, building, floor, ..)| json!({"zone_id": id, "name": name, "building_id": building, "floor": floor}));
         self.call("task_put_zones", json!({"zones": zones})).await?;
-        for (zone, _, _, minutes, times) in ZONES {
+        for (zone, _, _, _, minutes, times) in ZONES {
             let slots = times.split(' ').filter_map(|slot| slot.split_once('-'));
             let slots: Vec<_> = slots.map(|(start, end)| json!({"start": start, "end": end})).collect();
             let schedule = json!({
                 "zone_id": zone, "task_type": "routine", "frequency": "daily", "time_slots": slots,
                 "estimated_duration": minutes, "priority": if zone == "cafeteria" { 3 } else { 5 },
+                "requires": (zone == "cafeteria").then_some(["mop"]),
             });
             self.call("task_create_schedule", schedule).await?;
         }
         for (zone, days) in [("cafeteria", ["Tue", "Fri"]), ("lobby", ["Wed", "Sun"])] {
             let schedule = json!({
                 "zone_id": zone, "task_type": "deep", "frequency": "weekly", "estimated_duration": 90,
+                "requires": ["scrub"],
                 "time_slots": [{"start": "22:30", "end": "02:00", "days": days}],
             });
             self.call("task_create_schedule", schedule).await?;
@@ -195,17 +205,22 @@ impl Day {
         self.call("task_configure", json!({"grace_minutes": 30, "auto_generate": true})).await.map(drop)
     }
 
-    /// Gives a past task to the robot that has been idle longest. Now and then it fails, and is tried again.
+    /// Gives a past task to the able robot that has been idle longest. Now and then it fails, and is tried again.
     async fn record(&mut self, mut task: Value) -> Result<()> {
         let mut due: Timestamp = text(&task["scheduled_start"]).parse()?;
         while !task.is_null() {
-            let robot = (0..ROBOTS.len()).min_by_key(|robot| self.free_at[*robot]).unwrap_or_default();
+            let building = ZONES.iter().find(|zone| task["zone_id"] == zone.0).context("no such zone")?.2;
+            let is_able = |robot: &usize| {
+                let (_, _, home, _, abilities) = ROBOTS[*robot];
+                home == building && list(&task["requires"]).iter().all(|needed| abilities.contains(&text(needed)))
+            };
+            let robot = (0..ROBOTS.len()).filter(is_able).min_by_key(|robot| self.free_at[*robot]).unwrap_or_default();
             let fails = self.dice.random_bool(if task["attempt"] == 1 { 0.1 } else { 0.3 });
             let percent: i64 = if fails { self.dice.random_range(10..50) } else { self.dice.random_range(80..115) };
             let seconds = task["estimated_duration"].as_i64().unwrap_or_default() * 60 * percent / 100;
             let start = due.max(self.free_at[robot]) + SignedDuration::from_secs(self.dice.random_range(30..600));
             let end = start + SignedDuration::from_secs(seconds);
-            let (id, name) = ROBOTS[robot];
+            let (id, name, ..) = ROBOTS[robot];
             self.set_status(&task, "assigned", json!({"robot_id": id, "robot_name": name})).await?;
             self.set_status(&task, "in_progress", json!({"actual_start": start})).await?;
             let (status, report) = if fails {
@@ -227,9 +242,30 @@ impl Day {
         Ok(())
     }
 
-    /// A robot takes the most urgent task that is due, and starts on it.
-    async fn claim(&self, (id, name): (&str, &str), out: &mut impl Write) -> Result<Value> {
-        let claim = json!({"robot_id": id, "robot_name": name, "lease_seconds": 3600});
+    /// Registers the robots, asks whether they are enough, and has the service plan their work.
+    async fn plan(&self, out: &mut impl Write) -> Result<()> {
+        let robots = ROBOTS.map(|(id, name, building, floor, abilities)| {
+            json!({
+                "robot_id": id, "name": name, "building_id": building, "floor": floor, "abilities": abilities,
+                "runtime_minutes": 240, "charge_minutes": 120,
+            })
+        });
+        self.call("task_put_robots", json!({"robots": robots})).await?;
+        writeln!(out, "\nA forecast of the coming week:")?;
+        for (fleet, without) in [("With every robot", None), ("Without Maple, the tower's scrubber", Some(["r-02"]))] {
+            let (from, to) = (self.now.date() + 1.day(), self.now.date() + 7.days());
+            let week = self
+                .call("task_forecast", json!({"date_from": from, "date_to": to, "without_robots": without}))
+                .await?;
+            let [done, total, needed] = ["in_window", "total", "robots_needed"].map(|figure| &week[figure]);
+            writeln!(out, "  {fleet}: {done} of {total} tasks in their windows. {needed} robots would be enough.")?;
+        }
+        self.call("task_configure", json!({"dispatch": "planned"})).await.map(drop)
+    }
+
+    /// A robot takes its next task, and starts on it.
+    async fn claim(&self, (id, name, ..): Robot, out: &mut impl Write) -> Result<Value> {
+        let claim = json!({"robot_id": id, "lease_seconds": 3600, "wait_seconds": 10, "battery": 90});
         let task = self.call("task_claim_next", claim).await?["task"].take();
         ensure!(!task.is_null(), "there is no task for {name}");
         self.set_status(&task, "in_progress", json!({})).await?;
@@ -244,7 +280,7 @@ impl Day {
         for reporter in ["reception", "security", "visitor app"] {
             let spill = json!({
                 "zone_id": "lobby", "task_type": "emergency", "notes": "Coffee spilt by the revolving door",
-                "dedupe_key": "lobby-spill", "created_by": reporter,
+                "requires": ["mop"], "dedupe_key": "lobby-spill", "created_by": reporter,
             });
             let is_known = self.call("task_create_task", spill).await?["deduplicated"] == true;
             writeln!(out, "  {reporter}: {}.", if is_known { "already reported" } else { "a new emergency task" })?;
@@ -259,12 +295,16 @@ impl Day {
 
         let jam = json!({"failure_reason": "brush jammed", "completion_rate": 20, "retry": true});
         let retry = self.set_status(&jammed, "failed", jam).await?["retry"].take();
-        writeln!(out, "\n{}'s brush jams. A retry is queued, and the dispatcher brings it forward.", maple.1)?;
+        writeln!(
+            out,
+            "\n{}'s brush jams. The dispatcher brings the retry forward, and it goes to another robot.",
+            maple.1
+        )?;
         let at_once = json!({"scheduled_start": retry["created_at"]});
         self.call("task_update_task", json!({"task_id": retry["task_id"], "updates": at_once})).await?;
         let retry = self.claim(juniper, out).await?;
 
-        for ((id, name), task, percent) in running.into_iter().chain([(juniper, retry, 10)]) {
+        for ((id, name, ..), task, percent) in running.into_iter().chain([(juniper, retry, 10)]) {
             let beat = json!({"task_id": task["task_id"], "robot_id": id, "completion_rate": percent});
             self.call("task_heartbeat", beat).await?;
             writeln!(out, "  {name} renews its lease, at {percent}%.")?;

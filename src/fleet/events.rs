@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::{
     Actor, BuildingId, Closure, Day, HistoryKind, Pause, RobotId, Schedule, ScheduleId, State, Status, Task, TaskId,
-    TaskType, ZoneId,
+    TaskType, ZoneId, robots::whereabouts::track,
 };
 use crate::base::{Author, Diff, Draft, Stream, Timestamp, clip, event_types};
 
@@ -33,6 +33,7 @@ event_types! {
         "schedule.edited" => ScheduleEdited(Edited<ScheduleFacts>),
         "schedule.deleted" => ScheduleDeleted(Deleted<ScheduleFacts>),
         "zone.stored" => ZoneStored(ZoneFacts),
+        "robot.stored" => RobotStored(RobotFacts),
         "pause.set" => PauseSet(PauseFacts),
         "pause.lifted" => PauseLifted(PauseFacts),
         "closure.set" => ClosureSet(Closure),
@@ -104,6 +105,14 @@ pub(crate) struct ZoneFacts {
 }
 
 #[derive(Serialize)]
+pub(crate) struct RobotFacts {
+    pub robot_id: RobotId,
+    /// None for a new robot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Diff>,
+}
+
+#[derive(Serialize)]
 pub(crate) struct PauseFacts {
     pub zone_id: Option<ZoneId>,
     pub building_id: Option<BuildingId>,
@@ -170,5 +179,7 @@ pub(super) fn store(draft: &mut Draft<State>, task: Task, by: &Actor) -> Arc<Tas
         (_, Status::Cancelled) => FleetEvent::TaskCancelled,
     };
     draft.emit(Stream::Fleet, by.into(), event(TaskFacts::of(&task)));
-    draft.put(task)
+    let task = draft.put(task);
+    track(draft, &task);
+    task
 }

@@ -6,7 +6,10 @@ mod dispatch;
 mod error;
 mod events;
 mod ids;
+mod planner;
+mod planning;
 mod reports;
+mod robots;
 mod schedule;
 mod settings;
 mod state;
@@ -20,7 +23,14 @@ pub use dispatch::*;
 pub use error::FleetError;
 pub(crate) use events::{FleetEvent, GenerationFacts, ScheduleFacts, TaskFacts, emit};
 pub use ids::{BuildingId, RobotId, ScheduleId, TaskId, ZoneId};
+pub(crate) use planning::{
+    Forecast, ForecastArgs, Prospect, Review, Route, forget_plans, keep_plan, notice_tasks, notice_zones,
+};
 pub use reports::*;
+pub(crate) use robots::{
+    Ability, Hindrance, ListRobots, Needs, NeedsArgs, PutRobots, Robot, RobotList, TaskNeeds, Telemetry, Whereabouts,
+    put_robots, rewind_robots, set_needs,
+};
 pub use schedule::*;
 pub(crate) use settings::replace_settings;
 pub use settings::{Configure, Settings, SettingsReply, SettingsView, configure};

@@ -5,8 +5,8 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Day, FleetEvent, State, Tz, calendar::minutes, schedule::turns, versions::note_edit};
-use crate::base::{Draft, Indexes, Record, diff};
+use super::{Day, Dispatching, FleetEvent, State, Tz, calendar::minutes, schedule::turns, versions::note_edit};
+use crate::base::{Draft, Indexes, Record, With, diff};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -99,30 +99,50 @@ impl State {
     }
 }
 
-/// Changes the settings that are given.
-pub fn configure(draft: &mut Draft<State>, args: Configure) {
-    let old = draft.settings();
-    let new = Settings {
-        timezone: args.timezone.or_else(|| old.timezone.clone()),
-        closed_dates: args.closed_dates.map_or_else(|| old.closed_dates.clone(), BTreeSet::from_iter),
-        auto_generate: args.auto_generate.unwrap_or(old.auto_generate),
-        max_attempts: args.max_attempts.unwrap_or(old.max_attempts),
-        grace_minutes: args.grace_minutes.unwrap_or(old.grace_minutes),
-    };
-    replace_settings(draft, new);
+/// All that an edit of the settings can change.
+pub(crate) type SettingsFields = With<Settings, Dispatching>;
+
+impl State {
+    pub(crate) fn settings_fields(&self) -> SettingsFields {
+        With { released: self.settings().clone(), added: self.dispatching() }
+    }
 }
 
-pub(crate) fn replace_settings(draft: &mut Draft<State>, new: Settings) {
-    let old = draft.settings.clone();
-    if new != *old {
-        note_edit(draft, (&*old, &new), diff(&*old, &new), (), FleetEvent::SettingsEdited);
-        let new = draft.put(new);
-        if new.auto_generate && !old.auto_generate {
-            turns::resume_generating(draft);
-        }
-        if !old.closed_dates.is_subset(&new.closed_dates) {
-            let zones: BTreeSet<_> = draft.schedules().map(|schedule| schedule.zone_id.clone()).collect();
-            zones.iter().for_each(|zone| turns::reopen(draft, zone));
-        }
+impl SettingsFields {
+    /// These, with the changes that are given.
+    pub(crate) fn changed(self, With { released: args, added }: With<Configure, Dispatching>) -> Self {
+        let old = self.released;
+        let released = Settings {
+            timezone: args.timezone.or(old.timezone),
+            closed_dates: args.closed_dates.map_or(old.closed_dates, BTreeSet::from_iter),
+            auto_generate: args.auto_generate.unwrap_or(old.auto_generate),
+            max_attempts: args.max_attempts.unwrap_or(old.max_attempts),
+            grace_minutes: args.grace_minutes.unwrap_or(old.grace_minutes),
+        };
+        Self { released, added: added.over(self.added) }
+    }
+}
+
+/// Changes the settings that are given.
+pub fn configure(draft: &mut Draft<State>, args: Configure) {
+    replace_settings(draft, draft.settings_fields().changed(args.into()));
+}
+
+pub(crate) fn replace_settings(draft: &mut Draft<State>, fields: SettingsFields) {
+    let (old, changes) = (draft.settings.clone(), diff(&draft.settings_fields(), &fields));
+    if changes.is_empty() {
+        return;
+    }
+    note_edit(draft, (&*old, &fields.released), changes, (), FleetEvent::SettingsEdited);
+    if fields.added != draft.dispatching() {
+        draft.put(fields.added);
+    }
+    let new = draft.put(fields.released);
+    if new.auto_generate && !old.auto_generate {
+        turns::resume_generating(draft);
+    }
+    if !old.closed_dates.is_subset(&new.closed_dates) {
+        let zones: BTreeSet<_> = draft.schedules().map(|schedule| schedule.zone_id.clone()).collect();
+        zones.iter().for_each(|zone| turns::reopen(draft, zone));
     }
 }

@@ -9,8 +9,9 @@ use imbl::{OrdMap, OrdSet};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Area, BuildingId, Closure, Day, FleetError, Pause, RobotId, Schedule, ScheduleId, Settings, SharedPause, Status,
-    Task, TaskId, Terms, Zone, ZoneBlock, ZoneId,
+    Area, BuildingId, Closure, Day, Dispatching, Extent, FleetError, Needs, Pause, Review, Robot, RobotId, Route,
+    Schedule, ScheduleId, Settings, SharedPause, Status, Task, TaskId, TaskNeeds, Terms, Whereabouts, Zone, ZoneBlock,
+    ZoneId,
     dispatch::{
         late::{Late, LateMark},
         queue::{self, Queue},
@@ -26,13 +27,14 @@ use crate::base::{Draft, Indexes, Record, Timestamp, live_records};
 #[derive(Clone, Default)]
 pub struct State {
     pub(super) settings: Arc<Settings>,
+    pub(super) dispatching: Arc<Dispatching>,
     pub(super) finished: Finished,
 
     pub(super) zones: OrdMap<ZoneId, Arc<Zone>>,
     pub(super) zones_by_building: OrdMap<BuildingId, OrdSet<ZoneId>>,
     pub(super) pauses: OrdMap<PauseKey, Arc<Pause>>,
     pub(super) pause_ends: OrdSet<(Timestamp, PauseKey)>,
-    pub(super) areas: OrdMap<ZoneId, f64>,
+    pub(super) areas: OrdMap<ZoneId, Extent>,
     /// By place and first date.
     pub(super) closures: OrdMap<(String, Day), Arc<Closure>>,
     pub(super) blocks: OrdMap<TaskId, Arc<ZoneBlock>>,
@@ -65,6 +67,16 @@ pub struct State {
     pub(super) versions: OrdMap<String, u32>,
     started: OrdSet<TaskId>,
     pending_by_schedule: OrdMap<ScheduleId, usize>,
+    pub(super) needs: OrdMap<TaskId, Arc<Needs>>,
+
+    pub(super) robots: OrdMap<RobotId, Arc<Robot>>,
+    pub(super) robots_by_building: OrdMap<Option<BuildingId>, OrdSet<RobotId>>,
+    pub(super) whereabouts: OrdMap<RobotId, Arc<Whereabouts>>,
+    pub(super) routes: OrdMap<RobotId, Arc<Route>>,
+    /// With the route that has each, and its place there.
+    pub(super) planned_tasks: OrdMap<TaskId, (RobotId, usize)>,
+    pub(super) reviews: OrdMap<String, Arc<Review>>,
+    pub(super) review_times: OrdSet<(Timestamp, String)>,
 }
 
 /// How many finished tasks the database holds. Unfinished ones are counted in memory, so creating a task does not
@@ -137,7 +149,7 @@ pub(super) fn due<T: Ord + Clone>(index: &OrdSet<(Timestamp, T)>, now: Timestamp
 
 live_records!(
     State: Task, Schedule, Terms, OwedSince, Standby, Zone, Area, Pause, SharedPause, Closure, ZoneBlock, Settings,
-    Finished, LateMark, Renewal, Version
+    Finished, LateMark, Renewal, Version, Dispatching, TaskNeeds, Robot, Whereabouts, Route, Review
 );
 
 impl State {

@@ -3,8 +3,9 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    FleetEvent, KeptEvidence, State, Status, Task, TaskId, ZoneBlock, dispatch::late, emit, events::SweepFacts, lapse,
-    schedule::standby, state::due, task::unworked, versions::forget_version, zones::lift_pause,
+    FleetEvent, KeptEvidence, State, Status, Task, TaskId, TaskNeeds, ZoneBlock, dispatch::late, emit,
+    events::SweepFacts, lapse, planning, schedule::standby, state::due, task::unworked, versions::forget_version,
+    zones::lift_pause,
 };
 use crate::base::{Draft, Timestamp};
 
@@ -23,7 +24,8 @@ impl State {
             self.pause_ends.get_min().map(|(until, _)| *until),
             self.standby_ends.get_min().map(|(end, _)| *end),
             self.overdue.get_min().map(|(since, _)| *since + settings.grace()),
-            self.schedule_turns.get_min().map(|(at, _)| *at).filter(|_| settings.auto_generate),
+            self.review_times.get_min().map(|(at, _)| *at),
+            self.first_in_turn().and_then(|schedule| self.turn_comes_at(schedule)),
         ];
         times.into_iter().flatten().min()
     }
@@ -57,6 +59,7 @@ pub(crate) fn expire_packed(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
     for key in due(&draft.pause_ends, now, PASS) {
         lift_pause(draft, key);
     }
+    planning::review(draft);
     changed
 }
 
@@ -67,6 +70,7 @@ pub fn sweep(draft: &mut Draft<State>, old: &[(TaskId, Status)]) {
         forget_version::<Task>(draft, &id.to_string());
         draft.delete_cold::<Task>(id.to_string());
         draft.delete_cold::<KeptEvidence>(id.to_string());
+        draft.delete::<TaskNeeds>(id.to_string());
         finished.count(*status, -1);
     }
     if !old.is_empty() {

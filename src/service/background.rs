@@ -34,6 +34,7 @@ impl Service {
         if self.clock().is_manual() {
             return;
         }
+        self.start_planners();
         self.repeat(HEARTBEAT, |service| async move { service.heartbeat(HEARTBEAT_PROMISE).await.map(|()| HEARTBEAT) });
         self.repeat(HEARTBEAT, |service| async move { service.rewind().await.map(|()| HEARTBEAT) });
         self.repeat(DUE_POLL, |service| async move {
@@ -73,10 +74,11 @@ impl Service {
         self.store().heartbeat(promise).await
     }
 
-    /// Does all that is due in every tenant, loaded or not, and deletes what has expired.
+    /// Does all that is due in every tenant, loaded or not, makes the plans that are wanted, and deletes what has expired.
     pub async fn tick(&self) -> Result<()> {
         self.rewind().await?;
         while self.run_due().await?.is_some_and(|next| next <= self.now()) {}
+        self.make_wanted_plans().await?;
         self.store().purge().await
     }
 
@@ -90,7 +92,7 @@ impl Service {
             }
             self.upkeep(caller.tenant()).await?;
         }
-        Ok(())
+        self.make_wanted_plans().await
     }
 
     /// Commits in each tenant that a clock has left in the future, where its timers would wait until then.

@@ -59,6 +59,7 @@ impl Logged for FleetEvent {
             Self::ScheduleEdited(edit) => schedule("updated", &edit.of),
             Self::ScheduleDeleted(deleted) => schedule("deleted", &deleted.of),
             Self::ZoneStored(facts) => about("zones stored", Some(facts.zone_id.as_str())),
+            Self::RobotStored(facts) => about("robot stored", Some(facts.robot_id.as_str())),
             Self::PauseSet(pause) | Self::PauseLifted(pause) => {
                 let place =
                     pause.zone_id.as_ref().map(ZoneId::as_str).or(pause.building_id.as_ref().map(BuildingId::as_str));

@@ -43,7 +43,11 @@ struct Inner {
     store: Store,
     stopping: CancellationToken,
     timers: TaskTracker,
+    /// For work that a commit begins, since the writer's thread has no runtime.
+    runtime: tokio::runtime::Handle,
     waits: wait::Revivers,
+    working: jobs::Working,
+    planners: fleet::planning::Planners,
     guidance: arc_swap::ArcSwap<plans::Guidance>,
     spaces: fleet::Spaces,
 }
@@ -59,7 +63,10 @@ impl Service {
             Arc::new(Inner {
                 stopping: CancellationToken::new(),
                 timers: TaskTracker::new(),
+                runtime: tokio::runtime::Handle::current(),
                 waits: wait::Revivers::default(),
+                working: jobs::Working::default(),
+                planners: fleet::planning::Planners::default(),
                 guidance: arc_swap::ArcSwap::from_pointee(guidance),
                 spaces,
                 settings,
@@ -72,6 +79,7 @@ impl Service {
         service.register_wait::<fleet::Claiming>();
         service.register_wait::<fleet::Generating>();
         service.register_wait::<fleet::Awaiting>();
+        service.register_wait::<fleet::Forecasting>();
         service.register_wait::<plans::Claim>();
         service.register_wait::<jobs::RequestApproval>();
         Ok(service)
@@ -100,6 +108,11 @@ impl Service {
 
     fn store(&self) -> &Store {
         &self.0.store
+    }
+
+    /// Runs work that can be lost without harm, until the service stops.
+    fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.0.runtime.spawn(self.stopping().clone().run_until_cancelled_owned(work));
     }
 
     /// The live state of the caller's tenant, with every write that any process has acknowledged.

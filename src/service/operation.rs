@@ -76,6 +76,9 @@ pub(crate) const FLEET_PAUSE: Operation = fleet("task_pause", FleetManage);
 pub(crate) const FLEET_SET_CLOSURE: Operation = fleet("task_set_closure", FleetManage);
 pub(crate) const FLEET_PUT_ZONES: Operation = fleet("task_put_zones", FleetManage);
 pub(crate) const FLEET_LIST_ZONES: Operation = fleet("task_list_zones", FleetRead);
+pub(crate) const FLEET_PUT_ROBOTS: Operation = fleet("task_put_robots", FleetManage);
+pub(crate) const FLEET_LIST_ROBOTS: Operation = fleet("task_list_robots", FleetRead);
+pub(crate) const FLEET_FORECAST: Operation = fleet("task_forecast", FleetRead);
 pub(crate) const FLEET_CONFIGURE: Operation = fleet("task_configure", FleetManage);
 
 pub(crate) const PLAN_TASK: Operation = plans("plan_task", PlansPlan);

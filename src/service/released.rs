@@ -52,12 +52,12 @@ use_cases! {
     list_fleet_tasks(args: fleet::ListTasks) -> fleet::TaskList = show_fleet_tasks(args);
     get_task(args: fleet::OneTask) -> fleet::TaskReply = show_fleet_task(args);
     pending_tasks(args: fleet::PendingTasks) -> fleet::PendingList = show_pending_tasks(args);
-    create_task(args: fleet::CreateTask) -> fleet::Created = add_fleet_task(args.into());
+    create_task(args: fleet::CreateTask) -> fleet::Created = add_fleet_task(With::from(args).into());
     update_fleet_task(args: fleet::UpdateTask) -> fleet::TaskReply =
-        edit_fleet_task(TaskEdit { task_id: args.task_id, updates: Some(args.updates) }.into());
+        edit_fleet_task(TaskEdit { task_id: args.task_id, updates: Some(args.updates.into()) }.into());
     update_status(args: fleet::UpdateStatus) -> fleet::StatusReply = report_status(args.into());
-    renew_lease(args: fleet::Heartbeat) -> fleet::Pulse = report_progress(args);
-    configure_fleet(args: fleet::Configure) -> fleet::SettingsReply = edit_settings(args.into());
+    renew_lease(args: fleet::Heartbeat) -> fleet::Pulse = report_progress(args.into());
+    configure_fleet(args: fleet::Configure) -> fleet::SettingsReply = edit_settings(With::from(args).into());
     update_plan_task(args: Update) -> plans::TaskReply = edit_plan_task(args.into());
 }
 
@@ -84,30 +84,30 @@ macro_rules! waits {
             type Reply = $reply;
 
             async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
-                Ok($successor(self).prepare(service, caller).await?.0)
+                $successor(self.clone().into()).prepare(service, caller).await.map(|_| self)
             }
 
             fn patience(&self) -> Option<Duration> {
-                $successor(self.clone()).patience()
+                $successor(self.clone().into()).patience()
             }
 
             fn outlook(&self, caller: &Caller, state: &State, now: Timestamp) -> Outlook {
-                $successor(self.clone()).outlook(caller, state, now)
+                $successor(self.clone().into()).outlook(caller, state, now)
             }
 
             fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<$reply>> {
-                match $successor(self.clone()).attempt(service, caller, tx)? {
+                match $successor(self.clone().into()).attempt(service, caller, tx)? {
                     Attempt::Done(reply) => narrowed(reply).map(Attempt::Done),
                     Attempt::NotYet(reply) => narrowed(reply).map(Attempt::NotYet),
                 }
             }
 
             fn topics(&self, caller: &Caller) -> Vec<Topic> {
-                $successor(self.clone()).topics(caller)
+                $successor(self.clone().into()).topics(caller)
             }
 
             fn line(&self) -> Option<String> {
-                $successor(self.clone()).line()
+                $successor(self.clone().into()).line()
             }
         }
     )*};

@@ -23,7 +23,13 @@ impl Upkeep for Service {
     }
 
     fn settle(&self, tx: &mut Tx) -> Result<()> {
-        super::jobs::settle(self, tx)
+        // A waiting robot must see what has made its plan stale, and the task that it then takes may do the same.
+        super::fleet::planning::settle(self, tx);
+        if tx.state().jobs.is_watching() {
+            super::jobs::settle(self, tx)?;
+            super::fleet::planning::settle(self, tx);
+        }
+        Ok(())
     }
 
     fn next_due(&self, state: &State, now: Timestamp) -> Option<Timestamp> {

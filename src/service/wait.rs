@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use futures::future::BoxFuture;
 use parking_lot::RwLock;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -9,7 +10,7 @@ use serde_json::Value;
 use super::{Service, State, Tx, idempotency::Reply, jobs::offer_by_call};
 use crate::{
     auth::Caller,
-    base::{Error, Result, Timestamp},
+    base::{Code, Error, Result, Timestamp},
     jobs::{Answers, Progress, Questions, Topic},
 };
 
@@ -63,6 +64,11 @@ pub trait Wait: Serialize + DeserializeOwned + Send + Sync + 'static {
 
     fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Self::Reply>>;
 
+    /// For a reply that takes long to work out and changes nothing: that work, which is done in place of any attempt.
+    fn work(&self, _service: &Service, _caller: &Caller) -> Option<BoxFuture<'static, Result<Value>>> {
+        None
+    }
+
     /// What must change before its outlook can, time apart. As a job it is looked at only then.
     fn topics(&self, _caller: &Caller) -> Vec<Topic> {
         Vec::new()
@@ -114,6 +120,10 @@ pub trait AnyWait: Send + Sync {
     fn expire(&self, _service: &Service, _caller: &Caller, _tx: &mut Tx) -> Result<Option<Value>> {
         Ok(None)
     }
+
+    fn work(&self, _service: &Service, _caller: &Caller) -> Option<BoxFuture<'static, Result<Value>>> {
+        None
+    }
 }
 
 struct Erased<W>(W);
@@ -163,6 +173,10 @@ impl<W: Wait> AnyWait for Erased<W> {
 
     fn expire(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Option<Value>> {
         self.0.expire(service, caller, tx)?.map(serde_json::to_value).transpose().map_err(Error::internal)
+    }
+
+    fn work(&self, service: &Service, caller: &Caller) -> Option<BoxFuture<'static, Result<Value>>> {
+        self.0.work(service, caller)
     }
 }
 
@@ -219,6 +233,14 @@ impl Service {
         let doubted_from = (may_leave_unseen && caller.once.is_none()).then(|| self.now() + SURELY_AWAITED);
         let condition = Arc::<dyn AnyWait>::from(condition);
         let deadline = self.wait_deadline(caller, condition.patience());
+        if let Some(work) = condition.work(self, caller) {
+            let too_long = "It takes longer than a call may wait. Ask for less, or run it as an MCP task.";
+            return tokio::select! {
+                outcome = work => outcome,
+                () = self.clock().sleep_until(deadline) => Err(Error::limit("wait_seconds", self.limits().wait().as_secs() as usize, too_long)),
+                () = self.stopping().cancelled() => Err(Error::new(Code::Unavailable, "The service is stopping. Try again shortly.")),
+            };
+        }
         let out_of_time = || self.now() >= deadline || self.stopping().is_cancelled();
         loop {
             let (last, retry_at) = (out_of_time(), self.now() + RETRY);

@@ -1,9 +1,12 @@
 //! The `task_*` tools.
 
-use super::{Effect, Tool};
+use serde_json::{Value, json};
+
+use super::{Effect, Object, Tool};
+use crate::base::Result;
 use crate::service::{
     Service,
-    fleet::{Awaiting, Claiming, Generating},
+    fleet::{Awaiting, Claiming, Forecasting, Generating},
     operation as op,
 };
 
@@ -60,6 +63,12 @@ fn schedule_tools() -> Vec<Tool> {
             Effect::Reads,
             Service::show_preview,
         ),
+        Tool::of_wait::<Forecasting>(
+            op::FLEET_FORECAST,
+            "Plan the schedules between two dates with the registered robots: the share that will be done in its \
+             window, the tasks that will not and why, and how many robots would be enough. It changes nothing.",
+            Effect::Reads,
+        ),
     ]
 }
 
@@ -85,10 +94,11 @@ fn task_tools() -> Vec<Tool> {
         ),
         Tool::of(
             op::FLEET_UPDATE_TASK,
-            "Move, reprioritise or annotate a pending task.",
+            "Move, reprioritise or annotate a pending task, or reserve it for one robot.",
             Effect::Removes,
             Service::edit_fleet_task,
-        ),
+        )
+        .rewriting(reserve_among_updates),
         Tool::of(
             op::FLEET_UPDATE_STATUS,
             "Move a task one step: pending to assigned (needs robot_id), then in_progress, then completed (needs \
@@ -121,12 +131,23 @@ fn task_tools() -> Vec<Tool> {
     ]
 }
 
+/// `reserved_for` may stand beside `task_id`.
+fn reserve_among_updates(given: &mut Object) -> Result<()> {
+    const NAME: &str = "reserved_for";
+    if given.get("updates").is_none_or(|updates| updates.is_null() || updates.is_object() && updates[NAME].is_null())
+        && let Some(robot) = given.swap_remove(NAME).filter(|robot| *robot != Value::Null)
+    {
+        given.entry("updates").or_insert_with(|| json!({}))[NAME] = robot;
+    }
+    Ok(())
+}
+
 fn dispatch_tools() -> Vec<Tool> {
     vec![
         Tool::of_wait::<Claiming>(
             op::FLEET_CLAIM_NEXT,
-            "Assign a robot the most urgent task that is due and whose zone is free, under a lease; it can wait for \
-             one. A robot that holds a task gets that one back. Then send task_heartbeat before the lease ends, and \
+            "Assign a robot the most urgent task that is due and that it can do, or under planned dispatch the next \
+             of its route, with a lease; it can wait for one. A robot that holds a task gets that one back. Then send task_heartbeat before the lease ends, and \
              report with task_update_status.",
             Effect::Writes,
         ),
@@ -156,8 +177,8 @@ fn site_tools() -> Vec<Tool> {
     vec![
         Tool::of(
             op::FLEET_PUT_ZONES,
-            "Register zones, or change their name, building, area or is_active. Once any is registered, other zone ids are \
-             refused.",
+            "Register zones, or change their name, building, floor, area or is_active. Once any is registered, other \
+             zone ids are refused.",
             Effect::Ensures,
             Service::keep_zones,
         ),
@@ -166,6 +187,19 @@ fn site_tools() -> Vec<Tool> {
             "List the zones, by id, and any closures to come.",
             Effect::Reads,
             Service::show_zones,
+        ),
+        Tool::of(
+            op::FLEET_PUT_ROBOTS,
+            "Register robots, or change them. A registered robot gets only tasks that it can do, reach and finish on \
+             its charge.",
+            Effect::Ensures,
+            Service::keep_robots,
+        ),
+        Tool::of(
+            op::FLEET_LIST_ROBOTS,
+            "List the registered robots, by id, with where each is, its battery and its task.",
+            Effect::Reads,
+            Service::show_robots,
         ),
         Tool::of(
             op::FLEET_SET_CLOSURE,

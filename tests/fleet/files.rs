@@ -106,6 +106,25 @@ async fn an_imported_area_is_stored_and_stays_when_a_later_file_leaves_it_out() 
 }
 
 #[tokio::test]
+async fn an_imported_floor_is_read_as_signs_write_it_and_one_that_is_unclear_is_named() {
+    let server = Server::start().await;
+    let acme = server.client("acme", "fleet:read").await;
+    for (text, words, floors) in [
+        ("id,name,Floor\na,A,B1\nb,B,3F\nc,C,Mezzanine\n", r#"the floor "Mezzanine" of "c""#, json!([-1, 3, null])),
+        ("id;name;Floor (m²)\na;A;120\nc;C;80\n", "changed 2", json!([-1, 3, null])),
+        (
+            r#"[{"id": "a", "name": "A", "level": null}, {"id": "c", "name": "C", "level": 0}]"#,
+            "changed 1",
+            json!([-1, 3, 0]),
+        ),
+    ] {
+        let (succeeded, said) = import(&server, text, &[]).await;
+        assert!(succeeded && said.contains(words), "{said}");
+        assert_eq!(each(&acme.ok("task_list_zones", json!({})).await["zones"], "floor"), floors);
+    }
+}
+
+#[tokio::test]
 async fn an_import_is_all_or_nothing_and_a_second_run_adds_nothing() {
     let server = Server::with(&[("limits.zones", "3")]).await;
     let acme = server.client("acme", "fleet:read").await;
@@ -123,7 +142,7 @@ async fn an_import_is_all_or_nothing_and_a_second_run_adds_nothing() {
     for (text, words) in [
         (CLEAN, "Added 2 zones and changed 0; 0 were"),
         (CLEAN, "Added 0 zones and changed 0; 2 were"),
-        ("id,name,floor\n007,Café,2\n", "changed 1; 0 were there already.\nIgnored the column \"floor\""),
+        ("id,name,wing\n007,Café,2\n", "changed 1; 0 were there already.\nIgnored the column \"wing\""),
     ] {
         let (succeeded, printed) = import(&server, text, &[]).await;
         assert!(succeeded && printed.contains(words), "{printed}");

@@ -28,6 +28,16 @@ pub async fn buildings() -> (TestYard, Client) {
     (yard, acme)
 }
 
+/// The same, with building `hq`: `z1` to `z5` on those floors, `z1b` beside `z1`, and these robots.
+pub async fn tower(dispatch: &str, robots: Value) -> (TestYard, Client) {
+    let (yard, acme) = fleet().await;
+    let zone = |id: &str| json!({"zone_id": id, "name": id, "building_id": "hq", "floor": format!("{}F", &id[1..2])});
+    acme.ok("task_put_zones", json!({"zones": (["z1", "z1b", "z2", "z3", "z4", "z5"].map(zone))})).await;
+    acme.ok("task_put_robots", json!({"robots": robots})).await;
+    acme.configure(json!({"dispatch": dispatch})).await;
+    (yard, acme)
+}
+
 pub async fn fleet_with(setting: &str, value: usize) -> (TestYard, Client) {
     let yard = TestYard::builder().set(setting, value).start().await;
     let acme = yard.client("acme", "fleet:manage").await;
@@ -177,4 +187,14 @@ pub async fn begin_wait(client: &Client, tool: &str, arguments: Value) -> Reply 
 /// The `data` that ends a wait.
 pub async fn answer(waiting: &mut Reply) -> Value {
     waiting.next_message().await.unwrap()["result"]["structuredContent"]["data"].take()
+}
+
+/// Starts a call as a job, and gives that job's id.
+pub async fn start_job(client: &Client, tool: &str, arguments: Value) -> Value {
+    client.rpc("tools/call", json!({"name": tool, "arguments": arguments, "task": {}})).await["result"]["task"]["taskId"].take()
+}
+
+/// The `data` that ends a job.
+pub async fn job_result(client: &Client, job: &Value) -> Value {
+    client.rpc("tasks/result", json!({"taskId": job})).await["result"]["structuredContent"]["data"].take()
 }

@@ -150,6 +150,14 @@ async fn record_the_newest_format() {
         acme.ok("task_update_status", report).await;
     }
 
+    acme.ok("task_put_zones", json!({"zones": [{"zone_id": "loft", "name": "Loft", "floor": "3F"}]})).await;
+    let robot = json!({"robot_id": "r7", "building_id": "tower", "abilities": ["mop"], "runtime_minutes": 240});
+    acme.ok("task_put_robots", json!({"robots": [robot]})).await;
+    acme.ok("task_configure", json!({"dispatch": "planned", "travel": {"per_floor_minutes": 0.5}})).await;
+    acme.ok("task_claim_next", json!({"robot_id": "r7", "battery": 80, "zone_ids": ["loft"]})).await;
+    acme.ok("task_create_task", json!({"zone_id": "loft", "task_type": "spot", "requires": ["mop"]})).await;
+    yard.tick().await;
+
     let wait =
         acme.rpc("tools/call", json!({"name": "task_wait", "arguments": {"task_id": claimed}, "task": {}})).await;
     let job = wait["result"]["task"]["taskId"].as_str().unwrap();
@@ -160,6 +168,7 @@ async fn record_the_newest_format() {
     let mut reads = Vec::new();
     for (tool, arguments) in [
         ("list_events", json!({})),
+        ("task_list_robots", json!({})),
         ("get_task_detail", json!({"taskId": plan_task})),
         ("task_get_schedule", json!({"schedule_id": schedule})),
         ("task_get_task", json!({"task_id": proven})),

@@ -15,6 +15,8 @@ fn naming_arguments() -> Value {
         "robot_id": "$robot", "schedule_id": "$schedule", "task_id": "$task", "retry_of": "$task", "taskId": "$plan", "taskIds": ["$archived"],
         "removalId": "$removal", "dependencies": ["$plan"], "query": "$plan", "dedupe_key": "$dedupe",
         "idempotency_key": "$key", "isId": true, "zones": [{"zone_id": "$zone", "name": "Mine"}],
+        "robots": [{"robot_id": "$robot", "building_id": "$building", "zone_ids": ["$zone"]}],
+        "without_robots": ["$robot"], "reserved_for": "$robot",
         "tasks": [{"name": "Mine", "description": "A task of my own, after theirs", "dependencies": ["$plan"]}],
     })
 }

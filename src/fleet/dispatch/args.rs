@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::fleet::{RobotId, TaskId, TaskType, ZoneId};
+use crate::base::Timestamp;
+use crate::fleet::{RobotId, TaskId, TaskType, Telemetry, ZoneId};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -24,6 +25,19 @@ pub struct ClaimNext {
     pub lease_seconds: Option<u32>,
     /// How long to wait for a task if there is none. Default 0.
     pub wait_seconds: Option<u32>,
+}
+
+/// What else a claim has. The service fills in the last two for one that waits.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Asking {
+    #[serde(flatten)]
+    pub told: Telemetry,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub waiting_since: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(skip)]
+    pub is_registered: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -6,8 +6,10 @@ use crate::base::Timestamp;
 use crate::fleet::{NoClaim, RobotId, State, Status, Task, TaskType, ZoneId, state::tasks_under};
 
 impl Task {
-    fn is_booking(&self) -> bool {
-        self.status == Status::Assigned && self.run.as_ref().is_some_and(|run| run.assigned_at < self.due_at())
+    /// A robot that a plan has sent ahead has a lease, and holds its task at once.
+    pub(in crate::fleet) fn is_booking(&self) -> bool {
+        self.status == Status::Assigned
+            && self.run.as_ref().is_some_and(|run| run.assigned_at < self.due_at() && run.lease.is_none())
     }
 }
 
@@ -17,7 +19,7 @@ impl State {
         tasks_under(&self.active_by_zone, zone).filter_map(|id| self.packed_task(id))
     }
 
-    fn active_of(&self, robot: &RobotId) -> impl Iterator<Item = &Arc<Task>> {
+    pub(in crate::fleet) fn active_of(&self, robot: &RobotId) -> impl Iterator<Item = &Arc<Task>> {
         tasks_under(&self.active_by_robot, robot).filter_map(|id| self.packed_task(id))
     }
 

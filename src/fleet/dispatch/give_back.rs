@@ -5,6 +5,7 @@ use crate::{
     fleet::{
         Actor, HistoryKind, State, Status, Task,
         events::{FleetEvent, TaskFacts},
+        robots::whereabouts::track,
     },
 };
 
@@ -22,6 +23,7 @@ impl Task {
         let line = task.record(HistoryKind::StatusChanged, Status::Pending, &by, draft.now());
         line.detail = Some("nobody collected the claim".into());
         draft.emit(Stream::Fleet, (&by).into(), FleetEvent::TaskReleased(TaskFacts::of(&task)));
-        draft.put(Task { run: None, ..task });
+        draft.put(Task { run: None, ..task.clone() });
+        track(draft, &task);
     }
 }

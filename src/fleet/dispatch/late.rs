@@ -13,7 +13,7 @@ use std::{
 use imbl::OrdSet;
 use serde::{Deserialize, Serialize};
 
-use super::queue::Queue;
+use super::queue::{Place, Queue};
 use crate::base::{Draft, Indexes, Record, Timestamp};
 use crate::fleet::{State, Task, TaskId, state::mark};
 
@@ -98,7 +98,8 @@ impl State {
         mark(&mut self.late.windows, window, present);
         let is_late = window.is_some_and(|window| window <= self.late.mark);
         let queue = if is_late { &mut self.late.queue } else { &mut self.queue };
-        if present { queue.insert(task) } else { queue.remove(task) }
+        let place = Place::of(task, self.needs.get(&task.task_id));
+        if present { queue.insert(place) } else { queue.remove(&place) }
     }
 
     fn move_late_mark(&mut self, new: LateMark) {
@@ -107,8 +108,9 @@ impl State {
         let (from, to) = if old < new { (&mut self.queue, late) } else { (late, &mut self.queue) };
         let between = windows.range((Excluded(old.min(new)), Included(old.max(new))));
         for task in between.filter_map(|window| self.tasks.get(&window.task)) {
-            from.remove(task);
-            to.insert(task);
+            let place = Place::of(task, self.needs.get(&task.task_id));
+            from.remove(&place);
+            to.insert(place);
         }
     }
 }

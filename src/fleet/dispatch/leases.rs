@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use crate::base::{Draft, Outage, Record, Result, excerpt};
 use crate::fleet::{
-    Actor, Ending, FleetError, Heartbeat, HistoryKind, State, Status, Task, Tz, UpdateStatus, ZoneBlock, ZoneId,
+    Actor, Ending, FleetError, Heartbeat, HistoryKind, RobotId, State, Status, Task, Telemetry, Tz, UpdateStatus,
+    ZoneBlock, ZoneId,
     calendar::minutes,
     dispatch::renewal::renew,
     events::store,
+    robots::whereabouts::hear,
     task::DEFAULT_ESTIMATE_MINUTES,
     task::life::{Changed, finish},
 };
@@ -41,6 +43,15 @@ pub fn heartbeat(draft: &mut Draft<State>, by: &Actor, old: &Task, args: &Heartb
     run.completion_rate = args.completion_rate.or(run.completion_rate);
     task.updated_at = now;
     Ok(renew(draft, task))
+}
+
+/// Takes in what a heartbeat says of its robot.
+pub(crate) fn take_telemetry(draft: &mut Draft<State>, id: &RobotId, told: &Telemetry) -> Result<()> {
+    draft.check_telemetry(id, told)?;
+    if let Some(robot) = draft.robot(id).filter(|_| told.battery.is_some() || told.zone_id.is_some()).cloned() {
+        hear(draft, &robot, told, draft.now());
+    }
+    Ok(())
 }
 
 /// Ends a task whose lease has run out, queues its retry, and blocks its zone for the rest of the estimate.

@@ -2,17 +2,24 @@
 
 mod args;
 mod bookings;
+mod claimant;
 mod claims;
 mod give_back;
 pub(super) mod late;
 mod leases;
+mod mode;
+mod planned;
 pub(super) mod queue;
 pub(super) mod renewal;
 mod replies;
+mod search;
 
 pub use args::*;
 pub(crate) use claims::claim_packed;
-pub use claims::{Claim, NoClaim, Search, claim};
+pub use claims::{Claim, claim};
+pub(crate) use leases::take_telemetry;
 pub use leases::{extend_leases, heartbeat, lapse, report_late};
+pub(crate) use mode::Dispatching;
 pub(crate) use renewal::Renewal;
 pub use replies::*;
+pub use search::{NoClaim, Search};

@@ -1,15 +1,15 @@
 //! The pending tasks, in order of urgency.
 //!
-//! A *lane* is the tasks of one zone, type and priority, by due time. Whatever keeps a robot from a lane's first task
+//! A *lane* is the tasks of one zone, type, needs and priority, by due time. Whatever keeps a robot from a lane's first task
 //! (not due, zone busy, wrong type) keeps it from the rest, so a claim looks at first tasks alone, and its cost does
 //! not grow with the queue.
 
-use std::{cmp::Reverse, collections::BinaryHeap, iter};
+use std::{cmp::Reverse, collections::BinaryHeap, iter, sync::Arc};
 
 use imbl::{OrdMap, OrdSet};
 
 use crate::base::Timestamp;
-use crate::fleet::{Task, TaskId, TaskType, ZoneId};
+use crate::fleet::{Needs, Task, TaskId, TaskType, ZoneId};
 
 /// A task's place in the pending order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,7 +21,7 @@ pub(in crate::fleet) struct Rank {
 }
 
 impl Rank {
-    fn of(task: &Task) -> Self {
+    pub fn of(task: &Task) -> Self {
         Self { priority: task.priority, due: task.due_at(), created: task.created_at, id: task.task_id }
     }
 
@@ -39,12 +39,13 @@ impl Rank {
 pub(in crate::fleet) struct Place {
     pub zone: ZoneId,
     pub task_type: TaskType,
+    pub needs: Option<Arc<Needs>>,
     pub rank: Rank,
 }
 
 impl Place {
-    fn of(task: &Task) -> Self {
-        Self { zone: task.zone_id.clone(), task_type: task.task_type, rank: Rank::of(task) }
+    pub fn of(task: &Task, needs: Option<&Arc<Needs>>) -> Self {
+        Self { zone: task.zone_id.clone(), task_type: task.task_type, needs: needs.cloned(), rank: Rank::of(task) }
     }
 
     fn at(&self, rank: Rank) -> Self {
@@ -53,6 +54,7 @@ impl Place {
 
     fn shares_lane(&self, other: &Self) -> bool {
         (self.task_type, self.rank.priority, &self.zone) == (other.task_type, other.rank.priority, &other.zone)
+            && self.needs == other.needs
     }
 }
 
@@ -61,7 +63,7 @@ pub(in crate::fleet) struct Queue {
     order: OrdSet<Rank>,
     lanes: OrdSet<Place>,
     /// The first task of each lane whose zone is not shut.
-    heads: OrdMap<(TaskType, Rank), ZoneId>,
+    heads: OrdMap<(TaskType, Rank), (ZoneId, Option<Arc<Needs>>)>,
     /// Zones that are paused or inactive.
     shut: OrdSet<ZoneId>,
 }
@@ -71,8 +73,7 @@ impl Queue {
         self.order.len()
     }
 
-    pub fn insert(&mut self, task: &Task) {
-        let place = Place::of(task);
+    pub fn insert(&mut self, place: Place) {
         let head = self.head_of(&place).map(|head| head.rank);
         if head.is_none_or(|head| place.rank < head) {
             self.replace_head(&place, head, Some(place.rank));
@@ -81,13 +82,12 @@ impl Queue {
         self.lanes.insert(place);
     }
 
-    pub fn remove(&mut self, task: &Task) {
-        let place = Place::of(task);
+    pub fn remove(&mut self, place: &Place) {
         self.order.remove(&place.rank);
-        self.lanes.remove(&place);
-        let head = self.head_of(&place).map(|head| head.rank);
+        self.lanes.remove(place);
+        let head = self.head_of(place).map(|head| head.rank);
         if head.is_none_or(|head| place.rank < head) {
-            self.replace_head(&place, Some(place.rank), head);
+            self.replace_head(place, Some(place.rank), head);
         }
     }
 
@@ -100,7 +100,7 @@ impl Queue {
             self.heads.remove(&(lane.task_type, old));
         }
         if let Some(new) = new.filter(|_| !self.shut.contains(&lane.zone)) {
-            self.heads.insert((lane.task_type, new), lane.zone.clone());
+            self.heads.insert((lane.task_type, new), (lane.zone.clone(), lane.needs.clone()));
         }
     }
 
@@ -123,22 +123,28 @@ impl Queue {
 
     /// The first task of each of a zone's lanes.
     pub fn heads_in<'a>(&'a self, zone: &'a ZoneId) -> impl Iterator<Item = &'a Place> {
-        let first = Place { zone: zone.clone(), task_type: TaskType::ALL[0], rank: Rank::before_all(0) };
+        let first = Place { zone: zone.clone(), task_type: TaskType::ALL[0], needs: None, rank: Rank::before_all(0) };
         let next = |head: &&Place| self.lanes.get_next(&head.at(Rank::after_all(head.rank.priority)));
         iter::successors(self.lanes.get_next(&first), next).take_while(move |head| head.zone == *zone)
     }
 
     /// The first task of each open lane of one type, most urgent first. Of those that are not due by `now`, it gives
-    /// only the earliest of each priority.
-    pub fn open_heads(&self, task_type: TaskType, now: Timestamp) -> impl Iterator<Item = Place> {
+    /// none of a priority after the earliest that `counts`.
+    pub fn open_heads(
+        &self,
+        task_type: TaskType,
+        now: Timestamp,
+        counts: impl Fn(&Place) -> bool,
+    ) -> impl Iterator<Item = Place> {
         let from = move |rank| self.heads.range((task_type, rank)..);
         let mut heads = from(Rank::before_all(0));
         iter::from_fn(move || {
-            let (&(_, rank), zone) = heads.next().filter(|((found, _), _)| *found == task_type)?;
-            if rank.due > now {
+            let (&(_, rank), (zone, needs)) = heads.next().filter(|((found, _), _)| *found == task_type)?;
+            let head = Place { zone: zone.clone(), task_type, needs: needs.clone(), rank };
+            if rank.due > now && counts(&head) {
                 heads = from(Rank::after_all(rank.priority));
             }
-            Some(Place { zone: zone.clone(), task_type, rank })
+            Some(head)
         })
     }
 

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::Timestamp;
-use crate::fleet::{NoClaim, TaskView};
+use crate::fleet::{Hindrance, NoClaim, TaskView};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Claimed<T = TaskView> {
@@ -29,6 +29,17 @@ pub struct Pulse<T = TaskView> {
     /// Why it must stop.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+}
+
+/// What a claim or a heartbeat says of the robot itself.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Advice {
+    /// With no task: what keeps this robot from those that there are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Hindrance>,
+    /// When it should go and charge: now, or at the end of its task.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub charge_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -101,6 +101,7 @@ impl Terms {
             rule,
             overrides_since: overrides.then(|| self.overrides_since.unwrap_or(now)),
             after: args.after.map_or(self.after, |after| after.0),
+            requires: args.requires.map_or(self.requires, BTreeSet::from_iter),
             metadata: metadata.unwrap_or(self.metadata),
             ..self
         })

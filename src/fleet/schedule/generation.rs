@@ -8,7 +8,7 @@ use super::standby::Standby;
 use crate::base::{Draft, Limits, Record, Result, Timestamp};
 use crate::fleet::{
     Actor, Day, FleetEvent, Frequency, GenerationFacts, Schedule, ScheduleId, State, Task, TaskId, Window,
-    calendar::minutes, emit, task::life,
+    calendar::minutes, emit, set_needs, task::life,
 };
 
 /// As long as an idempotency key lasts.
@@ -154,6 +154,17 @@ impl State {
     }
 }
 
+pub(super) fn enqueue_occurrence(
+    draft: &mut Draft<State>,
+    by: &Actor,
+    id: TaskId,
+    schedule: &Schedule,
+    occurrence: (Day, Window),
+) -> Arc<Task> {
+    set_needs(draft, id, draft.needs_of_schedule(schedule.schedule_id));
+    life::enqueue(draft, draft.task_for(id, schedule, occurrence, by, draft.now()), by)
+}
+
 /// Makes a schedule's tasks for one date, which already has `earlier` ones, and notes on `schedule` if that uses it
 /// up. The slots that have an excuse stand by.
 pub(super) fn make_tasks(
@@ -168,10 +179,7 @@ pub(super) fn make_tasks(
         let id = TaskId(draft.ordered_id());
         match draft.excuse_for(&schedule.zone_id, schedule.schedule_id, date, window).map(|it| it.to_string()) {
             Some(excuse) => drop(draft.put(Standby::new(id, schedule, date, window, excuse))),
-            None => {
-                let task = draft.task_for(id, schedule, (date, window), by, draft.now());
-                made.push(life::enqueue(draft, task, by));
-            }
+            None => made.push(enqueue_occurrence(draft, by, id, schedule, (date, window))),
         }
     }
     draft.put_cold(Generated { date, schedule_id: schedule.schedule_id, tasks: earlier + made.len() });

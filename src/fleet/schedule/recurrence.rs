@@ -10,7 +10,7 @@ use crate::fleet::{
 
 /// How long the timer leaves a slot that is already open. Whoever makes a schedule and then generates its date by hand
 /// still gets the tasks in that reply.
-const HEAD_START_MINUTES: u32 = 1;
+pub(super) const HEAD_START_MINUTES: u32 = 1;
 
 /// A schedule's timing, with the rule that stands in for its frequency if it has one.
 #[derive(Clone, Copy)]

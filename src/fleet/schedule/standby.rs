@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::generation::enqueue_occurrence;
 use crate::base::{Draft, Indexes, Record, Timestamp};
 use crate::fleet::{
     Actor, Day, PASS, Schedule, ScheduleId, State, Task, TaskId, TaskType, Window, ZoneId,
     state::{due, mark},
-    task::{life, unworked},
+    task::unworked,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -96,8 +97,7 @@ pub(in crate::fleet) fn review(draft: &mut Draft<State>, zone: &ZoneId) {
             let (by, window) = (Actor::system(), standby.window());
             if window.end > draft.now() && draft.planned(&schedule, standby.date).contains(&window) {
                 draft.delete::<Standby>(standby.key());
-                let task = draft.task_for(standby.task_id, &schedule, (standby.date, window), &by, draft.now());
-                life::enqueue(draft, task, &by);
+                enqueue_occurrence(draft, &by, standby.task_id, &schedule, (standby.date, window));
             }
         }
     }

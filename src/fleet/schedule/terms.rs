@@ -1,6 +1,7 @@
-//! What a schedule may have beyond its released record: a rule, its standing among its zone's others, and metadata.
+//! What a schedule may have beyond its released record: a rule, its standing among its zone's others, what its
+//! tasks require, and metadata.
 
-use std::{borrow::Cow, fmt, str::FromStr, sync::Arc};
+use std::{borrow::Cow, collections::BTreeSet, fmt, str::FromStr, sync::Arc};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, de};
@@ -8,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use crate::base::{Draft, Error, Indexes, Record, Result, Timestamp, With, written_as_text};
 use crate::fleet::{
-    CreateSchedule, Frequency, Metadata, Schedule, ScheduleId, State,
+    Ability, CreateSchedule, Frequency, Metadata, Needs, Schedule, ScheduleId, State,
     calendar::{Pattern, Rule},
     task::packed,
 };
@@ -24,13 +25,15 @@ pub(crate) struct Terms {
     /// Since when it has displaced what it overlaps.
     pub overrides_since: Option<Timestamp>,
     pub after: Option<ScheduleId>,
+    #[serde(default)]
+    pub requires: BTreeSet<Ability>,
     #[serde(serialize_with = "packed::serialize", deserialize_with = "packed::deserialize")]
     pub metadata: Option<Arc<Metadata>>,
 }
 
 impl Terms {
     pub fn none(schedule_id: ScheduleId) -> Self {
-        Self { schedule_id, rule: None, overrides_since: None, after: None, metadata: None }
+        Self { schedule_id, rule: None, overrides_since: None, after: None, requires: BTreeSet::new(), metadata: None }
     }
 
     pub fn view(&self) -> TermsView {
@@ -38,6 +41,7 @@ impl Terms {
             rrule: self.rule.as_ref().map(|rule| rule.pattern.clone()),
             overrides: self.overrides_since.map(|_| true),
             after: self.after,
+            requires: self.requires.clone(),
             metadata: self.metadata.clone(),
         }
     }
@@ -76,6 +80,8 @@ pub(crate) struct TermsView {
     pub overrides: Option<bool>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub after: Option<ScheduleId>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub requires: BTreeSet<Ability>,
     #[serde(default, skip_serializing_if = "Option::is_none", serialize_with = "packed::serialize")]
     pub metadata: Option<Arc<Metadata>>,
 }
@@ -91,6 +97,10 @@ pub(crate) struct TermsArgs {
     /// The id of a schedule of the zone whose window it may share, and whose task goes first. "none" unsets it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub after: Option<After>,
+    /// The abilities that a robot must have for its tasks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64))]
+    pub requires: Option<Vec<Ability>>,
     /// Your own data. Its tasks get it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Metadata>,
@@ -179,6 +189,13 @@ pub(crate) fn rule_to_write(given: &Map<String, Value>) -> Option<(&'static str,
 impl State {
     pub(crate) fn terms_of(&self, id: ScheduleId) -> Terms {
         self.terms.get(&id).map_or_else(|| Terms::none(id), |terms| Terms::clone(terms))
+    }
+
+    pub(in crate::fleet) fn needs_of_schedule(&self, id: ScheduleId) -> Needs {
+        Needs {
+            requires: self.terms.get(&id).map(|terms| terms.requires.clone()).unwrap_or_default(),
+            ..Needs::default()
+        }
     }
 
     /// The schedules whose tasks go before those of `id`, nearest first.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{generation::make_tasks, standby};
+use super::{generation::make_tasks, recurrence::HEAD_START_MINUTES, standby};
 use crate::base::{Draft, Indexes, Limits, Record, Result, Timestamp};
 use crate::fleet::{
     Actor, Day, Schedule, ScheduleId, State, Task, TaskId, Turn, Window, ZoneId, calendar::minutes, task::unworked,
@@ -12,6 +12,8 @@ use crate::fleet::{
 
 /// How long the timer leaves a schedule whose tasks the tenant has no room for.
 const FULL_PAUSE_MINUTES: u32 = 5;
+/// How early a plan needs a task, to send a robot ahead to it.
+const LEAD_MINUTES: u32 = 30;
 /// How far back an outage is accounted for. It also bounds what a clock that leaps ahead can write.
 const LONGEST_OUTAGE_DAYS: i32 = 35;
 
@@ -67,10 +69,21 @@ pub(in crate::fleet) fn reopen(draft: &mut Draft<State>, zone: &ZoneId) {
 }
 
 impl State {
+    pub(in crate::fleet) fn first_in_turn(&self) -> Option<&Arc<Schedule>> {
+        self.schedules.get(&self.schedule_turns.get_min().filter(|_| self.settings.auto_generate)?.1)
+    }
+
+    /// When the timer visits a schedule. Under a plan it comes early, unless the turn was put off.
+    pub(in crate::fleet) fn turn_comes_at(&self, schedule: &Schedule) -> Option<Timestamp> {
+        let at = schedule.next_turn?.at;
+        let is_early = self.is_planned() && !self.owed_since.contains_key(&Some(schedule.schedule_id));
+        let early = (at - minutes(LEAD_MINUTES)).max(schedule.updated_at + minutes(HEAD_START_MINUTES));
+        Some(if is_early { early.min(at) } else { at })
+    }
+
     /// The schedule whose turn with the timer has come, and the dates that it has yet to account for.
     pub fn next_in_turn(&self, now: Timestamp) -> Option<(Arc<Schedule>, Vec<Day>)> {
-        let (_, id) = self.schedule_turns.get_min().filter(|(at, _)| self.settings.auto_generate && *at <= now)?;
-        let schedule = self.schedules.get(id)?;
+        let schedule = self.first_in_turn().filter(|it| self.turn_comes_at(it).is_some_and(|at| at <= now))?;
         let first = schedule.next_turn?.day;
         let today = schedule.timing.timezone.day_of(now).max(first);
         Some((schedule.clone(), first.max(today - LONGEST_OUTAGE_DAYS).through(today).collect()))

@@ -9,7 +9,8 @@ use super::{TermsArgs, terms::After};
 use crate::{
     base::{Error, Result, With},
     fleet::{
-        Day, Metadata, Schedule, ScheduleField, ScheduleId, ScheduleUpdates, State, calendar::Pattern, task::packed,
+        Ability, Day, Metadata, Schedule, ScheduleField, ScheduleId, ScheduleUpdates, State, calendar::Pattern,
+        task::packed,
     },
 };
 
@@ -74,6 +75,8 @@ pub(crate) struct TermsFields {
     #[serde(default)]
     overrides: bool,
     after: Option<ScheduleId>,
+    #[serde(default)]
+    requires: BTreeSet<Ability>,
     #[serde(default, serialize_with = "packed::serialize")]
     metadata: Option<Arc<Metadata>>,
 }
@@ -96,7 +99,16 @@ impl State {
             clear: None,
         };
         let (rrule, overrides) = (terms.rrule, terms.overrides.is_some());
-        With { released, added: TermsFields { rrule, overrides, after: terms.after, metadata: terms.metadata } }
+        With {
+            released,
+            added: TermsFields {
+                rrule,
+                overrides,
+                after: terms.after,
+                requires: terms.requires,
+                metadata: terms.metadata,
+            },
+        }
     }
 }
 
@@ -104,9 +116,15 @@ impl With<ScheduleUpdates, TermsFields> {
     /// The change that gives a schedule these values, and unsets the others.
     pub fn exactly(self) -> ScheduleChange {
         let clear = Some(vec![ScheduleField::StartDate, ScheduleField::EndDate, ScheduleField::DayOfMonth]);
-        let TermsFields { rrule, overrides, after, metadata } = self.added;
+        let TermsFields { rrule, overrides, after, requires, metadata } = self.added;
         let metadata = Some(metadata.map(Arc::unwrap_or_clone).unwrap_or_default());
-        let added = TermsArgs { rrule, overrides: Some(overrides), after: Some(After(after)), metadata };
+        let added = TermsArgs {
+            rrule,
+            overrides: Some(overrides),
+            after: Some(After(after)),
+            requires: Some(Vec::from_iter(requires)),
+            metadata,
+        };
         With { released: ScheduleUpdates { clear, ..self.released }, added }
     }
 }

@@ -1,6 +1,6 @@
 //! Editing a pending task.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,10 +10,10 @@ use super::{
     packed,
 };
 use crate::{
-    base::{Draft, Error, Result, Timestamp, diff},
+    base::{Draft, Error, Result, Timestamp, With, diff},
     fleet::{
-        Actor, FleetError, FleetEvent, HistoryKind, Metadata, Schedule, State, Status, Task, TaskFacts, TaskId,
-        TaskUpdates, Tz, versions::note_edit,
+        Ability, Actor, FleetError, FleetEvent, HistoryKind, Metadata, Needs, NeedsArgs, RobotId, Schedule, State,
+        Status, Task, TaskFacts, TaskId, TaskUpdates, Tz, set_needs, versions::note_edit,
     },
 };
 
@@ -25,7 +25,7 @@ pub(crate) struct TaskEdit {
     /// A pending task.
     pub task_id: TaskId,
     /// The fields to change.
-    pub updates: Option<TaskUpdates>,
+    pub updates: Option<With<TaskUpdates, NeedsArgs>>,
 }
 
 /// What an edit of a task can change.
@@ -36,10 +36,12 @@ pub(crate) struct TaskFields {
     priority: u8,
     notes: Option<Arc<str>>,
     metadata: Option<Arc<Metadata>>,
+    requires: BTreeSet<Ability>,
+    reserved_for: Option<RobotId>,
 }
 
 impl Task {
-    pub(crate) fn fields(&self) -> TaskFields {
+    pub(crate) fn fields(&self, needs: &Needs) -> TaskFields {
         let Self { scheduled_start, scheduled_end, priority, .. } = *self;
         TaskFields {
             scheduled_start,
@@ -47,6 +49,8 @@ impl Task {
             priority,
             notes: self.notes.clone(),
             metadata: self.metadata.clone(),
+            requires: needs.requires.clone(),
+            reserved_for: needs.reserved_for.clone(),
         }
     }
 
@@ -55,7 +59,7 @@ impl Task {
         (self.history.len() <= EDITS_KEPT).then(|| self.history.iter().map(|line| line.at).collect())
     }
 
-    /// Gives a pending task the priority, the estimate and any metadata that its schedule now has.
+    /// Gives a pending task the priority, the estimate, the needs and any metadata that its schedule now has.
     pub(in crate::fleet) fn follow(&self, draft: &mut Draft<State>, by: &Actor, schedule: &Schedule) {
         let whole = |metadata: &Option<Arc<Metadata>>| metadata.as_ref().map(packed::whole);
         let old = Self { metadata: whole(&self.metadata), ..self.clone() };
@@ -65,8 +69,10 @@ impl Task {
             metadata: whole(&draft.terms_of(schedule.schedule_id).metadata).or_else(|| old.metadata.clone()),
             ..old.clone()
         };
-        if new != old {
-            keep_edit(draft, by, &old, new);
+        let had = draft.needs_of(self.task_id);
+        let needs = Needs { requires: draft.needs_of_schedule(schedule.schedule_id).requires, ..had.clone() };
+        if new != old || needs != *had {
+            keep_edit(draft, by, &old, new, needs);
         }
     }
 
@@ -86,18 +92,31 @@ pub fn update_task(
     old: &Task,
     updates: TaskUpdates,
 ) -> Result<Arc<Task>> {
+    edit_task(draft, tz, by, old, updates.into())
+}
+
+pub(crate) fn edit_task(
+    draft: &mut Draft<State>,
+    tz: &Tz,
+    by: &Actor,
+    old: &Task,
+    With { released: updates, added }: With<TaskUpdates, NeedsArgs>,
+) -> Result<Arc<Task>> {
     old.require_pending()?;
     let TaskUpdates { scheduled_start, scheduled_end, priority, notes, metadata } = updates;
-    if scheduled_start.or(scheduled_end).is_none() && priority.is_none() && notes.is_none() && metadata.is_none() {
+    let is_empty =
+        scheduled_start.or(scheduled_end).is_none() && priority.is_none() && notes.is_none() && metadata.is_none();
+    if is_empty && added == NeedsArgs::default() {
         return Err(Error::invalid("updates", "it is empty. Give a field to change, such as priority."));
     }
-    let was = old.fields();
+    let was = old.fields(&draft.needs_of(old.task_id).clone().changed(added));
     let fields = TaskFields {
         scheduled_start: scheduled_start.map(|start| start.resolve(tz)).or(was.scheduled_start),
         scheduled_end: scheduled_end.map(|end| end.resolve(tz)).or(was.scheduled_end),
         priority: old.task_type.priority(priority.unwrap_or(was.priority)),
         notes: notes.map_or(was.notes, text),
         metadata: metadata.map(Arc::new).or(was.metadata),
+        ..was
     };
     set_task_fields(draft, tz, by, old, fields)
 }
@@ -111,9 +130,13 @@ pub(crate) fn set_task_fields(
     fields: TaskFields,
 ) -> Result<Arc<Task>> {
     old.require_pending()?;
-    let TaskFields { scheduled_start, scheduled_end, priority, notes, metadata } = fields;
+    let TaskFields { scheduled_start, scheduled_end, priority, notes, metadata, requires, reserved_for } = fields;
     let mut task = Task { scheduled_start, scheduled_end, priority, notes, metadata, ..old.clone() };
-
+    let had = draft.needs_of(old.task_id);
+    let needs = Needs { requires, reserved_for, failed_by: had.failed_by.clone() };
+    if needs != *had {
+        draft.check_reservation(&task, &needs, "updates.")?;
+    }
     if (scheduled_start, scheduled_end) != (old.scheduled_start, old.scheduled_end) {
         check_window(&task, "updates.scheduled_end")?;
         // One whose slot is over already loses nothing.
@@ -126,19 +149,21 @@ pub(crate) fn set_task_fields(
     if day != tz.day_of(old.due_at()) {
         task.generated_for = task.generated_for.map(|_| day);
     }
-    Ok(keep_edit(draft, by, old, task))
+    Ok(keep_edit(draft, by, old, task, needs))
 }
 
-fn keep_edit(draft: &mut Draft<State>, by: &Actor, old: &Task, mut task: Task) -> Arc<Task> {
-    let changes = diff(&old.fields(), &task.fields());
+fn keep_edit(draft: &mut Draft<State>, by: &Actor, old: &Task, mut task: Task, needs: Needs) -> Arc<Task> {
+    let changes = diff(&old.fields(draft.needs_of(old.task_id)), &task.fields(&needs));
+    set_needs(draft, task.task_id, needs);
     // A pending task's history is its creation and then its edits.
     if task.history.len() > EDITS_KEPT {
         task.history.remove(1);
     }
-    let told = ["scheduled_start", "scheduled_end", "priority", "notes", "metadata"].into_iter().filter_map(|name| {
+    let names = ["scheduled_start", "scheduled_end", "priority", "notes", "metadata", "requires", "reserved_for"];
+    let told = names.into_iter().filter_map(|name| {
         let to = &changes.get(name)?.to;
         Some(match name {
-            "notes" | "metadata" => name.to_owned(),
+            "notes" | "metadata" | "requires" => name.to_owned(),
             _ => format!("{name} {}", to.to_string().trim_matches('"')),
         })
     });

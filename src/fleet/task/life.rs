@@ -6,7 +6,7 @@ use super::retries::{enqueue_after, retry_of};
 use crate::base::{Draft, Error, Limits, Result, Timestamp};
 use crate::fleet::{
     Actor, CreateTask, Ending, FleetError, HistoryKind, RobotId, Run, State, Status, Task, TaskId, Tz, UpdateStatus,
-    events::store, state::tasks_under, task::DEFAULT_PRIORITY,
+    events::store, robots::needs, state::tasks_under, task::DEFAULT_PRIORITY,
 };
 
 /// A task that has changed, and the retry that this queued.
@@ -184,6 +184,9 @@ pub fn update_status(
         return Err(FleetError::Transition { from: old.status, to: args.status }.into());
     }
     args.check()?;
+    if let Some(robot) = args.robot_id.as_ref().filter(|_| args.status == Status::Assigned) {
+        draft.require_fit(robot, old)?;
+    }
     if !args.fits_robot_of(old) {
         return Err(FleetError::NotHolder { task: old.task_id }.into());
     }
@@ -225,5 +228,6 @@ pub(in crate::fleet) fn finish(draft: &mut Draft<State>, mut task: Task, wants_r
     finished.count(task.status, 1);
     draft.put(finished);
     let task = store(draft, task, by);
+    needs::hand_on(draft, &task, retry.as_ref().map(|retry| retry.task_id));
     Changed { retry: retry.map(|retry| enqueue_after(draft, retry, &task, by)), task }
 }

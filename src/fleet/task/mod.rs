@@ -13,7 +13,7 @@ pub(super) mod unworked;
 
 pub use args::*;
 pub use editing::update_task;
-pub(crate) use editing::{TaskEdit, set_task_fields};
+pub(crate) use editing::{TaskEdit, edit_task, set_task_fields};
 pub(crate) use evidence::{Evidence, KeptEvidence, Proof};
 pub use life::{Changed, create_task, update_status};
 pub(crate) use packed::PackedTask;

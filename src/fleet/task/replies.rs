@@ -5,9 +5,10 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::base::{TenantId, Timestamp};
+use crate::base::{TenantId, Timestamp, With};
 use crate::fleet::{
-    HistoryLine, Metadata, Outcome, RobotId, ScheduleId, State, Status, Task, TaskId, TaskType, Versioned, ZoneId,
+    HistoryLine, Metadata, Outcome, Prospect, RobotId, ScheduleId, State, Status, Task, TaskId, TaskType, Versioned,
+    ZoneId,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -92,11 +93,11 @@ pub struct StatusReply<T = TaskView> {
 }
 
 /// A task as the tools show it.
-pub(crate) type ShownTask = Versioned<TaskView>;
+pub(crate) type ShownTask = Versioned<With<TaskView, Prospect>>;
 
 impl State {
     pub(crate) fn shown_task(&self, tenant: &TenantId, task: &Task) -> ShownTask {
-        self.versioned(task, self.show_packed(tenant, task))
+        self.versioned(task, With { released: self.show_packed(tenant, task), added: self.prospect(task) })
     }
 
     /// A task without its history.

@@ -1,4 +1,4 @@
-//! How large zones are.
+//! How large zones are, and on which floors.
 
 use std::sync::Arc;
 
@@ -6,23 +6,34 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Indexes, Record, With};
-use crate::fleet::{State, Zone, ZoneId};
+use crate::fleet::{Floor, State, Zone, ZoneId, planner::Level};
 
 pub(super) const LARGEST_M2: f64 = 1e7;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Extent {
-    /// Its floor, in square metres.
+    /// Its area, in square metres.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 0, max = 10_000_000))]
     pub area_m2: Option<f64>,
+    /// Its floor: 0 is the ground, and -1 below it. B1 and 3F work too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub floor: Option<Floor>,
 }
 
-/// Stored only for a zone that has one.
+impl Extent {
+    /// With what it leaves out taken from `old`.
+    pub fn over(self, old: Self) -> Self {
+        Self { area_m2: self.area_m2.or(old.area_m2), floor: self.floor.or(old.floor) }
+    }
+}
+
+/// Stored only for a zone that has either.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Area {
     pub zone_id: ZoneId,
-    pub area_m2: f64,
+    #[serde(flatten)]
+    pub extent: Extent,
 }
 
 impl Record for Area {
@@ -39,7 +50,7 @@ impl Record for Area {
 
 impl Indexes<Area> for State {
     fn insert(&mut self, area: Arc<Area>) {
-        self.areas.insert(area.zone_id.clone(), area.area_m2);
+        self.areas.insert(area.zone_id.clone(), area.extent);
     }
 
     fn remove(&mut self, key: &str) {
@@ -52,7 +63,11 @@ pub(crate) type ShownZone = With<Arc<Zone>, Extent>;
 
 impl State {
     pub(crate) fn extent(&self, zone: &ZoneId) -> Extent {
-        Extent { area_m2: self.areas.get(zone).copied() }
+        self.areas.get(zone).copied().unwrap_or_default()
+    }
+
+    pub(in crate::fleet) fn floor_of(&self, zone: &ZoneId) -> Level {
+        self.extent(zone).floor.map(|floor| floor.0)
     }
 
     pub(crate) fn shown_zone(&self, zone: &Arc<Zone>) -> ShownZone {

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::{Area, Extent};
 use crate::base::{Draft, Error, Indexes, Limits, Record, Result, Timestamp, With, diff};
@@ -195,32 +196,38 @@ pub(crate) fn put_sized_zones(
             let problem = format!("zones[{first}] has the same id. Give each zone once.");
             return Err(Error::invalid(format_args!("zones[{place}].zone_id"), problem));
         }
-        zones.push(keep_sized_zone(draft, limits, zone, input.added.area_m2)?);
+        zones.push(keep_sized_zone(draft, limits, zone, input.added)?);
     }
     Ok(zones)
 }
 
 /// Stores a zone exactly as given, unless it is already so.
 pub fn keep_zone(draft: &mut Draft<State>, limits: &Limits, zone: Zone) -> Result<Arc<Zone>> {
-    keep_sized_zone(draft, limits, zone, None)
+    keep_sized_zone(draft, limits, zone, Extent::default())
 }
 
-fn keep_sized_zone(draft: &mut Draft<State>, limits: &Limits, zone: Zone, area: Option<f64>) -> Result<Arc<Zone>> {
+pub(crate) fn keep_sized_zone(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    zone: Zone,
+    given: Extent,
+) -> Result<Arc<Zone>> {
     let (id, old) = (zone.zone_id.clone(), draft.zone(&zone.zone_id).cloned());
-    let (was, area) = (draft.extent(&id).area_m2, area.filter(|area| Some(*area) != draft.extent(&id).area_m2));
+    let (was, extent) = (draft.extent(&id), given.over(draft.extent(&id)));
     match &old {
-        Some(old) if **old == zone && area.is_none() => return Ok(old.clone()),
+        Some(old) if **old == zone && extent == was => return Ok(old.clone()),
         None if draft.zones.len() >= limits.zones => {
             return Err(Error::limit("zones", limits.zones, "The tenant has too many zones."));
         }
         _ => {}
     }
-    let fields = |zone, area_m2| With { released: zone, added: BTreeMap::from([("area_m2", area_m2)]) };
-    let changes = old.as_ref().map(|old| diff(&fields(&**old, was), &fields(&zone, area.or(was))));
+    let fields =
+        |zone, Extent { area_m2, floor }| With { released: zone, added: json!({"area_m2": area_m2, "floor": floor}) };
+    let changes = old.as_ref().map(|old| diff(&fields(&**old, was), &fields(&zone, extent)));
     emit(draft, FleetEvent::ZoneStored(ZoneFacts { zone_id: id.clone(), name: zone.name.clone(), changes }));
     let zone = draft.put(zone);
-    if let Some(area_m2) = area {
-        draft.put(Area { zone_id: id.clone(), area_m2 });
+    if extent != was {
+        draft.put(Area { zone_id: id.clone(), extent });
     }
     if old.is_some_and(|old| zone.is_active && (!old.is_active || old.building_id != zone.building_id)) {
         reopen(draft, &id);

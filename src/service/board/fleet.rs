@@ -151,7 +151,7 @@ impl Service {
         Ok(Queue { tasks, total: state.count(Status::Pending) })
     }
 
-    /// Robots are not registered. These are the ones that hold a task or ended one in the last day.
+    /// The robots, registered or not, that hold a task or ended one in the last day.
     pub async fn fleet_robots(&self, caller: &Caller) -> Result<Robots> {
         let ended = self.ended_lately(caller, &[Status::Completed, Status::Failed, Status::Cancelled]).await?;
         let state = &self.read(caller).await?.fleet;

@@ -8,8 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::{Lookup, actor, find_task, show};
 use crate::{
     auth::Caller,
-    base::{Result, Timestamp},
-    fleet::{self, Claim, ClaimNext, Claimed, Heartbeat, NoClaim, Pulse, ShownTask, Task, WaitForTask, Waited},
+    base::{Result, Timestamp, With},
+    fleet::{
+        self, Advice, Asking, Claim, ClaimNext, Claimed, Heartbeat, NoClaim, Pulse, ShownTask, Task, Telemetry,
+        WaitForTask, Waited,
+    },
     jobs::Topic,
     service::{Attempt, Outlook, Service, State, Tx, Wait, operation as op},
 };
@@ -25,18 +28,24 @@ fn seconds(count: u32) -> Duration {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub(crate) struct Claiming(pub ClaimNext);
+pub(crate) struct Claiming(pub With<ClaimNext, Asking>);
 
 impl Wait for Claiming {
     const NAME: &'static str = op::FLEET_CLAIM_NEXT.name;
 
-    type Reply = Claimed<ShownTask>;
+    type Reply = With<Claimed<ShownTask>, Advice>;
 
-    async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
+    async fn prepare(mut self, service: &Service, caller: &Caller) -> Result<Self> {
         op::FLEET_CLAIM_NEXT.authorize(caller)?;
-        actor(caller)?.require_robot(Some(&self.0.robot_id))?;
+        let With { released: args, added: asking } = &mut self.0;
+        actor(caller)?.require_robot(Some(&args.robot_id))?;
+        service.look_up_place(caller, &asking.told.zone_id, &None).await?;
+        if args.wait_seconds.is_some_and(|seconds| seconds > 0) {
+            asking.is_registered = service.read(caller).await?.fleet.robot(&args.robot_id).is_some();
+            asking.waiting_since = Some(service.now());
+        }
         // A robot with a misspelt zone would otherwise wait for ever.
-        if let Some(zones) = self.0.zone_ids.as_ref().filter(|zones| !zones.is_empty()) {
+        if let Some(zones) = args.zone_ids.as_ref().filter(|zones| !zones.is_empty()) {
             let known = service.read(caller).await?;
             for zone in zones.iter().filter(|zone| known.fleet.zone(zone).is_none()) {
                 service.look_up_zones(caller, Lookup::Zone(zone)).await?;
@@ -50,12 +59,13 @@ impl Wait for Claiming {
     }
 
     fn patience(&self) -> Option<Duration> {
-        Some(seconds(self.0.wait_seconds.unwrap_or(0)))
+        Some(seconds(self.0.released.wait_seconds.unwrap_or(0)))
     }
 
     fn outlook(&self, _: &Caller, state: &State, now: Timestamp) -> Outlook {
-        let search = state.fleet.search(&self.0, now);
-        if search.found() || state.fleet.in_hand(&self.0.robot_id, now).is_some() {
+        let (With { released: args, added: asking }, fleet) = (&self.0, &state.fleet);
+        let search = fleet.search_for(args, asking, now);
+        if search.found() || fleet.in_hand(&args.robot_id, now).is_some() || fleet.has_news(args, &search) {
             return Outlook::Ready;
         }
         let message = match search.reason {
@@ -68,37 +78,53 @@ impl Wait for Claiming {
         Outlook::Waiting { until: search.next_due, message: message.into(), progress: None }
     }
 
-    fn attempt(&self, _: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Claimed<ShownTask>>> {
-        if let Some(held) = tx.state().fleet.in_hand(&self.0.robot_id, tx.now()).cloned() {
+    fn attempt(&self, _: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Self::Reply>> {
+        let (With { released: args, added: asking }, now) = (&self.0, tx.now());
+        tx.state().fleet.check_telemetry(&args.robot_id, &asking.told)?;
+        if let Some(held) = tx.state().fleet.in_hand(&args.robot_id, now).cloned() {
             lapse_if_due(tx, held);
         }
-        Ok(match fleet::claim_packed(&mut tx.fleet(), &actor(caller)?, &self.0) {
-            Claim::New(task) => Attempt::Done(Claimed::of(Some(show(tx, &task)))),
-            Claim::Resumed(task) => {
-                let stop = tx.state().fleet.stop_reason(&task.zone_id).is_some();
-                Attempt::Done(Claimed { resumed: true, stop, ..Claimed::of(Some(show(tx, &task))) })
+        let was_charging = tx.state().fleet.is_charging(&args.robot_id);
+        let (task, resumed) = match fleet::claim_packed(&mut tx.fleet(), &actor(caller)?, args, asking) {
+            Claim::New(task) => (task, false),
+            Claim::Resumed(task) => (task, true),
+            Claim::Nothing(search) => {
+                let released =
+                    Claimed { reason: Some(search.reason), next_due_at: search.back_at(), ..Claimed::of(None) };
+                let reply = With {
+                    released,
+                    added: Advice { cause: search.cause, charge_at: search.should_charge.then_some(now) },
+                };
+                // A robot cannot go and charge until it is told to.
+                let is_sent_to_charge = !was_charging && tx.state().fleet.is_charging(&args.robot_id);
+                return Ok(if is_sent_to_charge { Attempt::Done(reply) } else { Attempt::NotYet(reply) });
             }
-            Claim::Nothing(search) => Attempt::NotYet(Claimed {
-                reason: Some(search.reason),
-                next_due_at: search.next_due,
-                ..Claimed::of(None)
-            }),
-        })
+        };
+        let stop = resumed && tx.state().fleet.stop_reason(&task.zone_id).is_some();
+        let released = Claimed { resumed, stop, ..Claimed::of(Some(show(tx, &task))) };
+        Ok(Attempt::Done(With { released, added: advice(tx, &task) }))
     }
 
     fn topics(&self, _: &Caller) -> Vec<Topic> {
-        let mut topics = match self.0.zone_ids.as_deref().unwrap_or_default() {
+        let args = &self.0.released;
+        let mut topics = match args.zone_ids.as_deref().unwrap_or_default() {
             [] => vec![Topic::Work(None)],
             zones => zones.iter().map(|zone| Topic::Work(Some(zone.to_string()))).collect(),
         };
         // A task that is assigned to the robot ends its wait too, wherever it stands in line.
-        topics.push(Topic::Robot(self.0.robot_id.to_string()));
+        topics.push(Topic::Robot(args.robot_id.to_string()));
         topics
     }
 
+    /// What a registered robot can take is its own affair.
     fn line(&self) -> Option<String> {
-        serde_json::to_string(&(&self.0.zone_ids, &self.0.task_types)).ok()
+        let With { released: args, added: asking } = &self.0;
+        serde_json::to_string(&(&args.zone_ids, &args.task_types)).ok().filter(|_| !asking.is_registered)
     }
+}
+
+fn advice(tx: &Tx, held: &Task) -> Advice {
+    Advice { cause: None, charge_at: tx.state().fleet.charge_after(held, tx.now()) }
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -139,13 +165,21 @@ impl Wait for Awaiting {
 }
 
 impl Service {
-    pub(crate) async fn report_progress(&self, caller: &Caller, args: Heartbeat) -> Result<Pulse<ShownTask>> {
+    pub(crate) async fn report_progress(
+        &self,
+        caller: &Caller,
+        With { released: args, added: told }: With<Heartbeat, Telemetry>,
+    ) -> Result<With<Pulse<ShownTask>, Advice>> {
         op::FLEET_HEARTBEAT.authorize(caller)?;
         self.write_fleet(caller, move |tx, call| {
             let old = find_task(tx, args.task_id)?;
             let task = fleet::heartbeat(&mut tx.fleet(), &call.actor, &old, &args)?;
+            fleet::take_telemetry(&mut tx.fleet(), &args.robot_id, &told)?;
             let reason = tx.state().fleet.stop_reason(&task.zone_id);
-            Ok(Pulse { task: show(tx, &task), stop: reason.is_some(), reason })
+            Ok(With {
+                released: Pulse { task: show(tx, &task), stop: reason.is_some(), reason },
+                added: advice(tx, &task),
+            })
         })
         .await
     }

@@ -27,7 +27,7 @@ const PAUSE: Duration = Duration::from_millis(2);
 /// So a generation that was found to fit the limit does not lose its room to another.
 static TURNS: Turns = Turns::new();
 
-fn marks_of(date: Day) -> Scan {
+pub(super) fn marks_of(date: Day) -> Scan {
     Scan::prefix(Generated::prefix(date), usize::MAX)
 }
 

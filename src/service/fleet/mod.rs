@@ -2,7 +2,10 @@
 
 mod csv_export;
 mod dispatch;
+mod forecast;
 mod generation;
+pub(super) mod planning;
+mod robots;
 mod schedules;
 mod space;
 mod statistics;
@@ -17,6 +20,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 pub(crate) use csv_export::ExportQuery;
 pub(crate) use dispatch::{Awaiting, Claiming};
+pub(crate) use forecast::Forecasting;
 pub(crate) use generation::Generating;
 pub use space::Lookup;
 pub(super) use space::Spaces;

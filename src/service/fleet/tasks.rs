@@ -7,8 +7,9 @@ use crate::{
     auth::{Access, Caller},
     base::{Error, FIRST_VERSION, Result, Timestamp, With},
     fleet::{
-        self, Again, CreateTask, Created, Day, FleetError, KeptEvidence, ListTasks, OneTask, PendingList, PendingTasks,
-        Proof, Revising, ShownTask, Status, StatusReply, Task, TaskEdit, TaskList, TaskReply, Tz, UpdateStatus,
+        self, Again, CreateTask, Created, Day, FleetError, KeptEvidence, ListTasks, Needs, NeedsArgs, OneTask,
+        PendingList, PendingTasks, Proof, Revising, ShownTask, Status, StatusReply, Task, TaskEdit, TaskList,
+        TaskNeeds, TaskReply, Tz, UpdateStatus,
     },
     service::{
         Service, Tx,
@@ -41,7 +42,7 @@ impl Service {
             None => Arc::new(self.stored::<Task>(caller, args.task_id.to_string()).await?.ok_or(FleetError::NoTask)?),
         };
         let mut shown = state.shown_task(caller.tenant(), &task);
-        shown.view.history = Some(task.history.clone());
+        shown.view.released.history = Some(task.history.clone());
         let edits = match state.version(&*task) {
             FIRST_VERSION => Vec::new(),
             version => Box::pin(self.latest_edits(caller, Edits::of(&*task, version))).await?,
@@ -114,7 +115,10 @@ impl Service {
     pub(crate) async fn add_fleet_task(
         &self,
         caller: &Caller,
-        With { released: args, added: again }: With<CreateTask, Again>,
+        With { released: With { released: args, added: again }, added: needs }: With<
+            With<CreateTask, Again>,
+            NeedsArgs,
+        >,
     ) -> Result<Created<ShownTask>> {
         op::FLEET_CREATE_TASK.authorize(caller)?;
         self.look_up_zones(caller, Lookup::Zone(&args.zone_id)).await?;
@@ -130,10 +134,18 @@ impl Service {
                 return Ok(Created { task: show(tx, &earlier), deduplicated: true });
             }
             let (limits, timezone, by) = (call.limits(), call.timezone(tx), &call.actor);
-            let task = match ended {
-                Some(ended) => fleet::queue_again(&mut tx.fleet(), (limits, &timezone, by), &ended, args.clone())?,
-                None => fleet::create_task(&mut tx.fleet(), limits, &timezone, by, args.clone())?,
+            let (task, inherited) = match ended {
+                Some(ended) => {
+                    let had =
+                        tx.get::<TaskNeeds>(&ended.task_id.to_string())?.map(|had| Arc::unwrap_or_clone(had.needs));
+                    let task = fleet::queue_again(&mut tx.fleet(), (limits, &timezone, by), &ended, args.clone())?;
+                    (task, tx.state().fleet.needs_after(&ended, had.unwrap_or_default()))
+                }
+                None => (fleet::create_task(&mut tx.fleet(), limits, &timezone, by, args.clone())?, Needs::default()),
             };
+            let needs = inherited.changed(needs.clone());
+            tx.state().fleet.check_reservation(&task, &needs, "")?;
+            fleet::set_needs(&mut tx.fleet(), task.task_id, needs);
             Ok(Created { task: show(tx, &task), deduplicated: false })
         })
         .await
@@ -148,9 +160,10 @@ impl Service {
         self.write_fleet(caller, move |tx, call| {
             let TaskEdit { task_id, updates } = args.released.clone();
             let (old, timezone) = (find_task(tx, task_id)?, call.timezone(tx));
-            let task = match reverted(tx, &*old, || old.fields(), args.added, &updates)? {
+            let needs = tx.state().fleet.needs_of(task_id).clone();
+            let task = match reverted(tx, &*old, || old.fields(&needs), args.added, &updates)? {
                 Some(earlier) => fleet::set_task_fields(&mut tx.fleet(), &timezone, &call.actor, &old, earlier)?,
-                None => fleet::update_task(&mut tx.fleet(), &timezone, &call.actor, &old, updates.unwrap_or_default())?,
+                None => fleet::edit_task(&mut tx.fleet(), &timezone, &call.actor, &old, updates.unwrap_or_default())?,
             };
             Ok(TaskReply { task: show(tx, &task) })
         })

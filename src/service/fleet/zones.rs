@@ -9,8 +9,8 @@ use crate::{
     auth::Caller,
     base::{Changes, Code, Draft, Error, Limits, Result, With},
     fleet::{
-        self, BuildingId, ClosureList, Configure, FleetError, ListZones, PauseList, PutZones, Revising, SetClosure,
-        SetPause, SettingsReply, SettingsView, ShownZone, SizedZone, Versioned, Zone, ZoneId, ZoneList,
+        self, BuildingId, ClosureList, Configure, Dispatching, FleetError, ListZones, PauseList, PutZones, Revising,
+        SetClosure, SetPause, SettingsReply, SettingsView, ShownZone, SizedZone, Versioned, Zone, ZoneId, ZoneList,
     },
     service::{Service, operation as op},
 };
@@ -104,17 +104,16 @@ impl Service {
     pub(crate) async fn edit_settings(
         &self,
         caller: &Caller,
-        args: With<Configure, Revising>,
-    ) -> Result<SettingsReply<Versioned<SettingsView>>> {
+        args: With<With<Configure, Dispatching>, Revising>,
+    ) -> Result<SettingsReply<Versioned<With<SettingsView, Dispatching>>>> {
         op::FLEET_CONFIGURE.authorize(caller)?;
         self.write_fleet(caller, move |tx, call| {
-            let old = tx.state().fleet.settings().clone();
-            match reverted(tx, &old, || old.clone(), args.added, &args.released)? {
-                Some(earlier) => fleet::replace_settings(&mut tx.fleet(), earlier),
-                None => fleet::configure(&mut tx.fleet(), args.released.clone()),
-            }
+            let old = tx.state().fleet.settings_fields();
+            let earlier = reverted(tx, &old.released, || old.clone(), args.added, &args.released)?;
+            fleet::replace_settings(&mut tx.fleet(), earlier.unwrap_or_else(|| old.changed(args.released.clone())));
             let state = &tx.state().fleet;
-            Ok(SettingsReply { settings: state.versioned(state.settings(), state.show_settings(call.timezone(tx))) })
+            let view = With { released: state.show_settings(call.timezone(tx)), added: state.dispatching() };
+            Ok(SettingsReply { settings: state.versioned(state.settings(), view) })
         })
         .await
     }
@@ -145,7 +144,12 @@ impl Service {
     }
 
     /// A fire drill cannot wait for a space server, so a place that is already known needs no answer from it.
-    async fn look_up_place(&self, caller: &Caller, zone: &Option<ZoneId>, building: &Option<BuildingId>) -> Result<()> {
+    pub(super) async fn look_up_place(
+        &self,
+        caller: &Caller,
+        zone: &Option<ZoneId>,
+        building: &Option<BuildingId>,
+    ) -> Result<()> {
         if !self.has_space_server(caller) {
             return Ok(());
         }

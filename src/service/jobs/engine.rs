@@ -6,7 +6,7 @@ use aws_lc_rs::digest;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use uuid::Uuid;
 
-use super::{offers, topics};
+use super::{offers, topics, working};
 use crate::{
     auth::Caller,
     base::{Code, Error, Result},
@@ -127,6 +127,10 @@ pub fn try_now(service: &Service, tx: &mut Tx, job: &Job, wait: &dyn AnyWait) ->
         return Ok(false);
     }
     let caller = caller_of(tx, job);
+    if let Some(work) = wait.work(service, &caller) {
+        working::take_up(service, tx, job, work);
+        return Ok(false);
+    }
     let attempt = |tx: &mut Tx| {
         tx.act_as(caller.subject().into());
         let before = tx.state().clone();
@@ -148,7 +152,7 @@ pub fn try_now(service: &Service, tx: &mut Tx, job: &Job, wait: &dyn AnyWait) ->
 }
 
 /// How an attempt's error ends a job, unless it is worth another try.
-fn stage_of(error: Error) -> Result<Stage> {
+pub(super) fn stage_of(error: Error) -> Result<Stage> {
     match error.code {
         Code::Unavailable => Err(error),
         Code::InternalError => Ok(Stage::Broken(error)),

@@ -7,6 +7,7 @@ mod feed;
 mod offers;
 mod reading;
 mod topics;
+mod working;
 
 use std::sync::Arc;
 
@@ -26,6 +27,7 @@ pub use self::{
 pub(super) use self::{
     engine::{TIMER, settle},
     offers::offer_by_call,
+    working::Working,
 };
 use super::{AnyWait, Scan, Service, Tx};
 use crate::{

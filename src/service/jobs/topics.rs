@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// Records that can free work in any zone.
-const GATES: [&str; 7] = [
+const GATES: [&str; 10] = [
     fleet::ZoneBlock::KIND,
     fleet::Pause::KIND,
     fleet::SharedPause::KIND,
@@ -21,6 +21,9 @@ const GATES: [&str; 7] = [
     fleet::Schedule::KIND,
     fleet::Zone::KIND,
     fleet::Settings::KIND,
+    fleet::Dispatching::KIND,
+    fleet::Area::KIND,
+    fleet::Robot::KIND,
 ];
 
 /// What a caller needs in order to read or follow a topic.
@@ -42,6 +45,8 @@ pub fn stirred(tx: &Tx) -> BTreeSet<Topic> {
                 // A task that finishes frees its zone. One that is under way frees nothing.
                 if task.status == Status::Pending || task.status.is_finished() {
                     topics.extend([Topic::Work(None), Topic::Work(Some(task.zone_id.to_string()))]);
+                    let reserved_for = tx.state().fleet.needs_of(task.task_id).reserved_for.as_ref();
+                    topics.extend(reserved_for.map(|robot| Topic::Robot(robot.to_string())));
                     let booked = tx.state().fleet.active_in(&task.zone_id).filter(|_| task.status.is_finished());
                     topics.extend(booked.filter_map(|other| Some(Topic::Robot(other.robot_id()?.to_string()))));
                 } else {
@@ -49,6 +54,7 @@ pub fn stirred(tx: &Tx) -> BTreeSet<Topic> {
                 }
             }
             fleet::Renewal::KIND => drop(topics.insert(Topic::Task(key.clone()))),
+            fleet::Route::KIND | fleet::Whereabouts::KIND => drop(topics.insert(Topic::Robot(key.clone()))),
             plans::Task::KIND => {
                 topics.extend(plans::split_key(key).and_then(|(project, _)| project.parse().ok()).map(Topic::Plan));
             }

@@ -10,7 +10,7 @@ use crate::{
     base::{Record, Result, Timestamp},
     fleet::{
         self, Actor, Day, Finished, FleetEvent, Generated, HistoryKind, HistoryLine, Schedule, ScheduleId, Status,
-        Task, TaskFacts, Turn, ZoneBlock, calendar::minutes,
+        Task, TaskFacts, TaskNeeds, Turn, ZoneBlock, calendar::minutes,
     },
     service::Tx,
 };
@@ -22,6 +22,9 @@ const DAYS_AHEAD: i32 = 62;
 
 pub(super) fn mend(tx: &mut Tx) -> Result<()> {
     let (state, now) = (tx.state().fleet.clone(), tx.now());
+    fleet::rewind_robots(&mut tx.fleet());
+    fleet::forget_plans(&mut tx.fleet());
+    fleet::notice_zones(&mut tx.fleet(), None);
     for task in state.packed_active() {
         let Some(lease) = task.lease().filter(|lease| lease.rewound(now) != *lease) else { continue };
         let mut task = Task::clone(task);
@@ -133,6 +136,9 @@ fn reopen_unworked(tx: &mut Tx, cancelled: Vec<Task>, grace: Duration) -> Result
             (task.status, task.updated_at) = (Status::Pending, now);
             finished.cancelled = finished.cancelled.saturating_sub(1);
             fleet::emit(&mut tx.fleet(), FleetEvent::TaskCreated(TaskFacts::of(&task)));
+            if let Some(needs) = tx.get::<TaskNeeds>(&task.key())? {
+                tx.fleet().put(TaskNeeds { is_finished: false, ..needs });
+            }
             tx.fleet().put(task);
         }
     }

@@ -18,8 +18,9 @@ const SPELLINGS: [&str; 4] = [
     "isactive active isenabled enabled 是否启用 启用",
 ];
 /// What is left of an area's header without its punctuation. `Area` alone is a name, and `Area (m²)` is not.
-const AREAS: &str = "aream2 areasqm areasquaremetres areasquaremeters floorarea flooraream2 floorareasqm sizem2 sizesqm \
+const AREAS: &str = "aream2 areasqm areasquaremetres areasquaremeters floorarea flooraream2 floorareasqm floorm2 floorsqm sizem2 sizesqm \
                      m2 sqm 面积 面积m2 面积平方米";
+const FLOORS: &str = "floor floorno floornumber floorlevel storey story level etage étage stockwerk 楼层 樓層";
 const STATUSES: &str = "status zonestatus 状态";
 const YES: &str = "true t yes y 1 on x active enabled 是 启用 wahr ja vrai oui verdadero sí si";
 const NO: &str = "false f no n 0 off inactive disabled 否 停用 falsch nein faux non falso";
@@ -33,9 +34,9 @@ pub fn fold(text: &str) -> String {
 /// A zone, and what was left out of it.
 pub type Read = (SizedZone, Vec<String>);
 
-/// Where the id, the name, the building, the flag, the status and the area are among some headers.
+/// Where the id, the name, the building, the flag, the status, the area and the floor are among some headers.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Columns([Option<usize>; 6]);
+pub struct Columns([Option<usize>; 7]);
 
 impl Columns {
     pub fn find<'a>(headers: impl IntoIterator<Item = &'a str>) -> Result<Self, String> {
@@ -44,7 +45,7 @@ impl Columns {
         let with_remark = |header: &&str| fold(&header.nfkc().filter(|c| c.is_alphanumeric()).collect::<String>());
         let area = headers.iter().map(with_remark).position(|header| is_among(&header, AREAS));
         area.inspect(|at| folded[*at].clear());
-        let mut found = [None, None, None, None, None, area];
+        let mut found = [None, None, None, None, None, area, None];
         for (field, spellings) in SPELLINGS.iter().enumerate() {
             let free = |word| folded.iter().position(|header| header == word).filter(|at| !found.contains(&Some(*at)));
             let Some(at) = spellings.split(' ').find_map(free) else { continue };
@@ -54,6 +55,7 @@ impl Columns {
             found[field] = Some(at);
         }
         found[4] = folded.iter().position(|header| is_among(header, STATUSES)).filter(|_| found[3].is_none());
+        found[6] = FLOORS.split(' ').find_map(|word| folded.iter().position(|header| header == word));
         Ok(Self(found))
     }
 
@@ -76,7 +78,7 @@ impl Columns {
 
     /// Reads one zone. With no column for its name, that is its id.
     pub fn zone(&self, cell: impl Fn(usize) -> Result<String, String>) -> Result<Read, String> {
-        let [id, name, building, active, status, area] =
+        let [id, name, building, active, status, area, level] =
             self.0.map(|at| at.map_or(Ok(String::new()), &cell).map(|text| tidy(&text)));
         let id = id?;
         let name = if self.has_name() { name?.split_whitespace().collect::<Vec<_>>().join(" ") } else { id.clone() };
@@ -86,17 +88,20 @@ impl Columns {
             1..=NAME_CHARS => {}
             count => return Err(format!("the name has {count} characters. Use at most {NAME_CHARS}.")),
         }
-        // Other programs use these two headers for other things too, so what is not understood refuses nothing.
-        let (status, area) = (status?, area?);
-        let (by_status, area_m2) = (read_status(&status), read_area(&area));
+        // Other programs use these three headers for other things too, so what is not understood refuses nothing.
+        let (status, area, level) = (status?, area?, level?);
+        let (by_status, area_m2, floor) = (read_status(&status), read_area(&area), level.parse().ok());
         let unread = [
             (by_status.is_none() && !status.is_empty())
                 .then(|| format!("the status {}, which is neither active nor inactive", excerpt(&status))),
             (area_m2.is_none() && !area.is_empty())
                 .then(|| format!("the area {} of {}. Write it as 1200.5", excerpt(&area), excerpt(&id))),
+            (floor.is_none() && !level.is_empty())
+                .then(|| format!("the floor {} of {}. Write it as 3, G or B1", excerpt(&level), excerpt(&id))),
         ];
         let (building_id, is_active) = (read_id("building_id", &building?)?, read_flag(&active?)?.or(by_status));
-        let zone = With { released: ZoneInput { zone_id, name, building_id, is_active }, added: Extent { area_m2 } };
+        let zone =
+            With { released: ZoneInput { zone_id, name, building_id, is_active }, added: Extent { area_m2, floor } };
         Ok((zone, unread.into_iter().flatten().collect()))
     }
 }

@@ -6,7 +6,10 @@ use super::{
     ZoneFile,
     columns::{Columns, Read},
 };
-use crate::{base::excerpt, fleet::ZoneInput};
+use crate::{
+    base::excerpt,
+    fleet::{SizedZone, ZoneInput},
+};
 
 /// Keys under which a list may be wrapped.
 const WRAPPERS: [&str; 4] = ["zones", "data", "items", "results"];
@@ -58,7 +61,11 @@ fn items(value: &Value) -> &[Value] {
 
 /// Reads one zone as another program describes it. Only its id is required.
 pub fn zone_from_json(item: &Value) -> Result<ZoneInput, String> {
-    with_columns(item, |_, _| Ok(())).map(|(zone, _)| zone.released)
+    sized_zone_from_json(item).map(|zone| zone.released)
+}
+
+pub(crate) fn sized_zone_from_json(item: &Value) -> Result<SizedZone, String> {
+    with_columns(item, |_, _| Ok(())).map(|(zone, _)| zone)
 }
 
 fn with_columns(item: &Value, check: impl FnOnce(&Columns, &[&str]) -> Result<(), String>) -> Result<Read, String> {

@@ -6,6 +6,7 @@ mod json;
 
 use std::collections::{BTreeSet, HashMap};
 
+pub(crate) use json::sized_zone_from_json;
 pub use json::zone_from_json;
 use unicode_normalization::UnicodeNormalization;
 

@@ -16,7 +16,10 @@ use tokio::sync::Mutex;
 use url::Url;
 
 use super::Question;
-use crate::{config::Secret, fleet::ZoneInput, fleet::zone_from_json};
+use crate::{
+    config::Secret,
+    fleet::{SizedZone, sized_zone_from_json},
+};
 
 const MOST_REDIRECTS: usize = 3;
 
@@ -24,7 +27,7 @@ type Session = Arc<RunningService<RoleClient, ()>>;
 
 /// What a server that is up can say.
 pub enum Answer {
-    Zones(Vec<ZoneInput>),
+    Zones(Vec<SizedZone>),
     NotFound,
     /// It does not accept the id's form, for this reason.
     Refused(String),
@@ -125,16 +128,19 @@ fn read(question: &Question, result: &CallToolResult) -> Result<Answer> {
         Some("INVALID_PARAM") if names_an_id => return Ok(Answer::Refused(problem)),
         code => bail!("it answered {}: {problem}", code.unwrap_or("with a failure")),
     }
-    let zone = |value: &Value| zone_from_json(value).map_err(anyhow::Error::msg).context("a zone in the reply");
+    let zone = |value: &Value| sized_zone_from_json(value).map_err(anyhow::Error::msg).context("a zone in the reply");
     Ok(Answer::Zones(match question {
         Question::Zone(id) => {
             let zone = zone(&envelope.data["zone"])?;
-            ensure!(zone.zone_id == *id, "data.zone is another zone than the one asked for");
+            ensure!(zone.released.zone_id == *id, "data.zone is another zone than the one asked for");
             vec![zone]
         }
         Question::Building(building) => {
             let listed = envelope.data["zones"].as_array().context("data.zones is not a list")?;
-            let housed = |zone: ZoneInput| ZoneInput { building_id: zone.building_id.or(building.clone()), ..zone };
+            let housed = |mut zone: SizedZone| {
+                zone.released.building_id = zone.released.building_id.or(building.clone());
+                zone
+            };
             listed.iter().map(|value| zone(value).map(housed)).collect::<Result<_>>()?
         }
     }))

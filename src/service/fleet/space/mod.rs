@@ -14,7 +14,7 @@ use crate::{
     auth::{Caller, Scopes},
     base::{Code, Error, Result, TenantId, Timestamp, excerpt},
     config::SpaceSettings,
-    fleet::{self, BuildingId, FleetError, Zone, ZoneId, ZoneInput},
+    fleet::{self, BuildingId, Extent, FleetError, SizedZone, Zone, ZoneId, ZoneInput},
     service::Service,
 };
 
@@ -114,25 +114,30 @@ impl Service {
     }
 
     /// Stores what the server said. It writes only if that is news.
-    async fn mirror(&self, caller: &Caller, inputs: Vec<ZoneInput>) -> Result<Zones> {
+    async fn mirror(&self, caller: &Caller, inputs: Vec<SizedZone>) -> Result<Zones> {
         let state = &self.read(caller).await?.fleet;
         let merge =
             |input: ZoneInput| state.merged_zone(ZoneInput { is_active: input.is_active.or(Some(true)), ..input });
-        let mut zones: Vec<_> = inputs.into_iter().map(merge).map(Arc::new).collect();
-        zones.sort_by(|a, b| a.zone_id.cmp(&b.zone_id));
-        zones.dedup_by(|a, b| a.zone_id == b.zone_id);
-        let news: Vec<_> = zones.iter().filter(|zone| state.zone(&zone.zone_id) != Some(*zone)).cloned().collect();
+        let mut zones: Vec<_> = inputs.into_iter().map(|it| (Arc::new(merge(it.released)), it.added)).collect();
+        zones.sort_by(|(a, _), (b, _)| a.zone_id.cmp(&b.zone_id));
+        zones.dedup_by(|(a, _), (b, _)| a.zone_id == b.zone_id);
+        let is_news = |(zone, extent): &&(Arc<Zone>, Extent)| {
+            let known = state.extent(&zone.zone_id);
+            state.zone(&zone.zone_id) != Some(zone) || extent.over(known) != known
+        };
+        let news: Vec<_> = zones.iter().filter(is_news).cloned().collect();
         if !news.is_empty() {
             // The caller's idempotency_key belongs to the write that follows this one.
             let mut caller = caller.clone();
             caller.once = None;
             self.write_fleet(&caller, move |tx, call| {
-                news.iter()
-                    .try_for_each(|zone| fleet::keep_zone(&mut tx.fleet(), call.limits(), Zone::clone(zone)).map(drop))
+                news.iter().try_for_each(|(zone, extent)| {
+                    fleet::keep_sized_zone(&mut tx.fleet(), call.limits(), Zone::clone(zone), *extent).map(drop)
+                })
             })
             .await?;
         }
-        Ok(zones.into())
+        Ok(zones.into_iter().map(|(zone, _)| zone).collect())
     }
 
     /// A zone that the server has dropped stays, inactive: its tasks keep their names, and no robot is sent there.
@@ -141,7 +146,7 @@ impl Service {
         let Some(zone) = self.read(caller).await?.fleet.zone(id).cloned() else { return Ok(()) };
         let name = zone.name.to_string();
         let closed = ZoneInput { zone_id: id.clone(), name, building_id: None, is_active: Some(false) };
-        self.mirror(caller, vec![closed]).await.map(drop)
+        self.mirror(caller, vec![closed.into()]).await.map(drop)
     }
 
     /// Follows every space server, so that the timer and claims see changes to zones that no call names.

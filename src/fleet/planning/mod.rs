@@ -1,0 +1,17 @@
+//! Planned dispatch: the stored plan of each site, when it goes stale, how the next is posed to the planner, and
+//! forecasts by the same planner.
+
+mod forecast;
+mod posing;
+mod prospects;
+mod replanning;
+mod reviews;
+mod routes;
+
+pub(crate) use forecast::{Forecast, ForecastArgs};
+pub(crate) use prospects::Prospect;
+pub(crate) use replanning::keep_plan;
+pub(super) use reviews::{ON_TIME, outdate, review};
+pub(crate) use reviews::{Review, forget_plans, notice_tasks, notice_zones};
+pub(crate) use routes::Route;
+pub(super) use routes::{Stop, forget_route};
