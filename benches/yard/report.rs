@@ -58,12 +58,22 @@ impl Measure {
     }
 }
 
-/// A bound on our figure divided by the baseline's.
+/// A bound on our figure, divided by the baseline's if there is one.
 #[derive(Clone, Copy)]
 pub enum Target {
     AtMost(f64),
     AtLeast(f64),
     None,
+}
+
+impl Target {
+    fn judge(self, value: f64) -> (String, String) {
+        match self {
+            Self::AtMost(most) => (format!("≤ {most}"), verdict(value <= most)),
+            Self::AtLeast(least) => (format!("≥ {least}"), verdict(value >= least)),
+            Self::None => Default::default(),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -85,11 +95,7 @@ impl Report {
     /// A figure of ours against a named one of a baseline.
     pub fn ratio(&mut self, work: &str, unit: Unit, ours: f64, (name, baseline): (&str, f64), target: Target) {
         let ratio = ours / baseline;
-        let (target, result) = match target {
-            Target::AtMost(most) => (format!("≤ {most}"), verdict(ratio <= most)),
-            Target::AtLeast(least) => (format!("≥ {least}"), verdict(ratio >= least)),
-            Target::None => Default::default(),
-        };
+        let (target, result) = target.judge(ratio);
         let baseline = format!("{name}: {}", unit.show(baseline));
         self.targets.push([work.into(), baseline, unit.show(ours), number(ratio), target, result]);
     }
@@ -110,6 +116,17 @@ impl Report {
     pub fn under(&mut self, work: &str, unit: Unit, ours: f64, limit: f64) {
         let target = format!("< {}", unit.show(limit));
         self.targets.push([work.into(), String::new(), unit.show(ours), String::new(), target, verdict(ours < limit)]);
+    }
+
+    /// A figure that is not one of speed or size, with its unit.
+    pub fn figure(&mut self, work: &str, (ours, unit): (f64, &str), target: Target) {
+        let (target, result) = target.judge(ours);
+        self.targets.push([work.into(), String::new(), format!("{ours:.2}{unit}"), String::new(), target, result]);
+    }
+
+    /// A table of a scenario's own.
+    pub fn table<const N: usize>(&mut self, head: [&str; N], rows: &[[String; N]]) {
+        self.notes.extend(table(head, rows).map(|table| table.trim_end().to_owned()));
     }
 
     pub fn p99_under(&mut self, ours: &Figures, limit: f64) {

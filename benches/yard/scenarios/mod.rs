@@ -9,6 +9,7 @@ mod get;
 mod jobs;
 mod limits;
 mod memory;
+mod nights;
 mod plans;
 mod postgres;
 mod scale;
@@ -61,6 +62,8 @@ pub enum Scenario {
     Memory,
     /// Claims from a short and a long queue
     Claim,
+    /// Seeded nights under each order of dispatch, and what planning costs
+    Nights,
     /// Reads and claims as the store grows tenfold
     Scale,
     /// One tenant at its limits beside a small one, in 1 GiB and on both databases
@@ -98,6 +101,7 @@ impl Scenario {
             Self::Start => start::run(bench, report).await,
             Self::Memory => memory::run(bench, report).await,
             Self::Claim => claim::run(bench, report).await,
+            Self::Nights => nights::run(bench, report).await,
             Self::Scale => scale::run(bench, report).await,
             Self::Limits => limits::run(bench, report).await,
             Self::Soak => soak::run(bench, report).await,

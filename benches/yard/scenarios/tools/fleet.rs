@@ -40,6 +40,8 @@ pub async fn turn(tools: &mut Recorder, client: &Client, n: usize) -> Result<()>
     call("task_configure", json!({"grace_minutes": 30 + n % 2})).await?;
     call("task_put_zones", json!({"zones": [zone(n % ZONES)]})).await?;
     call("task_list_zones", json!({})).await?;
+    call("task_put_robots", json!({"robots": [{"robot_id": "robot-9", "floor": n % 2}]})).await?;
+    call("task_list_robots", json!({})).await?;
     for paused in [true, false] {
         call("task_pause", json!({"paused": paused, "zone_id": zone_id})).await?;
         call("task_set_closure", json!({"closed": paused, "building_id": "tower", "date_from": date(n)})).await?;
@@ -50,6 +52,7 @@ pub async fn turn(tools: &mut Recorder, client: &Client, n: usize) -> Result<()>
     call("task_update_schedule", json!({"schedule_id": id, "updates": {"priority": 4}})).await?;
     call("task_list_schedules", json!({})).await?;
     call("task_preview", json!({"date_from": date(n), "date_to": date(n + 6)})).await?;
+    call("task_forecast", json!({"date_from": date(n), "date_to": date(n + 6)})).await?;
     call("task_generate_daily_tasks", json!({"date": date(n)})).await?;
     call("task_delete_schedule", json!({"schedule_id": id})).await?;
 
