@@ -5,6 +5,7 @@ mod memory;
 mod provider;
 mod space;
 mod values;
+mod webhooks;
 
 use std::{
     fmt, fs,
@@ -18,7 +19,7 @@ use serde::Deserialize;
 use url::Url;
 
 use self::layers::Layers;
-pub(crate) use self::{memory::MemorySettings, provider::ProviderSettings};
+pub(crate) use self::{memory::MemorySettings, provider::ProviderSettings, webhooks::WebhookSettings};
 pub use self::{space::SpaceSettings, values::Secret};
 use crate::base::{Limits, excerpt};
 
@@ -72,6 +73,7 @@ pub struct Settings {
     pub(crate) events: EventSettings,
     pub(crate) memory: MemorySettings,
     pub(crate) provider: ProviderSettings,
+    pub(crate) webhooks: WebhookSettings,
     /// What was odd in the settings and yet no reason to refuse them, for the log once it is open.
     #[serde(skip)]
     pub(crate) warnings: Vec<String>,

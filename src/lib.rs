@@ -12,6 +12,7 @@ pub mod fleet;
 pub mod http;
 pub mod jobs;
 pub mod mcp;
+mod outbound;
 pub mod plans;
 pub mod service;
 pub mod store;

@@ -1,4 +1,5 @@
 // The page's frame: sign-in, the header, and the area that the address names.
+import { Alerts, OpenAlerts } from "./alerts/index.js";
 import { Fleet } from "./fleet/index.js";
 import { Jobs } from "./jobs/index.js";
 import { can, get, lastProject, session, signIn, signOut, token } from "./lib/api.js";
@@ -20,6 +21,7 @@ const AREAS = /** @type {const} */ ([
   { name: "fleet", text: "Fleet", view: Fleet, allowed: () => can("task_list_tasks") },
   { name: "plans", text: "Plans", view: Plans, allowed: () => can("list_tasks") },
   { name: "jobs", text: "Jobs", view: Jobs, allowed: () => can("task_list_tasks") || can("list_tasks") },
+  { name: "alerts", text: "Alerts", view: Alerts, allowed: () => can("list_alerts") },
 ]);
 
 const lastArea = remembered("area", "");
@@ -47,7 +49,7 @@ function Header() {
   const other = language.value === "zh" ? "en" : "zh";
   const areas = AREAS.filter((area) => area.allowed()).map(({ name, text }) => {
     const current = name === route.value.area ? "page" : undefined;
-    return html`<a href=${link(name)} aria-current=${current}>${t(text)}</a>`;
+    return html`<a href=${link(name)} aria-current=${current}>${t(text)} ${name === "alerts" && html`<${OpenAlerts} />`}</a>`;
   });
   return html`<header class="top">
     <span class="brand"><img src="board/icon.svg" alt="" width="22" height="22" /><span>taskyard</span></span>

@@ -262,3 +262,50 @@ export interface Job {
   created_at: string;
   gives_up_at: string;
 }
+
+export interface Alert {
+  alert_id: string;
+  kind:
+    | "at_risk"
+    | "overrun"
+    | "missed"
+    | "failed"
+    | "emergency_waiting"
+    | "robot_silent"
+    | "needs_person"
+    | "approval_waiting"
+    | "review_waiting"
+    | "holder_silent"
+    | "webhook_disabled";
+  area: "fleet" | "plans" | "admin";
+  text: string;
+  project?: string;
+  task_id?: string;
+  building_id?: string;
+  job_id?: string;
+  raised_at: string;
+  ending?: "resolved" | "acknowledged" | "superseded" | "displaced";
+  acknowledged_by?: string;
+  note?: string;
+}
+
+export interface AlertList {
+  alerts: Alert[];
+  open: number;
+  next: string | null;
+}
+
+export interface Webhook {
+  id: string;
+  url: string;
+  types: string[];
+  building_id: string | null;
+  project: string | null;
+  format: "json" | "slack";
+  enabled: boolean;
+  disabled: string | null;
+  failures: number;
+  retry_at: string | null;
+  attempts: { at: string; type: string; status: number | null; error: string | null; milliseconds: number }[];
+  secret?: string;
+}

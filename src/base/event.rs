@@ -1,6 +1,6 @@
 //! How a rule says what it did. The event is stored in the rule's commit, and its log line follows that commit.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{any::Any, fmt, sync::Arc, time::Duration};
 
 use serde_json::value::RawValue;
 
@@ -12,6 +12,7 @@ pub(crate) enum Stream {
     Fleet,
     Plan(ProjectId),
     Jobs(Subject),
+    Admin,
 }
 
 impl Stream {
@@ -21,6 +22,7 @@ impl Stream {
             Self::Fleet => "fleet/".into(),
             Self::Plan(project) => format!("plans/{}", key::prefix(project.as_str())),
             Self::Jobs(owner) => format!("jobs/{}", key::prefix(owner.as_str())),
+            Self::Admin => "admin/".into(),
         }
     }
 }
@@ -51,7 +53,7 @@ impl fmt::Display for Author {
 }
 
 /// Something that happened, in one part's terms. [`event_types`] declares each part's.
-pub(crate) trait Event: Logged + Send + Sync {
+pub(crate) trait Event: Logged + Any + Send + Sync {
     /// Its `type`, such as `task.completed`.
     fn kind(&self) -> &'static str;
 
@@ -63,6 +65,9 @@ pub(crate) trait Event: Logged + Send + Sync {
 pub(crate) trait Logged {
     fn log(&self, tenant: &TenantId, stream: &Stream, by: &Author);
 }
+
+/// Makes the schema of an event's facts.
+pub(crate) type FactsSchema = fn(&mut schemars::SchemaGenerator) -> schemars::Schema;
 
 /// Declares a part's events: each type's name, and the facts that it carries. Both are part of the storage format
 /// and of the API.
@@ -77,6 +82,9 @@ macro_rules! event_types {
 
         impl $name {
             pub const TYPES: &[&str] = &[$($kind),+];
+            #[allow(dead_code, reason = "no webhook gets the events of jobs")]
+            pub const SCHEMAS: &[(&str, $crate::base::FactsSchema)] =
+                &[$(($kind, <$facts as schemars::JsonSchema>::json_schema)),+];
         }
 
         impl $crate::base::Event for $name {
@@ -101,10 +109,18 @@ pub(crate) struct Emitted {
     pub event: Arc<dyn Event>,
 }
 
+impl Emitted {
+    pub fn of_type<E: Event>(&self) -> Option<&E> {
+        (&*self.event as &dyn Any).downcast_ref()
+    }
+}
+
 /// Where one commit's events gather.
 #[derive(Default)]
 pub(crate) struct Journal {
     pub events: Vec<Emitted>,
+    /// How many of them have been looked at for alerts.
+    pub seen: usize,
     /// Whose command is being decided.
     pub author: Author,
     /// How long what an edit replaces is kept, if not for ever.

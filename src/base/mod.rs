@@ -24,7 +24,7 @@ pub(crate) use course::report_step;
 pub use draft::{Draft, Outage};
 pub(crate) use edit::{Diff, Edit, FIRST_VERSION, KeptEdit, diff, fields_of};
 pub use error::{Code, Error, Result};
-pub(crate) use event::{Author, Emitted, Event, Journal, Logged, Stream, event_types};
+pub(crate) use event::{Author, Emitted, Event, FactsSchema, Journal, Logged, Stream, event_types};
 pub(crate) use gauge::Gauge;
 pub use lease::Lease;
 pub use limits::Limits;

@@ -6,77 +6,150 @@ use axum::{
     Extension, Router,
     body::{Body, Bytes},
     extract::{DefaultBodyLimit, Path, State, rejection::PathRejection},
-    routing::{any, get, post},
+    routing::{any, post},
 };
 use futures::TryStreamExt;
-use http::StatusCode;
-use serde::Deserialize;
+use http::{Method, StatusCode};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
     events, markdown,
-    wire::{Answer, Params, body},
+    routes::{Gives, Route, data},
+    webhooks,
+    wire::{Answer, Params, body, object},
 };
 use crate::{
     auth::Caller,
     base::{Code, Error, Result},
-    fleet::GetReport,
+    fleet::{GetReport, ServiceReport},
     jobs,
+    plans::TaskJson,
     service::{
         Service,
-        board::{ArchiveQuery, JobQuery, PlanQuery, QueueQuery, TaskQuery, TimelineQuery},
+        board::{
+            ArchivePage, ArchiveQuery, JobQuery, JobRows, Overview, PlanQuery, Queue, QueueQuery, Robots, Rows,
+            Session, TaskDetail, TaskQuery, Timeline, TimelineQuery,
+        },
         fleet::ExportQuery,
         jobs::Reach,
+        plans::ProjectSummary,
     },
-    tools::{JobSupport, Registry},
+    tools::{JobSupport, Object, Registry, schema},
 };
 
-type Who = Extension<Caller>;
-type Tools = Extension<Arc<Registry>>;
-type Segment = Result<Path<String>, PathRejection>;
+pub(crate) const OPENAPI: &str = "/api/openapi.json";
 
-/// A route that answers with what a use case gives: `view!(name)`, or `view!(name, Query)` for one with parameters.
+pub(super) type Who = Extension<Caller>;
+type Tools = Extension<Arc<Registry>>;
+pub(super) type Segment = Result<Path<String>, PathRejection>;
+
+/// A route that answers with what a use case gives, which the compiler holds it to.
 macro_rules! view {
-    ($use_case:ident) => {
-        get(async |State(service): State<Service>, Extension(caller): Who| {
-            Answer::from(service.$use_case(&caller).await)
-        })
+    ($path:literal, $use_case:ident($($query:ty)?) -> $reply:ty, $summary:literal) => {
+        Route::new(
+            (Method::GET, $path),
+            (stringify!($use_case), $summary),
+            data::<$reply>(),
+            view!(@handler $use_case, $reply $(, $query)?),
+        )$(.query::<$query>())?
     };
-    ($use_case:ident, $query:ty) => {
-        get(async |State(service): State<Service>, Extension(caller): Who, Params(query): Params<$query>| {
-            Answer::from(service.$use_case(&caller, query).await)
-        })
+    (@handler $use_case:ident, $reply:ty) => {
+        async |State(service): State<Service>, Extension(caller): Who| {
+            <Answer as From<Result<$reply>>>::from(service.$use_case(&caller).await)
+        }
     };
+    (@handler $use_case:ident, $reply:ty, $query:ty) => {
+        async |State(service): State<Service>, Extension(caller): Who, Params(query): Params<$query>| {
+            <Answer as From<Result<$reply>>>::from(service.$use_case(&caller, query).await)
+        }
+    };
+}
+
+/// All but the tools, which describe themselves.
+pub(super) fn routes() -> Vec<Route> {
+    let (get, post) = (|path| (Method::GET, path), |path| (Method::POST, path));
+    let (csv, stream) = (|| Gives::Text("text/csv"), || Gives::Text("text/event-stream"));
+    let own = [
+        Route::new(
+            get("/api/session"),
+            ("session", "Who the token is, and what it may call."),
+            data::<SessionReply>(),
+            session,
+        ),
+        Route::new(
+            get("/api/events"),
+            ("changes", "A stream that says which areas to read again."),
+            stream(),
+            events::changes,
+        ),
+        view!("/api/fleet/overview", fleet_overview() -> Overview, "The fleet's counts, emergencies and pauses."),
+        view!("/api/fleet/timeline", fleet_timeline(TimelineQuery) -> Timeline, "Some days' tasks and slots, by zone."),
+        view!("/api/fleet/queue", fleet_queue(QueueQuery) -> Queue, "The pending tasks, each with why it waits."),
+        view!("/api/fleet/robots", fleet_robots() -> Robots, "The robots that have worked in the last day."),
+        view!("/api/fleet/report", service_report(GetReport) -> ServiceReport, "The service report."),
+        Route::new(get("/api/fleet/report.csv"), ("report_csv", "The service report as CSV."), csv(), report_csv)
+            .query::<GetReport>(),
+        Route::new(get("/api/fleet/tasks.csv"), ("tasks_csv", "The fleet's tasks as CSV."), csv(), tasks_csv)
+            .query::<ExportQuery>(),
+        Route::new(
+            get("/api/projects"),
+            ("projects", "The projects, with their counts."),
+            data::<Projects>(),
+            projects,
+        ),
+        view!("/api/plan/tasks", plan_rows(PlanQuery) -> Rows, "A plan's tasks, in brief."),
+        Route::new(
+            get("/api/plan/task"),
+            ("plan_detail", "A plan's task and its neighbours."),
+            data::<DetailReply>(),
+            plan_task,
+        )
+        .query::<TaskQuery>(),
+        view!("/api/plan/archive", plan_archive(ArchiveQuery) -> ArchivePage, "What has been removed from a plan."),
+        Route::new(get("/api/jobs"), ("list_jobs", "The running jobs."), data::<JobRows>(), list_jobs)
+            .query::<JobQuery>(),
+        Route::new(post("/api/jobs/{id}/cancel"), ("cancel_job", "Cancel a job."), data::<JobReply>(), cancel_job),
+        Route::new(
+            post("/api/jobs/{id}/answer"),
+            ("answer_job", "Answer a job's question."),
+            data::<JobReply>(),
+            answer_job,
+        )
+        .body::<JobAnswer>(),
+        Route::new(
+            get("/api/tasks"),
+            ("shrimp_tasks", "A plan as Shrimp gives it, with no envelope."),
+            Gives::Json(|| schema::of_output(ShrimpTasks::json_schema)),
+            shrimp_tasks,
+        ),
+        Route::new(
+            get("/api/tasks/stream"),
+            ("shrimp_updates", "Shrimp's stream of updates."),
+            stream(),
+            events::shrimp_updates,
+        ),
+    ];
+    own.into_iter().chain(webhooks::routes()).collect()
 }
 
 /// The routes expect a [`Caller`] in each request's extensions, and a body that has already been bounded.
 pub fn api(service: Service, tools: Arc<Registry>) -> Router {
-    let lost = async || Answer::failure(Error::new(Code::NotFound, "There is no such route. docs/api.md lists them."));
+    let lost = async || {
+        Answer::failure(Error::new(
+            Code::NotFound,
+            "There is no such route. docs/api.md and /api/openapi.json list them.",
+        ))
+    };
     let wrong_method = async || {
-        let error = "This route does not take that method. Read with GET, and call tools or act on jobs with POST.";
+        let error = "This route does not take that method. Read with GET, and call tools or act with POST.";
         let envelope = json!({"success": false, "data": null, "error": error, "error_code": Code::InvalidParam});
         Answer::bare(StatusCode::METHOD_NOT_ALLOWED, envelope)
     };
-    Router::new()
-        .route("/api/session", get(session))
-        .route("/api/events", get(events::changes))
+    let declared = routes().into_iter().fold(Router::new(), |router, route| router.route(route.path, route.handler));
+    declared
         .route("/api/tools/{name}", post(call_tool))
-        .route("/api/fleet/overview", view!(fleet_overview))
-        .route("/api/fleet/timeline", view!(fleet_timeline, TimelineQuery))
-        .route("/api/fleet/queue", view!(fleet_queue, QueueQuery))
-        .route("/api/fleet/robots", view!(fleet_robots))
-        .route("/api/fleet/report", view!(service_report, GetReport))
-        .route("/api/fleet/report.csv", get(report_csv))
-        .route("/api/fleet/tasks.csv", get(tasks_csv))
-        .route("/api/projects", get(projects))
-        .route("/api/plan/tasks", view!(plan_rows, PlanQuery))
-        .route("/api/plan/task", get(plan_task))
-        .route("/api/plan/archive", view!(plan_archive, ArchiveQuery))
-        .route("/api/jobs", get(list_jobs))
-        .route("/api/jobs/{id}/cancel", post(cancel_job))
-        .route("/api/jobs/{id}/answer", post(answer_job))
-        .route("/api/tasks", get(shrimp_tasks))
-        .route("/api/tasks/stream", get(events::shrimp_updates))
         .method_not_allowed_fallback(wrong_method)
         .route("/api", any(lost))
         .route("/api/", any(lost))
@@ -85,8 +158,16 @@ pub fn api(service: Service, tools: Arc<Registry>) -> Router {
         .with_state(service)
 }
 
-fn text(segment: Segment) -> Result<String> {
+pub(super) fn text(segment: Segment) -> Result<String> {
     segment.map(|Path(text)| text).map_err(|_| Error::invalid("path", "it is not UTF-8."))
+}
+
+#[derive(Serialize, JsonSchema)]
+struct SessionReply {
+    #[serde(flatten)]
+    session: Session,
+    /// Those that the token may call.
+    tools: Vec<&'static str>,
 }
 
 async fn session(
@@ -94,10 +175,9 @@ async fn session(
     Extension(caller): Who,
     Extension(tools): Tools,
 ) -> Result<Answer, Answer> {
-    let mut session = json!(service.board_session(&caller).await?);
+    let session = service.board_session(&caller).await?;
     let callable = tools.visible_to(&caller).filter(|tool| tool.jobs != JobSupport::Required);
-    session["tools"] = callable.map(|tool| tool.name).collect();
-    Ok(Ok(session).into())
+    Ok(Ok(SessionReply { session, tools: callable.map(|tool| tool.name).collect() }).into())
 }
 
 async fn call_tool(
@@ -108,7 +188,7 @@ async fn call_tool(
     arguments: Bytes,
 ) -> Result<Answer, Answer> {
     let tool = tools.find(&text(name)?, &caller)?;
-    Ok(tool.call(&service, caller, body(&arguments)?).await.into())
+    Ok(tool.call(&service, caller, object(&arguments)?).await.into())
 }
 
 async fn report_csv(
@@ -128,8 +208,21 @@ async fn tasks_csv(
     Ok(Answer::csv("tasks", Body::from_stream(service.tasks_csv(&caller, query).await?.map_ok(|(bytes, _)| bytes))))
 }
 
+#[derive(Serialize, JsonSchema)]
+struct Projects {
+    projects: Vec<ProjectSummary>,
+}
+
 async fn projects(State(service): State<Service>, Extension(caller): Who) -> Answer {
-    service.projects(&caller).await.map(|projects| json!({"projects": projects})).into()
+    service.projects(&caller).await.map(|projects| Projects { projects }).into()
+}
+
+#[derive(Serialize, JsonSchema)]
+struct DetailReply {
+    #[serde(flatten)]
+    detail: TaskDetail,
+    /// Each text of the task as a tree of harmless elements.
+    markdown: Object,
 }
 
 async fn plan_task(
@@ -137,17 +230,17 @@ async fn plan_task(
     Extension(caller): Who,
     Params(query): Params<TaskQuery>,
 ) -> Result<Answer, Answer> {
-    let mut detail = json!(service.plan_detail(&caller, query).await?);
-    let task = &detail["task"];
+    let detail = service.plan_detail(&caller, query).await?;
+    let task = json!(detail.task);
     let each = |list: &str, field: &str| -> Vec<_> {
         task[list].as_array().into_iter().flatten().map(|item| tree(&item[field])).collect()
     };
-    let mut texts = json!({"comments": each("comments", "text"), "failedChecks": each("failedChecks", "feedback")});
+    let lists = [("comments", "text"), ("failedChecks", "feedback")];
+    let mut markdown: Object = lists.into_iter().map(|(list, field)| (list.into(), each(list, field).into())).collect();
     for field in ["description", "notes", "implementationGuide", "verificationCriteria", "analysisResult", "summary"] {
-        texts[field] = tree(&task[field]);
+        markdown.insert(field.into(), tree(&task[field]));
     }
-    detail["markdown"] = texts;
-    Ok(Ok(detail).into())
+    Ok(Ok(DetailReply { detail, markdown }).into())
 }
 
 fn tree(text: &Value) -> Value {
@@ -167,15 +260,21 @@ async fn list_jobs(
     Ok(Ok(list).into())
 }
 
-async fn cancel_job(State(service): State<Service>, Extension(caller): Who, id: Segment) -> Result<Answer, Answer> {
-    let job = service.cancel_job(&caller, &text(id)?, Reach::Tenant).await?;
-    Ok(Ok(json!({"id": job.id})).into())
+#[derive(Serialize, JsonSchema)]
+struct JobReply {
+    id: String,
 }
 
-#[derive(Deserialize)]
+async fn cancel_job(State(service): State<Service>, Extension(caller): Who, id: Segment) -> Result<Answer, Answer> {
+    let job = service.cancel_job(&caller, &text(id)?, Reach::Tenant).await?;
+    Ok(Ok(JobReply { id: job.id.to_string() }).into())
+}
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct JobAnswer {
     question: String,
+    #[schemars(with = "Object")]
     content: Value,
 }
 
@@ -189,9 +288,14 @@ async fn answer_job(
     let content = serde_json::from_value(content).map_err(|error| Error::invalid("content", error))?;
     let answer = jobs::Answer { by: caller.subject().clone(), content };
     service.answer_job(&caller, &id, [(question, answer)].into(), Reach::Tenant).await?;
-    Ok(Ok(json!({"id": id})).into())
+    Ok(Ok(JobReply { id }).into())
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ShrimpTasks {
+    tasks: Vec<TaskJson>,
 }
 
 async fn shrimp_tasks(State(service): State<Service>, Extension(caller): Who) -> Result<Answer, Answer> {
-    Ok(Answer::bare(StatusCode::OK, json!({"tasks": service.shrimp_tasks(&caller).await?})))
+    Ok(Answer::bare(StatusCode::OK, ShrimpTasks { tasks: service.shrimp_tasks(&caller).await? }))
 }

@@ -19,6 +19,7 @@ use super::wire::Answer;
 use crate::{
     auth::{Access, Caller},
     base::{Record, Result},
+    events::{Alert, Endpoint},
     fleet::{Schedule, Zone},
     jobs::Job,
     plans,
@@ -43,6 +44,8 @@ fn areas(caller: &Caller, touched: &Touched) -> Areas {
             caller.can(Access::FleetRead) && touched.any(|kind, _| [Schedule::KIND, Zone::KIND].contains(&kind)),
         ),
         ("plans", caller.can(Access::PlansRead) && touched.any(|kind, _| kind.starts_with("plan_"))),
+        ("alerts", touched.any(|kind, _| kind == Alert::KIND)),
+        ("webhooks", caller.can(Access::Admin) && touched.any(|kind, _| kind.starts_with(Endpoint::KIND))),
         ("jobs", touched.any(|kind, key| kind == Job::KIND && key.starts_with(&own_jobs))),
     ];
     changed.into_iter().filter_map(|(area, changed)| changed.then_some(area)).collect()

@@ -3,8 +3,13 @@
 mod api;
 mod events;
 mod markdown;
+mod openapi;
 mod pages;
+mod routes;
+mod webhooks;
 mod wire;
 
+pub(crate) use api::OPENAPI;
 pub use api::api;
+pub(crate) use openapi::openapi;
 pub use pages::pages;

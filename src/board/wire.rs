@@ -11,8 +11,8 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 
 use crate::{
-    base::{Code, Error, Result, without_mark},
-    tools::Reply,
+    base::{Code, Error, Result, located, without_mark},
+    tools::{Object, Reply},
 };
 
 const HEADERS: [(HeaderName, &str); 2] =
@@ -108,8 +108,15 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
 }
 
 /// A JSON body, whatever its `Content-Type` says. No body is an empty object.
-pub fn body<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+pub fn object(bytes: &[u8]) -> Result<Object> {
     let bytes = without_mark(bytes).trim_ascii();
     serde_json::from_slice(if bytes.is_empty() { b"{}" } else { bytes })
         .map_err(|error| Error::invalid("body", format_args!("{error}. Send one JSON object.")))
+}
+
+pub fn body<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    serde_path_to_error::deserialize(object(bytes)?).map_err(|error| match located(&error) {
+        Some(problem) => Error::new(Code::InvalidParam, problem),
+        None => Error::invalid("body", error.inner()),
+    })
 }

@@ -54,6 +54,10 @@ enum Command {
     Plan(terminal::plan::Args),
     /// Call any tool, and print its reply as JSON
     Call(terminal::call::Args),
+    /// See what has gone wrong or waits for a person, and acknowledge it
+    Alert(terminal::alert::Args),
+    /// Send events to other programs, or alerts to Slack
+    Webhook(terminal::webhook::Args),
     /// Open this repository's board in a browser
     Board(board::Args),
     /// Print a script that completes these commands in a shell
@@ -110,7 +114,13 @@ fn run(cli: Cli) -> Result<ExitCode> {
     let (settings, command) = (Arc::new(cli.flags.settings()?), cli.command.unwrap_or(Command::Serve));
     let is_quiet = matches!(
         command,
-        Command::Plan(_) | Command::Call(_) | Command::Board(_) | Command::Import(_) | Command::Export(_)
+        Command::Plan(_)
+            | Command::Call(_)
+            | Command::Alert(_)
+            | Command::Webhook(_)
+            | Command::Board(_)
+            | Command::Import(_)
+            | Command::Export(_)
     );
     let _logs = telemetry::logs::init(&if is_quiet { quietened(&settings.log) } else { settings.log.clone() });
     settings.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
@@ -119,6 +129,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
         let done = match command {
             Command::Plan(args) => return terminal::plan::run(settings, &cli.flags, args).await,
             Command::Call(args) => return terminal::call::run(settings, &cli.flags, args).await,
+            Command::Alert(args) => return terminal::alert::run(settings, &cli.flags, args).await,
+            Command::Webhook(args) => return terminal::webhook::run(settings, &cli.flags, args).await,
             Command::Board(args) => board::run(settings, &cli.flags, args).await,
             Command::Completions(args) => completions::run(args),
             Command::Serve => serve::run(settings).await,

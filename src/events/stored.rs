@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, value::RawValue};
 
 use super::{Place, cursor::GRACE};
-use crate::base::{Emitted, Record, Stream, Timestamp};
+use crate::base::{Emitted, ProjectId, Record, Stream, Timestamp};
 
 /// A chunk ends at either, so that a page of events never reads much more than it gives.
 const CHUNK_EVENTS: usize = 64;
@@ -19,6 +19,7 @@ pub(crate) enum Area {
     Fleet,
     Plans,
     Jobs,
+    Admin,
 }
 
 impl Area {
@@ -27,6 +28,7 @@ impl Area {
             Stream::Fleet => Self::Fleet,
             Stream::Plan(_) => Self::Plans,
             Stream::Jobs(_) => Self::Jobs,
+            Stream::Admin => Self::Admin,
         }
     }
 }
@@ -38,6 +40,8 @@ pub(crate) struct EventView {
     /// About how large it is as JSON.
     #[serde(skip)]
     pub bytes: usize,
+    #[serde(skip)]
+    pub project: Option<ProjectId>,
     pub at: Timestamp,
     #[serde(rename = "type")]
     pub kind: String,
@@ -87,12 +91,13 @@ impl Record for Chunk {
 
 impl Chunk {
     /// Its events, given the place in its key.
-    pub fn into_views(self, area: Area, last: Place) -> impl Iterator<Item = serde_json::Result<EventView>> {
+    pub fn into_views(self, stream: &Stream, last: Place) -> impl Iterator<Item = serde_json::Result<EventView>> {
+        let (area, project) = (Area::of(stream), if let Stream::Plan(project) = stream { Some(project) } else { None });
         self.events.into_iter().map(move |Line { index, kind, by, facts }| {
             let (bytes, mut facts) = (facts.get().len() + 100, serde_json::from_str::<Map<_, _>>(facts.get())?);
             let task_id = facts.shift_remove("task_id").map(serde_json::from_value).transpose()?;
             let (place, kind) = (Place { index, ..last }, kind.into_owned());
-            Ok(EventView { place, bytes, at: last.at, kind, area, task_id, by, facts })
+            Ok(EventView { place, bytes, project: project.cloned(), at: last.at, kind, area, task_id, by, facts })
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -34,15 +35,17 @@ event_types! {
         "schedule.deleted" => ScheduleDeleted(Deleted<ScheduleFacts>),
         "zone.stored" => ZoneStored(ZoneFacts),
         "robot.stored" => RobotStored(RobotFacts),
+        "robot.silent" => RobotSilent(RobotFacts),
+        "robot.heard" => RobotHeard(RobotFacts),
         "pause.set" => PauseSet(PauseFacts),
         "pause.lifted" => PauseLifted(PauseFacts),
         "closure.set" => ClosureSet(Closure),
         "closure.lifted" => ClosureLifted(Closure),
-        "settings.edited" => SettingsEdited(Edited<()>),
+        "settings.edited" => SettingsEdited(Edited<Nothing>),
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(crate) struct TaskFacts {
     pub task_id: TaskId,
     pub zone_id: ZoneId,
@@ -59,7 +62,7 @@ pub(crate) struct TaskFacts {
     pub reason: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(crate) struct Edited<T> {
     #[serde(flatten)]
     pub of: T,
@@ -67,7 +70,7 @@ pub(crate) struct Edited<T> {
     pub changes: Diff,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(crate) struct Deleted<T> {
     #[serde(flatten)]
     pub of: T,
@@ -75,19 +78,19 @@ pub(crate) struct Deleted<T> {
     pub was: Map<String, Value>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(crate) struct GenerationFacts {
     pub date: Day,
     pub generated: usize,
     pub skipped: usize,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(crate) struct SweepFacts {
     pub task_ids: Vec<TaskId>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(crate) struct ScheduleFacts {
     pub schedule_id: ScheduleId,
     pub zone_id: ZoneId,
@@ -95,7 +98,7 @@ pub(crate) struct ScheduleFacts {
     pub is_active: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(crate) struct ZoneFacts {
     pub zone_id: ZoneId,
     pub name: Arc<str>,
@@ -104,20 +107,49 @@ pub(crate) struct ZoneFacts {
     pub changes: Option<Diff>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(crate) struct RobotFacts {
     pub robot_id: RobotId,
-    /// None for a new robot.
+    /// Only when a known robot is stored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changes: Option<Diff>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(crate) struct PauseFacts {
     pub zone_id: Option<ZoneId>,
     pub building_id: Option<BuildingId>,
     pub until: Option<Timestamp>,
     pub reason: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Nothing {}
+
+impl FleetEvent {
+    pub fn task_id(&self) -> Option<TaskId> {
+        use FleetEvent::*;
+        match self {
+            TaskCreated(task)
+            | TaskEdited(Edited { of: task, .. })
+            | TaskAssigned(task)
+            | TaskReleased(task)
+            | TaskStarted(task)
+            | TaskCompleted(task)
+            | TaskFailed(task)
+            | TaskCancelled(task)
+            | TaskLapsed(task)
+            | TaskMissed(task)
+            | TaskCompletedLate(task) => Some(task.task_id),
+            _ => None,
+        }
+    }
+}
+
+impl From<&RobotId> for RobotFacts {
+    fn from(id: &RobotId) -> Self {
+        Self { robot_id: id.clone(), changes: None }
+    }
 }
 
 impl TaskFacts {

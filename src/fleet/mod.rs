@@ -15,6 +15,7 @@ mod settings;
 mod state;
 mod task;
 mod timer;
+mod troubles;
 mod versions;
 mod zones;
 
@@ -38,6 +39,7 @@ pub use state::{Finished, State};
 pub use task::*;
 pub(crate) use timer::expire_packed;
 pub use timer::{PASS, expire, sweep};
+pub(crate) use troubles::{Trouble, newly_worrying, worry_again};
 pub(crate) use versions::{Editable, Revising, Versioned};
 pub use zones::*;
 

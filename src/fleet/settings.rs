@@ -5,7 +5,9 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Day, Dispatching, FleetEvent, State, Tz, calendar::minutes, schedule::turns, versions::note_edit};
+use super::{
+    Day, Dispatching, FleetEvent, State, Tz, calendar::minutes, events::Nothing, schedule::turns, versions::note_edit,
+};
 use crate::base::{Draft, Indexes, Record, With, diff};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -133,7 +135,7 @@ pub(crate) fn replace_settings(draft: &mut Draft<State>, fields: SettingsFields)
     if changes.is_empty() {
         return;
     }
-    note_edit(draft, (&*old, &fields.released), changes, (), FleetEvent::SettingsEdited);
+    note_edit(draft, (&*old, &fields.released), changes, Nothing {}, FleetEvent::SettingsEdited);
     if fields.added != draft.dispatching() {
         draft.put(fields.added);
     }

@@ -18,6 +18,7 @@ use super::{
         renewal::{self, Renewal},
     },
     schedule::{standby::Standby, turns::OwedSince},
+    troubles::Worry,
     versions::Version,
     zones::PauseKey,
 };
@@ -67,6 +68,8 @@ pub struct State {
     pub(super) versions: OrdMap<String, u32>,
     started: OrdSet<TaskId>,
     pending_by_schedule: OrdMap<ScheduleId, usize>,
+    pub(super) worries: OrdSet<Worry>,
+    pub(super) worried_to: Option<Worry>,
     pub(super) needs: OrdMap<TaskId, Arc<Needs>>,
 
     pub(super) robots: OrdMap<RobotId, Arc<Robot>>,
@@ -149,7 +152,7 @@ pub(super) fn due<T: Ord + Clone>(index: &OrdSet<(Timestamp, T)>, now: Timestamp
 
 live_records!(
     State: Task, Schedule, Terms, OwedSince, Standby, Zone, Area, Pause, SharedPause, Closure, ZoneBlock, Settings,
-    Finished, LateMark, Renewal, Version, Dispatching, TaskNeeds, Robot, Whereabouts, Route, Review
+    Finished, LateMark, Renewal, Version, Dispatching, TaskNeeds, Robot, Whereabouts, Route, Review, Worry
 );
 
 impl State {
@@ -243,6 +246,7 @@ impl State {
 
     fn index_task(&mut self, task: &Task, present: bool) {
         let id = task.task_id;
+        mark(&mut self.worries, Worry::of(task), present);
         mark(&mut self.dedupe_keys, task.dedupe_key.clone().map(|key| (key, id)), present);
         if task.status == Status::Pending {
             self.index_pending(task, present);

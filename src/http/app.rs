@@ -80,7 +80,10 @@ impl App {
         let draining = Arc::<AtomicBool>::default();
         let app = Self(Arc::new(Edge {
             probes: probes::router(service.clone(), admission.clone(), draining.clone()),
-            open: board::pages().merge(challenges.router()).merge(probes::signposts()),
+            open: board::pages()
+                .merge(board::openapi(tools.clone(), settings.base_url()))
+                .merge(challenges.router())
+                .merge(probes::signposts()),
             mcp: mcp::Http::new(service.clone(), tools.clone(), sealer),
             api: board::api(service.clone(), tools),
             request_ids: RequestIds::new(),
@@ -106,12 +109,19 @@ impl App {
     pub fn start_timers(&self) {
         self.0.service.start_timers();
         // Each has its own loop, so that a provider or database that hangs holds up nothing else.
-        self.repeat(POLL, |edge| async move { drop(edge.refresh_revocations().await) });
-        self.repeat(POLL, |edge| async move { edge.verifier.refresh_keys().await });
-        self.repeat(POLL, |_| async { telemetry::metrics::upkeep() });
-        self.repeat(SWEEP, |edge| async move {
+        self.repeat("revocations", POLL, |edge| async move { edge.refresh_revocations().await.is_ok() });
+        self.repeat("keys", POLL, |edge| async move {
+            edge.verifier.refresh_keys().await;
+            true
+        });
+        self.repeat("metrics", POLL, |_| async {
+            telemetry::metrics::upkeep();
+            true
+        });
+        self.repeat("caches", SWEEP, |edge| async move {
             edge.verifier.forget_expired();
             edge.admission.forget_idle();
+            true
         });
     }
 
@@ -129,12 +139,21 @@ impl App {
         }
     }
 
-    fn repeat<F: Future<Output = ()> + Send>(&self, pause: Duration, pass: impl Fn(Arc<Edge>) -> F + Send + 'static) {
+    /// `pass` says whether it succeeded.
+    fn repeat<F: Future<Output = bool> + Send>(
+        &self,
+        work: &'static str,
+        pause: Duration,
+        pass: impl Fn(Arc<Edge>) -> F + Send + 'static,
+    ) {
         let edge = self.0.clone();
         tokio::spawn(self.0.stopping.clone().run_until_cancelled_owned(async move {
             loop {
                 let running = pass(edge.clone());
-                running.await;
+                match running.await {
+                    true => telemetry::metrics::ran(work, edge.service.now(), None),
+                    false => telemetry::metrics::failed(work),
+                }
                 tokio::time::sleep(pause).await;
             }
         }));

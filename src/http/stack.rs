@@ -54,7 +54,8 @@ impl Edge {
     }
 
     async fn route(&self, request: Request) -> Response {
-        if matches!(request.uri().path().split('/').nth(1), Some("mcp" | "api")) {
+        let path = request.uri().path();
+        if matches!(path.split('/').nth(1), Some("mcp" | "api")) && path != crate::board::OPENAPI {
             self.guard(request).await.unwrap_or_else(IntoResponse::into_response)
         } else {
             call(&self.open, request).await

@@ -1,5 +1,6 @@
 //! What can happen to a job.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use uuid::Uuid;
 
@@ -17,10 +18,22 @@ event_types! {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(crate) struct JobFacts {
     pub job_id: Uuid,
     pub tool: String,
+}
+
+impl JobEvent {
+    pub fn facts_of_job(&self) -> &JobFacts {
+        let (Self::Started(job)
+        | Self::Answered(job)
+        | Self::Completed(job)
+        | Self::Failed(job)
+        | Self::Cancelled(job)
+        | Self::Expired(job)) = self;
+        job
+    }
 }
 
 pub(super) fn emit(draft: &mut Draft<State>, job: &Job, event: fn(JobFacts) -> JobEvent) {

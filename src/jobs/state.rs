@@ -22,6 +22,8 @@ pub struct State {
     lapses: OrdSet<(Timestamp, String)>,
     offers: OrdMap<Uuid, Arc<Offer>>,
     offers_end: OrdSet<(Timestamp, Uuid)>,
+    /// Another part's, of which this one knows nothing. The released struct of all the parts cannot grow.
+    pub(crate) events: crate::events::State,
 }
 
 live_records!(State: Job, Subscriptions, Offer);

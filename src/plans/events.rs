@@ -1,5 +1,6 @@
 //! What can happen in a project.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Draft, HistoryKind, Holder, Status, Task, TaskId, execution::MAX_FAILURES, teamwork::Resolution};
@@ -78,7 +79,7 @@ impl PlanEvent {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(crate) struct TaskFacts {
     pub task_id: TaskId,
     pub key: String,
@@ -93,7 +94,7 @@ pub(crate) struct TaskFacts {
 }
 
 /// What only some types of event tell.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
 pub(crate) enum More {
     Edit {
@@ -121,12 +122,12 @@ pub(crate) enum More {
     },
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(crate) struct RulesFacts {
     pub changes: Diff,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(crate) struct NoteFacts {
     pub text: String,
 }

@@ -226,7 +226,7 @@ pub(crate) enum Milestone {
 }
 
 /// Dropped subtasks are in neither `done` nor `total`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Progress {
     pub done: usize,
     pub total: usize,

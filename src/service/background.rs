@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use futures::future::join_all;
 
-use super::Service;
+use super::{Service, errands::Errand};
 use crate::{
     auth::Caller,
     base::{Result, TenantId, Timestamp},
     store::Upkeep,
+    telemetry::metrics::{failed, ran},
 };
 
 /// How soon a watcher here learns of another process's commit.
@@ -25,7 +26,7 @@ impl Service {
     /// Starts the background loops, which run until the service stops. With a manual clock only the watching of
     /// other processes runs, and whoever moves the clock calls [`Service::heartbeat`] and [`Service::tick`].
     pub fn start_timers(&self) {
-        self.repeat(WATCH_POLL, |service| async move {
+        self.repeat("watchers", WATCH_POLL, |service| async move {
             metrics::gauge!("taskyard_write_queue_depth").set(service.store().queued_writes() as f64);
             metrics::gauge!("taskyard_tenants_loaded").set(service.store().loaded_tenants() as f64);
             metrics::gauge!("taskyard_live_bytes").set(service.store().live_bytes() as f64);
@@ -34,21 +35,24 @@ impl Service {
         if self.clock().is_manual() {
             return;
         }
-        self.start_planners();
-        self.repeat(HEARTBEAT, |service| async move { service.heartbeat(HEARTBEAT_PROMISE).await.map(|()| HEARTBEAT) });
-        self.repeat(HEARTBEAT, |service| async move { service.rewind().await.map(|()| HEARTBEAT) });
-        self.repeat(DUE_POLL, |service| async move {
+        self.start_errands();
+        self.repeat("heartbeat", HEARTBEAT, |service| async move {
+            service.heartbeat(HEARTBEAT_PROMISE).await.map(|()| HEARTBEAT)
+        });
+        self.repeat("rewind", HEARTBEAT, |service| async move { service.rewind().await.map(|()| HEARTBEAT) });
+        self.repeat("timers", DUE_POLL, |service| async move {
             let next = service.run_due().await?;
+            ran("timers", service.now(), Some(next.map_or(Duration::ZERO, |due| service.now().since(due))));
             Ok(next.map_or(DUE_POLL, |next| next.since(service.now()).min(DUE_POLL)))
         });
         let fresh = Duration::from_secs(self.settings().space.cache_seconds);
-        self.repeat(fresh, move |service| async move {
+        self.repeat("spaces", fresh, move |service| async move {
             service.refresh_space_zones().await;
             Ok(fresh)
         });
-        self.repeat(PURGE, |service| async move { service.store().purge().await.map(|()| PURGE) });
+        self.repeat("purge", PURGE, |service| async move { service.store().purge().await.map(|()| PURGE) });
         let idle = Duration::from_secs(self.settings().database.idle_tenant_seconds);
-        self.repeat(idle, move |service| async move {
+        self.repeat("unloading", idle, move |service| async move {
             // Freeing a large tenant takes a while.
             let _ = tokio::task::spawn_blocking(move || service.store().drop_idle()).await;
             Ok(idle)
@@ -56,15 +60,19 @@ impl Service {
     }
 
     /// Runs `pass`, which says how long to rest, until the service stops. A failed pass has logged its cause.
-    fn repeat<F>(&self, retry: Duration, pass: impl Fn(Service) -> F + Send + 'static)
+    fn repeat<F>(&self, work: &'static str, retry: Duration, pass: impl Fn(Service) -> F + Send + 'static)
     where
         F: Future<Output = Result<Duration>> + Send,
     {
         let service = self.clone();
         self.0.timers.spawn(self.stopping().clone().run_until_cancelled_owned(async move {
             loop {
-                let rest = pass(service.clone()).await.unwrap_or(retry.max(Duration::from_secs(1)));
-                tokio::time::sleep(rest).await;
+                let outcome = pass(service.clone()).await;
+                match outcome {
+                    Ok(_) => ran(work, service.now(), None),
+                    Err(_) => failed(work),
+                }
+                tokio::time::sleep(outcome.unwrap_or(retry.max(Duration::from_secs(1)))).await;
             }
         }));
     }
@@ -74,11 +82,11 @@ impl Service {
         self.store().heartbeat(promise).await
     }
 
-    /// Does all that is due in every tenant, loaded or not, makes the plans that are wanted, and deletes what has expired.
+    /// Does all that is due in every tenant, loaded or not: timers, plans and webhooks. It deletes what has expired.
     pub async fn tick(&self) -> Result<()> {
         self.rewind().await?;
         while self.run_due().await?.is_some_and(|next| next <= self.now()) {}
-        self.make_wanted_plans().await?;
+        self.run_errands(|_| true).await?;
         self.store().purge().await
     }
 
@@ -92,7 +100,8 @@ impl Service {
             }
             self.upkeep(caller.tenant()).await?;
         }
-        self.make_wanted_plans().await
+        // A command must not wait for somebody's receiver.
+        self.run_errands(|errand| matches!(errand, Errand::Plan(_))).await
     }
 
     /// Commits in each tenant that a clock has left in the future, where its timers would wait until then.

@@ -2,6 +2,7 @@
 
 use crate::{
     base::{Author, Event, Logged, Stream, Subject, TenantId},
+    events::{AlertEvent, WebhookEvent},
     fleet::{BuildingId, FleetEvent, RobotId, ScheduleFacts, TaskFacts, ZoneId},
     jobs::JobEvent,
     plans::PlanEvent,
@@ -60,6 +61,8 @@ impl Logged for FleetEvent {
             Self::ScheduleDeleted(deleted) => schedule("deleted", &deleted.of),
             Self::ZoneStored(facts) => about("zones stored", Some(facts.zone_id.as_str())),
             Self::RobotStored(facts) => about("robot stored", Some(facts.robot_id.as_str())),
+            Self::RobotSilent(facts) => about("robot silent", Some(facts.robot_id.as_str())),
+            Self::RobotHeard(facts) => about("robot heard", Some(facts.robot_id.as_str())),
             Self::PauseSet(pause) | Self::PauseLifted(pause) => {
                 let place =
                     pause.zone_id.as_ref().map(ZoneId::as_str).or(pause.building_id.as_ref().map(BuildingId::as_str));
@@ -87,13 +90,30 @@ impl Logged for PlanEvent {
 
 impl Logged for JobEvent {
     fn log(&self, tenant: &TenantId, _: &Stream, by: &Author) {
-        let (Self::Started(job)
-        | Self::Answered(job)
-        | Self::Completed(job)
-        | Self::Failed(job)
-        | Self::Cancelled(job)
-        | Self::Expired(job)) = self;
+        let job = self.facts_of_job();
         let (tenant, message) = (tenant.as_str(), self.kind().replace('.', " "));
         tracing::info!(tenant, subject = subject(by), job = job.job_id.to_string(), tool = job.tool, "{message}");
+    }
+}
+
+impl Logged for AlertEvent {
+    fn log(&self, tenant: &TenantId, _: &Stream, by: &Author) {
+        let (Self::Raised(facts) | Self::Ended(facts)) = self;
+        let (tenant, kind, message) =
+            (tenant.as_str(), serde_json::json!(facts.alert.kind), self.kind().replace('.', " "));
+        tracing::info!(tenant, subject = subject(by), alert_id = %facts.alert.alert_id, kind = kind.as_str(), "{message}");
+    }
+}
+
+impl Logged for WebhookEvent {
+    fn log(&self, tenant: &TenantId, _: &Stream, by: &Author) {
+        let (Self::Created(it)
+        | Self::Enabled(it)
+        | Self::Disabled(it)
+        | Self::Rotated(it)
+        | Self::Replayed(it)
+        | Self::Deleted(it)) = self;
+        let (tenant, message) = (tenant.as_str(), self.kind().replace('.', " "));
+        tracing::info!(tenant, subject = subject(by), webhook_id = it.webhook_id, origin = it.origin, "{message}");
     }
 }

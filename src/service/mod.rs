@@ -3,9 +3,11 @@
 //! MCP, the board and the command line all call this layer, and none has rules of its own.
 
 mod admin;
+mod alerts;
 mod background;
 pub mod board;
 mod edits;
+mod errands;
 pub(crate) mod events;
 pub mod fleet;
 mod idempotency;
@@ -19,6 +21,7 @@ mod rewind;
 mod timer;
 mod upkeep;
 mod wait;
+pub(crate) mod webhooks;
 
 use std::sync::Arc;
 
@@ -30,6 +33,7 @@ use crate::{
     auth::{Caller, Profile},
     base::{Clock, Limits, Page, Record, Result, Room, Timestamp},
     config::Settings,
+    outbound::Outbound,
     store::Store,
 };
 
@@ -47,7 +51,8 @@ struct Inner {
     runtime: tokio::runtime::Handle,
     waits: wait::Revivers,
     working: jobs::Working,
-    planners: fleet::planning::Planners,
+    errands: errands::Errands,
+    outbound: Outbound,
     guidance: arc_swap::ArcSwap<plans::Guidance>,
     spaces: fleet::Spaces,
 }
@@ -66,7 +71,8 @@ impl Service {
                 runtime: tokio::runtime::Handle::current(),
                 waits: wait::Revivers::default(),
                 working: jobs::Working::default(),
-                planners: fleet::planning::Planners::default(),
+                errands: errands::Errands::default(),
+                outbound: Outbound::new(&settings.webhooks),
                 guidance: arc_swap::ArcSwap::from_pointee(guidance),
                 spaces,
                 settings,

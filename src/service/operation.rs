@@ -102,3 +102,6 @@ pub(crate) const CONFIGURE_PROJECT: Operation = plans("configure_project", Plans
 pub(crate) const REQUEST_APPROVAL: Operation = plans("request_approval", PlansWrite);
 
 pub(crate) const LIST_EVENTS: Operation = Operation { or: Some(FleetRead), ..common("list_events", PlansRead) };
+pub(crate) const LIST_ALERTS: Operation = Operation { or: Some(FleetRead), ..common("list_alerts", PlansRead) };
+pub(crate) const ACKNOWLEDGE_ALERT: Operation =
+    Operation { or: Some(FleetManage), ..common("acknowledge_alert", PlansWrite) };

@@ -6,7 +6,7 @@ use crate::{
     store::Upkeep,
 };
 
-const TIMERS: &[Timer] = &[super::fleet::TIMER, super::plans::TIMER, super::jobs::TIMER];
+const TIMERS: &[Timer] = &[super::fleet::TIMER, super::plans::TIMER, super::jobs::TIMER, super::alerts::TIMER];
 
 impl Upkeep for Service {
     fn resume(&self, tx: &mut Tx, outage: Outage) -> Result<()> {
@@ -29,6 +29,8 @@ impl Upkeep for Service {
             super::jobs::settle(self, tx)?;
             super::fleet::planning::settle(self, tx);
         }
+        super::alerts::settle(self, tx);
+        super::webhooks::settle(self, tx);
         Ok(())
     }
 

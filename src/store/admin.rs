@@ -26,7 +26,7 @@ use super::{
 };
 use crate::{
     base::{Record, Replay, TenantId, Timestamp},
-    events::{Chunk, Place},
+    events::{Chunk, Place, Secrets},
 };
 
 const IMPORT_BATCH: usize = 1000;
@@ -49,7 +49,8 @@ pub struct Imported {
 }
 
 impl Database {
-    /// Writes all of a tenant, as of one instant. The same data gives the same bytes on either database.
+    /// Writes all of a tenant but its webhooks' secrets, as of one instant. The same data gives the same bytes on either
+    /// database.
     pub fn export(
         &self,
         tenant: &TenantId,
@@ -71,13 +72,18 @@ impl Database {
     ) -> anyhow::Result<u64> {
         self.connect()?.in_snapshot(|db| {
             db.be_patient()?;
-            let (total, mut done) = (count(db, tenant, now)?, 0);
+            let sql = "SELECT COUNT(*) FROM records WHERE tenant = $1 AND kind = $2";
+            let withheld = db.row(sql, &[tenant.into(), Secrets::KIND.into()], |row| row.int(0))?.unsigned_abs();
+            let (total, mut done) = (count(db, tenant, now)? - withheld, 0);
             let mut archive = ArchiveWriter::new(out, total)?;
             for (kind, table) in [("kind".into(), "records"), (format!("'{}'", fleet_tasks::KIND), "fleet_tasks")] {
                 let sql =
                     format!("SELECT {kind}, key, live, expires_at, body FROM {table} WHERE {UNEXPIRED} ORDER BY 1, 2");
                 db.query(&sql, &[tenant.into(), now.into()], &mut |row| {
                     let (kind, key) = (row.text(0)?.into_owned(), row.text(1)?.into_owned());
+                    if kind == Secrets::KIND {
+                        return Ok(());
+                    }
                     let body = RawValue::from_string(row.text(4)?.into_owned())?;
                     let entry = Entry { kind, key, live: row.int(2)? == 1, expires_at: row.maybe_time(3)?, body };
                     archive
@@ -233,7 +239,7 @@ fn count(db: &mut dyn Connection, tenant: &TenantId, now: Timestamp) -> DbResult
 
 fn insert(db: &mut dyn Connection, tenant: &TenantId, entries: &[Entry]) -> anyhow::Result<()> {
     let (mut writes, mut trial) = (Writes::default(), State::default());
-    for Entry { kind, key, live, expires_at, body } in entries {
+    for Entry { kind, key, live, expires_at, body } in entries.iter().filter(|entry| entry.kind != Secrets::KIND) {
         let unreadable = || format!("this taskyard cannot read the {kind:?} record {key:?}");
         // A live record that cannot be read would stop the whole tenant from loading.
         trial.replay(Replay { kind, key, body: live.then_some(body.get()) }).with_context(unreadable)?;

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     base::{Record, Result, Stream, TenantId, Timestamp},
     config::Settings,
-    events::{self, Area, Chunk, EventView, Filter, Place},
+    events::{self, Chunk, EventView, Filter, Place},
     fleet,
 };
 
@@ -88,6 +88,12 @@ impl Reader<'_> {
         let (mut events, mut stops) = (Vec::new(), Vec::new());
         for stream in &self.reading.streams {
             stops.extend(self.read(stream, &mut events)?);
+            // So that many streams take no more memory than a few.
+            if events.len() > 4 * self.reading.most_events {
+                events.sort_by_key(|event| event.place);
+                events.truncate(self.reading.most_events + 1);
+                stops.extend(events.last().map(|last| last.place));
+            }
         }
         let reached = match stops.iter().min() {
             Some(stop) => *stop,
@@ -111,7 +117,7 @@ impl Reader<'_> {
             let chunks = self
                 .chunks(Scan { after: Some(stream.prefix() + &from.key()), ..Scan::prefix(stream.prefix(), limit) })?;
             for (place, body) in chunks.iter().filter(|(place, _)| place.at >= filter.since) {
-                for event in serde_json::from_str::<Chunk>(body)?.into_views(Area::of(stream), *place) {
+                for event in serde_json::from_str::<Chunk>(body)?.into_views(stream, *place) {
                     let event = event?;
                     if event.place > *after && filter.admits(&event) {
                         bytes += event.bytes;

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use super::weights::{Weight, Weights};
-use crate::{base::Replay, fleet, jobs, plans};
+use crate::{base::Replay, events, fleet, jobs, plans};
 
 /// The three parts. A clone shares all its structure, which is what makes it serve as the writer's overlay.
 #[derive(Clone, Default)]
@@ -14,9 +14,14 @@ pub struct State {
 }
 
 impl State {
+    pub(crate) fn events(&self) -> &events::State {
+        &self.jobs.events
+    }
+
     pub(super) fn replay(&mut self, row: Replay<'_>) -> serde_json::Result<()> {
         self.fleet.replay(row)?;
         self.plans.replay(row)?;
+        self.jobs.events.replay(row)?;
         self.jobs.replay(row)
     }
 }

@@ -16,9 +16,10 @@ use super::{
 };
 use crate::{
     base::{
-        Author, Changes, Draft, Error, Gauge, Journal, Outage, Record, RecordKey, Result, Stored, TenantId, Timestamp,
+        Author, Changes, Draft, Emitted, Error, Gauge, Journal, Outage, Record, RecordKey, Result, Stored, TenantId,
+        Timestamp,
     },
-    fleet, jobs, plans,
+    events, fleet, jobs, plans,
 };
 
 pub(super) type Hook = Box<dyn FnOnce() + Send>;
@@ -97,6 +98,21 @@ impl<'a> Tx<'a> {
 
     pub fn jobs(&mut self) -> Draft<'_, jobs::State> {
         Draft::new(&mut self.state.jobs, &mut self.changes, self.now).with_journal(&mut self.journal)
+    }
+
+    pub(crate) fn events(&mut self) -> Draft<'_, events::State> {
+        Draft::new(&mut self.state.jobs.events, &mut self.changes, self.now).with_journal(&mut self.journal)
+    }
+
+    /// The events of this commit so far.
+    pub(crate) fn emitted(&self) -> &[Emitted] {
+        &self.journal.events
+    }
+
+    /// Those that no earlier call of this has given.
+    pub(crate) fn unseen_events(&mut self) -> Vec<Emitted> {
+        let seen = mem::replace(&mut self.journal.seen, self.journal.events.len());
+        self.journal.events.get(seen..).unwrap_or_default().to_vec()
     }
 
     /// Says whose doing the rest of the present attempt is, for its events.

@@ -1,9 +1,11 @@
 //! The Prometheus recorder behind the `metrics` macros. No label ever holds a tenant's data.
 
-use std::sync::OnceLock;
+use std::{sync::OnceLock, time::Duration};
 
-use metrics::{counter, describe_counter, describe_gauge, describe_histogram};
+use metrics::{counter, describe_counter, describe_gauge, describe_histogram, gauge};
 use metrics_exporter_prometheus::{Matcher, PrometheusBuilder, PrometheusHandle};
+
+use crate::base::Timestamp;
 
 const SECONDS: [f64; 14] = [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1., 5., 60.];
 const SIZES: [f64; 10] = [1., 2., 4., 8., 16., 32., 64., 128., 256., 1024.];
@@ -36,7 +38,24 @@ pub fn render() -> String {
     init().render()
 }
 
+/// Notes a pass of some background work, and how long what it dealt with had waited, if it can tell.
+pub(crate) fn ran(work: &'static str, now: Timestamp, lag: Option<Duration>) {
+    gauge!("taskyard_background_last_run_timestamp_seconds", "work" => work).set(now.millis() as f64 / 1000.0);
+    if let Some(lag) = lag {
+        gauge!("taskyard_background_lag_seconds", "work" => work).set(lag);
+    }
+}
+
+pub(crate) fn failed(work: &'static str) {
+    counter!("taskyard_background_failures_total", "work" => work).increment(1);
+}
+
 fn describe() {
+    describe_gauge!("taskyard_background_last_run_timestamp_seconds", "When background work last succeeded.");
+    describe_gauge!("taskyard_background_lag_seconds", "How long what it then dealt with had waited.");
+    describe_counter!("taskyard_background_failures_total", "Passes of background work that failed.");
+    describe_histogram!("taskyard_plan_seconds", "Time that making and storing a building's plan took.");
+    describe_counter!("taskyard_webhook_attempts_total", "Messages sent to webhooks.");
     describe_counter!("taskyard_calls_total", "Tool calls.");
     describe_histogram!("taskyard_call_seconds", "Time that a tool call took.");
     describe_histogram!("taskyard_commit_seconds", "Time that a transaction took.");
@@ -56,6 +75,10 @@ fn describe() {
     describe_counter!("taskyard_log_lines_dropped_total", "Log lines lost because standard error was too slow.");
     // Present from the start, so that a rate over it is zero and not missing.
     counter!("taskyard_leases_lapsed_total").increment(0);
+    counter!("taskyard_database_damage_total").increment(0);
+    for work in ["timers", "planner", "senders"] {
+        counter!("taskyard_background_failures_total", "work" => work).increment(0);
+    }
     for direction in ["forward", "back"] {
         counter!("taskyard_clock_steps_total", "direction" => direction).increment(0);
     }

@@ -9,7 +9,7 @@ pub(crate) mod lean;
 mod plans;
 mod reference;
 mod reply;
-mod schema;
+pub(crate) mod schema;
 mod shape;
 mod tool;
 

@@ -1,6 +1,6 @@
 //! JSON Schemas from Rust types, in the forms that real clients and model providers take.
 
-use schemars::{JsonSchema, generate::SchemaSettings};
+use schemars::{JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
 
 use crate::base::Code;
@@ -110,6 +110,20 @@ fn drop_private_keywords(schema: &mut Object) {
     });
 }
 
+/// The schema of something that the service writes, and that does not contain itself.
+pub(crate) fn of_output(schema: fn(&mut SchemaGenerator) -> Schema) -> Object {
+    let settings = SchemaSettings::draft2020_12().for_serialize().with(|settings| settings.inline_subschemas = true);
+    let mut root = into_object(schema(&mut settings.into_generator()).to_value());
+    walk(&mut root, &for_later_releases);
+    root
+}
+
+fn for_later_releases(schema: &mut Object) {
+    drop_private_keywords(schema);
+    // A later release may add fields, and a client may still hold this schema.
+    schema.retain(|keyword, value| keyword != "additionalProperties" || value != false);
+}
+
 /// The envelope around `T`. It admits a failure too, since some clients validate those.
 pub fn of_reply<T: JsonSchema>() -> Object {
     let settings = || SchemaSettings::draft2020_12().for_serialize();
@@ -127,10 +141,6 @@ pub fn of_reply<T: JsonSchema>() -> Object {
         "required": ["success", "data", "error", "error_code"],
     }));
     envelope.extend(definitions.map(|definitions| ("$defs".to_owned(), definitions)));
-    walk(&mut envelope, &|schema| {
-        drop_private_keywords(schema);
-        // A later release may add fields, and a client may still hold this schema.
-        schema.retain(|keyword, value| keyword != "additionalProperties" || value != false);
-    });
+    walk(&mut envelope, &for_later_releases);
     envelope
 }

@@ -54,7 +54,7 @@ async fn the_session_lists_the_tools_that_the_scopes_allow_and_where_the_work_is
     let session = get(&yard.client("acme", "plans:read").await, "/api/session").await;
     let mut tools: Vec<String> = serde_json::from_value(session["tools"].clone()).unwrap();
     tools.sort();
-    assert_eq!(tools, ["get_task_detail", "list_events", "list_tasks", "query_task"]);
+    assert_eq!(tools, ["get_task_detail", "list_alerts", "list_events", "list_tasks", "query_task"]);
     let told = ["tenant", "now", "project", "area"].map(|field| session[field].clone());
     assert_eq!(told, ["acme", "2026-03-02T08:00:00Z", "shop", "plans"]);
     assert_eq!(get(&yard.client("acme", "fleet:read").await, "/api/session").await["project"], "default");

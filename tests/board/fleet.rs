@@ -71,7 +71,7 @@ async fn an_emergency_needs_attention_from_when_it_is_due_until_it_is_claimed_an
 }
 
 #[tokio::test]
-async fn a_lost_robot_and_its_last_attempt_are_shown_for_a_day() {
+async fn a_lost_robot_is_shown_for_a_day_and_its_last_attempt_until_it_is_acknowledged() {
     let yard = TestYard::at("2026-03-02T08:00:00Z").await;
     let acme = yard.client("acme", "admin").await;
     acme.ok("task_configure", json!({"max_attempts": 1})).await;
@@ -86,6 +86,10 @@ async fn a_lost_robot_and_its_last_attempt_are_shown_for_a_day() {
 
     yard.advance_to("2026-03-03T08:02:00Z").await;
     let acme = yard.client("acme", "admin").await;
+    fleet_task(&acme, "lobby", json!({})).await;
+    assert_eq!(each(&get(&acme, "/api/fleet/overview").await["out_of_attempts"], "task_id"), json!([id]));
+    let alert = acme.ok("list_alerts", json!({"kinds": ["failed"]})).await["alerts"][0]["alert_id"].take();
+    acme.ok("acknowledge_alert", json!({"alert_id": alert})).await;
     assert_eq!(get(&acme, "/api/fleet/overview").await["out_of_attempts"], json!([]));
     assert_eq!(get(&acme, "/api/fleet/robots").await["robots"], json!({}));
 }

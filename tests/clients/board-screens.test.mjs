@@ -5,15 +5,18 @@ import { after, before, test } from "node:test";
 import axe from "axe-core";
 import { fleetScene, planScene } from "./board-scenes.mjs";
 import { DESKTOP, done, fill, go, gone, PHONE, press, startYard } from "./board-support.mjs";
+import { LOOPBACK_ALLOWED, startReceiver } from "./receiver.mjs";
 
-let yard, acme, fleet, plans;
+let yard, receiver, acme, fleet, plans;
 before(async () => {
-  yard = await startYard();
+  yard = await startYard(LOOPBACK_ALLOWED);
+  receiver = await startReceiver();
   acme = await yard.tenant("acme");
+  yard.server.run("webhook", "add", receiver.url, "--slack", "--tenant", "acme");
   fleet = await fleetScene(acme);
   plans = await planScene(acme);
 });
-after(() => yard.stop());
+after(() => Promise.all([yard.stop(), receiver.stop()]));
 
 /** Each screen's name, its address, and what shows that it has loaded. */
 const screens = () => [
@@ -29,6 +32,8 @@ const screens = () => [
   ["approvals", "plans/approvals", ".approval-answer"],
   ["archive", "plans/archive", ".card-head"],
   ["plan-task", `plans/graph?task=${plans.taskId}`, ".history"],
+  ["alerts", "alerts", "td >> text=Brush jammed"],
+  ["webhooks", "alerts/webhooks", ".facts"],
   ["jobs", "jobs", "td >> text=task_wait"],
 ];
 
@@ -39,6 +44,7 @@ const forms = () => [
   ["move", "fleet/queue", "Move: Lobby"],
   ["cancel", "fleet/queue", "Cancel: Lobby"],
   ["schedule", "fleet/schedules", "New schedule"],
+  ["webhook", "alerts/webhooks", "Add a webhook"],
   ["edit", `plans/tasks?task=${plans.taskId}`, "Edit"],
 ];
 
@@ -120,6 +126,8 @@ test("every empty screen says what to do next", async () => {
     "plans/tasks": "split_tasks",
     "plans/archive": "can be restored",
     jobs: "task_wait",
+    alerts: "acknowledged",
+    "alerts/webhooks": "Slack",
   };
   await tour(Object.entries(advice).map(([path, text]) => [path.replace("/", "-"), path, `.empty >> text=${text}`]));
   assert.deepEqual(faults, []);

@@ -15,4 +15,5 @@ mod pooler;
 mod proxy;
 mod rented;
 mod tls;
+mod webhooks;
 mod workload;

@@ -4,7 +4,7 @@ use tokio::{net::TcpListener, sync::mpsc};
 
 use crate::{
     new_task, ping, status,
-    support::{SECRET, Server, TestYard, eventually},
+    support::{LOOPBACK_ALLOWED, Receiver, SECRET, Server, TestYard, eventually},
 };
 
 #[tokio::test]
@@ -105,4 +105,27 @@ async fn the_callers_trace_reaches_the_collector() {
 
 fn hex(byte: u8, count: usize) -> String {
     format!("{byte:02x}").repeat(count)
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn background_work_shows_by_name_and_the_example_rules_use_metrics_that_exist() {
+    let (server, receiver) = (Server::with(&[LOOPBACK_ALLOWED]).await, Receiver::start().await);
+    let client = server.client("acme", "admin").await;
+    client.request("POST", "/api/webhooks").json(&json!({"url": receiver.url()})).send().await;
+    client.ok("task_configure", json!({"dispatch": "planned"})).await;
+    client.ok("task_put_robots", json!({"robots": [{"robot_id": "r1"}]})).await;
+    client.ok("task_create_task", new_task()).await;
+
+    let rules = include_str!("../../deploy/alerts.yaml").split(|c: char| !c.is_ascii_lowercase() && c != '_');
+    let mut wanted = Vec::from_iter(rules.filter(|word| word.starts_with("taskyard_")).map(str::to_owned));
+    for work in ["timers", "senders", "planner"] {
+        let of = |metric| format!("taskyard_background_{metric}_seconds{{work=\"{work}\"}}");
+        wanted.extend(["last_run_timestamp", "lag"].map(of));
+    }
+    for name in wanted {
+        let has = |text: &String| {
+            text.lines().any(|line| line.strip_prefix(&name).is_some_and(|it| it.starts_with([' ', '{'])))
+        };
+        eventually(&name, async || Some(server.request("GET", "/metrics").send().await.text().await).filter(has)).await;
+    }
 }

@@ -158,6 +158,11 @@ async fn record_the_newest_format() {
     acme.ok("task_create_task", json!({"zone_id": "loft", "task_type": "spot", "requires": ["mop"]})).await;
     yard.tick().await;
 
+    let added = acme.request("POST", "/api/webhooks").json(&json!({"url": "https://hooks.invalid/"})).send().await;
+    let disable = format!("/api/webhooks/{}/disable", added.json().await["data"]["id"].as_str().unwrap());
+    assert_eq!(acme.request("POST", &disable).send().await.status, 200);
+    acme.ok("update_task", json!({"taskId": "T-3", "blockedReason": "No printer."})).await;
+
     let wait =
         acme.rpc("tools/call", json!({"name": "task_wait", "arguments": {"task_id": claimed}, "task": {}})).await;
     let job = wait["result"]["task"]["taskId"].as_str().unwrap();
@@ -168,6 +173,7 @@ async fn record_the_newest_format() {
     let mut reads = Vec::new();
     for (tool, arguments) in [
         ("list_events", json!({})),
+        ("list_alerts", json!({"include_ended": true})),
         ("task_list_robots", json!({})),
         ("get_task_detail", json!({"taskId": plan_task})),
         ("task_get_schedule", json!({"schedule_id": schedule})),

@@ -9,6 +9,7 @@
 
 mod client;
 mod database;
+mod receiver;
 pub mod sample;
 mod server;
 mod wire;
@@ -18,6 +19,7 @@ use std::time::Duration;
 
 pub use client::{Client, Failure};
 pub use database::{TestDatabase, postgres_url};
+pub use receiver::{Arrival, LOOPBACK_ALLOWED, Mood, Receiver};
 pub use server::Server;
 pub use wire::{Event, Reply, Request, http_client};
 pub use yard::{TestYard, YardBuilder};

@@ -16,7 +16,7 @@ fn naming_arguments() -> Value {
         "removalId": "$removal", "dependencies": ["$plan"], "query": "$plan", "dedupe_key": "$dedupe",
         "idempotency_key": "$key", "isId": true, "zones": [{"zone_id": "$zone", "name": "Mine"}],
         "robots": [{"robot_id": "$robot", "building_id": "$building", "zone_ids": ["$zone"]}],
-        "without_robots": ["$robot"], "reserved_for": "$robot",
+        "without_robots": ["$robot"], "reserved_for": "$robot", "alert_id": "$alert",
         "tasks": [{"name": "Mine", "description": "A task of my own, after theirs", "dependencies": ["$plan"]}],
     })
 }
@@ -86,12 +86,18 @@ async fn for_every_tool_another_tenants_ids_answer_as_ids_that_never_existed() {
     let server = Server::with(&[("rate_limit", "0")]).await;
     let owner = server.client("owner", "admin").await;
     let sample = populate(&owner).await;
+    owner.ok("update_task", json!({"taskId": sample.plan_task, "blockedReason": "Confidential cause"})).await;
+    let alert = owner.ok("list_alerts", json!({})).await["alerts"][0]["alert_id"].as_str().unwrap().to_owned();
     let before = survey(&owner).await;
     let theirs = |task: &String| {
         let named = [("$tenant", "owner"), ("$zone", "lobby"), ("$building", "tower"), ("$robot", "r1")];
         let keys = [("$key", "first spill"), ("$dedupe", "spill"), ("$schedule", &sample.schedule), ("$task", task)];
         let plans = [("$plan", &*sample.plan_task), ("$archived", &sample.archived), ("$removal", &sample.removal)];
-        [&named[..], &keys, &plans].concat().into_iter().map(|(slot, id)| (slot, id.to_owned())).collect::<Vec<_>>()
+        [&named[..], &keys, &plans, &[("$alert", &alert)]]
+            .concat()
+            .into_iter()
+            .map(|(slot, id)| (slot, id.to_owned()))
+            .collect::<Vec<_>>()
     };
     let fresh: Vec<_> = theirs(&sample.pending).iter().map(|(slot, _)| (*slot, Uuid::new_v4().to_string())).collect();
     let mut tenants = (0..).map(|number| format!("stranger-{number:06}"));

@@ -20,6 +20,7 @@ mod start;
 mod statistics;
 mod terminal;
 mod tools;
+mod webhooks;
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -36,6 +37,8 @@ pub enum Scenario {
     Create,
     /// What events add to a create, and a page of them in a long log
     Events,
+    /// Deliveries to 20 endpoints
+    Webhooks,
     /// A task's life on PostgreSQL against pg-boss
     Postgres,
     /// execute_task over stdio against Shrimp
@@ -88,6 +91,7 @@ impl Scenario {
             Self::Get => get::run(bench, report).await,
             Self::Create => create::run(bench, report).await,
             Self::Events => events::run(bench, report).await,
+            Self::Webhooks => webhooks::run(bench, report).await,
             Self::Postgres => postgres::run(bench, report).await,
             Self::Shrimp => shrimp::run(bench, report).await,
             Self::Terminal => terminal::run(bench, report).await,

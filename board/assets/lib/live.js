@@ -5,7 +5,7 @@ import { Store } from "./store.js";
 import { clock } from "./time.js";
 import { useEffect, useRef, useState } from "./view.js";
 
-/** @typedef {"fleet" | "schedules" | "plans" | "jobs"} Area */
+/** @typedef {"fleet" | "schedules" | "plans" | "jobs" | "alerts" | "webhooks"} Area */
 
 /** The service sends something every 10 s, so this much silence means a dead connection. */
 const SILENCE_MS = 25_000;
@@ -15,7 +15,14 @@ const READ_RETRY_MS = 3000;
 
 export const connection = new Store(/** @type {"connecting" | "live" | "offline"} */ ("connecting"));
 
-const revisions = { fleet: new Store(0), schedules: new Store(0), plans: new Store(0), jobs: new Store(0) };
+const revisions = {
+  fleet: new Store(0),
+  schedules: new Store(0),
+  plans: new Store(0),
+  jobs: new Store(0),
+  alerts: new Store(0),
+  webhooks: new Store(0),
+};
 
 /** @param {string[]} areas Makes whatever shows them read again. */
 export function refresh(areas = Object.keys(revisions)) {

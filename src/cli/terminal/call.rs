@@ -10,7 +10,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{
-    Target, print_envelope, refuse,
+    Target, finish,
     screen::{BOLD, PLAIN, Page},
 };
 use crate::{
@@ -50,9 +50,7 @@ pub(in crate::cli) async fn run(settings: Arc<Settings>, flags: &Flags, args: Ar
         }
         Err(error) => Err(error),
     };
-    let refusal = outcome.as_ref().err().cloned();
-    print_envelope(outcome)?;
-    Ok(refusal.map_or(ExitCode::SUCCESS, |error| refuse(error.code, &error.message)))
+    finish(outcome, true, Page::json)
 }
 
 fn read(mut json: String) -> base::Result<Object> {

@@ -1,5 +1,6 @@
 //! The one way in which a command reaches the service layer, wherever that is.
 
+use http::Method;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -86,6 +87,14 @@ impl Client {
         match &self.transport {
             Transport::Direct(direct) => direct.view(view).await,
             Transport::Remote(remote) => remote.view(view).await,
+        }
+    }
+
+    /// The `data` of a route of the JSON API.
+    pub async fn api(&self, method: Method, path: &[&str], body: Object) -> Result<Value> {
+        match &self.transport {
+            Transport::Direct(direct) => direct.api(method, path, body).await,
+            Transport::Remote(remote) => remote.api(method, path, body).await,
         }
     }
 

@@ -1,12 +1,18 @@
 //! The service layer in this process, on the local database.
 
-use serde::de::DeserializeOwned;
+use std::sync::Arc;
+
+use axum::body::{Body, to_bytes};
+use http::{Method, Request};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
+use tower::ServiceExt;
 
 use super::client::View;
 use crate::{
     auth::Caller,
-    base::{Error, ProjectId, Result},
+    base::{Code, Error, ProjectId, Result},
     jobs::{Answer, Topic},
     service::{Service, jobs::Reach, operation as op, plans::Presence},
     tools::{JobSupport, Object, Registry},
@@ -15,13 +21,13 @@ use crate::{
 pub struct Direct {
     service: Service,
     caller: Caller,
-    tools: Registry,
+    tools: Arc<Registry>,
 }
 
 impl Direct {
     /// Also does what a running service would have done by now.
     pub async fn open(service: &Service, caller: &Caller, tools: Registry) -> Self {
-        let direct = Self { service: service.clone(), caller: caller.clone(), tools };
+        let direct = Self { service: service.clone(), caller: caller.clone(), tools: tools.into() };
         direct.tools.register_waits(service);
         // A failure has logged its cause, and is no reason to refuse a read.
         let _ = direct.catch_up().await;
@@ -67,6 +73,21 @@ impl Direct {
             View::Task(_) => json!(service.plan_detail(caller, query(&view)?).await?),
             View::Questions => json!(service.job_rows(caller, query(&view)?).await?),
         })
+    }
+
+    /// Calls the very route that a service would, in this process.
+    pub async fn api(&self, method: Method, path: &[&str], body: Object) -> Result<Value> {
+        let path: String =
+            path.iter().map(|part| format!("/{}", utf8_percent_encode(part, NON_ALPHANUMERIC))).collect();
+        let request = Request::builder().method(method).uri(path).extension(self.caller.clone());
+        let request = request.body(Body::from(Value::from(body).to_string())).map_err(Error::internal)?;
+        let Ok(response) = crate::board::api(self.service.clone(), self.tools.clone()).oneshot(request).await;
+        let bytes = to_bytes(response.into_body(), usize::MAX).await.map_err(Error::internal)?;
+        let mut reply: Value = serde_json::from_slice(&bytes).map_err(Error::internal)?;
+        match Code::deserialize(&reply["error_code"]) {
+            Ok(code) => Err(Error::new(code, super::text(&reply["error"]))),
+            Err(_) => Ok(reply["data"].take()),
+        }
     }
 
     pub async fn rules(&self) -> Result<String> {

@@ -1,5 +1,6 @@
-//! `taskyard plan` and `taskyard call`: the tools from a shell, on the local database or on a service.
+//! `taskyard plan`, `call`, `alert` and `webhook`: the service from a shell, on the local database or over HTTP.
 
+pub mod alert;
 pub mod call;
 mod client;
 mod direct;
@@ -7,6 +8,7 @@ pub mod plan;
 pub mod remote;
 pub mod screen;
 mod table;
+pub mod webhook;
 
 use std::{process::ExitCode, sync::Arc};
 
@@ -80,6 +82,20 @@ fn usual_agent() -> Result<AgentName> {
 /// Prints the envelope of the JSON API.
 fn print_envelope(outcome: base::Result<Value>) -> Result<()> {
     Page::json(&Reply::json(outcome).structured).print()
+}
+
+/// Prints how a command went, as JSON or as a page, and gives its exit code.
+fn finish(outcome: base::Result<Value>, as_json: bool, page: fn(&Value) -> Page) -> Result<ExitCode> {
+    match &outcome {
+        _ if as_json => print_envelope(outcome.clone())?,
+        Ok(data) => page(data).print()?,
+        Err(_) => {}
+    }
+    Ok(outcome.map_or_else(|error| refuse(error.code, &error.message), |_| ExitCode::SUCCESS))
+}
+
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
 }
 
 /// Says why a command was refused, and gives the exit code for that.

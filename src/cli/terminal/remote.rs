@@ -95,6 +95,11 @@ impl Remote {
         self.send(self.request(Method::GET, path, &view.query()), "/data").await
     }
 
+    pub async fn api(&self, method: Method, path: &[&str], body: Object) -> Result<Value> {
+        let (has_body, request) = (method == Method::POST, self.request(method, path, &Value::Null));
+        self.send(if has_body { request.json(&body) } else { request }, "/data").await
+    }
+
     pub async fn rules(&self) -> Result<String> {
         let uri = format!("taskyard://plans/{}/rules", self.escaped_project());
         let message = json!({"jsonrpc": "2.0", "id": 1, "method": "resources/read", "params": {"uri": uri}});

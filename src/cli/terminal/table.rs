@@ -14,7 +14,12 @@ pub type Row = Vec<(Style, String)>;
 
 impl Page {
     /// A column that is empty in every row is left out. With no `header` the table is indented, as under a heading.
-    pub fn table(&mut self, header: &[&str], mut rows: Vec<Row>) {
+    pub fn table(&mut self, header: &[&str], rows: Vec<Row>) {
+        self.table_keeping(0, header, rows);
+    }
+
+    /// The same, with the first `whole` columns never cut.
+    pub fn table_keeping(&mut self, whole: usize, header: &[&str], mut rows: Vec<Row>) {
         rows.iter_mut().flatten().for_each(|(_, text)| *text = inert(text));
         let width_of = |rows: &[Row], column: usize| {
             rows.iter().map(|row| measure_text_width(&row[column].1)).max().unwrap_or_default()
@@ -27,7 +32,11 @@ impl Page {
         let indent = if header.is_empty() { GAP } else { 0 };
         let screen = Term::stdout().size_checked().map(|(_, columns)| usize::from(columns));
         if let Some(screen) = screen {
-            narrow(&mut widths, screen.saturating_sub(indent + GAP * columns.len().saturating_sub(1)));
+            let (kept, others) = widths.split_at_mut(whole.min(columns.len()));
+            narrow(
+                others,
+                screen.saturating_sub(indent + kept.iter().sum::<usize>() + GAP * columns.len().saturating_sub(1)),
+            );
         }
         for row in rows {
             let (mut spans, mut gap) = (Vec::new(), indent);

@@ -21,7 +21,7 @@ pub(crate) struct Prospect {
     planned_start: Option<Timestamp>,
     /// Why a pending task will not be done in its window.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    wont_fit: Option<Hindrance>,
+    pub(in crate::fleet) wont_fit: Option<Hindrance>,
 }
 
 impl State {

@@ -9,7 +9,7 @@ use std::{
 use super::{Review, Route, Stop, forget_route, posing::Piece, reviews::note_silence, routes::Work};
 use crate::base::{Draft, Record, Timestamp};
 use crate::fleet::{
-    BuildingId, Day, Robot, RobotId, ScheduleId, State, Status, Task, TaskType, ZoneId,
+    BuildingId, Day, Robot, RobotId, ScheduleId, State, Status, Task, TaskId, TaskType, ZoneId,
     dispatch::queue::Rank,
     planner::{Worker, solve},
     robots::{Site, whereabouts::Activity},
@@ -32,6 +32,8 @@ pub(crate) struct NewPlan {
     changes: u64,
     made_at: Timestamp,
     stops: HashMap<RobotId, Vec<Stop>>,
+    /// The tasks that it does not finish in their windows.
+    pub left_out: Vec<TaskId>,
 }
 
 impl State {
@@ -162,8 +164,9 @@ impl State {
                 },
             ));
         }
-        let pieces = booked.into_iter().chain(self.pieces(site.as_ref(), generated, now));
-        let (mut problem, pieces) = self.pose((&robots, workers), pieces, now);
+        booked.extend(self.pieces(site.as_ref(), generated, now));
+        let mut last_starts = Vec::from_iter(booked.iter().filter_map(|piece| Some((piece.work, piece.latest?))));
+        let (mut problem, pieces) = self.pose((&robots, workers), booked.into_iter(), now);
         problem.former = self.former(&robots, &pieces);
         for (robot, route) in robots.iter().zip(solve(&problem)) {
             let at = |since: i64| Timestamp::from_millis(now.millis() + since);
@@ -176,7 +179,10 @@ impl State {
             stops.entry(robot.id().clone()).or_default().extend(route);
         }
         let changes = self.review_of(site.as_ref()).map_or(0, |review| review.changes);
-        NewPlan { site, changes, made_at: now, stops }
+        let starts: HashMap<_, _> = stops.values().flatten().map(|stop| (stop.work, stop.start)).collect();
+        last_starts.retain(|(work, latest)| starts.get(work).is_none_or(|start| start > latest));
+        let left_out = last_starts.into_iter().filter_map(|(work, _)| work.task()).collect();
+        NewPlan { site, changes, made_at: now, stops, left_out }
     }
 
     /// What is left of the present plan, as jobs and workers.

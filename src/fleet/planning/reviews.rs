@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{forget_route, routes::Work};
 use crate::base::{Draft, Indexes, Record, Timestamp};
 use crate::fleet::{
-    BuildingId, PASS, Robot, State, Status, Task, Whereabouts, ZoneId,
+    BuildingId, FleetEvent, PASS, Robot, State, Status, Task, Whereabouts, ZoneId, emit,
     robots::{Site, whereabouts::Activity},
     state::{due, mark},
 };
@@ -81,10 +81,10 @@ impl State {
         self.review_of(site)?.made_at
     }
 
-    /// The site that has waited longest for a plan.
-    pub(crate) fn stalest_site(&self) -> Option<Option<BuildingId>> {
+    /// The site that has waited longest for a plan, and since when.
+    pub(crate) fn stalest_site(&self) -> Option<(Timestamp, Option<BuildingId>)> {
         let stale = self.reviews.values().filter_map(|review| Some((review.stale_since?, &review.site)));
-        stale.min().map(|(_, site)| site.clone())
+        stale.min().map(|(since, site)| (since, site.clone()))
     }
 
     /// Whether a task that was just written is as a fresh plan foresaw.
@@ -195,6 +195,9 @@ pub(super) fn note_silence(draft: &mut Draft<State>, site: Site) -> bool {
     });
     let silent = Vec::from_iter(silent);
     let any = !silent.is_empty();
-    silent.into_iter().for_each(|known| drop(draft.put(Whereabouts { activity: Activity::Silent, ..known })));
+    for known in silent {
+        emit(draft, FleetEvent::RobotSilent((&known.robot_id).into()));
+        draft.put(Whereabouts { activity: Activity::Silent, ..known });
+    }
     any
 }

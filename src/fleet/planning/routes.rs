@@ -35,12 +35,15 @@ pub(crate) struct Route {
     pub awaited_since: Option<Timestamp>,
 }
 
+impl Work {
+    pub fn task(self) -> Option<TaskId> {
+        if let Self::Task(id) = self { Some(id) } else { None }
+    }
+}
+
 impl Route {
     fn tasks(&self) -> impl Iterator<Item = (TaskId, usize)> {
-        self.stops.iter().enumerate().filter_map(|(place, stop)| match stop.work {
-            Work::Task(id) => Some((id, place)),
-            Work::Slot(..) => None,
-        })
+        self.stops.iter().enumerate().filter_map(|(place, stop)| Some((stop.work.task()?, place)))
     }
 }
 

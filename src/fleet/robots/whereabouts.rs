@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Robot;
 use crate::base::{Draft, Error, Indexes, Record, Result, Timestamp, excerpt};
 use crate::fleet::{
-    HistoryKind, RobotId, State, Status, Task, ZoneId,
+    FleetEvent, HistoryKind, RobotId, State, Status, Task, ZoneId, emit,
     planner::{Battery, Level},
     planning::outdate,
 };
@@ -145,6 +145,7 @@ pub(in crate::fleet) fn hear(draft: &mut Draft<State>, robot: &Robot, told: &Tel
     let (mut new, mut is_news) = (old.clone(), old.activity == Activity::Silent);
     if is_news {
         new.activity = Activity::Idle;
+        emit(draft, FleetEvent::RobotHeard(robot.id().into()));
     }
     // A claim that waits tells the same at each attempt.
     if old.since <= told_at + SKEW {

@@ -36,7 +36,7 @@ pub enum Standing {
 }
 
 /// Why a task cannot start.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "cause", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub enum Blocker {
     Reason { reason: String },

@@ -2,12 +2,14 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::rows;
 use crate::{
     auth::{Access, Caller},
     base::{Result, Timestamp},
+    events::AlertKind,
     fleet::{NoClaim, Outcome, Pause, RobotId, Status, Task, TaskType, TaskView, ZoneBlock},
     service::{Service, fleet::TaskFilter},
 };
@@ -18,7 +20,7 @@ const TROUBLES: usize = 50;
 /// How many tasks one look at the queue or at recent work goes through.
 const LOOKED_AT: usize = 5000;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Queued {
     #[serde(flatten)]
     task: TaskView,
@@ -26,37 +28,37 @@ pub struct Queued {
     obstacle: Option<NoClaim>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct NamedPause {
     #[serde(flatten)]
     pause: Arc<Pause>,
     zone_name: Option<Arc<str>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Overview {
     counts: BTreeMap<Status, u64>,
     /// Emergencies that are due and unclaimed, or still under way after their end.
     emergencies: Vec<Queued>,
-    /// Work that ran out of attempts in the last day, and that nothing has made up for.
+    /// Work that ran out of attempts, and that nobody has queued again or acknowledged.
     out_of_attempts: Vec<TaskView>,
     pauses: Vec<NamedPause>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct QueueQuery {
     limit: Option<usize>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Queue {
     /// Those that are due, in the order of claiming, and then the others by time.
     tasks: Vec<Queued>,
     total: u64,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Robot {
     name: Option<Arc<str>>,
     /// The tasks that it holds.
@@ -71,7 +73,7 @@ pub struct Robot {
     failed: usize,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Robots {
     robots: BTreeMap<RobotId, Robot>,
 }
@@ -100,31 +102,20 @@ impl Service {
     }
 
     async fn out_of_attempts(&self, caller: &Caller) -> Result<Vec<Task>> {
-        let mut ended = self.ended_lately(caller, &[Status::Failed, Status::Cancelled]).await?;
-        ended.retain(|task| {
+        let state = self.read(caller).await?;
+        let failures = state.events().open_alerts().filter(|alert| alert.kind == AlertKind::Failed);
+        let ids = failures.filter_map(|alert| alert.about.task_id.clone()).take(4 * TROUBLES).collect();
+        let is_exhausted = |task: &Task| {
             task.outcome() == Some(Outcome::Failed) && task.ending.as_ref().is_some_and(|end| end.out_of_attempts)
-        });
-        let mut open = Vec::new();
-        for task in ended.into_iter().take(TROUBLES) {
-            let since =
-                TaskFilter { zone: Some(task.zone_id.clone()), from: Some(task.updated_at), ..Default::default() };
-            // The same work was done in that zone afterwards, or a person has queued it again.
-            let makes_up = |later: &Task| {
-                let queued_again = later.generated_for.is_none() && !later.status.is_finished();
-                later.task_type == task.task_type && (later.status == Status::Completed || queued_again)
-            };
-            if !self.find_packed_tasks(caller, since, TROUBLES).await?.iter().any(makes_up) {
-                open.push(task);
-            }
-        }
-        Ok(open)
+        };
+        Ok(self.stored_many(caller, ids).await?.into_iter().flatten().filter(is_exhausted).take(TROUBLES).collect())
     }
 
     /// The tasks that ended in the last day, the latest first.
-    async fn ended_lately(&self, caller: &Caller, statuses: &[Status]) -> Result<Vec<Task>> {
+    async fn ended_lately(&self, caller: &Caller) -> Result<Vec<Task>> {
         let since = self.now() - DAY;
         // The index is by due time, and a task may end well after it was due.
-        let (from, statuses) = (Some(since - DAY), statuses.to_vec());
+        let (from, statuses) = (Some(since - DAY), vec![Status::Completed, Status::Failed, Status::Cancelled]);
         let filter = TaskFilter { statuses, from, newest_first: true, ..Default::default() };
         let mut tasks = self.find_packed_tasks(caller, filter, LOOKED_AT).await?;
         tasks.retain(|task| task.updated_at >= since);
@@ -153,7 +144,7 @@ impl Service {
 
     /// The robots, registered or not, that hold a task or ended one in the last day.
     pub async fn fleet_robots(&self, caller: &Caller) -> Result<Robots> {
-        let ended = self.ended_lately(caller, &[Status::Completed, Status::Failed, Status::Cancelled]).await?;
+        let ended = self.ended_lately(caller).await?;
         let state = &self.read(caller).await?.fleet;
         let mut robots = BTreeMap::<RobotId, Robot>::new();
         for task in state.packed_active().map(|task| &**task).chain(&ended) {

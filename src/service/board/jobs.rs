@@ -1,5 +1,6 @@
 //! The jobs that are running, and what each waits for.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use uuid::Uuid;
@@ -12,7 +13,7 @@ use crate::{
     service::{Service, State},
 };
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Stage {
     Working,
@@ -25,7 +26,7 @@ impl Stage {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct JobQuery {
     state: Option<Stage>,
@@ -33,20 +34,23 @@ pub struct JobQuery {
 }
 
 /// The task that a job is about. A fleet task goes by the name of its zone.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct About {
     id: String,
     name: String,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Asked {
     key: String,
     text: String,
+    /// The board's route fills it in.
+    #[schemars(with = "Vec<Value>")]
+    markdown: [(); 0],
     form: Value,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Row {
     id: Uuid,
     tool: String,
@@ -61,7 +65,7 @@ struct Row {
     gives_up_at: Timestamp,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct JobRows {
     jobs: Vec<Row>,
     total: usize,
@@ -86,6 +90,7 @@ fn row(state: &State, job: &Job) -> Row {
     let questions = job.questions.iter().map(|(key, question)| Asked {
         key: key.clone(),
         text: arguments["question"].as_str().unwrap_or(&question.message).to_owned(),
+        markdown: [],
         form: question.form.clone(),
     });
     Row {

@@ -5,6 +5,7 @@ mod jobs;
 mod plans;
 mod timeline;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::{
@@ -12,6 +13,12 @@ pub use self::{
     jobs::JobQuery,
     plans::{ArchiveQuery, PlanQuery, TaskQuery},
     timeline::TimelineQuery,
+};
+pub(crate) use self::{
+    fleet::{Overview, Queue, Robots},
+    jobs::JobRows,
+    plans::{ArchivePage, Rows, TaskDetail},
+    timeline::Timeline,
 };
 use super::Service;
 use crate::{
@@ -28,7 +35,7 @@ fn rows(limit: Option<usize>) -> usize {
     limit.unwrap_or(DEFAULT_ROWS).min(MOST_ROWS)
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Session {
     tenant: TenantId,
     subject: Subject,

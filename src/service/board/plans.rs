@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::rows;
@@ -27,7 +28,7 @@ const REASON_BYTES: usize = 200;
 /// The `agent` under which the page reviews, which tells a person from the agents on the same token.
 const REVIEWER: &str = "board";
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum StateFilter {
     Ready,
@@ -52,7 +53,7 @@ impl StateFilter {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PlanQuery {
     search: Option<String>,
@@ -60,7 +61,7 @@ pub struct PlanQuery {
     limit: Option<usize>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Row {
     id: TaskId,
@@ -118,7 +119,7 @@ impl Row {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Rows {
     /// Of the whole plan.
     counts: Tally,
@@ -127,14 +128,14 @@ pub struct Rows {
     total: usize,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TaskQuery {
     id: TaskId,
 }
 
 /// Which of `update_task`'s switches this caller can use on the task as it stands.
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 struct May {
     release: bool,
     unblock: bool,
@@ -144,9 +145,9 @@ struct May {
     review: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct TaskDetail {
-    task: TaskJson,
+    pub(crate) task: TaskJson,
     dependencies: Vec<Row>,
     dependents: Vec<Row>,
     parent: Option<Row>,
@@ -154,13 +155,13 @@ pub struct TaskDetail {
     may: May,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ArchiveQuery {
     before: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct ArchivePage {
     removals: Vec<RemovalSummary>,
     /// The `before` of the next page.

@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -22,7 +23,7 @@ const MOST_BARS: usize = 30_000;
 /// Zones with nothing in these days are listed only while there are no more than this.
 const MOST_IDLE_ZONES: usize = 2000;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TimelineQuery {
     /// By default, today.
@@ -30,7 +31,7 @@ pub struct TimelineQuery {
     days: Option<i32>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Timeline {
     days: Vec<Span>,
     zones: BTreeMap<ZoneId, Row>,
@@ -39,14 +40,14 @@ pub struct Timeline {
 }
 
 /// A local day, which is not always 24 hours.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Span {
     date: Day,
     start: Timestamp,
     end: Timestamp,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Row {
     name: Option<Arc<str>>,
     building_id: Option<BuildingId>,
@@ -56,7 +57,7 @@ struct Row {
     planned: Vec<Planned>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Bar {
     task_id: TaskId,
     task_type: TaskType,
@@ -75,7 +76,7 @@ struct Bar {
     outcome: Option<Outcome>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Planned {
     schedule_id: ScheduleId,
     task_type: TaskType,

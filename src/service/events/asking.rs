@@ -7,7 +7,7 @@ use uuid::Uuid;
 use crate::{
     auth::{Access, Caller},
     base::{Error, Result, Stream, Timestamp, canonical_name, excerpt, nearest},
-    events::{Area, Cursor, Filter},
+    events::{AlertEvent, Area, Cursor, Filter, WebhookEvent},
     fleet::{Day, FleetEvent, Tz, When},
     jobs::JobEvent,
     plans::PlanEvent,
@@ -30,12 +30,18 @@ pub(crate) struct ListEvents {
     pub wait_seconds: Option<u32>,
 }
 
-fn types_in(area: Area) -> &'static [&'static str] {
-    match area {
-        Area::Fleet => FleetEvent::TYPES,
-        Area::Plans => PlanEvent::TYPES,
-        Area::Jobs => JobEvent::TYPES,
-    }
+fn types_in(area: Area) -> impl Iterator<Item = &'static str> {
+    let (own, alerts) = match area {
+        Area::Fleet => (FleetEvent::TYPES, AlertEvent::TYPES),
+        Area::Plans => (PlanEvent::TYPES, AlertEvent::TYPES),
+        Area::Admin => (WebhookEvent::TYPES, AlertEvent::TYPES),
+        Area::Jobs => (JobEvent::TYPES, &[][..]),
+    };
+    own.iter().chain(alerts).copied()
+}
+
+pub(in crate::service) fn all_types() -> impl Iterator<Item = &'static str> {
+    [Area::Fleet, Area::Plans, Area::Jobs, Area::Admin].into_iter().flat_map(types_in)
 }
 
 impl ListEvents {
@@ -65,6 +71,7 @@ impl ListEvents {
             (Stream::Fleet, Some(Access::FleetRead)),
             (Stream::Plan(caller.project.clone()), Some(Access::PlansRead)),
             (Stream::Jobs(caller.subject().clone()), None),
+            (Stream::Admin, Some(Access::Admin)),
         ];
         let mut streams = Vec::new();
         for (stream, access) in guarded {
@@ -77,9 +84,9 @@ impl ListEvents {
             let has_task = |id: &str| match area {
                 Area::Fleet => Uuid::try_parse(id).is_ok_and(|id| id.get_version_num() == 7),
                 Area::Plans => true,
-                Area::Jobs => false,
+                Area::Jobs | Area::Admin => false,
             };
-            let has_type = filter.types.is_empty() || filter.types.iter().any(|kind| types_in(area).contains(kind));
+            let has_type = filter.types.is_empty() || types_in(area).any(|kind| filter.types.contains(&kind));
             if has_type && filter.task_id.as_deref().is_none_or(has_task) {
                 streams.push(stream);
             }
@@ -89,20 +96,19 @@ impl ListEvents {
 }
 
 /// The types that `given` names: one, in any spelling, or all that have it before or after their dot.
-fn types_meant(given: &str) -> Result<Vec<&'static str>, String> {
+pub(in crate::service) fn types_meant(given: &str) -> Result<Vec<&'static str>, String> {
     let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-    let all = || [Area::Fleet, Area::Plans, Area::Jobs].into_iter().flat_map(types_in).copied();
     let wanted = letters(given);
     let meant: Vec<_> =
-        all().filter(|kind| kind.split('.').chain([*kind]).any(|name| letters(name) == wanted)).collect();
+        all_types().filter(|kind| kind.split('.').chain([*kind]).any(|name| letters(name) == wanted)).collect();
     if meant.is_empty() {
-        let near = nearest(given, all()).unwrap_or_default();
+        let near = nearest(given, all_types()).unwrap_or_default();
         return Err(format!("{} is not a type of event. The nearest is {near}.", excerpt(given)));
     }
     Ok(meant)
 }
 
-fn instant(text: &str, now: Timestamp, zone: &Tz) -> Result<Timestamp> {
+pub(in crate::service) fn instant(text: &str, now: Timestamp, zone: &Tz) -> Result<Timestamp> {
     let (words, today) = (text.to_lowercase(), zone.day_of(now));
     let day = match &*words {
         "today" => Some(today),

@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::asking::ListEvents;
+pub(super) use self::asking::{all_types, instant, types_meant};
 use super::{
     Service, Touched, operation as op,
     plans::{Guided, Told},

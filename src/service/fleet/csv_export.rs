@@ -3,6 +3,7 @@
 use std::{io::Write, pin::pin};
 
 use futures::{Stream, TryStreamExt};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::date_range;
@@ -14,7 +15,7 @@ use crate::{
 };
 
 /// Which tasks to export: those that were due between two dates.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ExportQuery {
     building_id: Option<BuildingId>,

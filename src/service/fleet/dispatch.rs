@@ -14,7 +14,7 @@ use crate::{
         WaitForTask, Waited,
     },
     jobs::Topic,
-    service::{Attempt, Outlook, Service, State, Tx, Wait, operation as op},
+    service::{Attempt, Outlook, Service, State, Tx, Wait, alerts, operation as op},
 };
 
 /// The timer lapses leases in bounded passes, so a call may come upon one that it has yet to reach.
@@ -84,6 +84,7 @@ impl Wait for Claiming {
         if let Some(held) = tx.state().fleet.in_hand(&args.robot_id, now).cloned() {
             lapse_if_due(tx, held);
         }
+        alerts::heard_from(tx, &args.robot_id);
         let was_charging = tx.state().fleet.is_charging(&args.robot_id);
         let (task, resumed) = match fleet::claim_packed(&mut tx.fleet(), &actor(caller)?, args, asking) {
             Claim::New(task) => (task, false),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 use uuid::Uuid;
@@ -22,13 +23,13 @@ use crate::{
     service::{Scan, Service},
 };
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ProjectSummary {
     pub project: ProjectId,
     pub counts: Counts,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct PlanOverview {
     pub project: ProjectId,
     /// Of the whole plan, even if `tasks` is cut short.
@@ -36,7 +37,7 @@ pub struct PlanOverview {
     pub tasks: Vec<TaskJson>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RemovalSummary {
     pub removal_id: Uuid,

@@ -23,6 +23,7 @@ const DAYS_AHEAD: i32 = 62;
 pub(super) fn mend(tx: &mut Tx) -> Result<()> {
     let (state, now) = (tx.state().fleet.clone(), tx.now());
     fleet::rewind_robots(&mut tx.fleet());
+    fleet::worry_again(&mut tx.fleet());
     fleet::forget_plans(&mut tx.fleet());
     fleet::notice_zones(&mut tx.fleet(), None);
     for task in state.packed_active() {

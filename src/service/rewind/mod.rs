@@ -76,6 +76,9 @@ pub(super) fn mend(tx: &mut Tx, from: Timestamp) -> Result<()> {
     bring_back(tx)?;
     shorten_holds(tx);
     wake_jobs(tx);
+    for id in Vec::from_iter(tx.state().events().endpoints().map(|endpoint| endpoint.id)) {
+        crate::events::start_afresh(&mut tx.events(), id, None);
+    }
     fleet::mend(tx)
 }
 

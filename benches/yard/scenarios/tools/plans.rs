@@ -28,6 +28,10 @@ pub async fn turn(tools: &mut Recorder, client: &Client, n: usize) -> Result<()>
     call("list_events", json!({"area": "plans", "limit": 50})).await?;
     call("get_task_detail", json!({"taskId": one})).await?;
     call("update_task", json!({"taskId": one, "comment": TEXT})).await?;
+    call("update_task", json!({"taskId": one, "blockedReason": TEXT})).await?;
+    let alert = call("list_alerts", json!({})).await?["alerts"][0]["alert_id"].take();
+    call("acknowledge_alert", json!({"alert_id": alert})).await?;
+    call("update_task", json!({"taskId": one, "blockedReason": ""})).await?;
     call("execute_task", json!({"taskId": one})).await?;
     call("verify_task", json!({"taskId": one, "score": 90, "summary": TEXT})).await?;
     let next = call("next_task", json!({})).await?["task"]["id"].take();

@@ -9,11 +9,9 @@ use crate::cli::terminal::{
     table::Row,
 };
 
-pub const HEADER: [&str; 5] = ["KEY", "STATE", "PRI", "NAME", "NOTES"];
+pub(super) use crate::cli::terminal::text;
 
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
+pub const HEADER: [&str; 5] = ["KEY", "STATE", "PRI", "NAME", "NOTES"];
 
 pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)

@@ -1,0 +1,139 @@
+//! `taskyard webhook`
+
+use std::{process::ExitCode, sync::Arc};
+
+use anyhow::Result;
+use http::Method;
+use serde_json::{Value, json};
+
+use super::{
+    Client, Target,
+    client::given,
+    finish,
+    screen::{BOLD, DIM, PLAIN, Page},
+    text,
+};
+use crate::{
+    base::{Code, Error},
+    cli::Flags,
+    config::Settings,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Print the reply as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the webhooks (the default)
+    List,
+    /// Add one, and print its secret. With --project, it gets only that plan's events
+    Add {
+        url: String,
+        /// Such as alert.raised or task [default: all; with --slack, alert.raised]
+        #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
+        types: Vec<String>,
+        /// Only the fleet's events about this building
+        #[arg(long)]
+        building: Option<String>,
+        /// Send one readable line, as a Slack incoming webhook takes it
+        #[arg(long)]
+        slack: bool,
+    },
+    /// Show one, with its recent attempts
+    Show { id: String },
+    /// Send a test message now
+    Test { id: String },
+    /// Send the events from a time on
+    Replay {
+        id: String,
+        /// A time, a date, yesterday, or a span such as 2h
+        #[arg(long)]
+        since: String,
+    },
+    /// Print a new secret. The old one also signs for a day
+    Rotate { id: String },
+    /// Stop sending
+    Disable { id: String },
+    /// Go on at once from where it stopped
+    Enable { id: String },
+    /// Delete one
+    Delete { id: String },
+}
+
+pub(in crate::cli) async fn run(settings: Arc<Settings>, flags: &Flags, args: Args) -> Result<ExitCode> {
+    let (command, project) = (args.command.unwrap_or(Command::List), args.target.whose.project.clone());
+    let (method, path, body) = match &command {
+        Command::List => (Method::GET, vec![], json!({})),
+        Command::Add { url, types, building, slack } => {
+            let format = slack.then_some("slack");
+            (
+                Method::POST,
+                vec![],
+                json!({"url": url, "types": types, "building_id": building, "project": project, "format": format}),
+            )
+        }
+        Command::Show { id } => (Method::GET, vec![&**id], json!({})),
+        Command::Delete { id } => (Method::DELETE, vec![&**id], json!({})),
+        Command::Test { id } => (Method::POST, vec![&**id, "test"], json!({})),
+        Command::Rotate { id } => (Method::POST, vec![&**id, "rotate"], json!({})),
+        Command::Disable { id } => (Method::POST, vec![&**id, "disable"], json!({})),
+        Command::Enable { id } => (Method::POST, vec![&**id, "enable"], json!({})),
+        Command::Replay { id, since } => (Method::POST, vec![&**id, "replay"], json!({"since": since})),
+    };
+    let work = async |client: &Client| {
+        let data = client.api(method, &[&["api", "webhooks"], &path[..]].concat(), given(body)).await?;
+        match data["attempts"][0]["error"].as_str().filter(|_| matches!(command, Command::Test { .. })) {
+            Some(error) => Err(Error::new(Code::Unavailable, format_args!("The test failed: {error}"))),
+            None => Ok(data),
+        }
+    };
+    finish(args.target.with_client(settings, flags, work).await?, args.json, page)
+}
+
+fn state(webhook: &Value) -> String {
+    match (webhook["disabled"].as_str(), webhook["retry_at"].as_str()) {
+        (Some(reason), _) => format!("disabled: {reason}"),
+        (None, Some(at)) => format!("failing, and tried again at {at}"),
+        (None, None) => "enabled".into(),
+    }
+}
+
+fn follows(webhook: &Value) -> String {
+    let types = Vec::from_iter(webhook["types"].as_array().into_iter().flatten().map(text)).join(", ");
+    let places = Vec::from_iter(["building_id", "project"].iter().filter_map(|place| webhook[place].as_str()));
+    let types = if types.is_empty() { "all events".into() } else { types };
+    if places.is_empty() { types } else { format!("{types} of {}", places.join(" and ")) }
+}
+
+fn page(data: &Value) -> Page {
+    let list = data["webhooks"].as_array().map_or(std::slice::from_ref(data), Vec::as_slice);
+    let row = |it: &Value| {
+        vec![(BOLD, text(&it["id"]).into()), (PLAIN, text(&it["url"]).into()), (PLAIN, follows(it)), (PLAIN, state(it))]
+    };
+    let mut page =
+        if list.is_empty() { Page::of("No webhooks. Add one with: taskyard webhook add URL") } else { Page::default() };
+    page.table_keeping(1, &["ID", "URL", "GETS", "STATE"], list.iter().map(row).collect());
+    if let Some(attempts) = data["attempts"].as_array().filter(|attempts| !attempts.is_empty()) {
+        let row = |it: &Value| {
+            let result = it["error"]
+                .as_str()
+                .map_or_else(|| format!("{} in {} ms", it["status"], it["milliseconds"]), str::to_owned);
+            vec![(DIM, text(&it["at"]).into()), (PLAIN, text(&it["type"]).into()), (PLAIN, result)]
+        };
+        page.heading("Recent attempts");
+        page.table(&[], attempts.iter().map(row).collect());
+    }
+    if let Some(secret) = data["secret"].as_str() {
+        page.heading("Its secret, which is not shown again");
+        page.line(PLAIN, secret);
+    }
+    page
+}

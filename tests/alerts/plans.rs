@@ -1,0 +1,75 @@
+use serde_json::json;
+
+use crate::{
+    alerts,
+    helpers::{assert_has, minutes, start_job},
+    kinds,
+    steps::{Steps, agent, check, task, with, yard},
+};
+
+#[tokio::test]
+async fn a_blocked_task_needs_a_person_until_it_is_unblocked_or_gone() {
+    let (_yard, acme) = yard().await;
+    let shop = acme.in_project("shop");
+    let ids = shop.add([task("Mail", &[]), task("Bills", &[])]).await;
+    for id in &ids {
+        shop.change(id, json!({"blockedReason": "No account."})).await;
+        shop.change(id, json!({"blockedReason": "Still no account."})).await;
+    }
+    let [mail, _] = &alerts(&acme).await[..] else { panic!("two alerts") };
+    let text = "T-1 Mail is blocked: No account.";
+    assert_has(mail, json!({"kind": "needs_person", "project": "shop", "task_id": ids[0], "text": text}));
+
+    shop.change(&ids[0], json!({"blockedReason": ""})).await;
+    assert_eq!(kinds(&acme).await, ["needs_person"]);
+    shop.ok("clear_all_tasks", json!({"confirm": true})).await;
+    assert!(kinds(&acme).await.is_empty());
+}
+
+#[tokio::test]
+async fn an_approval_waits_until_it_is_answered() {
+    let (_yard, acme) = yard().await;
+    let [id] = acme.add([task("Deploy", &[])]).await;
+    let job =
+        start_job(&acme, "request_approval", json!({"taskId": id, "question": "May I deploy on a Friday?"})).await;
+    let [alert] = &alerts(&acme).await[..] else { panic!("one alert") };
+    assert_has(alert, json!({"kind": "approval_waiting", "job_id": job, "task_id": id}));
+    assert!(alert["text"].as_str().unwrap().contains("on a Friday?"), "{alert}");
+
+    let answer = json!({"question": "approval", "content": {"approved": false}});
+    acme.request("POST", &format!("/api/jobs/{}/answer", job.as_str().unwrap())).json(&answer).send().await;
+    assert!(kinds(&acme).await.is_empty());
+}
+
+#[tokio::test]
+async fn only_a_review_that_no_agent_takes_is_told() {
+    let (yard, acme) = yard().await;
+    acme.ok("configure_project", json!({"review": true})).await;
+    let ids = acme.add([task("Quick", &[]), task("Slow", &[])]).await;
+    let (ann, bob) = (acme.as_subject("ann"), acme.as_subject("bob"));
+    for id in &ids {
+        ann.finish(id).await;
+    }
+    yard.advance(minutes(14)).await;
+    bob.finish(&ids[0]).await;
+    assert!(kinds(&acme).await.is_empty());
+
+    yard.advance(minutes(1)).await;
+    let all = acme.ok("list_alerts", json!({"include_ended": true})).await["alerts"].take();
+    assert_eq!(all.as_array().unwrap().len(), 1);
+    assert_has(&all[0], json!({"kind": "review_waiting", "task_id": ids[1]}));
+    bob.ok("execute_task", json!({"taskId": ids[1]})).await;
+    bob.ok("verify_task", check(&ids[1], 95)).await;
+    assert!(kinds(&acme).await.is_empty());
+}
+
+#[tokio::test]
+async fn a_holder_is_silent_until_someone_has_its_task_again() {
+    let (yard, acme) = yard().await;
+    acme.add([task("Parser", &[])]).await;
+    acme.next(with(agent("ann"), json!({"lease_seconds": 60}))).await;
+    yard.advance(minutes(2)).await;
+    assert_eq!(kinds(&acme).await, ["holder_silent"]);
+    acme.next(agent("bob")).await;
+    assert!(kinds(&acme).await.is_empty());
+}
