@@ -293,6 +293,8 @@ async fn answer_job(
 
 #[derive(Serialize, JsonSchema)]
 struct ShrimpTasks {
+    /// Each as in Shrimp's `tasks.json`, with any other fields that it was imported with.
+    #[schemars(with = "Vec<Object>")]
     tasks: Vec<TaskJson>,
 }
 

@@ -19,7 +19,7 @@ async fn a_stream_names_only_the_areas_of_its_own_tenant_and_scopes() {
     let (acme, rival) = (yard.client("acme", "admin").await, yard.client("rival", "admin").await);
     let mut stream = yard.client("acme", "plans:read").await.request("GET", "/api/events").send().await;
     let mut rivals = rival.request("GET", "/api/events").send().await;
-    assert_eq!(next(&mut stream).await, ("ready".into(), json!(["jobs", "plans"])));
+    assert_eq!(next(&mut stream).await, ("ready".into(), json!(["alerts", "jobs", "plans"])));
     assert_eq!(next(&mut rivals).await.0, "ready");
 
     fleet_task(&acme, "lobby", json!({})).await;

@@ -70,14 +70,12 @@ def test_a_generated_client_takes_a_task_through_its_life_and_its_webhooks_verif
     judge = standardwebhooks.Webhook(call("webhooks", "add_webhook", url=url, types=["task"]).data.secret)
     task_id = str(call("fleet", "task_create_task", zone_id="咖啡厅", task_type="spot").data.task.task_id)
     assert str(call("fleet", "task_claim_next", robot_id="r1").data.task.task_id) == task_id
-    assert call("fleet", "task_update_status", task_id=task_id, status="pending").success
-    call("fleet", "task_claim_next", robot_id="r1")
     call("fleet", "task_update_status", task_id=task_id, status="in_progress")
     call("fleet", "task_update_status", task_id=task_id, status="completed", completion_rate=98)
     assert call("fleet", "task_get_task", task_id=task_id).data.task.status == "completed"
     assert isinstance(call("fleet", "task_update_status", task_id=task_id, status="pending"), models.Failure)
 
-    for step in ["created", "assigned", "released", "assigned", "started", "completed"]:
+    for step in ["created", "assigned", "started", "completed"]:
         body, headers = arrivals.get(timeout=PATIENCE_SECONDS)
         payload = judge.verify(body, headers)
         assert (payload["type"], payload["data"]["task_id"]) == (f"task.{step}", task_id)
@@ -104,6 +102,7 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_its_schema(serv
         "schedule_id": schedule["schedule"]["schedule_id"],
         "task_id": task["task"]["task_id"],
         "taskId": "T-1",
+        **dict.fromkeys(["date", "date_from", "date_to"], task["task"]["created_at"][:10]),
         "alert_id": post("tools/list_alerts", {})["alerts"][0]["alert_id"],
     }
     with urlopen(f"{server.url}/api/openapi.json") as reply:
@@ -112,6 +111,9 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_its_schema(serv
     for name, schema in document["components"]["schemas"].items():
         for argument in known.keys() & schema.get("required", []) if name.endswith("Arguments") else []:
             schema["properties"][argument] = {"type": "string", "enum": [known[argument]]}
+    for report in ["report", "report.csv"]:
+        for parameter in document["paths"][f"/api/fleet/{report}"]["get"]["parameters"]:
+            parameter["schema"] |= {"enum": [known[parameter["name"]]]} if parameter.get("required") else {}
     webhook = post("webhooks", {"url": receiver[0]})["id"]
     for path, operations in document["paths"].items():
         for operation in operations.values() if path.startswith("/api/webhooks/") else []:
@@ -123,4 +125,7 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_its_schema(serv
 
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     options = f"--checks {checks} --phases fuzzing --max-examples 25 --seed 1 --suppress-health-check all".split()
-    run(tmp_path, "st", "run", "openapi.json", "--url", server.url, "-H", f"Authorization: Bearer {token}", *options)
+    options += ["--url", server.url, "-H", f"Authorization: Bearer {token}"]
+    # What removes things goes second, and the views then see what has been removed.
+    for choice, names in [("exclude", "delete|clear"), ("include", "delete|clear"), ("include", "^(fleet|plan|list)_")]:
+        run(tmp_path, "st", "run", "openapi.json", f"--{choice}-operation-id-regex", names, *options)

@@ -35,6 +35,7 @@ async fn a_fleets_day_is_told_in_order_with_who_did_what() {
             "task.lapsed system",
             "task.created system",
             "pause.lifted system",
+            "alert.raised system",
         ]
     );
     let lapse = json!({"at": "2026-03-02T09:00:00Z", "type": "task.lapsed", "area": "fleet", "task_id": id, "by": "system",

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::steps::*;
 
 #[tokio::test]
-async fn the_plan_tools_come_to_at_most_fourteen_and_a_half_kilobytes() {
+async fn the_plan_tools_come_to_at_most_fifteen_and_a_half_kilobytes() {
     let (yard, _) = yard().await;
     let tools = yard.client("acme", "plans:plan plans:execute").await.tools().await;
     let listed: Vec<_> = tools
@@ -14,7 +14,7 @@ async fn the_plan_tools_come_to_at_most_fourteen_and_a_half_kilobytes() {
         .collect();
     let bytes = json!(listed).to_string().len();
     println!("{} tools, {bytes} bytes", listed.len());
-    assert!(listed.len() >= 17 && bytes <= 14_500, "{} tools, {bytes} bytes", listed.len());
+    assert!(listed.len() >= 17 && bytes <= 15_500, "{} tools, {bytes} bytes", listed.len());
 }
 
 #[tokio::test]

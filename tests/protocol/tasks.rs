@@ -44,9 +44,10 @@ async fn the_tool_list_says_which_tools_run_as_tasks() {
 
     assert_eq!(
         with("optional"),
-        ["next_task", "request_approval", "task_claim_next", "task_generate_daily_tasks", "task_wait"].into()
+        ["next_task", "request_approval", "task_claim_next", "task_forecast", "task_generate_daily_tasks", "task_wait"]
+            .into()
     );
-    assert_eq!(with("forbidden").len(), tools.len() - 5);
+    assert_eq!(with("forbidden").len(), tools.len() - 6);
 }
 
 #[tokio::test]

@@ -71,6 +71,7 @@ fn likely_text(name: &str) -> BoxedStrategy<Value> {
         "schedule_id" | "after" => json!(["$schedule"]),
         "taskId" | "taskIds" | "discoveredFrom" => json!(["$plan", "$archived"]),
         "dependencies" | "name" | "query" => json!(["Lexer", "Parser", "Printer", "$plan"]),
+        "alert_id" => json!(["$alert"]),
         "removalId" => json!(["$removal"]),
         "zone_id" | "zone_ids" => json!(["lobby", "dock", "café\0/2"]),
         "robot_id" => json!(["r1", "r2", "r\0"]),
@@ -116,13 +117,17 @@ struct Subject {
     yard: TestYard,
     client: Client,
     sample: Sample,
+    alert: String,
 }
 
 impl Subject {
     async fn on(database: TestDatabase) -> Self {
         let yard = TestYard::builder().database(Arc::new(database)).start().await;
         let client = yard.client("acme", "admin").await;
-        Self { sample: populate(&client).await, yard, client }
+        let sample = populate(&client).await;
+        client.ok("update_task", json!({"taskId": "Printer", "blockedReason": "No paper."})).await;
+        let alert = client.ok("list_alerts", json!({})).await["alerts"][0]["alert_id"].as_str().unwrap().to_owned();
+        Self { sample, yard, client, alert }
     }
 
     /// The error code, or `OK`.
@@ -130,6 +135,7 @@ impl Subject {
         let Sample { schedule, pending, claimed, completed, plan_task, archived, removal } = &self.sample;
         let ids = [("$schedule", schedule), ("$pending", pending), ("$claimed", claimed), ("$completed", completed)];
         let ids = ids.into_iter().chain([("$plan", plan_task), ("$archived", archived), ("$removal", removal)]);
+        let ids = ids.chain([("$alert", &self.alert)]);
         let filled = ids.fold(arguments.to_string(), |text, (slot, id)| text.replace(slot, id));
         let (name, mut arguments) = (tool["name"].as_str().unwrap(), serde_json::from_str::<Value>(&filled).unwrap());
         let can_be_job = tool["execution"]["taskSupport"] != "forbidden";
