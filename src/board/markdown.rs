@@ -1,5 +1,7 @@
 //! Users' Markdown as a tree of harmless elements, which the page builds node by node. No HTML is ever made.
 
+use std::ops::Range;
+
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag};
 use serde::Serialize;
 
@@ -31,6 +33,7 @@ impl Element {
     fn push_text(&mut self, text: &str) {
         match self.children.last_mut() {
             Some(Node::Text(last)) => last.push_str(text),
+            _ if text.is_empty() => {}
             _ => self.children.push(Node::Text(text.to_owned())),
         }
     }
@@ -43,38 +46,77 @@ impl Element {
 pub fn parse(text: &str) -> Vec<Node> {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let (mut current, mut parents) = (Element::default(), Vec::<Element>::new());
-    // For each open tag, whether it became an element.
-    let mut kept = Vec::new();
-    for event in Parser::new_ext(text, options) {
+    // For each open tag that did not become an element, the text that ends it.
+    let (mut endings, mut shown_to) = (Vec::<Option<String>>::new(), 0);
+    let parser = Parser::new_ext(text, options);
+    // The parser gives no event for a line such as `[TODO]: migrate`.
+    let mut definitions = Vec::from_iter(parser.reference_definitions().iter().map(|(_, it)| it.span.clone()));
+    definitions.sort_by_key(|span| std::cmp::Reverse(span.start));
+    let paragraph = |span: Range<usize>| Element { children: vec![Node::Text(text[span].into())], ..Element::new("p") };
+    for (event, span) in parser.into_offset_iter() {
+        while let Some(definition) = definitions.pop_if(|it| parents.is_empty() && it.start < span.start) {
+            current.push(paragraph(definition));
+        }
         match event {
             Event::Start(tag) => {
-                let element = element_for(&tag, &current).filter(|_| parents.len() < MAX_DEPTH);
-                kept.push(element.is_some());
+                let mark = literal_mark(&tag, text, span);
+                let element = element_for(&tag, &current).filter(|_| mark.is_empty() && parents.len() < MAX_DEPTH);
+                endings.push(element.is_none().then(|| match tag {
+                    Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => format!(" ({dest_url})"),
+                    _ => mark.into(),
+                }));
+                current.push_text(mark);
                 parents.extend(element.map(|element| std::mem::replace(&mut current, element)));
             }
             Event::End(_) => {
-                if let Some(parent) = parents.pop_if(|_| kept.last() == Some(&true)) {
+                if let Some(ending) = endings.pop().flatten() {
+                    current.push_text(&ending);
+                } else if let Some(parent) = parents.pop() {
                     let child = std::mem::replace(&mut current, parent);
                     current.push(finished(child));
                 }
-                kept.pop();
+            }
+            // A backslash is more often part of a path than an escape.
+            Event::Text(words) => {
+                if std::mem::replace(&mut shown_to, span.end) < span.start && text[..span.start].ends_with('\\') {
+                    current.push_text(if words.starts_with('|') { "" } else { "\\" });
+                }
+                current.push_text(&words);
             }
             Event::Code(code) => {
                 current.push(Element { children: vec![Node::Text(code.into_string())], ..Element::new("code") });
             }
             // Agents write lists of lines without blank lines between them, and mean them as lines.
-            Event::SoftBreak | Event::HardBreak => current.push(Element::new("br")),
+            Event::SoftBreak | Event::HardBreak => {
+                current.push_text(if text[span].starts_with('\\') { "\\" } else { "" });
+                current.push(Element::new("br"));
+            }
             Event::Rule => current.push(Element::new("hr")),
             Event::TaskListMarker(done) => current.push_text(if done { "☑ " } else { "☐ " }),
-            Event::Text(text)
-            | Event::Html(text)
+            Event::Html(text)
             | Event::InlineHtml(text)
             | Event::InlineMath(text)
             | Event::DisplayMath(text)
             | Event::FootnoteReference(text) => current.push_text(&text),
         }
     }
+    definitions.into_iter().rev().for_each(|definition| current.push(paragraph(definition)));
     current.children
+}
+
+/// The mark around what Markdown takes for emphasis, if it is part of a path, a glob or a name.
+fn literal_mark<'a>(tag: &Tag, text: &'a str, span: Range<usize>) -> &'a str {
+    let (before, whole, after) = (&text[..span.start], &text[span.clone()], &text[span.end..]);
+    let width = match tag {
+        Tag::Emphasis => 1,
+        Tag::Strong => 2,
+        Tag::Strikethrough => 1 + usize::from(whole.starts_with("~~")),
+        _ => return "",
+    };
+    let joins = |c: char| c.is_ascii_alphanumeric() || matches!(c, '/' | '\\');
+    let is_within = before.ends_with(joins) || after.trim_start_matches('.').starts_with(joins);
+    let is_a_name = whole.starts_with('_') && !whole.contains(' ');
+    whole.get(..width).filter(|_| is_within || is_a_name).unwrap_or_default()
 }
 
 /// The element that stands for `tag`. With none, its content goes straight into `parent`.
@@ -140,12 +182,26 @@ mod tests {
     }
 
     #[test]
+    fn paths_globs_and_names_are_shown_as_written() {
+        let paths = [r"C:\Users\me\.ssh", r"\\server\share\*.txt", "pkg/__init__.py", "call __init__ first"];
+        for text in paths.into_iter().chain(["build/*.tmp and cache/*.bin", "src/**/*.ts", "2*3*4", "[TODO]: migrate"])
+        {
+            assert_eq!(tree(text), json!([{"tag": "p", "children": [text]}]));
+        }
+        let stressed = |tag, text| json!({"tag": tag, "children": [text]});
+        let expected =
+            json!([stressed("strong", "Not"), " ", stressed("em", "this one"), ". 用", stressed("em", "新"), "的"]);
+        assert_eq!(tree("**Not** _this one_. 用*新*的")[0]["children"], expected);
+    }
+
+    #[test]
     fn only_web_and_mail_links_are_links() {
         for target in
             ["javascript:x", "JaVa&#9;Script:x", "data:text/html,x", "vbscript:x", "/api/tasks", "//a.example"]
         {
             for mark in ["", "!"] {
-                assert_eq!(tree(&format!("{mark}[text]({target})")), json!([{"tag": "p", "children": ["text"]}]));
+                let shown = format!("text ({})", target.replace("&#9;", "\t"));
+                assert_eq!(tree(&format!("{mark}[text]({target})")), json!([{"tag": "p", "children": [shown]}]));
             }
         }
         assert_eq!(tree("<a@b.example>")[0]["children"][0]["href"], "mailto:a@b.example");
