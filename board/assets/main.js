@@ -10,7 +10,7 @@ import { remembered, useStore } from "./lib/store.js";
 import { calibrate, timeZone } from "./lib/time.js";
 import { html, render, useEffect, useLayoutEffect } from "./lib/view.js";
 import { awaiting, empty, iconButton, notice } from "./parts/controls.js";
-import { closeForm, OpenForm } from "./parts/dialog.js";
+import { OpenForm } from "./parts/form.js";
 import { icon } from "./parts/icon.js";
 import { theme, toggleTheme } from "./parts/theme.js";
 import { Toast } from "./parts/toast.js";
@@ -33,7 +33,7 @@ function readSignInLink() {
   const project = given.get("project");
   if (project) lastProject.set(project);
   replace(link(project ? "plans" : ""));
-  signIn(given.get("token") ?? "", false);
+  signIn(given.get("token") ?? "");
 }
 
 function Connection() {
@@ -49,7 +49,7 @@ function Header() {
   const other = language.value === "zh" ? "en" : "zh";
   const areas = AREAS.filter((area) => area.allowed()).map(({ name, text }) => {
     const current = name === route.value.area ? "page" : undefined;
-    return html`<a href=${link(name)} aria-current=${current}>${t(text)} ${name === "alerts" && html`<${OpenAlerts} />`}</a>`;
+    return html`<a href=${link(name, { project: name === "plans" ? lastProject.value : undefined })} aria-current=${current}>${t(text)} ${name === "alerts" && html`<${OpenAlerts} />`}</a>`;
   });
   return html`<header class="top">
     <span class="brand"><img src="board/icon.svg" alt="" width="22" height="22" /><span>taskyard</span></span>
@@ -61,7 +61,7 @@ function Header() {
         ${other === "zh" ? "中文" : "EN"}
       </button>
       ${theme.value === "dark" ? iconButton("sun", t("Light theme"), toggleTheme) : iconButton("moon", t("Dark theme"), toggleTheme)}
-      ${token.value && iconButton("log-out", t("Sign out"), () => signOut())}
+      ${token.value && iconButton("log-out", t("Sign out"), signOut)}
     </div>
   </header>`;
 }
@@ -70,7 +70,6 @@ function Workspace() {
   const offline = useStore(connection) === "offline";
   const zone = useStore(timeZone);
   useEffect(connect, []);
-  useEffect(() => closeForm, []);
   const { data, error } = useLive("fleet", () => get("session", { project: lastProject.value }));
   useLayoutEffect(() => {
     if (!data) return;
@@ -96,7 +95,7 @@ function Workspace() {
     );
   }
   return html`${offline && notice("amber", "wifi-off", t("The connection is lost, so this may be out of date. Reconnecting…"))}
-    ${area && html`<${area.view} key=${zone} />`}<${OpenForm} />`;
+    ${area && html`<${area.view} key=${zone} />`}`;
 }
 
 function App() {
@@ -105,12 +104,13 @@ function App() {
   useStore(token);
   useStore(theme);
   useStore(language);
+  useStore(lastProject);
   useLayoutEffect(() => {
     document.documentElement.lang = language.value === "zh" ? "zh-CN" : "en";
   });
   return html`<${Header} />
     <main>${token.value ? html`<${Workspace} key=${token.value} />` : html`<${SignIn} />`}</main>
-    <${Toast} />`;
+    <${OpenForm} /><${Toast} />`;
 }
 
 readSignInLink();

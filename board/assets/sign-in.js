@@ -3,8 +3,8 @@ import { t } from "./lib/i18n.js";
 import { useStore } from "./lib/store.js";
 import { html } from "./lib/view.js";
 import { problem } from "./parts/controls.js";
-import { valuesOf } from "./parts/dialog.js";
 import { field } from "./parts/fields.js";
+import { valuesOf } from "./parts/form.js";
 
 export function SignIn() {
   const wasRefused = useStore(refused);

@@ -224,7 +224,8 @@ export interface PlanTask extends Omit<PlanRow, "holder" | "dependencies">, Part
   holder?: { subject: string; agent: string | null; leaseUntil: string; lastHeard: string };
   links?: { branch?: string; commits?: string[]; pullRequest?: string };
   archived?: { removalId: string; at: string };
-  relatedFiles?: { path: string; type: string }[];
+  version: number;
+  relatedFiles?: { path: string; type: string; description?: string; lineStart?: number; lineEnd?: number }[];
   comments: { at: string; by: string }[];
   failedChecks: { at: string; by: string; score: number }[];
   history: PlanEvent[];
@@ -258,7 +259,7 @@ export interface Job {
   arguments: Record<string, string | undefined>;
   task: { id: string; name: string } | null;
   progress: { percent: number | null } | null;
-  questions: { key: string; markdown: Markdown }[];
+  questions: { key: string; text: string }[];
   created_at: string;
   gives_up_at: string;
 }

@@ -26,6 +26,7 @@ test("an alert shows from any screen, leads to its task, and is acknowledged wit
   assert.equal(await reader.getByRole("button", { name: /Acknowledge/ }).count(), 0);
   assert.equal(await reader.getByRole("link", { name: "Webhooks" }).count(), 0);
 
+  await page.waitForFunction(() => document.title.startsWith("(1) "));
   await page.getByRole("link", { name: "Alerts 1" }).click();
   await page.getByRole("link", { name: text }).click();
   await see(drawer(page), "Mail");

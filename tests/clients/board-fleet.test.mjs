@@ -190,6 +190,7 @@ test("a manager creates, edits and pauses a schedule, with a preview that warns 
   await fill(page, { Zone: "lobby", "Start of slot 1": "21:00", "End of slot 1": "23:00" });
   await see(preview, (await schedules())[0].schedule_id);
   await press(page, "Back");
+  await press(page, "Discard");
 
   await press(page, "Edit: Lobby");
   await press(form(page), "Sat");

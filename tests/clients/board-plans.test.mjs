@@ -62,7 +62,7 @@ test("a person adds a task with a dependency, edits it and comments on it", asyn
   await see(page, "Dig");
   await press(page, "Add task");
   await fill(page, { "Find a task": "dig" });
-  await press(form(page), "Dig");
+  await press(form(page), "T-1 Dig");
   await submit(page, "Add task", {
     Name: "Build",
     Description: "Lay **every** brick",
@@ -111,6 +111,7 @@ test("a person releases, blocks, unblocks and reopens a task", async () => {
   await becomes("Ready", "ready");
   await complete(acme, taskId);
   await press(page, "Reopen");
+  await submit(page, "Reopen");
   await becomes("Ready", "ready");
   await done(page);
 });
@@ -179,7 +180,7 @@ test("a person approves and declines, and the agent's job gets each answer", asy
     ["Decline", false],
   ]) {
     const job = await mole.start("request_approval", { taskId, question: "May I cut the *blue* cable?" });
-    await see(page.locator(".markdown em"), "blue");
+    await see(page.locator(".question"), "May I cut the *blue* cable?");
     await page.getByLabel("Comment").fill("I asked the owner");
     await press(page, choice);
     await see(page, "Nothing to approve");

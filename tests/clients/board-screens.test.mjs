@@ -88,6 +88,7 @@ for (const colorScheme of ["light", "dark"]) {
         }
         await inspect(`form-${name}`);
         await press(page, "Back");
+        if (name === "schedule") await press(page, "Discard");
       }
       await go(page, "jobs");
       await gone(page.locator("dialog"));

@@ -103,9 +103,10 @@ test("names and notes that hold script are shown as the text that they are", asy
     [`fleet/queue?task=${task_id}`]: ".prose",
     "plans/graph": ".node",
     "plans/tasks": ".tag",
-    "plans/approvals": ".markdown",
+    "plans/approvals": ".question",
     "plans/archive": ".related",
     jobs: "td",
+    alerts: "[aria-label=Alerts] td",
     [`plans/tasks?task=${taskId}`]: ".history .markdown",
   };
   for (const [path, place] of Object.entries(places)) {
@@ -188,7 +189,7 @@ test("actions that the scopes forbid are not offered", async () => {
   await go(executor, `plans?task=${ids.Build}`);
   await see(drawer(executor), "Held by");
   assert.deepEqual(await offered(drawer(executor)), ["Edit", "Comment"]);
-  assert.deepEqual(await executor.locator(".top nav a").allTextContents(), ["Plans", "Jobs"]);
+  assert.deepEqual(await executor.locator(".top nav a").allInnerTexts(), ["Plans", "Jobs", "Alerts"]);
   await done(executor);
 });
 

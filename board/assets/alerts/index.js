@@ -3,11 +3,11 @@ import { call, session } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
 import { link, setParams } from "../lib/route.js";
-import { html } from "../lib/view.js";
-import { Area } from "../parts/area.js";
+import { html, useEffect } from "../lib/view.js";
+import { Area, openAlerts } from "../parts/area.js";
 import { at, awaiting, badge, button, empty, segmented } from "../parts/controls.js";
-import { openForm } from "../parts/dialog.js";
 import { field } from "../parts/fields.js";
+import { openForm } from "../parts/form.js";
 import { table } from "../parts/table.js";
 import { Webhooks } from "./webhooks.js";
 
@@ -45,7 +45,7 @@ function place({ area, project, task_id, job_id }) {
 
 /** @param {Alert} alert */
 function acknowledge({ alert_id, text }) {
-  /** @type {import("../parts/dialog.js").Submit} */
+  /** @type {import("../parts/form.js").Submit} */
   const submit = ({ note }) =>
     call("acknowledge_alert", { alert_id, note: note || undefined }).then(() => t("Acknowledged"));
   openForm({ title: t("Acknowledge"), action: t("Acknowledge"), submit }, [
@@ -100,6 +100,10 @@ function List({ params: { show = "", before } }) {
 export function OpenAlerts() {
   /** @type {import("../lib/live.js").Loaded<AlertList>} */
   const { data } = useLive("alerts", () => call("list_alerts", { limit: 1 }));
+  useEffect(() => {
+    openAlerts.set(data?.open ?? 0);
+    return () => openAlerts.set(0);
+  }, [data?.open]);
   return data?.open ? html`<span class="count">${data.open > 99 ? "99+" : data.open}</span>` : null;
 }
 

@@ -4,12 +4,12 @@ import { t } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
 import { html, useState } from "../lib/view.js";
 import { at, awaiting, badge, button, empty, facts, history, notice } from "../parts/controls.js";
-import { openForm } from "../parts/dialog.js";
 import { field, listIn } from "../parts/fields.js";
+import { openForm } from "../parts/form.js";
 import { act } from "../parts/toast.js";
 
 /** @import { Webhook } from "../types.js" */
-/** @import { Submit } from "../parts/dialog.js" */
+/** @import { Submit } from "../parts/form.js" */
 /** @typedef {(reply: Webhook) => void} Reveal Shows the secret of a reply that has one. */
 
 /** @param {Reveal} reveal */

@@ -1,15 +1,15 @@
 // What a manager does to the fleet and its tasks.
 import { call, session } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
-import { timeZone, wallTime } from "../lib/time.js";
+import { now, timeZone, wallTime } from "../lib/time.js";
 import { html } from "../lib/view.js";
-import { openForm } from "../parts/dialog.js";
 import { field } from "../parts/fields.js";
+import { openForm } from "../parts/form.js";
 import { act } from "../parts/toast.js";
 import { byName, dueAt, zoneOf } from "./words.js";
 
 /** @import { FleetTask, Zone } from "../types.js" */
-/** @import { Submit } from "../parts/dialog.js" */
+/** @import { Submit } from "../parts/form.js" */
 
 export const me = () => session.value?.subject;
 
@@ -91,6 +91,9 @@ export function move(task) {
   /** @type {Submit} */
   async function submit(_, once, updates) {
     if (Object.keys(updates).length === 0) return t("Nothing changed");
+    if (updates.scheduled_end && updates.scheduled_end <= wallTime(now())) {
+      throw new Error(t("That slot has already ended, so the task would be missed. Check the date."));
+    }
     await call("task_update_task", { task_id: task.task_id, updates, ...once });
     return t("Task saved");
   }

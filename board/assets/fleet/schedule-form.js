@@ -4,13 +4,13 @@ import { t } from "../lib/i18n.js";
 import { addDays, dateOf, dayName, now, timeZone, weekday } from "../lib/time.js";
 import { html, useEffect, useRef, useState } from "../lib/view.js";
 import { button, iconButton, notice, onValue, problem } from "../parts/controls.js";
-import { openForm, valuesOf } from "../parts/dialog.js";
 import { field, listIn } from "../parts/fields.js";
+import { openForm, valuesOf } from "../parts/form.js";
 import { loadZones, me, priorityField, zoneField } from "./forms.js";
 import { choicesOf, FREQUENCIES, TYPES, zoneOf } from "./words.js";
 
 /** @import { Preview, Schedule, Slot } from "../types.js" */
-/** @import { Submit, Values } from "../parts/dialog.js" */
+/** @import { Submit, Values } from "../parts/form.js" */
 
 const WEEK = [1, 2, 3, 4, 5, 6, 7];
 const PREVIEW = { days: 365, shown: 10, pause: 200 };
@@ -178,7 +178,14 @@ export function editSchedule(schedule) {
   /** @type {Submit} */
   async function submit(_, once, changed) {
     if (Object.keys(changed).length === 0) return t("Nothing changed");
-    const updates = { ...scheduleArguments(changed), clear: CLEARABLE.filter((name) => changed[name] === "") };
+    const { except_dates: skipped = schedule.except_dates, ...rest } = scheduleArguments(changed);
+    const updates = {
+      ...rest,
+      clear: CLEARABLE.filter((name) => changed[name] === ""),
+      // A date that a colleague has added meanwhile is kept.
+      add_except_dates: skipped.filter((date) => !schedule.except_dates.includes(date)),
+      remove_except_dates: schedule.except_dates.filter((date) => !skipped.includes(date)),
+    };
     return leftPending(
       t("Schedule saved."),
       await call("task_update_schedule", { schedule_id: schedule.schedule_id, updates, ...once }),

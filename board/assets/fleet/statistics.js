@@ -132,6 +132,8 @@ export function Statistics({ params }) {
       [t("Completed"), (group) => number(group.by_status.completed), "number"],
       [t("Failed"), (group) => number(group.by_status.failed), "number"],
       [t("Missed"), (group) => number(group.missed), "number"],
+      [t("Cancelled"), (group) => number(group.by_status.cancelled - group.missed), "number"],
+      [t("Unfinished"), (group) => number(unfinished(group)), "number"],
       [t("Started on time"), (group) => percent(group.on_time_share), "number"],
       [t("Median wait"), (group) => time(group.wait_seconds.median), "number"],
       [t("Median run"), (group) => time(group.duration_seconds.median), "number"],

@@ -6,7 +6,7 @@ import { link } from "../lib/route.js";
 import { html } from "../lib/view.js";
 import { Area } from "../parts/area.js";
 import { at, awaiting, badge, button, empty, meter } from "../parts/controls.js";
-import { openForm } from "../parts/dialog.js";
+import { openForm } from "../parts/form.js";
 import { table, usePaging } from "../parts/table.js";
 
 /** @import { Job } from "../types.js" */

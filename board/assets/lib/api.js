@@ -1,7 +1,10 @@
 // The token, and the calls that carry it.
 import { t } from "./i18n.js";
-import { route } from "./route.js";
+import { link, replace, route } from "./route.js";
 import { remembered, Store } from "./store.js";
+
+/** Longer than the service takes to refuse, or to give up on a webhook's test. */
+const PATIENCE_MS = 30_000;
 
 const tabToken = remembered("token", "", "sessionStorage");
 const keptToken = remembered("token", "");
@@ -15,23 +18,41 @@ export const refused = new Store(false);
 export const session = new Store(/** @type {import("../types.js").Session | undefined} */ (undefined));
 
 /**
- * @param {string} text The token, as pasted: alone, after `Bearer`, in quotes or in a sign-in link.
- * @param {boolean} keep Whether it outlives the tab.
+ * @param {string} text The token, as pasted: alone, in a header, in quotes or in a sign-in link.
+ * @param {boolean} [keep] Whether it outlives the tab. A link does not say, and leaves a kept token alone.
  */
 export function signIn(text, keep) {
-  const value = text.replace(/^.*#token=|&project=.*|^\W*(authorization:\s*)?bearer\s+/gi, "").replace(/[\s"'`]/g, "");
-  if (!/^[\w.~+/=-]+$/.test(value)) return signOut(true);
+  const around = /^.*#token=|&project=.*|^\W*(authorization\W+)?bearer\s+/gi;
+  const value = text.replace(around, "").replace(/[\s"'`,]/g, "");
+  if (!/^[\w.~+/=-]+$/.test(value)) return drop(true);
   if (value !== token.value) session.set(undefined);
   tabToken.set(value);
-  keptToken.set(keep ? value : "");
+  if (keep !== undefined) keptToken.set(keep ? value : "");
   refused.set(false);
   token.set(value);
 }
 
-export function signOut(wasRefused = false) {
-  for (const store of [tabToken, keptToken, token]) store.set("");
-  session.set(undefined);
+/** @param {boolean} wasRefused */
+function drop(wasRefused) {
+  if (keptToken.value === token.value) keptToken.set("");
   refused.set(wasRefused);
+  for (const store of [tabToken, token]) store.set("");
+  session.set(undefined);
+}
+
+function forget() {
+  drop(false);
+  for (const store of [keptToken, lastProject]) store.set("");
+  replace(link(""));
+}
+
+const tabs = new BroadcastChannel("taskyard.sign-out");
+tabs.addEventListener("message", forget);
+
+/** In every tab, with all that is remembered of the tenant. */
+export function signOut() {
+  forget();
+  tabs.postMessage(null);
 }
 
 /** @param {string} tool Whether the token's scopes allow it. */
@@ -40,7 +61,25 @@ export const can = (tool) => session.value?.tools.includes(tool) ?? false;
 /** The service opens this one first, unless it is empty and another is not. */
 export const lastProject = remembered("project", "");
 
-export const project = () => route.value.params.project ?? session.value?.project;
+/** @type {string | undefined} */
+let pinned;
+
+export const project = () => pinned ?? route.value.params.project ?? session.value?.project;
+
+/**
+ * The calls that `begin` makes before it first waits go to this project, whichever is on the screen.
+ * @template T
+ * @param {string | undefined} name
+ * @param {() => T} begin
+ */
+export function inProject(name, begin) {
+  pinned = name;
+  try {
+    return begin();
+  } finally {
+    pinned = undefined;
+  }
+}
 
 export class ApiError extends Error {
   /**
@@ -65,7 +104,7 @@ export async function send(path, init = {}) {
   const response = await fetch(url, { ...init, headers, cache: "no-store" }).catch(() => {
     throw new ApiError("OFFLINE", t("The service cannot be reached. Check the connection and try again."));
   });
-  if (response.status === 401 && sent === token.value) signOut(true);
+  if (response.status === 401 && sent === token.value) drop(true);
   return response;
 }
 
@@ -78,7 +117,8 @@ export async function send(path, init = {}) {
  */
 export async function get(path, query = {}, init = {}) {
   const pairs = Object.entries(query).flatMap(([name, value]) => (value ? [[name, `${value}`]] : []));
-  const response = await send(pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path, init);
+  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const response = await send(pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path, { ...init, signal });
   const reply = await response.json().catch(() => ({}));
   if (reply.success) return reply.data;
   const fallback = t("The service answered with status {status}.", { status: response.status });
@@ -88,9 +128,10 @@ export async function get(path, query = {}, init = {}) {
 /**
  * @param {string} path
  * @param {object} body
+ * @param {string} [within] The project.
  */
-export const post = (path, body = {}) =>
-  get(path, { project: project() }, { method: "POST", body: JSON.stringify(body) });
+export const post = (path, body = {}, within = project()) =>
+  get(path, { project: within }, { method: "POST", body: JSON.stringify(body) });
 
 /**
  * @param {string} tool

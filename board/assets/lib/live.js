@@ -1,6 +1,7 @@
 // Keeps the screen current. The stream says only which area changed, and the screen then reads what it shows
 // again, so catching up after a gap is the same as any other change.
 import { send } from "./api.js";
+import { moving } from "./gesture.js";
 import { Store } from "./store.js";
 import { clock } from "./time.js";
 import { useEffect, useRef, useState } from "./view.js";
@@ -131,6 +132,7 @@ export function useLive(area, load, key = []) {
         const started = performance.now();
         try {
           const data = await latest.current();
+          await moving();
           if (!ended) setState({ name, data });
         } catch (cause) {
           const error = /** @type {import("./api.js").ApiError} */ (cause);

@@ -38,3 +38,14 @@ export function replace(target) {
 
 /** @param {Params} changes */
 export const setParams = (changes) => replace(here(changes));
+
+/**
+ * Puts a parameter in the address of an area, unless it has one or the browser has gone elsewhere meanwhile.
+ * @param {string} within
+ * @param {string} name
+ * @param {string} value
+ */
+export function supply(within, name, value) {
+  const { area, screen, params } = parse();
+  if (area === within && !params[name]) replace(link(`${area}/${screen}`, { ...params, [name]: value }));
+}

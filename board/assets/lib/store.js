@@ -39,7 +39,8 @@ export function useStore(store) {
 }
 
 /**
- * A text that outlives the page. Where the browser refuses storage, it lasts until a reload.
+ * A text that outlives the page, and that tabs share unless it is a session's.
+ * Where the browser refuses storage, it lasts until a reload.
  * @param {string} name
  * @param {string} fallback
  * @param {"localStorage" | "sessionStorage"} shelf
@@ -51,6 +52,9 @@ export function remembered(name, fallback, shelf = "localStorage") {
     const storage = window[shelf];
     store.set(storage.getItem(key) ?? fallback);
     store.listen(() => (store.value ? storage.setItem(key, store.value) : storage.removeItem(key)));
+    addEventListener("storage", (event) => {
+      if (event.storageArea === storage && event.key === key) store.set(event.newValue ?? fallback);
+    });
   } catch {
     // Storage is switched off.
   }

@@ -435,4 +435,24 @@ export default {
   "No webhooks": "没有 Webhook",
   "Send alerts to Slack, or any event to a program of yours.": "把告警发送到 Slack，或把任意事件发送给你的程序。",
   "Copy the secret now. It is not shown again.": "请立即复制密钥，它不会再次显示。",
+
+  // Keeping typed work
+  "Your first try was saved, though its answer was lost. What you changed since was not.":
+    "第一次提交已保存，只是没有收到答复。之后的改动没有保存。",
+  "Keep editing": "继续编辑",
+  "Discard what you typed?": "放弃已输入的内容？",
+  Discard: "放弃",
+  "In the project {name}": "所在项目：{name}",
+  "{field} now reads: {text}": "{field}现在是：{text}",
+  "Someone changed it meanwhile. Save again to replace that with yours.":
+    "期间有人做了修改。再次保存将以你的内容替换。",
+  "It has been completed meanwhile. Save again to reopen it.": "期间该任务已完成。再次保存将重新打开它。",
+  "It has been completed meanwhile.": "期间该任务已完成。",
+  "Reopen the task?": "重新打开此任务？",
+  "It is no longer completed, and an agent may take it again.": "它将不再是已完成状态，智能体可以再次领取。",
+  "Work that builds on it has begun: {names}": "依赖它的工作已经开始：{names}",
+  "Choose a task from the list, or clear this.": "请从列表中选择任务，或清空此处。",
+  "Restored {n} task|Restored {n} tasks": "已恢复 {n} 个任务",
+  "That slot has already ended, so the task would be missed. Check the date.":
+    "该时段已结束，任务会被记为错过。请检查日期。",
 };

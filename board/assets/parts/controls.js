@@ -1,4 +1,5 @@
 // Small pieces that every screen is made of. They hold no state, so they are plain functions.
+import { whileBusy } from "../lib/gesture.js";
 import { number, t } from "../lib/i18n.js";
 import { moment, relative } from "../lib/time.js";
 import { classes, html } from "../lib/view.js";
@@ -24,7 +25,7 @@ export const badge = (look) => html`<span class="badge ${look.tone}">${icon(look
  */
 export function button(label, onClick, options = {}) {
   const name = options.about && `${label}: ${options.about}`;
-  return html`<button type="button" class=${classes("button", options.kind)} aria-label=${name} onClick=${onClick}>
+  return html`<button type="button" class=${classes("button", options.kind)} aria-label=${name} onClick=${whileBusy(onClick)}>
     ${options.icon && icon(options.icon)}${label}
   </button>`;
 }

@@ -1,3 +1,4 @@
+import { moving, standStill } from "../lib/gesture.js";
 import { refresh } from "../lib/live.js";
 import { Store, useStore } from "../lib/store.js";
 import { html } from "../lib/view.js";
@@ -22,6 +23,7 @@ export function toast(text, failed = false) {
  * @param {string | ((reply: T) => string)} done
  */
 export async function act(action, done) {
+  standStill();
   try {
     const reply = await action();
     toast(typeof done === "string" ? done : done(reply));
@@ -29,6 +31,7 @@ export async function act(action, done) {
     toast(/** @type {Error} */ (error).message, true);
   }
   refresh();
+  await moving();
 }
 
 export function Toast() {

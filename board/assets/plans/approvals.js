@@ -5,7 +5,6 @@ import { useLive } from "../lib/live.js";
 import { link } from "../lib/route.js";
 import { html, useState } from "../lib/view.js";
 import { at, awaiting, button, empty, onValue } from "../parts/controls.js";
-import { markdown } from "../parts/markdown.js";
 import { act } from "../parts/toast.js";
 
 /** @import { Job } from "../types.js" */
@@ -13,9 +12,13 @@ import { act } from "../parts/toast.js";
 /** @returns {import("../lib/live.js").Loaded<Job[]>} */
 export const useApprovals = () => useLive("jobs", async () => (await get("jobs", { state: "input_required" })).jobs);
 
+/** @type {Map<string, string>} What has been typed, by job, so that a look at another screen does not lose it. */
+const comments = new Map();
+
 /** @param {{job: Job}} props */
 function Approval({ job }) {
-  const [comment, setComment] = useState("");
+  const [comment, showComment] = useState(comments.get(job.id) ?? "");
+  const setComment = (/** @type {string} */ text) => comments.set(job.id, text) && showComment(text);
   const [question] = job.questions;
   /** @type {(approved: boolean, done: string) => () => unknown} */
   const answer = (approved, done) => () => {
@@ -26,9 +29,9 @@ function Approval({ job }) {
   return html`<section class="card padded">
     <div>
       <h2>${job.task ? html`<a class="name" href=${task}>${job.task.name}</a>` : job.tool}</h2>
-      <p class="soft">${job.subject} · ${job.project} · ${at(job.created_at)}</p>
+      <p class="soft">${job.subject} · ${job.project} · ${at(job.created_at)} · ${t("Gives up")} ${at(job.gives_up_at)}</p>
     </div>
-    ${markdown(question.markdown)}
+    <p class="prose question">${question.text}</p>
     <div class="approval-answer">
       <input aria-label=${t("Comment")} placeholder=${t("Comment (optional)")} value=${comment} onInput=${onValue(setComment)} />
       ${button(t("Decline"), answer(false, t("Declined")), { icon: "x" })}

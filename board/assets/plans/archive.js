@@ -20,7 +20,11 @@ const CAUSES = {
  * @param {string} removalId
  * @param {string[]} [taskIds] By default, all that the removal took.
  */
-export const restore = (removalId, taskIds) => act(() => call("restore_tasks", { removalId, taskIds }), t("Restored"));
+export const restore = (removalId, taskIds) =>
+  act(
+    () => call("restore_tasks", { removalId, taskIds }),
+    ({ tasks }) => t("Restored {n} task|Restored {n} tasks", { n: tasks.length }),
+  );
 
 /** @param {Removal} removal */
 function card({ removalId: id, cause, by, at: when, tasks, count: total }) {

@@ -2,44 +2,55 @@
 import { call, can, get, project } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
-import { html, useState } from "../lib/view.js";
+import { html, useLayoutEffect, useRef, useState } from "../lib/view.js";
 import { button, iconButton, searchBox } from "../parts/controls.js";
-import { openForm } from "../parts/dialog.js";
 import { field, listIn } from "../parts/fields.js";
+import { openForm } from "../parts/form.js";
 import { icon } from "../parts/icon.js";
+import { saving } from "./saving.js";
 
 /** @import { PlanDetail, PlanRows } from "../types.js" */
-/** @import { Submit, Values } from "../parts/dialog.js" */
-/** @typedef {{id: string, name: string}} Named */
+/** @import { Submit, Values } from "../parts/form.js" */
+/** @typedef {{id: string, key: string, name: string}} Named */
 
 /** @param {{initial: Named[], own?: string}} props Picks tasks by searching, since a plan may have thousands. */
 function Dependencies({ initial, own }) {
   const [chosen, setChosen] = useState(initial);
   const [search, setSearch] = useState("");
+  const [within] = useState(project);
+  const ref = useRef(/** @type {HTMLFieldSetElement | null} */ (null));
+  // Words that are left in the box would be taken for a dependency that is not there.
+  useLayoutEffect(() => {
+    const unfinished = search.trim() ? t("Choose a task from the list, or clear this.") : "";
+    ref.current?.querySelector("input")?.setCustomValidity(unfinished);
+  }, [search]);
   /** @type {import("../lib/live.js").Loaded<PlanRows | undefined>} */
-  const { data } = useLive(
+  const { data, stale } = useLive(
     "plans",
-    async () => (search.trim() ? get("plan/tasks", { project: project(), search, limit: 20 }) : undefined),
+    async () => (search.trim() ? get("plan/tasks", { project: within, search, limit: 20 }) : undefined),
     [search],
   );
   const found = data?.tasks.filter(({ id }) => id !== own && !chosen.some((task) => task.id === id)).slice(0, 5);
 
-  /** @type {(task: Named, event: MouseEvent) => void} */
-  function choose(task, event) {
-    /** @type {Element} */ (event.currentTarget).closest("fieldset")?.querySelector("input")?.focus();
+  /** @param {Named} task */
+  function choose(task) {
+    ref.current?.querySelector("input")?.focus();
     setChosen([...chosen, task]);
     setSearch("");
   }
-  /** @param {KeyboardEvent} event Enter in the search box must not send the form. */
-  const onKeyDown = (event) =>
-    event.key === "Enter" && event.target instanceof HTMLInputElement && event.preventDefault();
+  /** @param {KeyboardEvent} event Enter in the search box chooses the best match, and does not send the form. */
+  function onKeyDown(event) {
+    if (event.key !== "Enter" || event.isComposing || !(event.target instanceof HTMLInputElement)) return;
+    event.preventDefault();
+    if (!stale && found?.[0]) choose(found[0]);
+  }
 
-  return html`<fieldset class="field" onKeyDown=${onKeyDown}>
+  return html`<fieldset class="field" ref=${ref} onKeyDown=${onKeyDown}>
     <legend>${t("Depends on")}</legend>
     ${searchBox(t("Find a task"), search, setSearch)}
     <input type="hidden" name="dependencies" value=${JSON.stringify(chosen.map(({ id }) => id))} />
     <div class="choices">
-      ${found?.map((task) => button(task.name, (event) => choose(task, event), { icon: "plus", kind: "quiet" }))}
+      ${found?.map((task) => button(`${task.key} ${task.name}`, () => choose(task), { icon: "plus", kind: "quiet" }))}
     </div>
     ${chosen.map(
       (task) => html`<div class="chosen" key=${task.id}>
@@ -81,8 +92,8 @@ function taskFields(detail) {
 /** @param {Values} values */
 const taskArguments = ({ tags, dependencies, ...texts }) => ({
   ...texts,
-  tags: tags === undefined ? undefined : listIn(tags),
-  dependencies: dependencies && JSON.parse(dependencies),
+  tags: listIn(tags),
+  dependencies: JSON.parse(dependencies),
 });
 
 function add() {
@@ -97,15 +108,18 @@ function add() {
 export const addButton = () => can("split_tasks") && button(t("Add task"), add, { icon: "plus", kind: "primary" });
 
 /** @param {PlanDetail} detail */
-export function edit(detail) {
+export const edit = (detail) =>
+  openForm({ title: t("Edit the task"), action: t("Save"), submit: saving(detail, project()) }, taskFields(detail));
+
+/** @param {PlanDetail} detail */
+export function reopen({ task, dependents }) {
   /** @type {Submit} */
-  async function submit(_, once, changed) {
-    // Only what the person changed is sent, so that an agent's edit to another field meanwhile is kept.
-    if (Object.keys(changed).length === 0) return t("Nothing changed");
-    await call("update_task", { taskId: detail.task.id, ...taskArguments(changed), ...once });
-    return t("Task saved");
-  }
-  openForm({ title: t("Edit the task"), action: t("Save"), submit }, taskFields(detail));
+  const submit = (_, once) => call("update_task", { taskId: task.id, reopen: true, ...once }).then(() => t("Reopened"));
+  const begun = dependents.filter(({ state }) => state === "running" || state === "completed").map(({ name }) => name);
+  openForm({ title: t("Reopen the task?"), action: t("Reopen"), danger: true, submit }, [
+    html`<p>${t("It is no longer completed, and an agent may take it again.")}</p>`,
+    begun.length > 0 && html`<p>${t("Work that builds on it has begun: {names}", { names: begun.join(", ") })}</p>`,
+  ]);
 }
 
 /**

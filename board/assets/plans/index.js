@@ -1,7 +1,7 @@
 import { get, lastProject, project } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
-import { link, route, setParams } from "../lib/route.js";
+import { link, route, supply } from "../lib/route.js";
 import { html, useEffect } from "../lib/view.js";
 import { Area } from "../parts/area.js";
 import { picker, tally } from "../parts/controls.js";
@@ -31,8 +31,8 @@ export function Plans() {
   const counts = data?.projects.find((each) => each.project === chosen)?.counts;
   useEffect(() => {
     if (counts) lastProject.set(chosen);
-    // A person who opens the board before the first plan exists is taken to it.
-    else if (!params.project && data?.projects.length) setParams({ project: data.projects[0].project });
+    // The address names the project. A person who opens the board before the first plan exists is taken to it.
+    if (data?.projects.length) supply("plans", "project", counts ? chosen : data.projects[0].project);
   });
   const switcher = picker(
     t("Project"),
@@ -44,6 +44,7 @@ export function Plans() {
       title=${t("Plans")}
       screens=${SCREENS}
       keep=${{ project: params.project }}
+      within=${chosen}
       counts=${{ approvals: approvals?.length }}
       summary=${html`${switcher}${counts && tally(STATES.map((state) => [LOOKS[state], counts[state]]))}`}
       actions=${addButton()}

@@ -9,7 +9,7 @@ import { Drawer } from "../parts/dialog.js";
 import { markdown } from "../parts/markdown.js";
 import { act } from "../parts/toast.js";
 import { restore } from "./archive.js";
-import { askFor, comment, drop, edit, review } from "./forms.js";
+import { askFor, comment, drop, edit, reopen, review } from "./forms.js";
 import { LOOKS, lookOf, tagList, taskLink, why } from "./words.js";
 
 /** @import { PlanDetail, PlanEvent, PlanRow } from "../types.js" */
@@ -70,14 +70,14 @@ function actions(detail) {
       action: t("Block"),
       done: t("Blocked"),
     });
-  const { release, unblock, reopen, ...may } = detail.may;
+  const { release, unblock, ...may } = detail.may;
   return [
     may.review && button(t("Approve"), () => review(id, true), { icon: "check", kind: "primary" }),
     may.review && button(t("Return"), () => review(id, false), { icon: "undo-2" }),
     unblock &&
       button(t("Unblock"), update({ blockedReason: "" }, t("Unblocked")), { icon: "lock-open", kind: "primary" }),
     release && button(t("Release"), update({ release: true }, t("Released")), { icon: "undo-2" }),
-    reopen && button(t("Reopen"), update({ reopen: true }, t("Reopened")), { icon: "rotate-ccw" }),
+    may.reopen && button(t("Reopen"), () => reopen(detail), { icon: "rotate-ccw" }),
     state !== "completed" && button(t("Edit"), () => edit(detail), { icon: "pencil" }),
     button(t("Comment"), () => comment(id), { icon: "message-square" }),
     (state === "ready" || state === "blocked") && !blockedReason && button(t("Block"), block, { icon: "lock" }),
@@ -94,9 +94,10 @@ const related = (tasks) =>
 function body(detail) {
   const { task, markdown: texts } = detail;
   const causes = task.blockedBy?.filter(({ cause }) => cause !== "dependency") ?? [];
-  const files = task.relatedFiles?.map(
-    (file) => html`<li><code>${file.path}</code><span class="soft">${wordFor(FILE_KINDS, file.type)}</span></li>`,
-  );
+  const files = task.relatedFiles?.map(({ path, type, description, lineStart, lineEnd }) => {
+    const lines = lineStart ? `:${[lineStart, lineEnd].filter(Boolean).join("–")}` : "";
+    return html`<li><span><code>${path}${lines}</code> ${description}</span><span class="soft">${wordFor(FILE_KINDS, type)}</span></li>`;
+  });
   const checks = task.failedChecks.map((check, index) => ({
     ...check,
     title: t("Score {score}", { score: check.score }),
@@ -108,7 +109,7 @@ function body(detail) {
     detail: markdown(texts.comments[index]),
   }));
   return html`<div class="drawer-lead">${badge(lookOf(task))}${tagList(task.tags)}</div>
-    ${causes.map((cause) => notice("amber", LOOKS.stuck.icon, why(cause)))}
+    ${causes.map((cause) => notice("amber", LOOKS.stuck.icon, html`<span class="prose">${why(cause)}</span>`))}
     <div class="actions">${actions(detail)}</div>
     ${facts([
       [t("Key"), task.key],

@@ -1,0 +1,110 @@
+// The one open form. What is typed in it outlasts Escape, Back, a late reply and an expired token.
+import { ApiError, inProject, project, refused, session, token } from "../lib/api.js";
+import { t } from "../lib/i18n.js";
+import { connection, refresh } from "../lib/live.js";
+import { route } from "../lib/route.js";
+import { Store, useStore } from "../lib/store.js";
+import { classes, html, useEffect, useLayoutEffect, useRef, useState } from "../lib/view.js";
+import { button, notice, problem } from "./controls.js";
+import { Dialog } from "./dialog.js";
+import { toast } from "./toast.js";
+
+/** @import { Children } from "../lib/view.js" */
+/** @typedef {Record<string, string>} Values */
+
+/**
+ * Sends a form, and gives what to say when it is done. `once` makes it safe to press again after a lost reply.
+ * @typedef {(values: Values, once: {idempotency_key: string}, changed: Values) => Promise<string>} Submit
+ */
+
+/** @typedef {{title: string, action: string, submit: Submit, danger?: boolean, wide?: boolean}} FormProps */
+/** @typedef {{key: string, tenant?: string, project?: string, inPlans: boolean}} Origin Where a form was opened. */
+
+const opened = new Store(/** @type {(FormProps & Origin & {fields: Children}) | undefined} */ (undefined));
+
+/** @param {HTMLFormElement} form */
+export const valuesOf = (form) => /** @type {Values} */ (Object.fromEntries(new FormData(form)));
+
+/** @param {HTMLFormElement} form A required text that is only spaces is as good as none. */
+function isFilled(form) {
+  const fields = /** @type {NodeListOf<HTMLInputElement>} */ (form.querySelectorAll("[required]"));
+  for (const field of fields) if (!field.value.trim()) field.value = "";
+  return form.reportValidity();
+}
+
+/** @param {unknown} error */
+function inWords(error) {
+  const wasSaved = error instanceof ApiError && error.message.startsWith("idempotency_key");
+  const saved = t("Your first try was saved, though its answer was lost. What you changed since was not.");
+  return wasSaved ? new Error(saved) : /** @type {Error} */ (error);
+}
+
+/** @param {{form: NonNullable<typeof opened.value>}} props */
+function Form({ form }) {
+  const [state, setState] = useState(/** @type {{busy?: boolean, asking?: boolean, error?: Error}} */ ({}));
+  const ref = useRef(/** @type {HTMLFormElement | null} */ (null));
+  const first = useRef(/** @type {Values} */ ({}));
+  const [who, offline] = [useStore(session), useStore(connection) === "offline"];
+  useLayoutEffect(() => {
+    if (ref.current) first.current = valuesOf(ref.current);
+  }, []);
+  const changes = () =>
+    Object.entries(ref.current ? valuesOf(ref.current) : {}).filter(([name, value]) => first.current[name] !== value);
+  useEffect(() => {
+    const warn = (/** @type {Event} */ event) => changes().length > 0 && event.preventDefault();
+    addEventListener("beforeunload", warn);
+    return () => removeEventListener("beforeunload", warn);
+  }, []);
+  const discard = () => opened.value === form && opened.set(undefined);
+  const close = () => (changes().length > 0 ? setState((old) => ({ ...old, asking: true })) : discard());
+
+  /** @param {SubmitEvent} event */
+  async function onSubmit(event) {
+    event.preventDefault();
+    if (state.busy || !ref.current || !isFilled(ref.current)) return;
+    const [values, changed] = [valuesOf(ref.current), Object.fromEntries(changes())];
+    setState({ busy: true });
+    try {
+      toast(await inProject(form.project, () => form.submit(values, { idempotency_key: form.key }, changed)));
+      discard();
+      refresh();
+    } catch (error) {
+      if (opened.value === form) setState({ error: inWords(error) });
+      else toast(`${form.title}: ${inWords(error).message}`, true);
+    }
+  }
+
+  const keep = button(t("Keep editing"), () => setState({ ...state, asking: false }));
+  const foot = state.asking
+    ? html`<p role="alert">${t("Discard what you typed?")}</p>${keep}${button(t("Discard"), discard, { kind: "danger" })}`
+    : html`${problem(state.error)} ${button(t("Back"), close)}
+        <button class="button ${form.danger ? "danger" : "primary"}" aria-busy=${state.busy}>${form.action}</button>`;
+  return html`<${Dialog} title=${form.title} kind=${classes("modal", form.wide && "wide")} close=${close} away=${!who}>
+    <form ref=${ref} onSubmit=${onSubmit}>
+      <div class="dialog-body fields">
+        ${form.inPlans && html`<p class="soft">${t("In the project {name}", { name: form.project ?? "" })}</p>`}
+        ${form.fields}
+      </div>
+      <div class="dialog-foot">${offline && !state.error && notice("amber", "wifi-off", t("Offline"))}${foot}</div>
+    </form>
+  <//>`;
+}
+
+export function OpenForm() {
+  const form = useStore(opened);
+  return form && html`<${Form} key=${form.key} form=${form} />`;
+}
+
+/**
+ * @param {FormProps} props
+ * @param {Children} fields They are made once, so live updates never disturb what a person is typing.
+ */
+export function openForm(props, fields) {
+  const key = `board-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
+  const origin = { key, tenant: session.value?.tenant, project: project(), inPlans: route.value.area === "plans" };
+  opened.set({ ...props, ...origin, fields });
+}
+
+// It waits for a new token of its own tenant, and for nobody else's.
+token.listen(() => !token.value && !refused.value && opened.set(undefined));
+session.listen(() => session.value && session.value.tenant !== opened.value?.tenant && opened.set(undefined));
