@@ -38,6 +38,7 @@ async fn no_log_or_archive_holds_a_secret_and_an_imported_endpoint_is_disabled()
     let (archive, file) = (run(&server, "acme", "export archive").await, tempfile::NamedTempFile::new().unwrap());
     let key = hook.secret.trim_start_matches("whsec_");
     assert!(archive.contains(&hook.id) && !archive.contains(key) && !server.log().contains(key));
+    assert!(!server.log().contains(&receiver.url()), "a URL may be a credential too");
 
     std::fs::write(&file, archive).unwrap();
     run(&server, "moved", &format!("import archive {}", file.path().display())).await;

@@ -113,7 +113,8 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_its_schema(serv
             schema["properties"][argument] = {"type": "string", "enum": [known[argument]]}
     for report in ["report", "report.csv"]:
         for parameter in document["paths"][f"/api/fleet/{report}"]["get"]["parameters"]:
-            parameter["schema"] |= {"enum": [known[parameter["name"]]]} if parameter.get("required") else {}
+            if parameter.get("required"):
+                parameter["schema"]["enum"] = [known[parameter["name"]]]
     webhook = post("webhooks", {"url": receiver[0]})["id"]
     for path, operations in document["paths"].items():
         for operation in operations.values() if path.startswith("/api/webhooks/") else []:
