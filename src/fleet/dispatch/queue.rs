@@ -58,12 +58,15 @@ impl Place {
     }
 }
 
+/// Where the tasks of a lane are, and what they ask of a robot.
+type Demand = (ZoneId, Option<Arc<Needs>>);
+
 #[derive(Clone, Default)]
 pub(in crate::fleet) struct Queue {
     order: OrdSet<Rank>,
     lanes: OrdSet<Place>,
     /// The first task of each lane whose zone is not shut.
-    heads: OrdMap<(TaskType, Rank), (ZoneId, Option<Arc<Needs>>)>,
+    heads: OrdMap<(TaskType, Rank), Demand>,
     /// Zones that are paused or inactive.
     shut: OrdSet<ZoneId>,
 }
