@@ -50,6 +50,9 @@ export interface FleetTask {
   outcome?: string;
   out_of_attempts?: boolean;
   obstacle?: string | null;
+  planned_robot_id?: string;
+  planned_start?: string;
+  wont_fit?: string;
   created_at: string;
   updated_at: string;
   history?: FleetEvent[];
@@ -112,6 +115,57 @@ export interface Zone {
   zone_id: string;
   name: string;
   building_id: string | null;
+  is_active: boolean;
+  floor?: number | null;
+}
+
+export interface Settings {
+  timezone: string;
+  dispatch: string;
+}
+
+export interface RegisteredRobot {
+  robot_id: string;
+  name?: string | null;
+  building_id?: string | null;
+  floor?: number | null;
+  abilities?: string[];
+  runtime_minutes?: number | null;
+  charge_minutes?: number | null;
+  in_service: boolean;
+  activity: "idle" | "charging" | "working" | "silent";
+  battery?: number | null;
+}
+
+type InZone = { zone_id: string; zone_name: string | null };
+
+export interface Forecast {
+  total: number;
+  in_window: number;
+  in_window_share: number | null;
+  robots: number;
+  robots_needed: number;
+  misses: (InZone & Record<"schedule_id" | "task_type" | "scheduled_start" | "scheduled_end" | "wont_fit", string>)[];
+}
+
+export type Verdict = "done_in_window" | "late" | "partial" | "failed" | "missed" | "excused" | "open";
+type Verdicts = Record<Verdict | "contracted" | "extra", number>;
+
+export interface ServiceReport {
+  building_id: string | null;
+  date_from: string;
+  date_to: string;
+  totals: Verdicts;
+  zones: (InZone & Verdicts)[];
+  exceptions: {
+    due_at: string;
+    zone_id: string;
+    verdict: Verdict;
+    cause: string;
+    robot_id?: string;
+    task_id?: string;
+  }[];
+  total_exceptions: number;
 }
 
 export interface Slot {

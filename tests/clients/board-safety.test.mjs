@@ -85,6 +85,7 @@ test("every form keeps what was typed through Escape, Back and a new token, unti
     ["fleet/queue", "Move: lobby", "Notes"],
     ["fleet/queue", "Cancel: lobby", "Reason"],
     ["fleet/schedules", "New schedule", "Dates to skip"],
+    ["fleet/setup", "Add a robot", "Name"],
     ["plans/tasks", "Add task", "Name"],
     ["alerts/webhooks", "Add a webhook", "URL"],
     ...[

@@ -26,6 +26,9 @@ const screens = () => [
   ["robots", "fleet/robots", "td >> text=Atlas"],
   ["schedules", "fleet/schedules", "td >> text=North"],
   ["statistics", "fleet/statistics", ".charts section:nth-child(2) canvas[width]"],
+  ["forecast", "fleet/forecast", ".tiles >> text=/Robots needed|所需机器人/"],
+  ["report", "fleet/report", "td >> text=Lobby"],
+  ["setup", "fleet/setup", ".step td"],
   ["fleet-task", `fleet/timeline?task=${fleet.failed}`, ".history"],
   ["graph", "plans/graph", ".node"],
   ["tasks", "plans/tasks", "td >> text=Hash passwords"],
@@ -45,6 +48,9 @@ const forms = () => [
   ["cancel", "fleet/queue", "Cancel: Lobby"],
   ["schedule", "fleet/schedules", "New schedule"],
   ["webhook", "alerts/webhooks", "Add a webhook"],
+  ["settings", "fleet/setup", "Change"],
+  ["zone", "fleet/setup", "Add a zone"],
+  ["robot", "fleet/setup", "Add a robot"],
   ["edit", `plans/tasks?task=${plans.taskId}`, "Edit"],
 ];
 
@@ -122,6 +128,8 @@ test("every empty screen says what to do next", async () => {
     "fleet/robots": "task_claim_next",
     "fleet/schedules": "New schedule",
     "fleet/statistics": "Choose a longer period",
+    "fleet/forecast": "A forecast is of",
+    "fleet/report": "Choose a longer period",
     "plans/graph": "split_tasks",
     "plans/approvals": "request_approval",
     "plans/tasks": "split_tasks",

@@ -6,10 +6,13 @@ import { html } from "../lib/view.js";
 import { Area } from "../parts/area.js";
 import { button, tally } from "../parts/controls.js";
 import { Attention } from "./attention.js";
+import { Forecast } from "./forecast.js";
 import { pause, raiseEmergency } from "./forms.js";
 import { Queue } from "./queue.js";
+import { Report } from "./report.js";
 import { Robots } from "./robots.js";
 import { Schedules } from "./schedules.js";
+import { Setup } from "./setup.js";
 import { Statistics } from "./statistics.js";
 import { TaskDrawer } from "./task.js";
 import { Timeline } from "./timeline.js";
@@ -21,7 +24,10 @@ const SCREENS = [
   { name: "queue", text: "Queue", icon: "list-ordered", view: Queue },
   { name: "robots", text: "Robots", icon: "bot", view: Robots },
   { name: "schedules", text: "Schedules", icon: "calendar-clock", view: Schedules },
+  { name: "forecast", text: "Forecast", icon: "clock", view: Forecast },
   { name: "statistics", text: "Statistics", icon: "chart-column", view: Statistics },
+  { name: "report", text: "Report", icon: "list", view: Report },
+  { name: "setup", text: "Set-up", icon: "pencil", view: Setup },
 ];
 
 const UNFINISHED = /** @type {const} */ (["in_progress", "assigned", "pending"]);

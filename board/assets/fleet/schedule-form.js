@@ -194,3 +194,25 @@ export function editSchedule(schedule) {
   const title = t("Edit the schedule of {zone}", { zone: zoneOf(schedule) });
   openForm({ title, action: t("Save"), submit, wide: true }, fields(null, schedule));
 }
+
+/** @param {Schedule} schedule */
+export function deleteSchedule(schedule) {
+  /** @type {Submit} */
+  const submit = (values, once) =>
+    call("task_delete_schedule", { schedule_id: schedule.schedule_id, ...values, ...once }).then((reply) =>
+      leftPending(t("Schedule deleted."), reply),
+    );
+  const choices = choicesOf({ true: "Are withdrawn", false: "Stay in the queue" });
+  openForm(
+    {
+      title: t("Delete the schedule of {zone}?", { zone: zoneOf(schedule) }),
+      action: t("Delete"),
+      danger: true,
+      submit,
+    },
+    [
+      html`<p>${t("This cannot be undone. To stop it for a while, pause it.")}</p>`,
+      field("apply_to_pending", t("Its pending tasks"), { choices }),
+    ],
+  );
+}

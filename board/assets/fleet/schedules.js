@@ -1,4 +1,4 @@
-import { call, can } from "../lib/api.js";
+import { call, can, every } from "../lib/api.js";
 import { t, wordFor } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
 import { setParams } from "../lib/route.js";
@@ -7,13 +7,11 @@ import { html } from "../lib/view.js";
 import { awaiting, badge, button, empty, noMatches, searchBox } from "../parts/controls.js";
 import { table, usePaging } from "../parts/table.js";
 import { act } from "../parts/toast.js";
-import { editSchedule, leftPending, newScheduleButton } from "./schedule-form.js";
+import { deleteSchedule, editSchedule, leftPending, newScheduleButton } from "./schedule-form.js";
 import { byName, FREQUENCIES, kind, zoneOf } from "./words.js";
 
 /** @import { Schedule, Slot } from "../types.js" */
 /** @import { Look } from "../parts/controls.js" */
-
-const MOST_SCHEDULES = 10_000;
 
 /** @type {Record<string, Look>} */
 const LOOKS = {
@@ -23,14 +21,8 @@ const LOOKS = {
 
 /** @returns {Promise<{schedules: Schedule[], total: number}>} */
 async function load() {
-  const schedules = [];
-  for (;;) {
-    const page = await call("task_list_schedules", { include_inactive: true, offset: schedules.length });
-    schedules.push(...page.schedules);
-    if (page.schedules.length === 0 || schedules.length >= Math.min(page.total, MOST_SCHEDULES)) {
-      return { schedules: schedules.sort((a, b) => byName(zoneOf(a), zoneOf(b))), total: page.total };
-    }
-  }
+  const { items, total } = await every("task_list_schedules", "schedules", { include_inactive: true });
+  return { schedules: items.sort((a, b) => byName(zoneOf(a), zoneOf(b))), total };
 }
 
 /** @param {Slot} slot */
@@ -42,12 +34,14 @@ function slotLine({ start, end, days = [] }) {
 }
 
 /** @param {Schedule} schedule */
-function repeats({ frequency, rrule, start_date, end_date, timezone }) {
+function repeats({ frequency, rrule, start_date, end_date, timezone, day_of_month, except_dates }) {
   /** @param {string | null} date */
   const name = (date) => (date ? dayName(date, { dateStyle: "medium" }) : "");
   const bounds =
     frequency === "once" ? name(start_date) : (start_date || end_date) && `${name(start_date)} → ${name(end_date)}`;
-  const details = [bounds, timezone !== timeZone.value && timezone].filter(Boolean).join(" · ");
+  const day = day_of_month && (day_of_month < 0 ? t("on the last day") : t("on day {day}", { day: day_of_month }));
+  const skips = except_dates.length > 0 && t("skips {n} date|skips {n} dates", { n: except_dates.length });
+  const details = [day, bounds, skips, timezone !== timeZone.value && timezone].filter(Boolean).join(" · ");
   return html`<span>${rrule ?? wordFor(FREQUENCIES, frequency)} <span class="soft">${details}</span></span>`;
 }
 
@@ -61,6 +55,7 @@ function actions(schedule) {
   return [
     button(t("Edit"), () => editSchedule(schedule), options),
     button(is_active ? t("Pause") : t("Resume"), toggle, options),
+    button(t("Delete"), () => deleteSchedule(schedule), options),
   ];
 }
 

@@ -7,6 +7,7 @@ import { html } from "../lib/view.js";
 import { Chart } from "../parts/chart.js";
 import { awaiting, empty, picker, segmented } from "../parts/controls.js";
 import { table, usePaging } from "../parts/table.js";
+import { percent, tiles } from "./periods.js";
 import { choicesOf, TYPES } from "./words.js";
 
 /** @import { Figures, Group } from "../types.js" */
@@ -20,9 +21,6 @@ const MOST_BARS = 20;
 /** @type {Record<string, import("../lib/i18n.js").Text>} */
 const GROUPINGS = { day: "By day", zone: "By zone", building: "By building", robot: "By robot", type: "By type" };
 
-/** @param {number | null} share */
-const percent = (share) => (share === null ? NO_FIGURE : `${number(Math.round(share * 1000) / 10)}%`);
-
 /** @param {number | null} seconds */
 const time = (seconds) => (seconds === null ? NO_FIGURE : duration(seconds * 1000));
 
@@ -30,7 +28,7 @@ const time = (seconds) => (seconds === null ? NO_FIGURE : duration(seconds * 100
 const unfinished = ({ by_status }) => by_status.pending + by_status.assigned + by_status.in_progress;
 
 /** @param {Figures} all */
-function tiles(all) {
+function headline(all) {
   const rate = all.mean_completion_rate === null ? null : all.mean_completion_rate / 100;
   /** @param {Figures["wait_seconds"]} spread */
   const tail = ({ p95 }) => t("95% within {time}", { time: time(p95) });
@@ -42,9 +40,7 @@ function tiles(all) {
     [t("Median wait"), time(all.wait_seconds.median), tail(all.wait_seconds)],
     [t("Median run"), time(all.duration_seconds.median), tail(all.duration_seconds)],
   ];
-  return html`<dl class="tiles">
-    ${figures.map(([label, value, note]) => html`<div class="card"><dt>${label}</dt><dd><b>${value}</b>${note}</dd></div>`)}
-  </dl>`;
+  return tiles(figures);
 }
 
 /**
@@ -138,7 +134,7 @@ export function Statistics({ params }) {
       [t("Median wait"), (group) => time(group.wait_seconds.median), "number"],
       [t("Median run"), (group) => time(group.duration_seconds.median), "number"],
     ]);
-    return html`${tiles(totals)}
+    return html`${headline(totals)}
       <div class="charts">${drawn}${failures(totals.top_failure_reasons)}</div>
       ${rows}
     ${more(Math.min(limit, groups.length), data.total_groups)}`;

@@ -8,7 +8,7 @@ import { html } from "../lib/view.js";
 import { at, awaiting, badge, button, facts, history, meter, notice, section } from "../parts/controls.js";
 import { Drawer } from "../parts/dialog.js";
 import { cancel, move, queueAgain } from "./forms.js";
-import { dueAt, kind, LOOKS, lookOf, zoneOf } from "./words.js";
+import { dueAt, kind, LOOKS, lookOf, waitsFor, zoneOf } from "./words.js";
 
 /** @import { FleetEvent, FleetTask } from "../types.js" */
 
@@ -62,6 +62,7 @@ function body(task) {
     <div class="actions">${actions(task)}</div>
     ${facts([
       [t("Slot"), span(dueAt(task), task.scheduled_end)],
+      [t("Planned"), (task.planned_start || task.wont_fit) && waitsFor(task)],
       [t("Actual run"), task.actual_start && span(task.actual_start, task.actual_end)],
       [t("Robot"), task.assigned_robot_name ?? task.assigned_robot_id],
       [t("Progress"), task.completion_rate !== null && meter(task.completion_rate, t("Progress"))],

@@ -1,5 +1,5 @@
 // A day or a week by zone. Only what is in view is drawn, so its cost does not grow with the fleet.
-import { get } from "../lib/api.js";
+import { can, get } from "../lib/api.js";
 import { language, t, wordFor } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
 import { here, link, route, setParams } from "../lib/route.js";
@@ -192,7 +192,14 @@ export function Timeline({ params }) {
     if (!data) return awaiting(error);
     if (all.length === 0) {
       const advice = t("Create a schedule, or let an agent call task_create_task. Work appears here as it happens.");
-      return empty("square-chart-gantt", t("Nothing is planned for these dates"), advice, newScheduleButton());
+      const setup =
+        can("task_put_zones") && html`<a class="button" href=${link("fleet/setup")}>${t("Set up the fleet")}</a>`;
+      return empty(
+        "square-chart-gantt",
+        t("Nothing is planned for these dates"),
+        advice,
+        html`<div class="actions">${setup}${newScheduleButton()}</div>`,
+      );
     }
     if (zones.length === 0) return noMatches();
     return html`${data.truncated && notice("amber", "triangle-exclamation-point", t("There is too much to draw, so the latest tasks are left out."))}

@@ -1,6 +1,7 @@
 // How the fleet's states, kinds and causes are put to people.
 import { t, wordFor } from "../lib/i18n.js";
 import { here } from "../lib/route.js";
+import { moment } from "../lib/time.js";
 import { html } from "../lib/view.js";
 import { icon } from "../parts/icon.js";
 
@@ -40,8 +41,24 @@ const OBSTACLES = {
   paused: "Paused",
 };
 
+/** @type {Record<string, Text>} */
+export const WONT_FIT = {
+  ...OBSTACLES,
+  no_robot: "No robot is there to do it",
+  reach: "No robot can reach it",
+  ability: "No robot has what it requires",
+  runtime: "No battery lasts that long",
+  out_of_service: "Every able robot is out of service",
+  reserved: "Its robot has left the building",
+  no_time: "Other work leaves it no time",
+};
+
 /** @param {FleetTask} task A pending one. */
-export const waitsFor = (task) => (task.obstacle ? wordFor(OBSTACLES, task.obstacle) : t("Waiting for a robot"));
+export function waitsFor({ obstacle, wont_fit, planned_robot_id: robot, planned_start }) {
+  if (wont_fit && (!obstacle || obstacle === "not_due")) return wordFor(WONT_FIT, wont_fit);
+  if (robot && planned_start) return t("{robot} at {time}", { robot, time: moment(planned_start) });
+  return obstacle ? wordFor(OBSTACLES, obstacle) : t("Waiting for a robot");
+}
 
 /**
  * @param {Record<string, Text>} texts

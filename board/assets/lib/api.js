@@ -3,6 +3,9 @@ import { t } from "./i18n.js";
 import { link, replace, route } from "./route.js";
 import { remembered, Store } from "./store.js";
 
+/** @typedef {Record<string, string | number | undefined>} Query */
+
+const MOST_LISTED = 10_000;
 /** Longer than the service takes to refuse, or to give up on a webhook's test. */
 const PATIENCE_MS = 30_000;
 
@@ -111,14 +114,38 @@ export async function send(path, init = {}) {
 /**
  * The `data` of a reply.
  * @param {string} path
- * @param {Record<string, string | number | undefined>} query
+ * @param {Query} query
  * @param {RequestInit} init
  * @returns {Promise<any>}
  */
 export async function get(path, query = {}, init = {}) {
-  const pairs = Object.entries(query).flatMap(([name, value]) => (value ? [[name, `${value}`]] : []));
   const signal = AbortSignal.timeout(PATIENCE_MS);
-  const response = await send(pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path, { ...init, signal });
+  const response = await send(withQuery(path, query), { ...init, signal });
+  return dataOf(response);
+}
+
+/**
+ * Has the browser save a file that needs the token.
+ * @param {string} path
+ * @param {Query} query
+ * @param {string} name
+ */
+export async function download(path, query, name) {
+  const response = await send(withQuery(path, query));
+  if (!response.ok) return dataOf(response);
+  const href = URL.createObjectURL(await response.blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}
+
+/** @type {(path: string, query: Query) => string} */
+function withQuery(path, query) {
+  const pairs = Object.entries(query).flatMap(([name, value]) => (value ? [[name, `${value}`]] : []));
+  return pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path;
+}
+
+/** @param {Response} response */
+async function dataOf(response) {
   const reply = await response.json().catch(() => ({}));
   if (reply.success) return reply.data;
   const fallback = t("The service answered with status {status}.", { status: response.status });
@@ -138,3 +165,19 @@ export const post = (path, body = {}, within = project()) =>
  * @param {object} args
  */
 export const call = (tool, args = {}) => post(`tools/${tool}`, args);
+
+/**
+ * The pages of a tool that lists, joined.
+ * @param {string} tool
+ * @param {string} list The field of its reply.
+ * @param {object} args
+ * @returns {Promise<{items: any[], total: number}>}
+ */
+export async function every(tool, list, args = {}) {
+  const items = [];
+  for (;;) {
+    const { [list]: page, total } = await call(tool, { ...args, offset: items.length });
+    items.push(...page);
+    if (page.length === 0 || items.length >= Math.min(total, MOST_LISTED)) return { items, total };
+  }
+}

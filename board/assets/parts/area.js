@@ -31,6 +31,10 @@ export function Area({ title, screens, summary, actions, alerts, counts = {}, ke
   useEffect(() => {
     document.title = `${open ? `(${open}) ` : ""}${t(current.text)} · ${title} · taskyard`;
   });
+  useEffect(() => {
+    // On a phone, not every tab is in view.
+    document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }, [current.name]);
   const tabs = screens.map(
     (each) => html`<a href=${link(`${area}/${each.name}`, keep)} aria-current=${each === current ? "page" : undefined}>
       ${icon(each.icon)}${t(each.text)}${counts[each.name] ? html` <span class="count">${counts[each.name]}</span>` : ""}

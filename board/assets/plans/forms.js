@@ -2,6 +2,7 @@
 import { call, can, get, project } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
+import { link } from "../lib/route.js";
 import { html, useLayoutEffect, useRef, useState } from "../lib/view.js";
 import { button, iconButton, searchBox } from "../parts/controls.js";
 import { field, listIn } from "../parts/fields.js";
@@ -110,6 +111,40 @@ export const addButton = () => can("split_tasks") && button(t("Add task"), add, 
 /** @param {PlanDetail} detail */
 export const edit = (detail) =>
   openForm({ title: t("Edit the task"), action: t("Save"), submit: saving(detail, project()) }, taskFields(detail));
+
+/** A project exists from its first task, so this only goes to its address. */
+export function newProject() {
+  /** @type {Submit} */
+  async function submit({ name }) {
+    await get("plan/tasks", { project: name.trim(), limit: 1 });
+    location.assign(link("plans/tasks", { project: name.trim() }));
+    return t("The project is kept once it has a task.");
+  }
+  const hint = t("Agents choose it with the Taskyard-Project header, or --project.");
+  openForm(
+    { title: t("New project"), action: t("Create project"), submit },
+    field("name", t("Name"), { required: true, maxlength: 128, hint }),
+  );
+}
+
+/** @param {PlanDetail["task"]} task */
+export function assign({ id, assignee }) {
+  /** @type {Submit} */
+  const submit = (values, once) => call("update_task", { taskId: id, ...values, ...once }).then(() => t("Task saved"));
+  const hint = t("Only this agent or person may take it. Empty is anyone.");
+  openForm(
+    { title: t("Assign the task"), action: t("Assign"), submit },
+    field("assignee", t("Assignee"), { value: assignee, hint }),
+  );
+}
+
+/** @param {PlanDetail["task"]} task */
+export function remove({ id, name }) {
+  /** @type {Submit} */
+  const submit = (_, once) => call("delete_task", { taskId: id, ...once }).then(() => t("Archived"));
+  const text = t("It goes to the archive, from which it can be restored.");
+  openForm({ title: t("Remove “{name}”", { name }), action: t("Remove"), danger: true, submit }, html`<p>${text}</p>`);
+}
 
 /** @param {PlanDetail} detail */
 export function reopen({ task, dependents }) {

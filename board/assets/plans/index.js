@@ -1,13 +1,13 @@
-import { get, lastProject, project } from "../lib/api.js";
+import { can, get, lastProject, project } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
 import { link, route, supply } from "../lib/route.js";
 import { html, useEffect } from "../lib/view.js";
 import { Area } from "../parts/area.js";
-import { picker, tally } from "../parts/controls.js";
+import { button, picker, tally } from "../parts/controls.js";
 import { Approvals, useApprovals } from "./approvals.js";
 import { Archive } from "./archive.js";
-import { addButton } from "./forms.js";
+import { addButton, newProject } from "./forms.js";
 import { Graph } from "./graph.js";
 import { List } from "./list.js";
 import { TaskDrawer } from "./task.js";
@@ -47,7 +47,7 @@ export function Plans() {
       within=${chosen}
       counts=${{ approvals: approvals?.length }}
       summary=${html`${switcher}${counts && tally(STATES.map((state) => [LOOKS[state], counts[state]]))}`}
-      actions=${addButton()}
+      actions=${[can("plan_task") && button(t("New project"), newProject), addButton()]}
     />
     ${params.task && html`<${TaskDrawer} id=${params.task} />`}`;
 }

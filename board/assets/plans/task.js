@@ -9,7 +9,7 @@ import { Drawer } from "../parts/dialog.js";
 import { markdown } from "../parts/markdown.js";
 import { act } from "../parts/toast.js";
 import { restore } from "./archive.js";
-import { askFor, comment, drop, edit, reopen, review } from "./forms.js";
+import { askFor, assign, comment, drop, edit, remove, reopen, review } from "./forms.js";
 import { LOOKS, lookOf, tagList, taskLink, why } from "./words.js";
 
 /** @import { PlanDetail, PlanEvent, PlanRow } from "../types.js" */
@@ -82,6 +82,11 @@ function actions(detail) {
     button(t("Comment"), () => comment(id), { icon: "message-square" }),
     (state === "ready" || state === "blocked") && !blockedReason && button(t("Block"), block, { icon: "lock" }),
     may.drop && button(t("Drop"), () => drop(id), { icon: "ban" }),
+    state !== "completed" &&
+      can("delete_task") && [
+        button(t("Assign"), () => assign(detail.task), { icon: "bot" }),
+        detail.dependents.length === 0 && button(t("Remove"), () => remove(detail.task), { icon: "trash" }),
+      ],
   ];
 }
 

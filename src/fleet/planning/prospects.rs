@@ -25,7 +25,7 @@ pub(crate) struct Prospect {
 }
 
 impl State {
-    pub(in crate::fleet) fn prospect(&self, task: &Task) -> Prospect {
+    pub(crate) fn prospect(&self, task: &Task) -> Prospect {
         let (needs, is_pending) = (self.needs_of(task.task_id), task.status == Status::Pending);
         let stop = self.stop_of(task.task_id).filter(|_| is_pending);
         let wont_fit = match stop {

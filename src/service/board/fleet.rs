@@ -10,7 +10,7 @@ use crate::{
     auth::{Access, Caller},
     base::{Result, Timestamp},
     events::AlertKind,
-    fleet::{NoClaim, Outcome, Pause, RobotId, Status, Task, TaskType, TaskView, ZoneBlock},
+    fleet::{NoClaim, Outcome, Pause, Prospect, RobotId, Status, Task, TaskType, TaskView, ZoneBlock},
     service::{Service, fleet::TaskFilter},
 };
 
@@ -26,6 +26,8 @@ pub struct Queued {
     task: TaskView,
     /// Why no robot can claim it now.
     obstacle: Option<NoClaim>,
+    #[serde(flatten)]
+    prospect: Prospect,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -92,7 +94,9 @@ impl Service {
         let name_of = |pause: &Pause| Some(state.zone(pause.zone_id.as_ref()?)?.name.clone());
         Ok(Overview {
             counts: Status::ALL.into_iter().map(|status| (status, state.count(status))).collect(),
-            emergencies: emergencies.map(|task| Queued { task: show(task), obstacle: obstacle(task) }).collect(),
+            emergencies: emergencies
+                .map(|task| Queued { task: show(task), obstacle: obstacle(task), prospect: state.prospect(task) })
+                .collect(),
             out_of_attempts: exhausted.iter().map(show).collect(),
             pauses: state
                 .pauses()
@@ -129,6 +133,7 @@ impl Service {
         let show = |task: &Task| Queued {
             task: state.show_packed(caller.tenant(), task),
             obstacle: state.obstacle(task, now),
+            prospect: state.prospect(task),
         };
         let mut tasks: Vec<_> = state.packed_pending(&[], now).take(limit).map(|task| show(task)).collect();
         if tasks.len() < limit {
