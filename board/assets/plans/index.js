@@ -1,4 +1,4 @@
-import { can, get, lastProject, project } from "../lib/api.js";
+import { can, get, lastProject, project, token } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
 import { link, route, supply } from "../lib/route.js";
@@ -29,8 +29,11 @@ export function Plans() {
   const chosen = project() ?? "";
   const names = [...new Set([...(data?.projects.map((each) => each.project) ?? []), chosen])];
   const counts = data?.projects.find((each) => each.project === chosen)?.counts;
+  // Only when it is chosen: tabs share what is remembered, and would otherwise undo each other's for ever.
   useEffect(() => {
-    if (counts) lastProject.set(chosen);
+    if (counts && token.value) lastProject.set(chosen);
+  }, [chosen, Boolean(counts)]);
+  useEffect(() => {
     // The address names the project. A person who opens the board before the first plan exists is taken to it.
     if (data?.projects.length) supply("plans", "project", counts ? chosen : data.projects[0].project);
   });
