@@ -11,7 +11,14 @@ use crate::{
 };
 
 async fn until_ready(replica: &Server) {
-    eventually("readiness", async || (replica.request("GET", "/ready").send().await.status == 200).then_some(())).await;
+    let last_words = || Vec::from_iter(replica.log().lines().rev().take(20)).join("\n");
+    let is_ready = async || {
+        let reply = replica.request("GET", "/ready").try_send().await;
+        (reply.unwrap_or_else(|error| panic!("{error}. The replica's log, latest first:\n{}", last_words())).status
+            == 200)
+            .then_some(())
+    };
+    eventually("readiness", is_ready).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
