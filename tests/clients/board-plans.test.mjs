@@ -2,7 +2,21 @@
 
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
-import { complete, done, drawer, fill, form, go, gone, plan, press, see, startYard, submit } from "./board-support.mjs";
+import {
+  complete,
+  detail,
+  done,
+  drawer,
+  fill,
+  form,
+  go,
+  gone,
+  plan,
+  press,
+  see,
+  startYard,
+  submit,
+} from "./board-support.mjs";
 
 let yard;
 before(async () => {
@@ -10,7 +24,6 @@ before(async () => {
 });
 after(() => yard.stop());
 
-const detail = async (agent, taskId) => (await agent.call("get_task_detail", { taskId })).task;
 const node = (page, name, state) => page.locator(".node", { hasText: name }).filter({ hasText: state });
 
 test("the graph follows an agent's work, tells the states apart in words, and runs left to right", async () => {

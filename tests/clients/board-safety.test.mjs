@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 import {
   complete,
+  detail,
   done,
   drawer,
   fill,
@@ -25,7 +26,6 @@ before(async () => {
 after(() => yard.stop());
 
 const named = (page, name) => page.getByRole("button", { name, exact: true }).first();
-const detail = async (agent, taskId) => (await agent.call("get_task_detail", { taskId })).task;
 const field = (page, label) => form(page).getByLabel(label, { exact: true });
 const daily = {
   zone_id: "lobby",

@@ -129,3 +129,5 @@ export async function complete(agent, taskId) {
   await agent.call("execute_task", { taskId });
   await agent.call("verify_task", { taskId, score: 92, summary: "It is done, and the tests that cover it pass." });
 }
+
+export const detail = async (agent, taskId) => (await agent.call("get_task_detail", { taskId })).task;

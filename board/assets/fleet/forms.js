@@ -6,7 +6,7 @@ import { html } from "../lib/view.js";
 import { field } from "../parts/fields.js";
 import { openForm } from "../parts/form.js";
 import { act } from "../parts/toast.js";
-import { byName, dueAt, zoneOf } from "./words.js";
+import { buildingsOf, byName, dueAt, zoneOf } from "./words.js";
 
 /** @import { FleetTask, Zone } from "../types.js" */
 /** @import { Submit } from "../parts/form.js" */
@@ -40,6 +40,13 @@ export function zoneField({ zones, complete }, half = false) {
 export const priorityField = (value = 5) =>
   field("priority", t("Priority (1 is first)"), { type: "number", value, min: 1, max: 10, half: true, required: true });
 
+/** @param {string} value */
+export function timeZoneField(value, half = false) {
+  /** @type {[string, string][]} */
+  const suggestions = Intl.supportedValuesOf("timeZone").map((name) => [name, name]);
+  return field("timezone", t("Time zone"), { value, required: true, half, suggestions });
+}
+
 const zoneHint = () => t("Times are in {zone}.", { zone: timeZone.value });
 
 export async function raiseEmergency() {
@@ -59,7 +66,7 @@ export async function raiseEmergency() {
 
 export async function pause() {
   const { zones } = await loadZones();
-  const buildings = [...new Set(zones.flatMap((zone) => zone.building_id ?? []))].sort(byName);
+  const buildings = buildingsOf(zones);
   /** @type {[object, string][]} */
   const places = [[{}, t("The whole fleet")]];
   for (const id of buildings) places.push([{ building_id: id }, t("Building: {name}", { name: id })]);

@@ -5,7 +5,7 @@ import { useLive } from "../lib/live.js";
 import { setParams } from "../lib/route.js";
 import { html } from "../lib/view.js";
 import { onValue, picker } from "../parts/controls.js";
-import { byName } from "./words.js";
+import { buildingsOf } from "./words.js";
 
 /** @import { Children } from "../lib/view.js" */
 /** @typedef {{date_from: string, date_to: string, building_id?: string}} Period */
@@ -13,13 +13,13 @@ import { byName } from "./words.js";
 /** @param {{period: Period, children: Children}} props */
 export function PeriodBar({ period, children }) {
   const { data } = useLive("schedules", () => every("task_list_zones", "zones"));
-  const buildings = [...new Set(data?.items.flatMap((zone) => zone.building_id ?? []))].sort(byName);
+  const buildings = buildingsOf(data?.items ?? []);
   /** @type {[string, string][]} */
   const choices = buildings.map((id) => [id, id]);
   /** @type {(label: string, name: string, value: string) => Children} */
   const date = (label, name, value) =>
     html`<input type="date" aria-label=${label} value=${value} onChange=${onValue((day) => day >= "1970" && setParams({ [name]: day }))} />`;
-  return html`<div class="toolbar period">
+  return html`<div class="toolbar">
     ${date(t("First date"), "from", period.date_from)} ${date(t("Last date"), "to", period.date_to)}
     ${choices.length > 0 && picker(t("Building"), [["", t("All buildings")], ...choices], period.building_id ?? "", (building) => setParams({ building }))}
     <div class="toolbar-end">${children}</div>

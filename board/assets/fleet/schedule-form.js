@@ -6,7 +6,7 @@ import { html, useEffect, useRef, useState } from "../lib/view.js";
 import { button, iconButton, notice, onValue, problem } from "../parts/controls.js";
 import { field, listIn } from "../parts/fields.js";
 import { openForm, valuesOf } from "../parts/form.js";
-import { loadZones, me, priorityField, zoneField } from "./forms.js";
+import { loadZones, me, priorityField, timeZoneField, zoneField } from "./forms.js";
 import { choicesOf, FREQUENCIES, TYPES, zoneOf } from "./words.js";
 
 /** @import { Preview, Schedule, Slot } from "../types.js" */
@@ -144,7 +144,7 @@ const fields = (first, schedule) =>
       ${field("start_date", t("First date"), { type: "date", value: schedule?.start_date, half: true })}
       ${field("end_date", t("Last date"), { type: "date", value: schedule?.end_date, half: true })}
       ${field("except_dates", t("Dates to skip"), { value: schedule?.except_dates.join(", "), hint: t("YYYY-MM-DD, between commas"), half: true })}
-      ${field("timezone", t("Time zone"), { value: schedule?.timezone ?? timeZone.value, required: true, half: true, suggestions: Intl.supportedValuesOf("timeZone").map((name) => [name, name]) })}
+      ${timeZoneField(schedule?.timezone ?? timeZone.value, true)}
     </div>
     <${Dates} schedule=${schedule} />`;
 

@@ -7,8 +7,9 @@ import { awaiting, badge, button, facts } from "../parts/controls.js";
 import { field, listIn } from "../parts/fields.js";
 import { openForm } from "../parts/form.js";
 import { table, usePaging } from "../parts/table.js";
+import { timeZoneField } from "./forms.js";
 import { newScheduleButton } from "./schedule-form.js";
-import { byName, choicesOf } from "./words.js";
+import { buildingsOf, byName, choicesOf } from "./words.js";
 
 /** @import { Children } from "../lib/view.js" */
 /** @import { Submit } from "../parts/form.js" */
@@ -42,18 +43,16 @@ function requireNew(taken, id) {
 function configure({ timezone, dispatch }) {
   /** @type {Submit} */
   const submit = (_, once, changed) => call("task_configure", { ...changed, ...once }).then(() => t("Saved"));
-  /** @type {[string, string][]} */
-  const suggestions = Intl.supportedValuesOf("timeZone").map((name) => [name, name]);
   const hint = t("A plan finishes more work in its window. It is for the robots that are registered here.");
   openForm({ title: t("Settings"), action: t("Save"), submit }, [
-    field("timezone", t("Time zone"), { value: timezone, required: true, suggestions }),
+    timeZoneField(timezone),
     field("dispatch", t("Handing out work"), { choices: choicesOf(DISPATCH), value: dispatch, hint }),
   ]);
 }
 
 /** @type {(zones: Zone[], value?: string | null) => Children} */
 function buildingField(zones, value) {
-  const ids = [...new Set(zones.flatMap((zone) => zone.building_id ?? []))].sort(byName);
+  const ids = buildingsOf(zones);
   return field("building_id", t("Building"), { value, half: true, suggestions: ids.map((id) => [id, id]) });
 }
 

@@ -81,3 +81,6 @@ export const taskLink = (task) => html`<a class="name" href=${here({ task: task.
 
 /** Puts "Floor 2" before "Floor 10". */
 export const byName = new Intl.Collator(undefined, { numeric: true }).compare;
+
+/** @param {{building_id: string | null}[]} zones */
+export const buildingsOf = (zones) => [...new Set(zones.flatMap((zone) => zone.building_id ?? []))].sort(byName);

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{
     Client, Target,
     client::given,
-    finish,
+    finish, items,
     screen::{BOLD, DIM, PLAIN, Page},
     text,
 };
@@ -69,7 +69,7 @@ async fn acknowledge(client: &Client, ids: &[String], note: Option<String>) -> b
 }
 
 fn page(data: &Value) -> Page {
-    let alerts = data["alerts"].as_array().map_or(&[][..], Vec::as_slice);
+    let alerts = items(&data["alerts"]);
     let row = |alert: &Value| {
         let cells = [
             (DIM, "alert_id"),

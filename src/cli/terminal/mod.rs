@@ -98,6 +98,10 @@ pub(super) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
+pub(super) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
 /// Says why a command was refused, and gives the exit code for that.
 fn refuse(code: Code, message: &str) -> ExitCode {
     screen::complain(message);

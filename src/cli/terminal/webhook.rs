@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{
     Client, Target,
     client::given,
-    finish,
+    finish, items,
     screen::{BOLD, DIM, PLAIN, Page},
     text,
 };
@@ -107,7 +107,7 @@ fn state(webhook: &Value) -> String {
 }
 
 fn follows(webhook: &Value) -> String {
-    let types = Vec::from_iter(webhook["types"].as_array().into_iter().flatten().map(text)).join(", ");
+    let types = Vec::from_iter(items(&webhook["types"]).iter().map(text)).join(", ");
     let places = Vec::from_iter(["building_id", "project"].iter().filter_map(|place| webhook[place].as_str()));
     let types = if types.is_empty() { "all events".into() } else { types };
     if places.is_empty() { types } else { format!("{types} of {}", places.join(" and ")) }

@@ -9,13 +9,9 @@ use crate::cli::terminal::{
     table::Row,
 };
 
-pub(super) use crate::cli::terminal::text;
+pub(super) use crate::cli::terminal::{items, text};
 
 pub const HEADER: [&str; 5] = ["KEY", "STATE", "PRI", "NAME", "NOTES"];
-
-pub fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
 
 /// Its key and its name.
 pub fn title(task: &Value) -> String {
