@@ -12,8 +12,9 @@ use crate::{
     telemetry::metrics::{failed, ran},
 };
 
-/// How soon a watcher here learns of another process's commit.
+/// How soon a watcher here learns of another process's commit, if it is not told.
 const WATCH_POLL: Duration = Duration::from_millis(100);
+const LISTEN_AGAIN: Duration = Duration::from_secs(5);
 /// How soon this process learns of a timer that was set to ring earlier than any that it knew.
 const DUE_POLL: Duration = Duration::from_secs(1);
 const DUE_BATCH: usize = 64;
@@ -36,6 +37,13 @@ impl Service {
             return;
         }
         self.start_errands();
+        let service = self.clone();
+        self.0.timers.spawn(self.stopping().clone().run_until_cancelled_owned(async move {
+            while let Err(cause) = service.store().listen().await {
+                tracing::debug!(cause, "other replicas' commits are found by polling for now");
+                tokio::time::sleep(LISTEN_AGAIN).await;
+            }
+        }));
         self.repeat("heartbeat", HEARTBEAT, |service| async move {
             service.heartbeat(HEARTBEAT_PROMISE).await.map(|()| HEARTBEAT)
         });

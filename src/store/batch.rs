@@ -103,13 +103,14 @@ pub(super) fn begin(db: &mut dyn Connection, groups: &[Group]) -> DbResult<Begun
     Ok(Begun { held, behind, bases, heads, heartbeat })
 }
 
-/// Decides and commits `groups`, whose tenants `db` has locked, then shows the result to readers.
+/// Decides and commits `groups`, whose tenants `db` has locked, then shows the result to readers. Gives the tenants that
+/// it has changed.
 pub(super) fn commit(
     db: &mut dyn Connection,
     begun: &Begun,
     conditions: &Conditions,
     groups: &mut [Group],
-) -> Result<(), Failure> {
+) -> Result<Vec<TenantId>, Failure> {
     let staged =
         decide_all(db, begun, conditions, groups).and_then(|decisions| Ok((write(db, &decisions)?, decisions)));
     let decisions = match staged {
@@ -117,7 +118,7 @@ pub(super) fn commit(
         Ok((false, decisions)) => {
             db.rollback();
             decisions.into_iter().for_each(publish);
-            return Ok(());
+            return Ok(Vec::new());
         }
         Err(error) => {
             db.rollback();
@@ -137,8 +138,10 @@ pub(super) fn commit(
             Failure::Uncertain(error)
         });
     }
+    let changed = decisions.iter().filter(|it| it.after.position != it.before.position).map(|it| it.tenant.id.clone());
+    let changed = changed.collect();
     decisions.into_iter().for_each(publish);
-    Ok(())
+    Ok(changed)
 }
 
 fn decide_all(

@@ -1,6 +1,6 @@
 //! A write on its way from its caller to the writer, and its answer on the way back.
 
-use std::{sync::Arc, time::Instant};
+use std::{any::Any, sync::Arc, time::Instant};
 
 use tokio::sync::oneshot;
 
@@ -10,81 +10,68 @@ use super::{
 };
 use crate::base::{Code, Error, RecordKey, Result};
 
+/// What a command decides. The way to the writer and back knows no type of reply, and so is compiled once.
+pub(super) type Decide = Box<dyn Fn(&mut Tx) -> Result<Reply> + Send>;
+pub(super) type Reply = Box<dyn Any + Send>;
+
 pub(super) struct Command {
     pub tenant: Arc<Tenant>,
     /// A record that the command will read, so that a batch can fetch all of them in one query.
     pub prefetch: Option<RecordKey>,
     pub queued_at: Instant,
-    pub work: Box<dyn Work>,
+    pub work: Work,
 }
 
-pub(super) trait Work: Send {
-    fn upkeep(&self) -> &dyn Upkeep;
-
-    /// Decides, and keeps the answer back. It is called again if the batch is retried.
-    fn decide(&mut self, tx: &mut Tx);
-
-    /// Sends the answer, or in its place the failure of the commit.
-    fn finish(self: Box<Self>, commit: Result<()>);
+pub(super) struct Work {
+    upkeep: Box<dyn Upkeep>,
+    decide: Decide,
+    decided: Option<(Result<Reply>, Vec<Hook>)>,
+    reply: oneshot::Sender<Answer>,
 }
 
 /// An answer, with what to do now that it is committed. That happens on the caller's task, inside its span and off
 /// the writer's thread, or else wherever the answer is dropped.
-pub(super) struct Answer<T> {
-    result: Option<Result<T>>,
+struct Answer {
+    result: Option<Result<Reply>>,
     hooks: Vec<Hook>,
 }
 
-impl<T> Drop for Answer<T> {
+impl Drop for Answer {
     fn drop(&mut self) {
         self.hooks.drain(..).for_each(|hook| hook());
     }
 }
 
-struct Call<U, F, T> {
-    upkeep: U,
-    decide: F,
-    decided: Option<(Result<T>, Vec<Hook>)>,
-    reply: oneshot::Sender<Answer<T>>,
-}
-
-impl<U, F, T> Work for Call<U, F, T>
-where
-    U: Upkeep,
-    F: Fn(&mut Tx) -> Result<T> + Send,
-    T: Send,
-{
-    fn upkeep(&self) -> &dyn Upkeep {
-        &self.upkeep
+impl Work {
+    /// The work for the writer, and its answer to wait for.
+    pub fn new(upkeep: Box<dyn Upkeep>, decide: Decide) -> (Self, impl Future<Output = Result<Reply>>) {
+        let (reply, answer) = oneshot::channel();
+        let answer = async {
+            let result = answer.await.ok().and_then(|mut answer: Answer| answer.result.take());
+            result.unwrap_or_else(|| Err(uncertain()))
+        };
+        (Self { upkeep, decide, decided: None, reply }, answer)
     }
 
-    fn decide(&mut self, tx: &mut Tx) {
+    pub fn upkeep(&self) -> &dyn Upkeep {
+        &*self.upkeep
+    }
+
+    /// Decides, and keeps the answer back. It is called again if the batch is retried.
+    pub fn decide(&mut self, tx: &mut Tx) {
         let earlier_hooks = tx.hooks.len();
         let result = tx.attempt(|tx| (self.decide)(tx).and_then(|reply| tx.scales.admit(&tx.changes).map(|()| reply)));
         self.decided = Some((result, tx.hooks.split_off(earlier_hooks)));
     }
 
-    fn finish(self: Box<Self>, commit: Result<()>) {
+    /// Sends the answer, or in its place the failure of the commit.
+    pub fn finish(self, commit: Result<()>) {
         let (result, hooks) = match commit {
             Ok(()) => self.decided.unzip(),
             Err(error) => (Some(Err(error)), None),
         };
         let _ = self.reply.send(Answer { result, hooks: hooks.unwrap_or_default() });
     }
-}
-
-/// The work for the writer, and its answer to wait for.
-pub(super) fn call<U, F, T>(upkeep: U, decide: F) -> (Box<dyn Work>, impl Future<Output = Result<T>>)
-where
-    U: Upkeep,
-    F: Fn(&mut Tx) -> Result<T> + Send + 'static,
-    T: Send + 'static,
-{
-    let (reply, answer) = oneshot::channel();
-    let answer = async { answer.await.ok().and_then(|mut answer: Answer<T>| answer.result.take()) };
-    (Box::new(Call { upkeep, decide, decided: None, reply }), async {
-        answer.await.unwrap_or_else(|| Err(uncertain()))
-    })
 }
 
 pub(super) fn uncertain() -> Error {

@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, bail, ensure};
 
 use super::{
-    postgres::{Postgres, Target},
+    postgres::{Bell, Postgres, Target},
     sql::{Connection, DbError, DbResult},
     sqlite::{Health, Sqlite},
 };
@@ -66,6 +66,13 @@ impl Database {
         match &self.engine {
             Engine::Sqlite(path, _) => Some(path),
             Engine::Postgres(_) => None,
+        }
+    }
+
+    pub(super) fn bell(&self) -> Option<Bell> {
+        match &self.engine {
+            Engine::Postgres(target) => Some(Bell::new(target.clone(), 2 * self.lock_timeout)),
+            _ => None,
         }
     }
 

@@ -11,16 +11,17 @@ use std::{
 };
 
 use dashmap::DashMap;
-use futures::future::try_join_all;
+use futures::future::{join_all, try_join_all};
 use parking_lot::Mutex;
 
 use super::{
-    command::{self, Command},
+    command::{Command, Decide, Reply, Work},
     database::Database,
     events::Retention,
     heartbeat::{self, Heartbeat},
     log,
     pool::{self, Heads, Link, Query},
+    postgres::{Bell, Tenants},
     queue::FairQueue,
     records,
     sql::{Connection, DbResult},
@@ -42,6 +43,7 @@ pub struct Store {
     sharding: RandomState,
     readers: Arc<FairQueue<Query>>,
     heads: Heads,
+    bell: Option<Arc<Bell>>,
     threads: Mutex<Vec<JoinHandle<()>>>,
     pub(super) failing: Arc<AtomicBool>,
     load: Arc<AtomicUsize>,
@@ -75,6 +77,7 @@ impl Store {
             sharding: RandomState::new(),
             readers: Arc::new(FairQueue::new(capacity)),
             heads: if embedded { Heads::Inline(link().into()) } else { Heads::Shared(FairQueue::new(capacity).into()) },
+            bell: database.bell().map(Arc::new),
             threads: Mutex::default(),
             failing: Arc::default(),
             replies: ReplyBudget::new(memory.reply_bytes(), memory.total_bytes(), load.clone()),
@@ -92,6 +95,7 @@ impl Store {
                 clock: store.clock.clone(),
                 retention: Retention::new(settings),
                 failing: store.failing.clone(),
+                bell: store.bell.clone(),
                 memory,
             };
             store.spawn("writer", || writer.run())?;
@@ -165,12 +169,24 @@ impl Store {
         prefetch: Option<RecordKey>,
         decide: impl Fn(&mut Tx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        let decide: Decide = Box::new(move |tx| Ok(Box::new(decide(tx)?)));
+        let reply = self.enqueue(id, Box::new(upkeep), prefetch, decide).await?;
+        Ok(*reply.downcast().expect("it is what `decide` gave"))
+    }
+
+    async fn enqueue(
+        &self,
+        id: &TenantId,
+        upkeep: Box<dyn Upkeep>,
+        prefetch: Option<RecordKey>,
+        decide: Decide,
+    ) -> Result<Reply> {
         let tenant = self.tenant(id);
         if tenant.position().is_none() {
             // Loading on the writer's thread would hold up every other tenant.
-            self.current(&tenant).await?;
+            Box::pin(self.current(&tenant)).await?;
         }
-        let (work, answer) = command::call(upkeep, decide);
+        let (work, answer) = Work::new(upkeep, decide);
         let shard = self.sharding.hash_one(id) as usize % self.writers.len();
         self.writers[shard]
             .push(Some(id), Job::Command(Command { tenant, prefetch, queued_at: Instant::now(), work }))?;
@@ -215,6 +231,25 @@ impl Store {
     pub async fn poll_watched(&self) -> Result<()> {
         let watched: Vec<_> = self.tenants.iter().filter(|tenant| tenant.is_watched()).map(|t| t.clone()).collect();
         try_join_all(watched.iter().map(|tenant| self.current(tenant))).await.map(drop)
+    }
+
+    /// Does the same as soon as another process tells of a commit, and tells them of ours. It goes on until the
+    /// connection fails, and ends at once where there is no way to tell.
+    pub(crate) async fn listen(&self) -> Result<(), String> {
+        let Some(bell) = &self.bell else { return Ok(()) };
+        let stale = Tenants::default();
+        let watched = |id: &TenantId| self.tenants.get(id).map(|it| it.clone()).filter(|it| it.is_watched());
+        let catching_up = async {
+            loop {
+                let tenants: Vec<_> = stale.take().await.iter().filter_map(watched).collect();
+                // A failure has logged its cause, and polling tries again.
+                join_all(tenants.iter().map(|tenant| self.current(tenant))).await;
+            }
+        };
+        tokio::select! {
+            ended = bell.run(|id| stale.extend(watched(&id).map(|_| id))) => ended,
+            () = catching_up => Ok(()),
+        }
     }
 
     /// The tenants whose timers come first, loaded or not, with when.

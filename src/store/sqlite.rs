@@ -56,9 +56,10 @@ impl Sqlite {
         db.set_prepared_statement_cache_capacity(64);
         let mut sqlite = Self { health, db, lock_timeout, keyed: HashMap::new() };
         sqlite.use_wal()?;
-        // `fullfsync` is what makes a commit durable on macOS.
+        // `fullfsync` is what makes a commit durable on macOS. A page that many commits change is copied once for each
+        // checkpoint, so rare ones save work; but each stops the writer for longer.
         sqlite.script(
-            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 4000;
              PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY",
         )?;
         Ok(sqlite)
@@ -143,6 +144,10 @@ impl Connection for Sqlite {
     }
 
     fn fetch(&mut self, table: &'static Table, keys: &[Vec<Sql>], each: EachRow) -> DbResult<()> {
+        // Outside a transaction, each row would take the file's locks for itself.
+        if keys.len() > 2 && self.db.is_autocommit() {
+            return (self as &mut dyn Connection).in_snapshot(|db| db.fetch(table, keys, each));
+        }
         self.watched(|db| {
             let mut statement = db.prepare_keyed(table, Verb::Fetch)?;
             keys.iter().try_for_each(|key| read_rows(&mut statement, key, each))

@@ -195,6 +195,13 @@ impl<'a> Tx<'a> {
 
     /// Runs `work`, and undoes all that it did if it fails or panics.
     pub fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let (mut work, mut value) = (Some(work), None);
+        self.run(&mut |tx| work.take().map_or(Ok(()), |work| work(tx).map(|made| value = Some(made))))?;
+        Ok(value.expect("the work has succeeded"))
+    }
+
+    /// It is not generic, so that it is compiled once and not for each use.
+    fn run(&mut self, work: &mut dyn FnMut(&mut Self) -> Result<()>) -> Result<()> {
         let (state, hooks) = (self.state.clone(), self.hooks.len());
         let (author, events) = (self.journal.author.clone(), self.journal.events.len());
         self.outer.push(mem::take(&mut self.changes));

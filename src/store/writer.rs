@@ -15,6 +15,7 @@ use super::{
     command::{self, Command},
     events::Retention,
     pool::{Link, Query},
+    postgres::Bell,
     queue::FairQueue,
     sql::DbError,
 };
@@ -39,6 +40,7 @@ pub(super) struct Writer {
     pub retention: Retention,
     /// Set when a write fails for want of a database or of room.
     pub failing: Arc<AtomicBool>,
+    pub bell: Option<Arc<Bell>>,
     pub memory: MemorySettings,
 }
 
@@ -126,7 +128,9 @@ impl Writer {
         let is_shared = has_company || groups.len() > 1;
         let has_company = &|tenant: &TenantId| is_shared || self.queue.has_others(tenant);
         let (now, memory, retention) = (self.clock.now(), self.memory, self.retention);
-        batch::commit(db, &begun, &Conditions { now, memory, retention, has_company }, groups)
+        let changed = batch::commit(db, &begun, &Conditions { now, memory, retention, has_company }, groups)?;
+        self.bell.iter().for_each(|bell| bell.changed.extend(changed.iter().cloned()));
+        Ok(())
     }
 }
 

@@ -6,7 +6,7 @@ use serde_json::json;
 use taskyard::{base::Clock, service::Service};
 
 use crate::support::{
-    PATIENCE, TestDatabase, TestYard,
+    PATIENCE, TestDatabase, TestYard, postgres_url,
     sample::{create_task, pending_ids, populate, survey},
 };
 
@@ -53,6 +53,27 @@ async fn a_watcher_hears_what_another_process_wrote() {
 
     let touched = tokio::time::timeout(PATIENCE, watch.next()).await.unwrap();
     assert!(touched.includes("fleet_task", &id) && !touched.includes("fleet_task", "another"), "{touched:?}");
+}
+
+#[tokio::test]
+async fn a_commit_on_postgresql_is_announced_to_other_processes() {
+    let Some(url) = postgres_url() else { return };
+    let (listener, mut connection) = tokio_postgres::connect(&url, tokio_postgres::NoTls).await.unwrap();
+    let (heard, mut rings) = tokio::sync::mpsc::unbounded_channel();
+    tokio::spawn(async move {
+        while let Some(Ok(message)) = std::future::poll_fn(|context| connection.poll_message(context)).await {
+            if let tokio_postgres::AsyncMessage::Notification(ring) = message {
+                let _ = heard.send(ring.payload().to_owned());
+            }
+        }
+    });
+    listener.batch_execute("LISTEN taskyard").await.unwrap();
+
+    let yard = TestYard::builder().clock(Clock::system()).start().await;
+    create_task(&yard.client("ringer", "admin").await, "lobby").await;
+
+    // Other tests' tenants ring on the same database.
+    while tokio::time::timeout(PATIENCE, rings.recv()).await.unwrap().unwrap() != "ringer" {}
 }
 
 #[tokio::test]

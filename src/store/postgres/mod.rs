@@ -1,5 +1,6 @@
 //! PostgreSQL, the engine that replicas share.
 
+mod bell;
 mod certificate;
 mod pooler;
 mod session;
@@ -8,6 +9,7 @@ mod values;
 
 use std::{error::Error as _, sync::Arc, time::Duration};
 
+pub use bell::{Bell, Tenants};
 use futures::future::try_join_all;
 use session::{Failure, READ_WRITE, SNAPSHOT, Session, by_column, keyed_sql};
 pub use target::Target;

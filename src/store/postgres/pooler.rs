@@ -17,10 +17,10 @@ use tokio_postgres::{
     tls::{ChannelBinding, TlsConnect, TlsStream},
 };
 
-/// Whether something between us and the server may give our next transaction another session.
-pub async fn is_in_between(client: &Client) -> Result<bool, tokio_postgres::Error> {
+/// The server's process, unless something in between may give our next transaction another.
+pub async fn own_process(client: &Client) -> Result<Option<i32>, tokio_postgres::Error> {
     let running: i32 = client.query_typed_one("SELECT pg_backend_pid()", &[]).await?.try_get(0)?;
-    Ok(announced_process(client).await != Some(running))
+    Ok(announced_process(client).await.filter(|announced| *announced == running))
 }
 
 /// The driver shows the id only in a request to cancel, so it writes one to memory. That ends with the id and a key.

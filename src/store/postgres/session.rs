@@ -84,7 +84,7 @@ impl Session {
         let driver = tokio::spawn(async { drop(connection.await) });
         let (statements, deadline) = (HashMap::new(), stall_timeout);
         let mut session = Self { client, driver, statements, local_settings: None, in_transaction: false, deadline };
-        if target.pooled || within(deadline, pooler::is_in_between(&session.client)).await? {
+        if target.pooled || within(deadline, pooler::own_process(&session.client)).await?.is_none() {
             session.local_settings = Some(settings(stall_timeout, true));
         } else {
             session.script(&settings(stall_timeout, false)).await?;
