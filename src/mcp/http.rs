@@ -79,8 +79,12 @@ impl Http {
             // A session is nothing but its id, so there is none to delete.
             _ => return (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "GET, POST")]).into_response(),
         }
+        // What is rare is boxed, or else every future around it would be as large, and each is moved once a call.
         match message::split_batch(&body) {
-            None => self.post(parts, client, body).await,
+            None => match self.endpoint.direct_call(&client, &body).filter(|call| call.suits(&parts.headers)) {
+                Some(call) => sse::json(StatusCode::OK, call.answer(&self.endpoint, client).await),
+                None => Box::pin(self.post(parts, client, body)).await,
+            },
             Some(Ok(batch)) if client.era.has_batches() => Box::pin(self.batch(&parts, &client, &body, batch)).await,
             Some(Ok(_)) => refuse(StatusCode::BAD_REQUEST, &message::no_batches()),
             Some(Err(error)) => refuse(StatusCode::BAD_REQUEST, &error),
@@ -147,8 +151,7 @@ impl Http {
     }
 
     async fn pass(&self, parts: Parts, body: Bytes) -> Response {
-        // Boxed, or else every future around it would be as large, and each is moved once a call.
-        Box::pin(self.rmcp.handle(http::Request::from_parts(parts, Full::new(body)))).await.map(Body::new)
+        self.rmcp.handle(http::Request::from_parts(parts, Full::new(body))).await.map(Body::new)
     }
 
     /// Answers with JSON, unless the call does have to wait: then a stream opens at once.

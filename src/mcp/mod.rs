@@ -1,13 +1,14 @@
 //! The Model Context Protocol, over HTTP and stdio.
 //!
-//! rmcp serves each request by itself, through [`handler`]. The [`bridge`] sees a message first and serves what
-//! rmcp cannot.
+//! A tool's call that cannot wait is answered [`direct`]ly. The [`bridge`] sees any other message first, and serves what
+//! rmcp cannot. rmcp serves the rest, each request by itself, through [`handler`].
 
 mod asking;
 mod bridge;
 mod call;
 mod catalog;
 mod completion;
+mod direct;
 mod handler;
 mod http;
 mod message;

@@ -8,7 +8,7 @@ use axum::{
 };
 use bytes::Bytes;
 use futures::{Stream, StreamExt, stream::BoxStream};
-use http::{StatusCode, header};
+use http::{HeaderValue, StatusCode, header};
 
 pub const EVENT_STREAM: &str = "text/event-stream";
 /// Some clients give up after five seconds of silence.
@@ -16,7 +16,7 @@ const KEEP_ALIVE: Duration = Duration::from_secs(2);
 const COMMENT: Bytes = Bytes::from_static(b":\n\n");
 
 pub fn json(status: StatusCode, message: impl Into<Body>) -> Response {
-    (status, [(header::CONTENT_TYPE, "application/json")], message.into()).into_response()
+    (status, [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], message.into()).into_response()
 }
 
 pub fn event(message: impl AsRef<[u8]>) -> Bytes {

@@ -16,6 +16,7 @@ mod tool;
 use std::collections::HashMap;
 
 pub use reply::Reply;
+pub(crate) use reply::Written;
 pub use schema::Object;
 pub use tool::{Effect, JobSupport, Tool};
 

@@ -42,7 +42,10 @@ fn walk(schema: &mut Object, edit: &impl Fn(&mut Object)) {
 /// The schema that arguments are read by. An optional value has its plain type, a choice of words is one `enum`,
 /// and the `x-` marks are still there.
 pub fn of_arguments<T: JsonSchema>() -> Object {
-    let mut root = generate::<T>(SchemaSettings::draft2020_12().for_deserialize());
+    for_arguments(generate::<T>(SchemaSettings::draft2020_12().for_deserialize()))
+}
+
+fn for_arguments(mut root: Object) -> Object {
     root.entry("properties").or_insert_with(|| json!({}));
     walk(&mut root, &|schema| {
         flatten_choices(schema);
@@ -126,8 +129,11 @@ fn for_later_releases(schema: &mut Object) {
 
 /// The envelope around `T`. It admits a failure too, since some clients validate those.
 pub fn of_reply<T: JsonSchema>() -> Object {
-    let settings = || SchemaSettings::draft2020_12().for_serialize();
-    let (mut data, mut code) = (generate::<T>(settings()), generate::<Option<Code>>(settings()));
+    enveloped(generate::<T>(SchemaSettings::draft2020_12().for_serialize()))
+}
+
+fn enveloped(mut data: Object) -> Object {
+    let mut code = generate::<Option<Code>>(SchemaSettings::draft2020_12().for_serialize());
     let definitions = data.shift_remove("$defs");
     code.shift_remove("title");
     let mut envelope = into_object(json!({

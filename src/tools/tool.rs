@@ -11,13 +11,13 @@ use serde_json::{Value, json};
 
 use super::{
     arguments, lean,
-    reply::{Made, Reply},
+    reply::{Made, Reply, Written},
     schema::{self, Object},
     shape::Shape,
 };
 use crate::{
     auth::{Access, Caller, IdempotencyKey, Profile, Scopes},
-    base::{Code, Error, Gauge, Result, Room, TenantId, excerpt},
+    base::{Code, Error, Result, Room, TenantId, excerpt},
     service::{
         AnyWait, Service, Wait,
         operation::{Operation, Toolset},
@@ -239,7 +239,31 @@ impl Tool {
     }
 
     /// Runs the tool within the call. Every failure is a reply that the caller can read.
-    pub async fn call(&self, service: &Service, mut caller: Caller, arguments: Object) -> Reply {
+    pub async fn call(&self, service: &Service, caller: Caller, arguments: Object) -> Reply {
+        self.answer(service, caller, arguments, Self::parsed).await
+    }
+
+    /// [`Tool::call`], for a caller that only sends the reply on. Its data is serialised once, and not read again.
+    pub(crate) async fn call_written(&self, service: &Service, caller: Caller, arguments: Object) -> Written {
+        let written = |tool: &Self, caller: &Caller, outcome: Result<String>| match (outcome, caller.profile) {
+            (Ok(data), Profile::Default) if tool.toolset == Toolset::Fleet => Written::json(&data),
+            (Ok(data), Profile::Default) => Written::markdown(&data),
+            (outcome, _) => tool.parsed(caller, outcome).into(),
+        };
+        self.answer(service, caller, arguments, written).await
+    }
+
+    fn parsed(&self, caller: &Caller, outcome: Result<String>) -> Reply {
+        self.reply_to(caller, outcome.and_then(|data| serde_json::from_str(&data).map_err(Error::internal)))
+    }
+
+    async fn answer<T>(
+        &self,
+        service: &Service,
+        mut caller: Caller,
+        arguments: Object,
+        reply: fn(&Self, &Caller, Result<String>) -> T,
+    ) -> T {
         let (started, room) = (Instant::now(), service.room(&caller));
         caller.room = Some(room.clone());
         let outcome = if self.jobs == JobSupport::Required {
@@ -249,23 +273,22 @@ impl Tool {
             room.host(self.effect.read_only(), self.run_in(&room, service, &caller, arguments)).await
         };
         self.observe(&caller, started, outcome.as_ref().err());
-        room.work(|| self.reply_to(&caller, outcome))
+        room.work(|| reply(self, &caller, outcome))
     }
 
     /// Runs the use case, and waits if its answer does not fit in `room`.
-    async fn run_in(&self, room: &Room, service: &Service, caller: &Caller, mut arguments: Object) -> Result<Value> {
+    async fn run_in(&self, room: &Room, service: &Service, caller: &Caller, mut arguments: Object) -> Result<String> {
         let again = if self.effect.read_only() { serde_json::to_vec(&arguments) } else { Ok(Vec::new()) };
         let again = again.map_err(Error::internal)?;
         loop {
             match (self.run)(self, service, caller.clone(), arguments).await? {
-                Made::Data(data) => return Ok(data),
-                Made::Dropped(cost) => room.wait_for(cost).await?,
-                Made::Packed(json, cost) => {
+                Made::Json(data) => return Ok(data),
+                Made::Dropped(cost) => Box::pin(room.wait_for(cost)).await?,
+                Made::Early(data, cost) => {
                     // It has been applied, so it is answered even if its turn does not come.
-                    let cost = cost.max(Gauge::cost_of(json.len()));
-                    let _ = room.wait_for(cost).await;
+                    let _ = Box::pin(room.wait_for(cost)).await;
                     room.keep(cost);
-                    return serde_json::from_slice(&json).map_err(Error::internal);
+                    return Ok(data);
                 }
             }
             arguments = serde_json::from_slice(&again).map_err(Error::internal)?;

@@ -5,6 +5,7 @@ mod support;
 
 mod approvals;
 mod asking;
+mod direct;
 mod durability;
 mod endpoint;
 mod extension;

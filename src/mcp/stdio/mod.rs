@@ -259,6 +259,9 @@ impl Connection {
         }
         let localized = peek.tool().and_then(|_| self.localized(&body));
         let body = localized.as_ref().unwrap_or(&body);
+        if let Some(call) = self.endpoint.direct_call(&client, body) {
+            return one(String::from_utf8(call.answer(&self.endpoint, client).await).expect("JSON is text"));
+        }
         if self.endpoint.bridges(&client, &peek)
             && let Some(served) = self.endpoint.bridge(&client, body).await
         {

@@ -128,7 +128,8 @@ impl Service {
                 plan.named(&task.name)
                     .filter(|other| other.id != task.id && !other.is_completed() && !plan.is_leaving(other))
             });
-            let namesakes: Vec<_> = namesakes.take(TASKS_NAMED).collect();
+            let mut namesakes: Vec<_> = namesakes.take(TASKS_NAMED).collect();
+            namesakes.sort_by_key(|task| task.position);
             let values = json!({
                 "updateMode": mode,
                 "created": outcome.created,
