@@ -4,6 +4,7 @@ mod layers;
 mod memory;
 mod provider;
 mod space;
+mod tokens;
 mod values;
 mod webhooks;
 
@@ -19,7 +20,9 @@ use serde::Deserialize;
 use url::Url;
 
 use self::layers::Layers;
-pub(crate) use self::{memory::MemorySettings, provider::ProviderSettings, webhooks::WebhookSettings};
+pub(crate) use self::{
+    memory::MemorySettings, provider::ProviderSettings, tokens::TokenSettings, webhooks::WebhookSettings,
+};
 pub use self::{space::SpaceSettings, values::Secret};
 use crate::base::{Limits, excerpt};
 
@@ -73,6 +76,7 @@ pub struct Settings {
     pub(crate) events: EventSettings,
     pub(crate) memory: MemorySettings,
     pub(crate) provider: ProviderSettings,
+    pub(crate) tokens: TokenSettings,
     pub(crate) webhooks: WebhookSettings,
     /// What was odd in the settings and yet no reason to refuse them, for the log once it is open.
     #[serde(skip)]

@@ -55,6 +55,8 @@ pub struct Caller {
     /// The stdio process that makes the call: see [`crate::plans::Seat`].
     pub(crate) seat: Option<Arc<str>>,
     pub(crate) profile: Profile,
+    /// A plan's task, and its `updatedAt` when a person chose to act on it.
+    pub(crate) seen: Option<(Arc<str>, Timestamp)>,
     arrived: Option<Instant>,
     /// The memory for its request's reply, if something holds that until the reply is sent.
     pub(crate) room: Option<Room>,
@@ -71,6 +73,7 @@ impl Caller {
             agent: None,
             seat: None,
             profile: Profile::Default,
+            seen: None,
             arrived: Some(Instant::now()),
             room: None,
         }

@@ -52,7 +52,7 @@ pub struct Grant {
 }
 
 impl Grant {
-    pub(super) fn claims(&self, now: Timestamp) -> Value {
+    pub(super) fn claims(&self, id: uuid::Uuid, now: Timestamp) -> Value {
         let seconds = |instant: Timestamp| instant.millis().div_euclid(1000);
         json!({
             "iss": OWN,
@@ -62,7 +62,7 @@ impl Grant {
             "scope": self.scopes,
             "iat": seconds(now),
             "exp": seconds(now + self.ttl),
-            "jti": uuid::Uuid::new_v4(),
+            "jti": id,
         })
     }
 }

@@ -9,6 +9,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header};
+use uuid::Uuid;
 
 use super::{Grant, SYSTEM_TENANT, Sealer, jwt::Key};
 use crate::{
@@ -48,9 +49,16 @@ impl Secrets {
     }
 
     pub fn issue(&self, grant: &Grant, now: Timestamp) -> Result<String> {
+        Ok(self.issue_known(grant, now)?.0)
+    }
+
+    /// A token, with its id and the whole second at which it expires.
+    pub(crate) fn issue_known(&self, grant: &Grant, now: Timestamp) -> Result<(String, Uuid, Timestamp)> {
         ensure!(grant.tenant.as_str() != SYSTEM_TENANT, "The tenant {SYSTEM_TENANT} is reserved. Choose another.");
         let key = EncodingKey::from_secret(bytes(&self.primary))?;
-        Ok(jsonwebtoken::encode(&Header::new(Algorithm::HS256), &grant.claims(now), &key)?)
+        let (id, expires_at) =
+            (Uuid::new_v4(), Timestamp::from_millis((now + grant.ttl).millis().div_euclid(1000) * 1000));
+        Ok((jsonwebtoken::encode(&Header::new(Algorithm::HS256), &grant.claims(id, now), &key)?, id, expires_at))
     }
 
     pub fn sealer(&self) -> Sealer {
@@ -93,7 +101,7 @@ fn create(data_dir: &Path) -> io::Result<()> {
         std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
     }
     folder.recursive(true).create(data_dir)?;
-    let draft = data_dir.join(format!("{}.{}", Secrets::FILE_NAME, uuid::Uuid::new_v4()));
+    let draft = data_dir.join(format!("{}.{}", Secrets::FILE_NAME, Uuid::new_v4()));
     let mut file = file.write(true).create_new(true).open(&draft)?;
     let linked = writeln!(file, "{}", BASE64.encode(rand::random::<[u8; 32]>()))
         .and_then(|()| file.sync_all())

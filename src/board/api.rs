@@ -17,29 +17,34 @@ use serde_json::{Value, json};
 use super::{
     events, markdown,
     routes::{Gives, Route, data},
-    webhooks,
+    tokens, webhooks,
     wire::{Answer, Params, body, object},
 };
 use crate::{
     auth::Caller,
-    base::{Code, Error, Result},
+    base::{Code, Error, Result, Timestamp},
     fleet::{GetReport, ServiceReport},
     jobs,
     plans::TaskJson,
     service::{
         Service,
         board::{
-            ArchivePage, ArchiveQuery, JobQuery, JobRows, Overview, PlanQuery, Queue, QueueQuery, Robots, Rows,
-            Session, TaskDetail, TaskQuery, Timeline, TimelineQuery,
+            ArchivePage, ArchiveQuery, Found, JobQuery, JobRows, Night, NightQuery, Overview, PlanQuery, Queue,
+            QueueQuery, RemovalQuery, Reviews, Robots, Rows, SearchQuery, Session, TaskDetail, TaskQuery, Timeline,
+            TimelineQuery, ZonesFile, ZonesRead,
         },
         fleet::ExportQuery,
         jobs::Reach,
-        plans::ProjectSummary,
+        operation as op,
+        plans::{ProjectSummary, RemovalSummary},
     },
     tools::{JobSupport, Object, Registry, schema},
 };
 
 pub(crate) const OPENAPI: &str = "/api/openapi.json";
+
+/// The tools that take `if_updated_at`.
+pub(super) const SEEN_BY: [&str; 3] = [op::UPDATE_TASK.name, op::VERIFY_TASK.name, op::DELETE_TASK.name];
 
 pub(super) type Who = Extension<Caller>;
 type Tools = Extension<Arc<Registry>>;
@@ -87,12 +92,20 @@ pub(super) fn routes() -> Vec<Route> {
         view!("/api/fleet/overview", fleet_overview() -> Overview, "The fleet's counts, emergencies and pauses."),
         view!("/api/fleet/timeline", fleet_timeline(TimelineQuery) -> Timeline, "Some days' tasks and slots, by zone."),
         view!("/api/fleet/queue", fleet_queue(QueueQuery) -> Queue, "The pending tasks, each with why it waits."),
+        view!("/api/fleet/plan", fleet_plan(NightQuery) -> Night, "Each robot's planned stops, and what will not fit."),
         view!("/api/fleet/robots", fleet_robots() -> Robots, "The robots that have worked in the last day."),
         view!("/api/fleet/report", service_report(GetReport) -> ServiceReport, "The service report."),
         Route::new(get("/api/fleet/report.csv"), ("report_csv", "The service report as CSV."), csv(), report_csv)
             .query::<GetReport>(),
         Route::new(get("/api/fleet/tasks.csv"), ("tasks_csv", "The fleet's tasks as CSV."), csv(), tasks_csv)
             .query::<ExportQuery>(),
+        Route::new(
+            post("/api/fleet/zones"),
+            ("import_zones", "Add or change the zones of a CSV or JSON file."),
+            data::<ZonesRead>(),
+            import_zones,
+        )
+        .body::<ZonesFile>(),
         Route::new(
             get("/api/projects"),
             ("projects", "The projects, with their counts."),
@@ -108,6 +121,9 @@ pub(super) fn routes() -> Vec<Route> {
         )
         .query::<TaskQuery>(),
         view!("/api/plan/archive", plan_archive(ArchiveQuery) -> ArchivePage, "What has been removed from a plan."),
+        view!("/api/plan/removal", plan_removal(RemovalQuery) -> RemovalSummary, "A page of one removal's tasks."),
+        view!("/api/plan/reviews", fresh_reviews() -> Reviews, "Waiting reviews that have no alert yet."),
+        view!("/api/plan/search", search_elsewhere(SearchQuery) -> Found, "Matches in other projects and in archives."),
         Route::new(get("/api/jobs"), ("list_jobs", "The running jobs."), data::<JobRows>(), list_jobs)
             .query::<JobQuery>(),
         Route::new(post("/api/jobs/{id}/cancel"), ("cancel_job", "Cancel a job."), data::<JobReply>(), cancel_job),
@@ -131,7 +147,7 @@ pub(super) fn routes() -> Vec<Route> {
             events::shrimp_updates,
         ),
     ];
-    own.into_iter().chain(webhooks::routes()).collect()
+    own.into_iter().chain(webhooks::routes()).chain(tokens::routes()).collect()
 }
 
 /// The routes expect a [`Caller`] in each request's extensions, and a body that has already been bounded.
@@ -180,15 +196,32 @@ async fn session(
     Ok(Ok(SessionReply { session, tools: callable.map(|tool| tool.name).collect() }).into())
 }
 
+#[derive(Deserialize)]
+struct Seen {
+    if_updated_at: Option<Timestamp>,
+}
+
 async fn call_tool(
     State(service): State<Service>,
-    Extension(caller): Who,
+    Extension(mut caller): Who,
     Extension(tools): Tools,
     name: Segment,
+    Params(Seen { if_updated_at }): Params<Seen>,
     arguments: Bytes,
 ) -> Result<Answer, Answer> {
     let tool = tools.find(&text(name)?, &caller)?;
-    Ok(tool.call(&service, caller, object(&arguments)?).await.into())
+    let arguments = object(&arguments)?;
+    if let Some(at) = if_updated_at {
+        let task = arguments.get("taskId").and_then(Value::as_str).filter(|_| SEEN_BY.contains(&tool.name));
+        let misplaced =
+            || Error::invalid("if_updated_at", format_args!("it goes with a taskId of {}.", SEEN_BY.join(", ")));
+        caller.seen = Some((task.ok_or_else(misplaced)?.into(), at));
+    }
+    Ok(tool.call(&service, caller, arguments).await.into())
+}
+
+async fn import_zones(State(service): State<Service>, Extension(caller): Who, given: Bytes) -> Result<Answer, Answer> {
+    Ok(service.import_zones_file(&caller, body(&given)?).await.into())
 }
 
 async fn report_csv(
@@ -287,8 +320,8 @@ async fn answer_job(
     let (id, JobAnswer { question, content }) = (text(id)?, body(&given)?);
     let content = serde_json::from_value(content).map_err(|error| Error::invalid("content", error))?;
     let answer = jobs::Answer { by: caller.subject().clone(), content };
-    service.answer_job(&caller, &id, [(question, answer)].into(), Reach::Tenant).await?;
-    Ok(Ok(JobReply { id }).into())
+    let refusal = service.pass_answers(&caller, &id, [(question, answer)].into(), Reach::Tenant).await?;
+    Ok(refusal.map_or(Ok(JobReply { id }), Err).into())
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -19,8 +19,8 @@ use super::wire::Answer;
 use crate::{
     auth::{Access, Caller},
     base::{Record, Result},
-    events::{Alert, Endpoint},
-    fleet::{Schedule, Zone},
+    events::{Alert, Endpoint, IssuedToken},
+    fleet::{Closure, Schedule, Zone},
     jobs::Job,
     plans,
     service::{Service, Touched},
@@ -41,11 +41,13 @@ fn areas(caller: &Caller, touched: &Touched) -> Areas {
         // They change seldom and can be many, so a reader need not fetch them at every heartbeat.
         (
             "schedules",
-            caller.can(Access::FleetRead) && touched.any(|kind, _| [Schedule::KIND, Zone::KIND].contains(&kind)),
+            caller.can(Access::FleetRead)
+                && touched.any(|kind, _| [Schedule::KIND, Zone::KIND, Closure::KIND].contains(&kind)),
         ),
         ("plans", caller.can(Access::PlansRead) && touched.any(|kind, _| kind.starts_with("plan_"))),
         ("alerts", touched.any(|kind, _| kind == Alert::KIND)),
         ("webhooks", caller.can(Access::Admin) && touched.any(|kind, _| kind.starts_with(Endpoint::KIND))),
+        ("tokens", caller.can(Access::Admin) && touched.any(|kind, _| kind == IssuedToken::KIND)),
         ("jobs", touched.any(|kind, key| kind == Job::KIND && key.starts_with(&own_jobs))),
     ];
     changed.into_iter().filter_map(|(area, changed)| changed.then_some(area)).collect()

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use linkify::{LinkFinder, LinkKind};
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag};
 use serde::Serialize;
 
@@ -88,8 +89,12 @@ pub fn parse(text: &str) -> Vec<Node> {
             }
             // Agents write lists of lines without blank lines between them, and mean them as lines.
             Event::SoftBreak | Event::HardBreak => {
-                current.push_text(if text[span].starts_with('\\') { "\\" } else { "" });
+                current.push_text(if text[span.clone()].starts_with('\\') { "\\" } else { "" });
                 current.push(Element::new("br"));
+                // And they paste code without one.
+                let rest = &text[span.end..];
+                let indent = &rest[..rest.len() - rest.trim_start_matches([' ', '\t']).len()];
+                current.push_text(if current.tag == "p" && parents.len() == 1 { indent } else { "" });
             }
             Event::Rule => current.push(Element::new("hr")),
             Event::TaskListMarker(done) => current.push_text(if done { "☑ " } else { "☐ " }),
@@ -162,7 +167,43 @@ fn finished(mut element: Element) -> Element {
         (_, Some(href)) if element.children.is_empty() => element.children.push(Node::Text(href.clone())),
         _ => {}
     }
+    if element.tag != "pre" && element.href.is_none() {
+        element.children = element.children.into_iter().flat_map(with_links).flat_map(with_chinese_stress).collect();
+    }
     element
+}
+
+fn with_links(node: Node) -> Vec<Node> {
+    let Node::Text(text) = &node else { return vec![node] };
+    let mut finder = LinkFinder::new();
+    // Chinese puts no space after an address.
+    let spans = finder.kinds(&[LinkKind::Url]).url_can_be_iri(false).spans(text);
+    let node = |span: linkify::Span| {
+        let text = Node::Text(span.as_str().into());
+        match span.kind().and_then(|_| link(span.as_str())) {
+            Some(link) => Node::Element(Element { children: vec![text], ..link }),
+            None => text,
+        }
+    };
+    spans.map(node).collect()
+}
+
+/// CommonMark wants a space between `**注意：**` and what follows, which Chinese does not write.
+fn with_chinese_stress(node: Node) -> Vec<Node> {
+    let Node::Text(text) = &node else { return vec![node] };
+    let (mut nodes, mut rest) = (Vec::new(), text.as_str());
+    let is_wide_mark = |c: char| !c.is_ascii() && !c.is_alphanumeric();
+    while let Some((before, (stressed, after))) =
+        rest.split_once("**").and_then(|(a, b)| Some((a, b.split_once("**")?)))
+        && (stressed.starts_with(is_wide_mark) || stressed.ends_with(is_wide_mark))
+    {
+        let strong = Element { children: vec![Node::Text(stressed.into())], ..Element::new("strong") };
+        nodes.extend([Node::Text(before.into()), Node::Element(strong)]);
+        rest = after;
+    }
+    nodes.push(Node::Text(rest.into()));
+    nodes.retain(|node| !matches!(node, Node::Text(text) if text.is_empty()));
+    nodes
 }
 
 #[cfg(test)]
@@ -192,6 +233,15 @@ mod tests {
         let expected =
             json!([stressed("strong", "Not"), " ", stressed("em", "this one"), ". 用", stressed("em", "新"), "的"]);
         assert_eq!(tree("**Not** _this one_. 用*新*的")[0]["children"], expected);
+    }
+
+    #[test]
+    fn bare_addresses_chinese_stress_and_pasted_code_are_shown_as_meant() {
+        let children = |text| tree(text)[0]["children"].take();
+        let link = json!({"tag": "a", "href": "https://a.example/x_y", "children": ["https://a.example/x_y"]});
+        assert_eq!(children("见https://a.example/x_y。"), json!(["见", link, "。"]));
+        assert_eq!(children("**注意：**这是"), json!([{"tag": "strong", "children": ["注意："]}, "这是"]));
+        assert_eq!(children("if x:\n    go()"), json!(["if x:", {"tag": "br", "children": []}, "    go()"]));
     }
 
     #[test]

@@ -6,6 +6,7 @@ mod markdown;
 mod openapi;
 mod pages;
 mod routes;
+mod tokens;
 mod webhooks;
 mod wire;
 

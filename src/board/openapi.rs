@@ -12,12 +12,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
+    api::SEEN_BY,
     api::{OPENAPI, routes},
     routes::{Gives, Route},
 };
 use crate::{
     base::{Code, FactsSchema},
-    events::{AlertEvent, WebhookEvent, WebhookFacts},
+    events::{AlertEvent, TokenEvent, WebhookEvent, WebhookFacts},
     fleet::FleetEvent,
     plans::PlanEvent,
     service::{
@@ -87,7 +88,7 @@ impl Components {
             Gives::Json(schema) => self.json(route.name, "Reply", schema()),
             Gives::Text(media_type) => json!({media_type: {"schema": {"type": "string"}}}),
         };
-        let tag = if route.path.starts_with("/api/webhooks") { "webhooks" } else { "views" };
+        let tag = ["webhooks", "tokens"].into_iter().find(|tag| route.path.contains(tag)).unwrap_or("views");
         let mut operation = self.operation((route.name, tag, route.summary), route.body.map(|body| body()), content);
         let query = Value::from(route.query.map(|query| query()));
         let in_query = query["properties"].as_object().into_iter().flatten().map(|(name, schema)| {
@@ -111,6 +112,14 @@ impl Components {
         let content = self.json(tool.name, "Reply", Object::clone(&tool.output_schema));
         let mut operation =
             self.operation((tool.name, tag, tool.description), Some(Object::clone(&tool.input_schema)), content);
+        if let Value::Array(parameters) = &mut operation["parameters"]
+            && SEEN_BY.contains(&tool.name)
+        {
+            let (schema, description) =
+                (json!({"type": "string", "format": "date-time"}), "Refuse unless the task's updatedAt is this.");
+            parameters
+                .push(json!({"name": "if_updated_at", "in": "query", "schema": schema, "description": description}));
+        }
         operation["description"] = format!("It needs one of these scopes, or admin: {}.", tool.scopes()).into();
         operation
     }
@@ -161,8 +170,15 @@ fn document(tools: &Registry, base_url: &str) -> Value {
         paths[format!("/api/tools/{}", tool.name)]["post"] = components.tool(tool);
     }
     let (mut events, test) = (BTreeMap::<_, Vec<_>>::new(), [(TEST, WebhookFacts::json_schema as FactsSchema)]);
-    for (kind, facts) in
-        [FleetEvent::SCHEMAS, PlanEvent::SCHEMAS, AlertEvent::SCHEMAS, WebhookEvent::SCHEMAS, &test].concat()
+    for (kind, facts) in [
+        FleetEvent::SCHEMAS,
+        PlanEvent::SCHEMAS,
+        AlertEvent::SCHEMAS,
+        WebhookEvent::SCHEMAS,
+        TokenEvent::SCHEMAS,
+        &test,
+    ]
+    .concat()
     {
         events.entry(kind).or_default().push(facts);
     }

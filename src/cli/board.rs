@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::{
-    Flags, gui,
+    Flags, board_link, gui,
     local::Whose,
     serve::stop_signal,
     terminal::{
@@ -38,7 +38,7 @@ pub async fn run(settings: Arc<Settings>, flags: &Flags, Args { whose, no_open }
     let (service, url) = gui::serve_on_loopback(settings, Arc::new(Registry::standard())).await?;
     let served = async {
         let caller = whose.caller(&service, "owner").await?;
-        let link = gui::sign_in_link(service.settings(), &url, &caller)?;
+        let link = board_link::link(&gui::signed(service.settings(), &url, &caller)?, &caller.project);
         Page::of(format!("{link}\nThe board of project {} is open until you press Ctrl-C.", caller.project)).print()?;
         tokio::spawn(browse(link, no_open));
         stop.await;

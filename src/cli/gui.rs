@@ -1,10 +1,8 @@
 //! The board beside `taskyard stdio`: from the start under Shrimp's `ENABLE_GUI`, or else once a question needs it.
 
 use std::{
-    env, fs,
-    io::Write,
+    env,
     net::{Ipv4Addr, SocketAddr},
-    path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
@@ -12,6 +10,7 @@ use std::{
 use anyhow::{Context, Result};
 use tokio::{net::TcpListener, sync::OnceCell};
 
+use super::board_link::LinkFile;
 use crate::{
     auth::{Caller, Grant, Secrets},
     base::Clock,
@@ -22,7 +21,8 @@ use crate::{
 };
 
 const TOKEN_LIFE: Duration = Duration::from_secs(30 * 24 * 3600);
-const LINK_FILE: &str = "board-link.txt";
+
+type OpenBoard = (Board, Arc<LinkFile>);
 
 /// Opens the service and starts its timers. If `ENABLE_GUI` asks for it, it is also served on loopback, behind the
 /// same checks as ever, until it is shut down.
@@ -53,7 +53,7 @@ pub(super) async fn start(
 /// The board that a stdio process serves.
 pub(super) struct OwnBoard {
     tools: Arc<Registry>,
-    open: OnceCell<Board>,
+    open: OnceCell<OpenBoard>,
 }
 
 impl OwnBoard {
@@ -72,28 +72,42 @@ impl OwnBoard {
             anyhow::Ok(board)
         };
         let opened = self.open.get_or_try_init(open).await;
-        opened.inspect_err(|error| tracing::error!(cause = format!("{error:#}"), "cannot open the board")).ok().cloned()
+        opened
+            .inspect_err(|error| tracing::error!(cause = format!("{error:#}"), "cannot open the board"))
+            .ok()
+            .map(|(board, _)| board.clone())
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.open.initialized()
+    }
+
+    /// Makes its link lead to the caller's project.
+    pub fn follow(&self, caller: &Caller) {
+        self.open.get().inspect(|(_, file)| file.lead_to(&caller.project));
     }
 }
 
-async fn serve_board(settings: Arc<Settings>, tools: Arc<Registry>, caller: &Caller) -> Result<(Service, Board)> {
+async fn serve_board(settings: Arc<Settings>, tools: Arc<Registry>, caller: &Caller) -> Result<(Service, OpenBoard)> {
     let mut settings = Arc::unwrap_or_clone(settings);
     if settings.uses_postgres() && settings.jwt_secret.is_none() {
         sign_for_this_run(&mut settings);
     }
     let (service, url) = serve_on_loopback(settings, tools).await?;
 
-    // Editors keep a server's standard error as a log, so the link with the token goes to a private file.
     let settings = service.settings();
-    let file = save(&settings.data_dir, &sign_in_link(settings, &url, caller)?)
-        .with_context(|| format!("Cannot write {LINK_FILE} in {}", settings.data_dir.display()))?;
-    tracing::warn!(url, sign_in_link = file.display().to_string(), "the board is open");
-    Ok((service, Board { url, sign_in_file: Some(file.display().to_string()) }))
+    let file = Arc::new(LinkFile::new(&settings.data_dir, signed(settings, &url, caller)?, caller.project.clone()));
+    let (path, kept) = (file.path.display().to_string(), file.clone());
+    file.save().with_context(|| format!("Cannot write {path}"))?;
+    tokio::spawn(service.stopping().clone().run_until_cancelled_owned(async move { kept.keep_alive().await }));
+    tracing::warn!(url, sign_in_link = path, "the board is open");
+    Ok((service, (Board { url, sign_in_file: Some(path) }, file)))
 }
 
 /// Gives the settings a secret that nothing else has, so that its tokens end with this process.
 pub(super) fn sign_for_this_run(settings: &mut Settings) {
     settings.jwt_secret = Some(format!("{}{}", uuid::Uuid::new_v4(), uuid::Uuid::new_v4()).into());
+    settings.tokens.issue = false;
 }
 
 /// Opens the service, with its timers, and gives the URL of its board.
@@ -123,19 +137,10 @@ fn listen() -> Result<TcpListener> {
     bind(port).or_else(fall_back).context("Cannot listen on loopback for the board")
 }
 
-pub(super) fn sign_in_link(settings: &Settings, url: &str, caller: &Caller) -> Result<String> {
+/// The board's address, with a token like the caller's.
+pub(super) fn signed(settings: &Settings, url: &str, caller: &Caller) -> Result<String> {
     let secrets = Secrets::load(settings)?.context("There is no secret to sign the board's token with")?;
     let (tenant, subject) = (caller.tenant().clone(), caller.subject().clone());
     let grant = Grant { tenant, subject, scopes: caller.identity().scopes, ttl: TOKEN_LIFE };
-    let project: String = url::form_urlencoded::byte_serialize(caller.project.as_str().as_bytes()).collect();
-    Ok(format!("{url}#token={}&project={project}", secrets.issue(&grant, Clock::system().now())?))
-}
-
-fn save(folder: &Path, link: &str) -> std::io::Result<PathBuf> {
-    fs::create_dir_all(folder)?;
-    let (path, mut options) = (folder.join(LINK_FILE), fs::OpenOptions::new());
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    writeln!(options.write(true).create(true).truncate(true).open(&path)?, "{link}")?;
-    Ok(path)
+    Ok(format!("{url}#token={}", secrets.issue(&grant, Clock::system().now())?))
 }

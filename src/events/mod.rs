@@ -9,6 +9,7 @@ mod endpoints;
 mod filter;
 mod state;
 mod stored;
+mod tokens;
 
 pub(crate) use alerts::{
     About, Alert, AlertEvent, AlertKind, AlertView, Cause, Plight, Stage, acknowledge, raise, resolve,
@@ -22,3 +23,4 @@ pub(crate) use endpoints::{
 pub(crate) use filter::Filter;
 pub(crate) use state::State;
 pub(crate) use stored::{Area, Chunk, EventView, chunks};
+pub(crate) use tokens::{IssuedToken, TokenEvent, TokenFacts};

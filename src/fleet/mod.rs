@@ -25,7 +25,7 @@ pub use error::FleetError;
 pub(crate) use events::{FleetEvent, GenerationFacts, ScheduleFacts, TaskFacts, emit};
 pub use ids::{BuildingId, RobotId, ScheduleId, TaskId, ZoneId};
 pub(crate) use planning::{
-    Forecast, ForecastArgs, Prospect, Review, Route, forget_plans, keep_plan, notice_tasks, notice_zones,
+    Forecast, ForecastArgs, Prospect, Review, Round, Route, forget_plans, keep_plan, notice_tasks, notice_zones,
 };
 pub use reports::*;
 pub(crate) use robots::{

@@ -124,7 +124,7 @@ impl Hold {
     }
 
     /// When it was last renewed.
-    pub(super) fn last_heard(&self) -> Timestamp {
+    pub(crate) fn last_heard(&self) -> Timestamp {
         self.until - Duration::from_secs(self.seconds.into())
     }
 }

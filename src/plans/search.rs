@@ -13,6 +13,9 @@ use crate::base::Timestamp;
 /// The most terms that a search looks for.
 pub const MAX_TERMS: usize = 128;
 
+/// Quotes and the ends of sentences, as they are once folded.
+const AROUND_A_WORD: &str = "\"“”‘’「」『』《》?!";
+
 /// Too common to say that two pieces of work are related.
 const FILLER: [&str; 24] = [
     "the",
@@ -42,7 +45,7 @@ const FILLER: [&str; 24] = [
 ];
 
 /// Lower case, with full-width and other compatibility forms made plain.
-pub(super) fn fold(text: &str) -> String {
+pub(crate) fn fold(text: &str) -> String {
     if text.is_ascii() { text.to_ascii_lowercase() } else { text.nfkc().flat_map(char::to_lowercase).collect() }
 }
 
@@ -85,7 +88,7 @@ impl Search {
         let mut search = Self::new(query);
         for word in search.phrase.split(|c: char| c.is_whitespace() || ",;、。".contains(c)) {
             let start = search.terms.len();
-            search.terms.extend(terms_of(word.trim_matches('"')));
+            search.terms.extend(terms_of(word.trim_matches(|c| AROUND_A_WORD.contains(c))));
             search.words.extend(Some(start..search.terms.len()).filter(|terms| !terms.is_empty()));
         }
         (search.terms.len() <= MAX_TERMS).then_some(search)

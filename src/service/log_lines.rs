@@ -2,7 +2,7 @@
 
 use crate::{
     base::{Author, Event, Logged, Stream, Subject, TenantId},
-    events::{AlertEvent, WebhookEvent},
+    events::{AlertEvent, TokenEvent, WebhookEvent},
     fleet::{BuildingId, FleetEvent, RobotId, ScheduleFacts, TaskFacts, ZoneId},
     jobs::JobEvent,
     plans::PlanEvent,
@@ -115,5 +115,13 @@ impl Logged for WebhookEvent {
         | Self::Deleted(it)) = self;
         let (tenant, message) = (tenant.as_str(), self.kind().replace('.', " "));
         tracing::info!(tenant, subject = subject(by), webhook_id = it.webhook_id, origin = it.origin, "{message}");
+    }
+}
+
+impl Logged for TokenEvent {
+    fn log(&self, tenant: &TenantId, _: &Stream, by: &Author) {
+        let (Self::Issued(it) | Self::Revoked(it)) = self;
+        let (tenant, holder, message) = (tenant.as_str(), it.subject.as_str(), self.kind().replace('.', " "));
+        tracing::info!(tenant, subject = subject(by), token_id = %it.token_id, holder, scopes = it.scopes.join(" "), "{message}");
     }
 }

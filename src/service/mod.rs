@@ -19,6 +19,7 @@ mod released;
 mod revocation;
 mod rewind;
 mod timer;
+pub(crate) mod tokens;
 mod upkeep;
 mod wait;
 pub(crate) mod webhooks;

@@ -40,8 +40,14 @@ impl Nonce {
 }
 
 impl Service {
-    /// For the command line: it takes the database, not a token, to revoke.
+    /// For the command line: it takes the database, not a token, to revoke. The tokens that a revoked one has issued
+    /// go with it.
     pub async fn revoke(&self, tenant: TenantId, revoked: Revoked) -> Result<()> {
+        self.store_revocation(tenant.clone(), revoked.clone()).await?;
+        self.withdraw_with(&tenant, &revoked).await
+    }
+
+    pub(super) async fn store_revocation(&self, tenant: TenantId, revoked: Revoked) -> Result<()> {
         self.write(&system()?, move |tx| {
             tx.put_cold(Revocation { tenant: tenant.clone(), revoked: revoked.clone(), at: tx.now() });
             tx.put_cold(Nonce::new(REVISION));

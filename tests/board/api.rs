@@ -19,7 +19,11 @@ async fn every_route_needs_a_token_in_the_header_and_its_scope() {
             assert_eq!(other.request("GET", path).send().await.status, 403, "{path}");
         }
     }
-    for path in ["/api/plan/task?id=a", "/api/tasks/stream"] {
+    assert_eq!(plans.request("GET", "/api/fleet/plan").send().await.status, 403);
+    assert_eq!(fleet.request("POST", "/api/fleet/zones").json(&json!({"file": ""})).send().await.status, 403);
+    for path in
+        ["/api/plan/task?id=a", "/api/plan/search?search=a", "/api/plan/reviews", "/api/tasks/stream", "/api/tokens"]
+    {
         assert_eq!(fleet.request("GET", path).send().await.status, 403, "{path}");
     }
     assert_eq!(fleet.request("POST", "/api/tools/task_pause").json(&json!({"paused": true})).send().await.status, 403);
@@ -38,7 +42,8 @@ async fn no_view_shows_another_tenants_work() {
     rival.ok("task_claim_next", json!({"robot_id": "r1"})).await;
 
     let in_project = ["/api/plan/tasks?project=secret".to_owned(), format!("/api/plan/task?project=secret&id={id}")];
-    let elsewhere = ["/api/projects", "/api/plan/archive", "/api/tasks?project=secret"];
+    let elsewhere =
+        ["/api/projects", "/api/plan/archive", "/api/tasks?project=secret", "/api/plan/search?search=secret"];
     for path in FLEET_VIEWS.into_iter().chain(elsewhere).chain(in_project.iter().map(String::as_str)) {
         assert!(rival.request("GET", path).send().await.text().await.contains("secret"), "{path}");
         let text = acme.request("GET", path).send().await.text().await;
@@ -90,6 +95,8 @@ async fn a_bad_request_gets_a_status_and_an_envelope_that_names_the_cause() {
         ("GET", "/api/fleet/timeline?date=03/04/2026", "", 400, "date"),
         ("GET", "/api/fleet/queue?limit=many", "", 400, "limit"),
         ("GET", "/api/plan/tasks?status=ready", "", 400, "state"),
+        ("POST", "/api/fleet/zones", "{\"file\": \"?\"}", 400, "Base64"),
+        ("POST", "/api/tools/next_task?if_updated_at=2026-03-02T08:00:00Z", "", 400, "update_task"),
         ("GET", "/api/nothing", "", 404, "docs/api.md"),
     ];
     for (method, path, body, status, named) in cases {

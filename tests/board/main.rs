@@ -8,6 +8,7 @@ mod events;
 mod fleet;
 mod pages;
 mod plans;
+mod tokens;
 
 use serde_json::{Value, json};
 use support::Client;

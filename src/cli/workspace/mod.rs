@@ -110,6 +110,7 @@ impl Workplace for Workspace {
             let worktree = Worktree::around(&folder);
             let home = worktree.as_ref().map_or(&folder, |worktree| &worktree.root).clone();
             let place = worktree.filter(|_| !is_subfolder).map(|worktree| (folder, worktree));
+            self.board.follow(&caller);
             *self.entered.lock() = Entered { caller, home, place };
             project
         })
@@ -135,6 +136,10 @@ impl Workplace for Workspace {
             let _ = self.service.free_abandoned(&caller, presence).await;
             Some(seat.clone())
         })
+    }
+
+    fn is_watched(&self) -> bool {
+        self.board.is_open()
     }
 
     fn board(&self) -> BoxFuture<'_, Option<Board>> {

@@ -6,6 +6,7 @@ mod posing;
 mod prospects;
 mod replanning;
 mod reviews;
+mod rounds;
 mod routes;
 
 pub(crate) use forecast::{Forecast, ForecastArgs};
@@ -13,5 +14,6 @@ pub(crate) use prospects::Prospect;
 pub(crate) use replanning::keep_plan;
 pub(super) use reviews::{ON_TIME, outdate, review};
 pub(crate) use reviews::{Review, forget_plans, notice_tasks, notice_zones};
+pub(crate) use rounds::Round;
 pub(crate) use routes::Route;
 pub(super) use routes::{Stop, forget_route};

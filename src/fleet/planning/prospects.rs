@@ -24,6 +24,12 @@ pub(crate) struct Prospect {
     pub(in crate::fleet) wont_fit: Option<Hindrance>,
 }
 
+impl Prospect {
+    pub(crate) fn fits(&self) -> bool {
+        self.wont_fit.is_none()
+    }
+}
+
 impl State {
     pub(crate) fn prospect(&self, task: &Task) -> Prospect {
         let (needs, is_pending) = (self.needs_of(task.task_id), task.status == Status::Pending);

@@ -61,7 +61,10 @@ impl Connection {
             return Ok(project.clone());
         }
         let can_ask_back = matches!(&*peek.method, "tools/call" | "prompts/get" | "resources/read");
-        let needs_project = can_ask_back || matches!(&*peek.method, "resources/list" | "completion/complete");
+        let begins = matches!(&*peek.method, "notifications/initialized" | "server/discover");
+        let needs_project = can_ask_back
+            || begins && self.workplace.is_watched()
+            || matches!(&*peek.method, "resources/list" | "completion/complete");
         let params = message::params(body);
         let offers_roots = params["_meta"]["io.modelcontextprotocol/clientCapabilities"]["roots"].is_object();
         if !needs_project || (offers_roots && !can_ask_back) {

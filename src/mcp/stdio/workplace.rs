@@ -26,6 +26,11 @@ pub(crate) trait Workplace: Send + Sync {
         std::future::ready(None).boxed()
     }
 
+    /// Whether a person may be looking already, so that the project is wanted before any call needs it.
+    fn is_watched(&self) -> bool {
+        false
+    }
+
     /// A board that this process serves, if the settings name none.
     fn board(&self) -> BoxFuture<'_, Option<Board>> {
         std::future::ready(None).boxed()

@@ -3,6 +3,7 @@
 mod fleet;
 mod plans;
 
+pub(super) use self::plans::REVIEW_WAIT;
 use std::collections::BTreeSet;
 
 use schemars::JsonSchema;

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// How long a review may wait for an agent before a person is told.
-const REVIEW_WAIT: Duration = Duration::from_secs(15 * 60);
+pub(in crate::service) const REVIEW_WAIT: Duration = Duration::from_secs(15 * 60);
 const PASS: usize = 500;
 
 fn alert(task: &Task, plight: Plight, kind: AlertKind, what: &str) -> Alert {

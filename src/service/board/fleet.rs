@@ -10,7 +10,9 @@ use crate::{
     auth::{Access, Caller},
     base::{Result, Timestamp},
     events::AlertKind,
-    fleet::{NoClaim, Outcome, Pause, Prospect, RobotId, Status, Task, TaskType, TaskView, ZoneBlock},
+    fleet::{
+        BuildingId, NoClaim, Outcome, Pause, Prospect, RobotId, Round, Status, Task, TaskType, TaskView, ZoneBlock,
+    },
     service::{Service, fleet::TaskFilter},
 };
 
@@ -58,6 +60,21 @@ pub struct Queue {
     /// Those that are due, in the order of claiming, and then the others by time.
     tasks: Vec<Queued>,
     total: u64,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct NightQuery {
+    building_id: Option<BuildingId>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Night {
+    /// Whether dispatch goes by a plan.
+    planned: bool,
+    robots: Vec<Round>,
+    /// The pending tasks that will not be done in their window, up to 200.
+    wont_fit: Vec<Queued>,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -145,6 +162,24 @@ impl Service {
             tasks.extend(later.filter(|task| task.due_at() > now).map(|task| show(task)));
         }
         Ok(Queue { tasks, total: state.count(Status::Pending) })
+    }
+
+    pub(crate) async fn fleet_plan(&self, caller: &Caller, NightQuery { building_id }: NightQuery) -> Result<Night> {
+        caller.require(Access::FleetRead)?;
+        let (state, now) = (&self.read(caller).await?.fleet, self.now());
+        let is_there = |task: &&Arc<Task>| {
+            building_id.is_none() || state.zone(&task.zone_id).is_some_and(|zone| zone.building_id == building_id)
+        };
+        let pending = state.packed_pending(&[], Timestamp::MAX).take(4 * LOOKED_AT).filter(is_there);
+        let misses = pending.map(|task| (task, state.prospect(task))).filter(|(_, prospect)| !prospect.fits());
+        let show = |(task, prospect): (&Arc<Task>, _)| Queued {
+            task: state.show_packed(caller.tenant(), task),
+            obstacle: state.obstacle(task, now),
+            prospect,
+        };
+        let (robots, wont_fit) =
+            (state.rounds(building_id.as_ref(), now), misses.take(4 * TROUBLES).map(show).collect());
+        Ok(Night { planned: state.is_planned(), robots, wont_fit })
     }
 
     /// The robots, registered or not, that hold a task or ended one in the last day.

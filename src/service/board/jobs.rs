@@ -9,6 +9,7 @@ use super::rows;
 use crate::{
     auth::Caller,
     base::{ProjectId, Result, Subject, Timestamp},
+    fleet::BuildingId,
     jobs::{Job, Progress},
     service::{Service, State},
 };
@@ -38,6 +39,8 @@ pub struct JobQuery {
 struct About {
     id: String,
     name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    building_id: Option<BuildingId>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -111,15 +114,16 @@ fn row(state: &State, job: &Job) -> Row {
 fn about(state: &State, job: &Job, arguments: &Value) -> Option<About> {
     if let Some(id) = arguments["taskId"].as_str() {
         if let Ok(task) = state.plans.plan(&job.owner.project).require(&id.parse().ok()?) {
-            return Some(About { id: task.id.to_string(), name: task.name.clone() });
+            return Some(About { id: task.id.to_string(), name: task.name.clone(), building_id: None });
         }
         // Memory holds no finished task, but the question's message ends with its name.
         let ending = job.questions.values().next()?.message.strip_prefix(arguments["question"].as_str()?)?;
         let name = ending.trim_start().strip_prefix('(')?.strip_suffix(')')?;
-        return Some(About { id: id.to_owned(), name: name.to_owned() });
+        return Some(About { id: id.to_owned(), name: name.to_owned(), building_id: None });
     }
     let id = arguments["task_id"].as_str()?;
     let zone = &state.fleet.packed_task(id.parse().ok()?)?.zone_id;
     let name = state.fleet.zone(zone).map_or(zone.as_str(), |zone| &zone.name);
-    Some(About { id: id.to_owned(), name: name.to_owned() })
+    let building_id = state.fleet.zone(zone).and_then(|zone| zone.building_id.clone());
+    Some(About { id: id.to_owned(), name: name.to_owned(), building_id })
 }

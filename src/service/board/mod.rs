@@ -1,9 +1,12 @@
-//! Views for people: what the tools give a page at a time, gathered for one screen. Nothing here writes.
+//! Views for people: what the tools give a page at a time, gathered for one screen.
 
 mod fleet;
 mod jobs;
 mod plans;
+mod reviews;
+mod search;
 mod timeline;
+mod zones;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -15,10 +18,13 @@ pub use self::{
     timeline::TimelineQuery,
 };
 pub(crate) use self::{
-    fleet::{Overview, Queue, Robots},
+    fleet::{Night, NightQuery, Overview, Queue, Robots},
     jobs::JobRows,
-    plans::{ArchivePage, Rows, TaskDetail},
+    plans::{ArchivePage, RemovalQuery, Rows, TaskDetail},
+    reviews::Reviews,
+    search::{Found, SearchQuery},
     timeline::Timeline,
+    zones::{ZonesFile, ZonesRead},
 };
 use super::Service;
 use crate::{

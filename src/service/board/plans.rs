@@ -5,14 +5,13 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::rows;
+use super::{rows, search::matches};
 use crate::{
     auth::{Access, Caller},
-    base::{Error, Page, Result, Timestamp},
+    base::{Page, Result, Timestamp},
     plans::{
         self, Blocker, Filter, Plan, Standing, Status, Tally, Task, TaskId, TaskJson,
         execution::MAX_FAILURES,
-        search::{MAX_TERMS, Search},
         teamwork::{Progress, Resolution},
     },
     service::{
@@ -23,6 +22,7 @@ use crate::{
 
 const REMOVALS_ON_A_PAGE: usize = 20;
 const TASKS_OF_A_REMOVAL: usize = 20;
+const TASKS_ON_A_PAGE: usize = 200;
 const DEPENDENTS_SHOWN: usize = 200;
 const REASON_BYTES: usize = 200;
 /// The `agent` under which the page reviews, which tells a person from the agents on the same token.
@@ -37,6 +37,8 @@ enum StateFilter {
     Completed,
     Unfinished,
     Review,
+    /// Blocked for a reason that only a person will lift.
+    Stuck,
 }
 
 impl StateFilter {
@@ -44,6 +46,7 @@ impl StateFilter {
         let standing = plan.standing(task);
         match self {
             Self::Review => plan.teamwork(&task.id).is_in_review(task),
+            Self::Stuck => task.blocked_reason.is_some() && standing == Standing::Blocked,
             Self::Ready => standing == Standing::Ready,
             Self::Blocked => standing == Standing::Blocked,
             Self::Running => standing == Standing::Running,
@@ -74,7 +77,9 @@ pub struct Row {
     updated_at: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
     holder: Option<String>,
-    /// Only the first cause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last_heard: Option<Timestamp>,
+    /// Only the first cause. A running task has one if a dependency has been reopened.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     blocked_by: Vec<Blocker>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -94,7 +99,9 @@ pub struct Row {
 impl Row {
     fn of(plan: &Plan, task: &Task) -> Self {
         let (state, teamwork) = (plan.standing(task), plan.teamwork(&task.id));
-        let causes = plan.blockers(task).take(usize::from(state == Standing::Blocked)).map(|cause| match cause {
+        let counts = |cause: &Blocker| state == Standing::Blocked || matches!(cause, Blocker::Dependency { .. });
+        let is_waiting = matches!(state, Standing::Blocked | Standing::Running);
+        let causes = plan.blockers(task).take_while(|_| is_waiting).filter(counts).take(1).map(|cause| match cause {
             Blocker::Reason { reason } => Blocker::Reason { reason: plans::clip(&reason, REASON_BYTES) },
             other => other,
         });
@@ -107,6 +114,7 @@ impl Row {
             dependencies: task.dependencies.clone(),
             updated_at: task.updated_at,
             holder: task.hold.as_ref().map(|hold| hold.holder.to_string()),
+            last_heard: task.hold.as_ref().map(|hold| hold.last_heard()),
             blocked_by: causes.collect(),
             key: task.short_key(),
             parent: teamwork.parent.clone(),
@@ -123,6 +131,8 @@ impl Row {
 pub struct Rows {
     /// Of the whole plan.
     counts: Tally,
+    /// How many of them need a person.
+    stuck: usize,
     tasks: Vec<Row>,
     /// How many match.
     total: usize,
@@ -159,6 +169,13 @@ pub struct TaskDetail {
 #[serde(deny_unknown_fields)]
 pub struct ArchiveQuery {
     before: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RemovalQuery {
+    id: uuid::Uuid,
+    offset: Option<usize>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -199,6 +216,11 @@ impl Service {
             self.page_of_removals(caller, query.before.as_deref(), size, TASKS_OF_A_REMOVAL).await?;
         Ok(ArchivePage { removals: items, next })
     }
+
+    pub(crate) async fn plan_removal(&self, caller: &Caller, query: RemovalQuery) -> Result<RemovalSummary> {
+        let size = TASKS_ON_A_PAGE.min(self.limits().page_size);
+        self.removal(caller, &query.id.to_string(), query.offset.unwrap_or(0), size).await
+    }
 }
 
 fn select(reader: &mut Reader, query: &PlanQuery) -> Result<Rows> {
@@ -209,20 +231,16 @@ fn select(reader: &mut Reader, query: &PlanQuery) -> Result<Rows> {
             reader.list(Selection { filter: Filter::default(), keeps: &keeps, with_finished }, 0, rows(query.limit))?
         }
         Some(words) => {
-            let too_long = || Error::invalid("search", format_args!("use at most {MAX_TERMS} words."));
-            reader.fetch_meant(Some(words).filter(|words| !words.contains(' ')))?;
             let plan = reader.plan().clone();
-            let named = plan.task_with_id_or_key(words).filter(|task| keeps(&plan, task)).map(|task| &task.id);
-            let eligible = |task: &Task, archived: bool| !archived && keeps(&plan, task) && Some(&task.id) != named;
-            let mut found = Vec::from_iter(named.cloned());
-            found.extend(reader.search(Search::all_words(words).ok_or_else(too_long)?, &eligible)?);
+            let found = matches(reader, words, &|task, archived| !archived && keeps(&plan, task))?;
             let shown = &found[..found.len().min(rows(query.limit))];
             reader.fetch(shown)?;
             (shown.iter().filter_map(|id| reader.plan().task(id)).cloned().collect(), found.len())
         }
     };
     let plan = reader.plan();
-    Ok(Rows { counts: plan.tally(), tasks: tasks.iter().map(|task| Row::of(plan, task)).collect(), total })
+    let stuck = plan.tasks().filter(|task| StateFilter::Stuck.admits(plan, task)).count();
+    Ok(Rows { counts: plan.tally(), stuck, tasks: tasks.iter().map(|task| Row::of(plan, task)).collect(), total })
 }
 
 fn may(caller: &Caller, plan: &Plan, task: &Task) -> May {

@@ -101,7 +101,8 @@ impl Bar {
     }
 
     fn meets(&self, shown: Window, now: Timestamp) -> bool {
-        let under_way = matches!(self.status, Status::Assigned | Status::InProgress).then_some(now);
+        let is_urgent = self.status == Status::Pending && self.task_type == TaskType::Emergency;
+        let under_way = (is_urgent || matches!(self.status, Status::Assigned | Status::InProgress)).then_some(now);
         let last = [self.end, self.actual_end, under_way].into_iter().flatten().max();
         self.start.min(self.actual_start.unwrap_or(self.start)) < shown.end
             && (self.start >= shown.start || last.is_some_and(|last| last > shown.start))
@@ -141,7 +142,8 @@ impl Service {
         let mut timeline =
             Timeline { days: days.collect(), zones: BTreeMap::new(), truncated: stored.len() == MOST_BARS };
         let mut seen = HashSet::new();
-        for task in stored.iter().chain(state.packed_active().map(|task| &**task)) {
+        let urgent = state.packed_pending(&[], now).take_while(|task| task.priority == 1).take(MOST_BARS);
+        for task in stored.iter().chain(state.packed_active().chain(urgent).map(|task| &**task)) {
             let bar = Bar::of(task);
             if bar.meets(shown, now) && seen.insert(task.task_id) {
                 timeline.row(state, &task.zone_id).tasks.push(bar);

@@ -7,7 +7,7 @@ use uuid::Uuid;
 use crate::{
     auth::{Access, Caller},
     base::{Error, Result, Stream, Timestamp, canonical_name, excerpt, nearest},
-    events::{AlertEvent, Area, Cursor, Filter, WebhookEvent},
+    events::{AlertEvent, Area, Cursor, Filter, TokenEvent, WebhookEvent},
     fleet::{Day, FleetEvent, Tz, When},
     jobs::JobEvent,
     plans::PlanEvent,
@@ -31,13 +31,13 @@ pub(crate) struct ListEvents {
 }
 
 fn types_in(area: Area) -> impl Iterator<Item = &'static str> {
-    let (own, alerts) = match area {
-        Area::Fleet => (FleetEvent::TYPES, AlertEvent::TYPES),
-        Area::Plans => (PlanEvent::TYPES, AlertEvent::TYPES),
-        Area::Admin => (WebhookEvent::TYPES, AlertEvent::TYPES),
-        Area::Jobs => (JobEvent::TYPES, &[][..]),
+    let types: &[&[&str]] = match area {
+        Area::Fleet => &[FleetEvent::TYPES, AlertEvent::TYPES],
+        Area::Plans => &[PlanEvent::TYPES, AlertEvent::TYPES],
+        Area::Admin => &[WebhookEvent::TYPES, TokenEvent::TYPES, AlertEvent::TYPES],
+        Area::Jobs => &[JobEvent::TYPES],
     };
-    own.iter().chain(alerts).copied()
+    types.iter().copied().flatten().copied()
 }
 
 pub(in crate::service) fn all_types() -> impl Iterator<Item = &'static str> {

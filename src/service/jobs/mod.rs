@@ -112,14 +112,28 @@ impl Service {
 
     /// Answers open questions. With the last answer the job goes on, in the same commit.
     pub async fn answer_job(&self, caller: &Caller, id: &str, answers: Answers, reach: Reach) -> Result<()> {
+        self.pass_answers(caller, id, answers, reach).await.map(drop)
+    }
+
+    /// The same, with the refusal in which the job has ended, if it has: its owner gets that, and not the answer.
+    pub(crate) async fn pass_answers(
+        &self,
+        caller: &Caller,
+        id: &str,
+        answers: Answers,
+        reach: Reach,
+    ) -> Result<Option<Error>> {
         let (service, who, id) = (self.clone(), caller.clone(), parse(id)?);
         self.write(caller, move |tx| {
             let asking = running(tx, &who, id, reach)?;
             let job = jobs::answer(&mut tx.jobs(), service.limits(), &asking, answers.clone())?;
-            if Arc::ptr_eq(&job, &asking) {
-                return Ok(());
+            if Arc::ptr_eq(&job, &asking) || !engine::advance(&service, tx, &job)? {
+                return Ok(None);
             }
-            engine::advance(&service, tx, &job).map(drop)
+            Ok(tx.written::<Job>(&Job::key_of(&job.owner.subject, id)).and_then(|ended| match &ended.stage {
+                Stage::Refused(error) | Stage::Broken(error) => Some(error.clone()),
+                _ => None,
+            }))
         })
         .await
     }

@@ -51,7 +51,7 @@ use self::shelf::Writer;
 use super::{Attempt, Service, Tx, idempotency::Reply};
 use crate::{
     auth::{Caller, Profile},
-    base::{ProjectId, Result},
+    base::{Code, Error, ProjectId, Result},
     plans::{AgentName, Detail, Holder, Plan, Task, TaskId, TaskJson, archive::Context, catalog::Chore, execution},
 };
 
@@ -154,6 +154,7 @@ impl Service {
                 return Ok(Attempt::NotYet(None));
             }
             tx.act_as((&by).into());
+            require_as_seen(tx, &who)?;
             execution::keep_alive(&mut tx.plans(), &who.project, &by);
             let reply = decide(&service, tx, &service.plan_context(&who, &by))?;
             Writer { tx, project: &who.project }.tidy()?;
@@ -165,6 +166,18 @@ impl Service {
         }
         Ok(reply)
     }
+}
+
+/// Refuses to act on a task that has changed since its caller saw it, as when another agent has taken it.
+fn require_as_seen(tx: &mut Tx, caller: &Caller) -> Result<()> {
+    let Some((given, at)) = &caller.seen else { return Ok(()) };
+    let task = task_named(tx, &caller.project, &given.parse().map_err(|problem| Error::invalid("taskId", problem))?)?;
+    if task.updated_at == *at {
+        return Ok(());
+    }
+    let problem =
+        format!("if_updated_at: the task was changed at {}. Nothing was done. Read it again.", task.updated_at);
+    Err(Error::new(Code::Conflict, problem))
 }
 
 /// The task of the plan that `given` names. One from the shelf is in memory until a command or the timer tidies up.

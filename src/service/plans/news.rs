@@ -10,7 +10,7 @@ use super::{
     *,
 };
 use crate::{
-    base::{Error, With},
+    base::With,
     plans::{
         news::{self, News},
         update::Update,

@@ -21,8 +21,9 @@ const PASS_TASKS: usize = 1024;
 const PASS_BYTES: usize = 1 << 20;
 /// The likeliest tasks that are read to find those that resemble a text.
 const RESEMBLING: usize = 200;
-/// So many tasks of a block cost less to read than to rule out.
+/// So many tasks of a block cost less to read than to rule out: from the database, and from memory.
 const FEW: usize = 3;
+const FEW_IN_MEMORY: usize = 12;
 
 /// Whether a task may be a result. It is told whether the task is archived.
 pub(in crate::service) type Eligible<'a> = &'a dyn Fn(&Task, bool) -> bool;
@@ -55,8 +56,10 @@ impl Reader {
         let coarse = sieve.coarse();
         let mut postings = self.postings(blocks, &coarse.buckets())?;
         let rough = coarse.matching(&postings, blocks);
-        let (few, many): (Vec<_>, Vec<_>) =
-            rough.chunk_by(|a, b| a / BLOCK == b / BLOCK).partition(|block| block.len() <= FEW);
+        let are_few = |block: &&[u64]| {
+            block.len() <= FEW_IN_MEMORY && block.iter().filter(|at| self.plan().at(**at).is_none()).count() <= FEW
+        };
+        let (few, many): (Vec<_>, Vec<_>) = rough.chunk_by(|a, b| a / BLOCK == b / BLOCK).partition(are_few);
         let crowded = many.iter().map(|block| block[0] / BLOCK).collect();
         postings.extend(self.postings(&crowded, &(&sieve.buckets() - &coarse.buckets()))?);
         Ok(few.concat().into_iter().chain(sieve.matching(&postings, &crowded)).collect())

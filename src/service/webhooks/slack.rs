@@ -34,6 +34,7 @@ pub(super) fn body(event: &EventView, state: &fleet::State, base_url: &str) -> V
                 fact("robot_id"),
                 fact("date"),
                 fact("origin"),
+                fact("token_id").and(fact("subject")),
             ];
             let parts = [Some(words(&event.kind)), Some(Vec::from_iter(about.into_iter().flatten()).join(" "))];
             let parts = parts.into_iter().chain([fact("text").or(fact("reason")).map(str::to_owned)]).flatten();
@@ -48,7 +49,8 @@ pub(super) fn body(event: &EventView, state: &fleet::State, base_url: &str) -> V
         Area::Fleet => "fleet/timeline",
         Area::Plans if fact("job_id").is_some() || event.kind == "approval.asked" => "plans/approvals",
         Area::Plans => "plans/tasks",
-        Area::Jobs | Area::Admin => "alerts/webhooks",
+        Area::Admin if fact("token_id").is_some() => "admin/tokens",
+        Area::Jobs | Area::Admin => "admin/webhooks",
     };
     let task = event.task_id.as_deref().or(fact("task_id")).filter(|_| screen != "plans/approvals");
     let params = [("project", project), ("task", task)].into_iter().filter_map(|(name, value)| Some((name, value?)));
