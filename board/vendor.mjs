@@ -5,9 +5,9 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-const ICONS = `archive archive-arrow-up ban bot calendar-clock calendar-x chart-column check chevron-left
-  chevron-right circle-check circle-dashed circle-dot circle-play circle-x clock hourglass inbox list
-  list-ordered locate-fixed lock lock-open log-out maximize message-circle-question-mark message-square minus
+const ICONS = `archive archive-arrow-up activity ban bot calendar-clock calendar-x chart-column check chevron-left
+  chevron-right circle-check circle-dashed circle-dot circle-play circle-x clock columns-3 copy hourglass inbox key-round link list
+  list-tree route upload webhook list-ordered locate-fixed lock lock-open log-out maximize message-circle-question-mark message-square minus
   moon pause pencil plus rotate-ccw search siren square-chart-gantt sun trash triangle-exclamation-point undo-2
   wifi-off workflow x`.split(/\s+/);
 
@@ -50,6 +50,8 @@ const files = {
   "chart.d.ts": 'export type { Chart } from "chart.js";\n',
   "d3-dag.js": script("d3-dag/dist/d3-dag.esm.min.mjs"),
   "d3-dag.d.ts": 'export * from "d3-dag";\n',
+  "diff.js": script("diff/dist/diff.min.js"),
+  "diff.d.ts": 'export type { diffWordsWithSpace } from "diff";\n',
   "hooks.js": script("preact/hooks/dist/hooks.mjs"),
   "hooks.d.ts": 'export * from "preact/hooks";\n',
   "htm.js": script("htm/dist/htm.mjs"),

@@ -1,8 +1,9 @@
 // The page's frame: sign-in, the header, and the area that the address names.
-import { Alerts, OpenAlerts } from "./alerts/index.js";
+import { Admin } from "./admin/index.js";
+import { Inbox, OpenAlerts } from "./alerts/index.js";
 import { Fleet } from "./fleet/index.js";
 import { Jobs } from "./jobs/index.js";
-import { can, get, lastProject, session, signIn, signOut, token } from "./lib/api.js";
+import { can, get, isAdmin, lastProject, session, signIn, signOut, token } from "./lib/api.js";
 import { language, t } from "./lib/i18n.js";
 import { connect, connection, useLive } from "./lib/live.js";
 import { link, replace, route } from "./lib/route.js";
@@ -21,7 +22,8 @@ const AREAS = /** @type {const} */ ([
   { name: "fleet", text: "Fleet", view: Fleet, allowed: () => can("task_list_tasks") },
   { name: "plans", text: "Plans", view: Plans, allowed: () => can("list_tasks") },
   { name: "jobs", text: "Jobs", view: Jobs, allowed: () => can("task_list_tasks") || can("list_tasks") },
-  { name: "alerts", text: "Alerts", view: Alerts, allowed: () => can("list_alerts") },
+  { name: "alerts", text: "Inbox", view: Inbox, allowed: () => can("list_alerts") },
+  { name: "admin", text: "Admin", view: Admin, allowed: isAdmin },
 ]);
 
 const lastArea = remembered("area", "");
@@ -30,9 +32,8 @@ const lastArea = remembered("area", "");
 function readSignInLink() {
   if (!location.hash.startsWith("#token=")) return;
   const given = new URLSearchParams(location.hash.slice(1));
-  const project = given.get("project");
-  if (project) lastProject.set(project);
-  replace(link(project ? "plans" : ""));
+  const project = given.get("project") ?? undefined;
+  replace(link(project ? "plans" : "", { project }));
   signIn(given.get("token") ?? "");
 }
 

@@ -56,6 +56,35 @@ export interface FleetTask {
   created_at: string;
   updated_at: string;
   history?: FleetEvent[];
+  version: number;
+  reserved_for?: string;
+}
+
+export type Changes = Record<string, { from: unknown; to: unknown }>;
+
+export interface Closure {
+  zone_id: string | null;
+  building_id: string | null;
+  date_from: string;
+  date_to: string;
+  reason: string | null;
+}
+
+export interface Night {
+  planned: boolean;
+  robots: {
+    robot_id: string;
+    building_id: string | null;
+    stops: (InZone & { task_id: string | null; task_type: string; start: string; end: string })[];
+  }[];
+  wont_fit: FleetTask[];
+}
+
+export interface ZonesRead {
+  added: Zone[];
+  changed: Zone[];
+  unchanged: number;
+  ignored: string[];
 }
 
 export interface Pause {
@@ -117,9 +146,13 @@ export interface Zone {
   building_id: string | null;
   is_active: boolean;
   floor?: number | null;
+  area_m2?: number | null;
 }
 
 export interface Settings {
+  version: number;
+  max_attempts: number;
+  grace_minutes: number;
   timezone: string;
   dispatch: string;
 }
@@ -184,6 +217,9 @@ export interface Schedule {
   rrule?: string;
   overrides?: boolean;
   after?: string;
+  requires?: string[];
+  version: number;
+  created_at: string;
   time_slots: Slot[];
   priority: number;
   estimated_duration: number;
@@ -205,6 +241,7 @@ export interface Figures {
   total: number;
   by_status: Record<Status, number>;
   missed: number;
+  done_in_window_share: number | null;
   completed_share: number | null;
   mean_completion_rate: number | null;
   on_time_share: number | null;
@@ -242,6 +279,7 @@ export interface PlanRow {
   dependencies: string[];
   updatedAt: string;
   holder?: string;
+  lastHeard?: string;
   blockedBy?: Blocker[];
   key: string;
   parent?: string;
@@ -254,8 +292,25 @@ export interface PlanRow {
 
 export interface PlanRows {
   counts: Counts;
+  stuck: number;
   tasks: PlanRow[];
   total: number;
+}
+
+export interface Found {
+  projects: { project: string; tasks: Omit<PlanRow, "holder">[]; total: number }[];
+  truncated: boolean;
+}
+
+export interface Happening {
+  at: string;
+  by: string;
+  type: string;
+  task_id?: string;
+  name?: string;
+  text?: string;
+  fields?: string[];
+  approved?: boolean;
 }
 
 export interface PlanEvent {
@@ -267,6 +322,9 @@ export interface PlanEvent {
   question?: string;
   approved?: boolean;
   comment?: string | null;
+  summary?: string | null;
+  version?: number;
+  changes?: Changes;
 }
 
 type PlanText = "description" | "notes" | "implementationGuide" | "verificationCriteria" | "analysisResult" | "summary";
@@ -278,6 +336,7 @@ export interface PlanTask extends Omit<PlanRow, "holder" | "dependencies">, Part
   holder?: { subject: string; agent: string | null; leaseUntil: string; lastHeard: string };
   links?: { branch?: string; commits?: string[]; pullRequest?: string };
   archived?: { removalId: string; at: string };
+  previous?: { summary?: string };
   version: number;
   relatedFiles?: { path: string; type: string; description?: string; lineStart?: number; lineEnd?: number }[];
   comments: { at: string; by: string }[];
@@ -311,7 +370,7 @@ export interface Job {
   subject: string;
   project: string;
   arguments: Record<string, string | undefined>;
-  task: { id: string; name: string } | null;
+  task: { id: string; name: string; building_id?: string } | null;
   progress: { percent: number | null } | null;
   questions: { key: string; text: string }[];
   created_at: string;
@@ -363,4 +422,14 @@ export interface Webhook {
   retry_at: string | null;
   attempts: { at: string; type: string; status: number | null; error: string | null; milliseconds: number }[];
   secret?: string;
+}
+
+export interface IssuedToken {
+  token_id: string;
+  subject: string;
+  scopes: string[];
+  issued_at: string;
+  issued_by: string;
+  expires_at: string;
+  revoked_at: string | null;
 }

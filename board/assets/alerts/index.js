@@ -1,5 +1,5 @@
-// What has gone wrong in any part, and where that is sent.
-import { call, session } from "../lib/api.js";
+// All that needs a person, in every part and project: alerts, approvals and reviews.
+import { call, can, get, session } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
 import { link, setParams } from "../lib/route.js";
@@ -9,7 +9,7 @@ import { at, awaiting, badge, button, empty, segmented } from "../parts/controls
 import { field } from "../parts/fields.js";
 import { openForm } from "../parts/form.js";
 import { table } from "../parts/table.js";
-import { Webhooks } from "./webhooks.js";
+import { approvalCards, useApprovals } from "../plans/approvals.js";
 
 /** @import { Alert, AlertList } from "../types.js" */
 
@@ -38,7 +38,7 @@ const ENDINGS = {
 
 /** @param {Alert} alert The screen on which a person can see to it. */
 function place({ area, project, task_id, job_id }) {
-  if (area === "admin") return link("alerts/webhooks");
+  if (area === "admin") return link("admin/webhooks");
   if (area === "fleet") return link(task_id ? "fleet/timeline" : "fleet/robots", { task: task_id });
   return job_id ? link("plans/approvals", { project }) : link("plans/tasks", { project, task: task_id });
 }
@@ -62,8 +62,25 @@ function ending(alert) {
   }
   const enough = alert.area === "fleet" ? /^(admin|fleet:manage)$/ : /^(admin|plans:(plan|execute))$/;
   const may = session.value?.scopes.some((scope) => enough.test(scope));
-  return may && button(t("Acknowledge"), () => acknowledge(alert), { about: alert.text });
+  return may && alert.alert_id && button(t("Acknowledge"), () => acknowledge(alert), { about: alert.text });
 }
+
+/**
+ * The reviews that wait and have no alert yet, which an agent may still take.
+ * @param {number | undefined} open The number of alerts, which grows when one takes a review's place.
+ * @returns {{reviews: Pick<Alert, "project" | "task_id">[], total: number}}
+ */
+const useReviews = (open) =>
+  useLive("plans", async () => can("list_tasks") && get("plan/reviews"), [open]).data || { reviews: [], total: 0 };
+
+/** @type {(review: any) => Alert} It has no id, since there is nothing to acknowledge. */
+const asAlert = ({ name, at, ...where }) => ({
+  ...where,
+  area: "plans",
+  kind: "review_waiting",
+  text: name,
+  raised_at: at,
+});
 
 /** @param {{params: import("../lib/route.js").Params}} props */
 function List({ params: { show = "", before } }) {
@@ -72,13 +89,20 @@ function List({ params: { show = "", before } }) {
     show,
     before,
   ]);
+  const { data: asked } = useApprovals();
+  const { reviews } = useReviews(data?.open);
   if (!data) return awaiting(error);
+  const questions = show || before ? [] : (asked?.jobs ?? []);
+  const alerts = [
+    ...(show || before ? [] : reviews.map(asAlert)),
+    ...data.alerts.filter(({ job_id }) => !questions.some(({ id }) => id === job_id)),
+  ];
   /** @type {[string, string][]} */
   const choices = [
     ["", t("Still open")],
     ["all", t("With those that ended")],
   ];
-  const rows = table(t("Alerts"), data.alerts, (alert) => alert.alert_id, [
+  const rows = table(t("Alerts"), alerts, (alert) => alert.alert_id ?? alert.task_id, [
     [t("What"), (alert) => html`<a class="name" href=${place(alert)}>${alert.text}</a>`],
     [t("State"), (alert) => badge(LOOKS[alert.kind])],
     [t("Where"), (alert) => alert.project ?? alert.building_id],
@@ -89,29 +113,25 @@ function List({ params: { show = "", before } }) {
   return html`<div class="toolbar">
       ${segmented(t("Alerts"), choices, show, (show) => setParams({ show, before: undefined }))}
     </div>
-    ${data.alerts.length > 0 ? rows : empty("circle-check", t("No alerts"), advice)}
+    ${approvalCards(questions)} ${alerts.length > 0 && rows}
     <p class="more">
       ${before && button(t("Newest"), () => setParams({ before: undefined }))}
       ${data.next && button(t("Older"), () => setParams({ before: data.next ?? undefined }))}
-    </p>`;
+    </p>
+    ${alerts.length + questions.length === 0 && empty("circle-check", t("Nothing needs you"), advice)}`;
 }
 
 /** The number that the header shows on every screen. */
 export function OpenAlerts() {
   /** @type {import("../lib/live.js").Loaded<AlertList>} */
   const { data } = useLive("alerts", () => call("list_alerts", { limit: 1 }));
+  const open = (data?.open ?? 0) + useReviews(data?.open).total;
   useEffect(() => {
-    openAlerts.set(data?.open ?? 0);
+    openAlerts.set(open);
     return () => openAlerts.set(0);
-  }, [data?.open]);
-  return data?.open ? html`<span class="count">${data.open > 99 ? "99+" : data.open}</span>` : null;
+  }, [open]);
+  return open ? html`<span class="count">${open > 99 ? "99+" : open}</span>` : null;
 }
 
-export function Alerts() {
-  /** @type {import("../parts/area.js").Screen[]} */
-  const screens = [{ name: "list", text: "Alerts", icon: "triangle-exclamation-point", view: List }];
-  if (session.value?.scopes.includes("admin")) {
-    screens.push({ name: "webhooks", text: "Webhooks", icon: "workflow", view: Webhooks });
-  }
-  return html`<${Area} title=${t("Alerts")} screens=${screens} />`;
-}
+export const Inbox = () =>
+  html`<${Area} title=${t("Inbox")} screens=${[{ name: "list", text: "Alerts", icon: "inbox", view: List }]} />`;

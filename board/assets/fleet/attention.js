@@ -4,6 +4,7 @@ import { t } from "../lib/i18n.js";
 import { duration, moment, now } from "../lib/time.js";
 import { html, useState } from "../lib/view.js";
 import { button, notice } from "../parts/controls.js";
+import { askFirst } from "../parts/form.js";
 import { act } from "../parts/toast.js";
 import { queueAgain } from "./forms.js";
 import { dueAt, taskLink, waitsFor, zoneOf } from "./words.js";
@@ -42,10 +43,21 @@ const exhausted = (task) =>
     can("task_create_task") && button(t("Queue again"), () => queueAgain(task), { about: zoneOf(task) }),
   );
 
-/** @param {Pause} pause */
-function paused({ zone_id, zone_name, building_id, until, reason }) {
-  const place = zone_name ?? zone_id ?? building_id ?? t("The whole fleet");
-  const resume = () => act(() => call("task_pause", { paused: false, zone_id, building_id, reason }), t("Resumed"));
+/** @type {(pause: Pause, index: number, all: Pause[]) => Children} */
+function paused({ zone_id, zone_name, building_id, until, reason }, _, all) {
+  const place = zone_id ? zoneOf({ zone_id, zone_name }) : (building_id ?? t("The whole fleet"));
+  const lift = () => call("task_pause", { paused: false, zone_id, building_id, reason });
+  const undo = () => call("task_pause", { paused: true, zone_id, building_id, reason, until });
+  const there = all.filter((other) => other.zone_id === zone_id && other.building_id === building_id).length;
+  function resume() {
+    if (reason || there === 1)
+      return act(lift, { text: there === 1 ? t("Resumed") : t("Lifted. Another pause still stands."), undo });
+    const submit = () => lift().then(() => t("Resumed"));
+    askFirst(
+      { title: place, action: t("Resume"), submit },
+      t("This pause has no reason, so all {n} pauses here are lifted with it.", { n: there }),
+    );
+  }
   return notice(
     "blue",
     "pause",

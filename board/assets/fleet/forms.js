@@ -1,40 +1,31 @@
 // What a manager does to the fleet and its tasks.
-import { call, session } from "../lib/api.js";
-import { t } from "../lib/i18n.js";
+import { call, get, session } from "../lib/api.js";
+import { choicesOf, t } from "../lib/i18n.js";
 import { now, timeZone, wallTime } from "../lib/time.js";
 import { html } from "../lib/view.js";
+import { clashes } from "../parts/clash.js";
 import { field } from "../parts/fields.js";
 import { openForm } from "../parts/form.js";
 import { act } from "../parts/toast.js";
-import { buildingsOf, byName, dueAt, zoneOf } from "./words.js";
+import { PlaceField, zoneField, zoneMeant } from "./places.js";
+import { register, robotName } from "./register.js";
+import { dueAt, TYPES, zoneOf } from "./words.js";
 
-/** @import { FleetTask, Zone } from "../types.js" */
+/** @import { FleetTask, Overview } from "../types.js" */
 /** @import { Submit } from "../parts/form.js" */
 
 export const me = () => session.value?.subject;
 
 /**
- * The zones to choose from. With none known, or too many to list, a person types an id, so a failure here never
- * stands between a manager and an emergency.
- * @returns {Promise<{zones: Zone[], complete: boolean}>}
+ * What to say of a task that has been made, and how to take it back.
+ * @param {string} text
  */
-export async function loadZones() {
-  /** @type {{zones: Zone[], total: number}} */
-  const { zones, total } = await call("task_list_zones").catch(() => ({ zones: [], total: 0 }));
-  return { zones: zones.sort((a, b) => byName(a.name, b.name)), complete: total > 0 && zones.length === total };
-}
-
-/** @param {Zone} zone */
-const zoneLabel = (zone) => (zone.building_id ? `${zone.name} · ${zone.building_id}` : zone.name);
-
-/** @param {Awaited<ReturnType<typeof loadZones>>} known */
-export function zoneField({ zones, complete }, half = false) {
-  /** @type {[string, string][]} */
-  const named = zones.map((zone) => [zone.zone_id, zoneLabel(zone)]);
-  /** @type {import("../parts/fields.js").FieldOptions} */
-  const options = complete ? { choices: [["", t("Choose a zone")], ...named] } : { suggestions: named };
-  return field("zone_id", t("Zone"), { required: true, half, ...options });
-}
+const made =
+  (text) =>
+  (/** @type {{task: FleetTask}} */ { task: { task_id } }) => ({
+    text,
+    undo: () => call("task_update_status", { task_id, status: "cancelled", updated_by: me() }),
+  });
 
 /** @param {number} [value] */
 export const priorityField = (value = 5) =>
@@ -49,14 +40,18 @@ export function timeZoneField(value, half = false) {
 
 const zoneHint = () => t("Times are in {zone}.", { zone: timeZone.value });
 
-export async function raiseEmergency() {
-  /** @type {Submit} */
-  async function submit(values, once) {
-    await call("task_create_task", { ...values, task_type: "emergency", created_by: me(), ...once });
-    return t("Emergency raised");
-  }
+/** @type {(fixed: object, text: string) => Submit} */
+const creating =
+  (fixed, text) =>
+  ({ zone_id, ...values }, once) =>
+    call("task_create_task", { ...values, ...fixed, zone_id: zoneMeant(zone_id), created_by: me(), ...once }).then(
+      made(text),
+    );
+
+export function raiseEmergency() {
+  const submit = creating({ task_type: "emergency" }, t("Emergency raised"));
   openForm({ title: t("Raise an emergency"), action: t("Raise it"), danger: true, submit }, [
-    zoneField(await loadZones()),
+    zoneField(),
     field("notes", t("What happened"), {
       type: "textarea",
       hint: t("The next free robot takes it before any other task."),
@@ -64,21 +59,36 @@ export async function raiseEmergency() {
   ]);
 }
 
-export async function pause() {
-  const { zones } = await loadZones();
-  const buildings = buildingsOf(zones);
-  /** @type {[object, string][]} */
-  const places = [[{}, t("The whole fleet")]];
-  for (const id of buildings) places.push([{ building_id: id }, t("Building: {name}", { name: id })]);
-  for (const zone of zones) places.push([{ zone_id: zone.zone_id }, zoneLabel(zone)]);
+export function addTask() {
+  openForm({ title: t("Add a task"), action: t("Add task"), submit: creating({}, t("Task added")) }, [
+    zoneField(true),
+    field("task_type", t("Type"), { choices: choicesOf(TYPES), value: "spot", half: true }),
+    field("scheduled_start", t("Start (optional)"), { type: "datetime-local", half: true, hint: zoneHint() }),
+    field("scheduled_end", t("End (optional)"), { type: "datetime-local", half: true }),
+    field("notes", t("Notes"), { type: "textarea" }),
+  ]);
+}
+
+export function pause() {
+  let isSent = false;
   /** @type {Submit} */
-  async function submit({ place, ...values }, once) {
-    await call("task_pause", { paused: true, ...places[Number(place)][0], ...values, ...once });
-    return t("Paused");
+  async function submit({ place, until, reason }, once) {
+    const { zone_id = null, building_id = null } = JSON.parse(place);
+    const pause = { zone_id, building_id, reason: reason.trim() || null };
+    /** @type {Overview} */
+    const { pauses } = await get("fleet/overview");
+    const there = pauses.filter((other) => other.zone_id === zone_id && other.building_id === building_id);
+    // A pause is known by its reason, so one with the same would replace it, and one with none could not be lifted alone.
+    if (!isSent && there.some((other) => !pause.reason || other.reason === pause.reason)) {
+      throw new Error(t("It is paused already. Give this pause a reason of its own, and both will stand."));
+    }
+    isSent = true;
+    await call("task_pause", { paused: true, ...pause, until, ...once });
+    return { text: t("Paused"), undo: () => call("task_pause", { paused: false, ...pause }) };
   }
   openForm({ title: t("Pause robots"), action: t("Pause"), submit }, [
     html`<p class="soft">${t("No task is handed out, and robots at work are told to stop.")}</p>`,
-    field("place", t("Where"), { choices: places.map(([, label], index) => [`${index}`, label]) }),
+    html`<${PlaceField} everywhere />`,
     field("until", t("Until (optional)"), { type: "datetime-local", hint: zoneHint() }),
     field("reason", t("Reason"), { maxlength: 1000 }),
   ]);
@@ -95,22 +105,37 @@ function keepLength({ target: start }) {
 
 /** @param {FleetTask} task */
 export function move(task) {
+  const { task_id } = task;
+  const inField = (/** @type {string} */ instant) => instant && wallTime(instant);
+  const check = clashes(task, { scheduled_start: inField, scheduled_end: inField });
   /** @type {Submit} */
-  async function submit(_, once, updates) {
+  async function submit(_, __, updates) {
     if (Object.keys(updates).length === 0) return t("Nothing changed");
     if (updates.scheduled_end && updates.scheduled_end <= wallTime(now())) {
       throw new Error(t("That slot has already ended, so the task would be missed. Check the date."));
     }
-    await call("task_update_task", { task_id: task.task_id, updates, ...once });
-    return t("Task saved");
+    const { task: present } = await call("task_get_task", { task_id });
+    check(present, updates);
+    const saved = await call("task_update_task", { task_id, updates, if_version: present.version });
+    const undo = () =>
+      call("task_update_task", { task_id, revert_to: present.version, if_version: saved.task.version });
+    return { text: t("Task saved"), undo };
   }
+  /** @type {[string, string][]} */
+  const robots = register.value?.robots.map(({ robot_id }) => [robot_id, robotName(robot_id)]) ?? [];
+  const robot = field("reserved_for", t("Robot"), {
+    choices: [["none", t("Any robot")], ...robots],
+    value: task.reserved_for,
+    half: true,
+  });
   const end = task.scheduled_end && wallTime(task.scheduled_end);
   openForm(
     { title: t("Move the task in {zone}", { zone: zoneOf(task) }), action: t("Save"), submit },
     html`<div class="contents" onInput=${keepLength}>
       ${field("scheduled_start", t("Start"), { type: "datetime-local", value: wallTime(dueAt(task)), required: true, half: true, hint: zoneHint() })}
       ${field("scheduled_end", t("End"), { type: "datetime-local", value: end, required: Boolean(end), half: true })}
-      ${priorityField(task.priority)} ${field("notes", t("Notes"), { type: "textarea", value: task.notes })}
+      ${priorityField(task.priority)} ${robots.length > 0 && robot}
+      ${field("notes", t("Notes"), { type: "textarea", value: task.notes })}
     </div>`,
   );
 }
@@ -134,9 +159,7 @@ export function cancel(task) {
 }
 
 /** @param {FleetTask} task Its work becomes a new task, due now. A second press finds that one. */
-export function queueAgain({ task_id, zone_id, task_type, priority, notes, metadata, estimated_duration, outcome }) {
-  // What was cancelled may have been excused, and is then new work.
-  const retry_of = outcome === "cancelled" ? undefined : task_id;
-  const again = { zone_id, task_type, priority, notes, metadata, estimated_duration, dedupe_key: `again:${task_id}` };
-  return act(() => call("task_create_task", { ...again, retry_of, created_by: me() }), t("Queued again"));
+export function queueAgain({ task_id, zone_id, task_type, priority, notes, metadata, estimated_duration }) {
+  const again = { zone_id, task_type, priority, notes, metadata, estimated_duration, retry_of: task_id };
+  return act(() => call("task_create_task", { ...again, created_by: me() }), made(t("Queued again")));
 }

@@ -2,13 +2,16 @@ import { can, get } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
 import { route } from "../lib/route.js";
+import { useStore } from "../lib/store.js";
 import { html } from "../lib/view.js";
 import { Area } from "../parts/area.js";
 import { button, tally } from "../parts/controls.js";
 import { Attention } from "./attention.js";
 import { Forecast } from "./forecast.js";
 import { pause, raiseEmergency } from "./forms.js";
+import { Night } from "./night.js";
 import { Queue } from "./queue.js";
+import { register, useRegister } from "./register.js";
 import { Report } from "./report.js";
 import { Robots } from "./robots.js";
 import { Schedules } from "./schedules.js";
@@ -22,6 +25,7 @@ import { LOOKS } from "./words.js";
 const SCREENS = [
   { name: "timeline", text: "Timeline", icon: "square-chart-gantt", view: Timeline },
   { name: "queue", text: "Queue", icon: "list-ordered", view: Queue },
+  { name: "plan", text: "The plan", icon: "route", view: Night },
   { name: "robots", text: "Robots", icon: "bot", view: Robots },
   { name: "schedules", text: "Schedules", icon: "calendar-clock", view: Schedules },
   { name: "forecast", text: "Forecast", icon: "clock", view: Forecast },
@@ -33,6 +37,8 @@ const SCREENS = [
 const UNFINISHED = /** @type {const} */ (["in_progress", "assigned", "pending"]);
 
 export function Fleet() {
+  useRegister();
+  useStore(register);
   const { task } = route.value.params;
   /** @type {import("../lib/live.js").Loaded<import("../types.js").Overview>} */
   const { data } = useLive("fleet", () => get("fleet/overview"));

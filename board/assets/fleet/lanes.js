@@ -16,7 +16,10 @@ const NOMINAL = 30 * MINUTE;
 export function inLanes(bars, { start, end, least, now }) {
   const placed = bars.map((bar) => {
     const due = Date.parse(bar.start);
-    const underWay = bar.status === "assigned" || bar.status === "in_progress";
+    const underWay =
+      bar.status === "assigned" ||
+      bar.status === "in_progress" ||
+      (bar.status === "pending" && bar.task_type === "emergency" && due < now);
     const stopped = bar.actual_end ? Date.parse(bar.actual_end) : underWay ? now : undefined;
     const began = bar.actual_start ? Date.parse(bar.actual_start) : undefined;
     // An emergency has a second icon.

@@ -1,29 +1,66 @@
 // The dates and the building that a report or a forecast is for, which live in the address.
-import { every } from "../lib/api.js";
 import { number, t } from "../lib/i18n.js";
-import { useLive } from "../lib/live.js";
 import { setParams } from "../lib/route.js";
+import { addDays, dateOf, dayName, now } from "../lib/time.js";
 import { html } from "../lib/view.js";
 import { onValue, picker } from "../parts/controls.js";
-import { buildingsOf } from "./words.js";
+import { buildingsOf, register } from "./register.js";
 
 /** @import { Children } from "../lib/view.js" */
 /** @typedef {{date_from: string, date_to: string, building_id?: string}} Period */
 
-/** @param {{period: Period, children: Children}} props */
-export function PeriodBar({ period, children }) {
-  const { data } = useLive("schedules", () => every("task_list_zones", "zones"));
-  const buildings = buildingsOf(data?.items ?? []);
+const MONTHS_OFFERED = 24;
+
+/** @param {string | undefined} chosen */
+export function buildingPicker(chosen = "") {
   /** @type {[string, string][]} */
-  const choices = buildings.map((id) => [id, id]);
+  const choices = buildingsOf(register.value?.zones ?? []).map((id) => [id, id]);
+  return (
+    choices.length > 0 &&
+    picker(t("Building"), [["", t("All buildings")], ...choices], chosen, (building) => setParams({ building }))
+  );
+}
+
+/** @param {Period} period Its choices are two dates with a space between them. */
+function pastPicker({ date_from, date_to }) {
+  const today = dateOf(now());
+  /** @type {[string, string][]} */
+  const choices = [1, 7, 30].map((n) => [
+    `${addDays(today, 1 - n)} ${today}`,
+    n === 1 ? t("Today") : t("{n} day|{n} days", { n }),
+  ]);
+  for (let [last, months] = [today, 0]; months < MONTHS_OFFERED; months++) {
+    const first = `${last.slice(0, 8)}01`;
+    choices.push([`${first} ${last}`, dayName(first, { month: "long", year: "numeric" })]);
+    last = addDays(first, -1);
+  }
+  const [offered, chosen] = [new Map(choices), `${date_from} ${date_to}`];
+  if (!offered.has(chosen)) offered.set(chosen, t("Other dates"));
+  return picker(t("Period"), [...offered], chosen, (dates) =>
+    setParams({ from: dates.slice(0, 10), to: dates.slice(11) }),
+  );
+}
+
+/** @param {{period: Period, past?: boolean, children: Children}} props */
+export function PeriodBar({ period, past, children }) {
   /** @type {(label: string, name: string, value: string) => Children} */
   const date = (label, name, value) =>
-    html`<input type="date" aria-label=${label} value=${value} onChange=${onValue((day) => day >= "1970" && setParams({ [name]: day }))} />`;
-  return html`<div class="toolbar">
-    ${date(t("First date"), "from", period.date_from)} ${date(t("Last date"), "to", period.date_to)}
-    ${choices.length > 0 && picker(t("Building"), [["", t("All buildings")], ...choices], period.building_id ?? "", (building) => setParams({ building }))}
+    html`<input type="date" aria-label=${label} value=${value} onChange=${onValue((day) => day >= "1970" && setParams({ from: period.date_from, to: period.date_to, [name]: day }))} />`;
+  return html`<div class="toolbar period">
+    ${past && pastPicker(period)} ${date(t("First date"), "from", period.date_from)} ${date(t("Last date"), "to", period.date_to)}
+    ${buildingPicker(period.building_id)}
     <div class="toolbar-end">${children}</div>
   </div>`;
+}
+
+/**
+ * The heading of a page that may be printed.
+ * @param {string} title
+ * @param {{date_from: string, date_to: string, building_id?: string | null}} period
+ */
+export function heading(title, { date_from, date_to, building_id }) {
+  const dates = [date_from, date_to].map((date) => dayName(date, { dateStyle: "medium" })).join(" – ");
+  return html`<h2>${title} · ${building_id ?? t("All buildings")} · ${dates}</h2>`;
 }
 
 /** @param {number | null} share */

@@ -1,11 +1,12 @@
-import { get } from "../lib/api.js";
+import { can, get } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
 import { link } from "../lib/route.js";
 import { relative, span } from "../lib/time.js";
 import { html } from "../lib/view.js";
-import { awaiting, empty } from "../parts/controls.js";
+import { awaiting, button, empty } from "../parts/controls.js";
 import { table, usePaging } from "../parts/table.js";
+import { addTask } from "./forms.js";
 import { actions } from "./task.js";
 import { dueAt, kind, taskLink, waitsFor } from "./words.js";
 
@@ -19,13 +20,14 @@ export function Queue() {
   /** @type {import("../lib/live.js").Loaded<{tasks: FleetTask[], total: number}>} */
   const { data, error } = useLive("fleet", () => get("fleet/queue", { limit }), [limit]);
   if (!data) return awaiting(error);
+  const adding = can("task_create_task") && button(t("Add task"), addTask, { icon: "plus" });
   if (data.total === 0) {
     const schedules = html`<a class="button" href=${link("fleet/schedules")}>${t("See the schedules")}</a>`;
     return empty(
       "inbox",
       t("The queue is empty"),
       t("Tasks arrive from schedules, and from agents that call task_create_task."),
-      schedules,
+      html`<div class="actions">${schedules}${adding}</div>`,
     );
   }
   const rows = table(t("Queue"), data.tasks, (task) => task.task_id, [
@@ -37,5 +39,5 @@ export function Queue() {
     [t("Why it waits"), (task) => html`<span class=${task.obstacle === "not_due" && "soft"}>${waitsFor(task)}</span>`],
     [t("Actions"), (task) => actions(task, true), "actions"],
   ]);
-  return html`${rows}${more(data.tasks.length, data.total)}`;
+  return html`${adding && html`<div class="toolbar"><span class="toolbar-end">${adding}</span></div>`}${rows}${more(data.tasks.length, data.total)}`;
 }

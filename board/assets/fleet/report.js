@@ -3,12 +3,13 @@ import { call, download } from "../lib/api.js";
 import { number, t, wordFor } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
 import { here } from "../lib/route.js";
-import { dateOf, dayName, now } from "../lib/time.js";
+import { dateOf, now } from "../lib/time.js";
 import { html } from "../lib/view.js";
 import { at, awaiting, button, empty } from "../parts/controls.js";
 import { table } from "../parts/table.js";
 import { act } from "../parts/toast.js";
-import { PeriodBar, percent, tiles } from "./periods.js";
+import { heading, PeriodBar, percent, tiles } from "./periods.js";
+import { robotName } from "./register.js";
 import { zoneOf } from "./words.js";
 
 /** @import { ServiceReport, Verdict } from "../types.js" */
@@ -25,7 +26,7 @@ const VERDICTS = {
 };
 
 /** @param {ServiceReport} report */
-function body({ totals, zones, exceptions, total_exceptions, date_from, date_to, building_id }) {
+function body({ totals, zones, exceptions, total_exceptions, ...period }) {
   if (zones.length === 0)
     return empty(
       "chart-column",
@@ -62,11 +63,10 @@ function body({ totals, zones, exceptions, total_exceptions, date_from, date_to,
     [t("Due"), (each) => at(each.due_at)],
     [t("State"), (each) => wordFor(VERDICTS, each.verdict)],
     [t("Why"), (each) => each.cause],
-    [t("Robot"), (each) => each.robot_id],
+    [t("Robot"), (each) => each.robot_id && robotName(each.robot_id)],
   ]);
-  const dates = [date_from, date_to].map((date) => dayName(date, { dateStyle: "medium" })).join(" – ");
   const cut = t("Showing {shown} of {total}", { shown: exceptions.length, total: total_exceptions });
-  return html`<h2>${t("Service report")} · ${building_id ?? t("All buildings")} · ${dates}</h2>
+  return html`${heading(t("Service report"), period)}
     ${figures}${byZone}${exceptions.length > 0 && rows}
     ${exceptions.length < total_exceptions && html`<p class="more">${cut}</p>`}`;
 }
@@ -78,6 +78,6 @@ export function Report({ params: { to = dateOf(now()), from = `${to.slice(0, 8)}
   const { data, error } = useLive("fleet", () => call("task_service_report", period), [period]);
   const save = () =>
     act(() => download("fleet/report.csv", period, `service-report-${from}-${to}.csv`), t("Downloaded"));
-  return html`<${PeriodBar} period=${period}>${button("CSV", save)}${button(t("Print"), () => print())}<//>
+  return html`<${PeriodBar} period=${period} past>${button("CSV", save)}${button(t("Print"), () => print())}<//>
     ${data ? body(data) : awaiting(error)}`;
 }

@@ -4,7 +4,8 @@ import { useLive } from "../lib/live.js";
 import { html } from "../lib/view.js";
 import { at, awaiting, badge, empty, meter } from "../parts/controls.js";
 import { table, usePaging } from "../parts/table.js";
-import { byName, kind, lookOf, taskLink } from "./words.js";
+import { byName } from "./register.js";
+import { kind, lookOf, taskLink } from "./words.js";
 
 /** @import { Robot } from "../types.js" */
 

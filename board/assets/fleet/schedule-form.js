@@ -1,13 +1,19 @@
 // Creating and editing a schedule, beside the dates that it would fall on.
 import { call, can } from "../lib/api.js";
-import { t } from "../lib/i18n.js";
+import { choicesOf, t, wordFor } from "../lib/i18n.js";
+import { useLive } from "../lib/live.js";
+import { inWords as refusalInWords } from "../lib/refusals.js";
 import { addDays, dateOf, dayName, now, timeZone, weekday } from "../lib/time.js";
 import { html, useEffect, useRef, useState } from "../lib/view.js";
+import { clashes } from "../parts/clash.js";
 import { button, iconButton, notice, onValue, problem } from "../parts/controls.js";
-import { field, listIn } from "../parts/fields.js";
-import { openForm, valuesOf } from "../parts/form.js";
-import { loadZones, me, priorityField, timeZoneField, zoneField } from "./forms.js";
-import { choicesOf, FREQUENCIES, TYPES, zoneOf } from "./words.js";
+import { field, listIn, toggles } from "../parts/fields.js";
+import { openForm, useValues } from "../parts/form.js";
+import { me, priorityField, timeZoneField } from "./forms.js";
+import { zoneField, zoneMeant } from "./places.js";
+import { Repeats } from "./repeats.js";
+import { inWords } from "./rule.js";
+import { TYPES, zoneOf } from "./words.js";
 
 /** @import { Preview, Schedule, Slot } from "../types.js" */
 /** @import { Submit, Values } from "../parts/form.js" */
@@ -16,12 +22,67 @@ const WEEK = [1, 2, 3, 4, 5, 6, 7];
 const PREVIEW = { days: 365, shown: 10, pause: 200 };
 const CLEARABLE = ["start_date", "end_date", "day_of_month"];
 
-/** @param {Values} values */
-const scheduleArguments = ({ time_slots, except_dates, ...rest }) => ({
-  ...rest,
-  time_slots: time_slots && JSON.parse(time_slots),
-  except_dates: except_dates === undefined ? undefined : listIn(except_dates),
-});
+/**
+ * @param {Values} values All of the form's, or those that have changed.
+ * @returns {Record<string, any>}
+ */
+function scheduleArguments({
+  zone_id,
+  frequency,
+  time_slots,
+  except_dates,
+  requires,
+  overlap,
+  apply_to_pending,
+  ...rest
+}) {
+  const listed = (/** @type {string | undefined} */ text) => (text === undefined ? undefined : listIn(text));
+  return {
+    ...Object.fromEntries(Object.entries(rest).filter(([name]) => !name.startsWith("rule."))),
+    ...(overlap !== undefined && {
+      overrides: overlap === "overrides",
+      after: ["", "overrides"].includes(overlap) ? "none" : overlap,
+    }),
+    zone_id: zone_id && zoneMeant(zone_id),
+    frequency: frequency === "rule" ? undefined : frequency,
+    time_slots: time_slots && JSON.parse(time_slots),
+    except_dates: listed(except_dates),
+    requires: listed(requires),
+  };
+}
+
+/** @param {Schedule} schedule */
+const overlapOf = ({ overrides, after }) => (overrides ? "overrides" : (after ?? ""));
+
+/** @param {Slot[]} slots */
+const slotsInWords = (slots) =>
+  slots
+    .map(({ start, end, days = [] }) => [`${start}–${end}`, ...(days.length < 7 ? days.map(weekday) : [])].join(" "))
+    .join("; ");
+
+/** @param {{schedule?: Schedule}} props */
+function Overlap({ schedule }) {
+  const ref = useRef(/** @type {HTMLElement | null} */ (null));
+  const { zone_id: typed = schedule?.zone_id ?? "" } = useValues(ref);
+  const zone_id = zoneMeant(typed);
+  /** @type {import("../lib/live.js").Loaded<{schedules: Schedule[]} | "">} */
+  const { data } = useLive(
+    "schedules",
+    async () => zone_id && call("task_list_schedules", { zone_id, include_inactive: true }),
+    [zone_id],
+  );
+  const choices = new Map(choicesOf({ "": "It is refused", overrides: "It replaces the other" }));
+  if (schedule?.after) choices.set(schedule.after, t("It follows {name}", { name: "…" }));
+  for (const other of data ? data.schedules.filter(({ schedule_id }) => schedule_id !== schedule?.schedule_id) : []) {
+    choices.set(
+      other.schedule_id,
+      t("It follows {name}", { name: `${wordFor(TYPES, other.task_type)} ${slotsInWords(other.time_slots)}` }),
+    );
+  }
+  return html`<div class="contents" ref=${ref}>
+    ${field("overlap", t("If it overlaps another"), { choices: [...choices], value: schedule && overlapOf(schedule), half: true })}
+  </div>`;
+}
 
 /** @param {{initial: Slot[]}} props */
 function Slots({ initial }) {
@@ -29,20 +90,18 @@ function Slots({ initial }) {
   const rows = slots.map((slot, index) => {
     /** @param {Partial<Slot>} change */
     const set = (change) => setSlots(slots.with(index, { ...slot, ...change }));
-    /** @param {number} day */
-    function toggle(day) {
-      const days = WEEK.filter((each) => (slot.days ?? []).includes(each) !== (each === day));
-      set({ days: days.length > 0 ? days : undefined });
-    }
     const n = index + 1;
     // A time field cannot hold 24:00, and an end of 00:00 means the same.
     return html`<div class="slot">
       <input type="time" required aria-label=${t("Start of slot {n}", { n })} value=${slot.start} onInput=${onValue((start) => set({ start }))} />
       <input type="time" required aria-label=${t("End of slot {n}", { n })} value=${slot.end.replace("24:00", "00:00")} onInput=${onValue((end) => set({ end: end.replace(/^00:00$/, "24:00") }))} />
       ${slots.length > 1 && iconButton("trash", t("Remove slot {n}", { n }), () => setSlots(slots.toSpliced(index, 1)))}
-      <div class="segmented" role="group" aria-label=${t("Days of slot {n}", { n })}>
-        ${WEEK.map((day) => html`<button type="button" aria-pressed=${`${slot.days?.includes(day) ?? false}`} onClick=${() => toggle(day)}>${weekday(day)}</button>`)}
-      </div>
+      ${toggles(
+        t("Days of slot {n}", { n }),
+        WEEK.map((day) => [day, weekday(day)]),
+        slot.days ?? [],
+        (days) => set({ days: days.length > 0 ? days : undefined }),
+      )}
     </div>`;
   });
   return html`<fieldset class="field">
@@ -75,43 +134,44 @@ async function upcoming(from, draft) {
 /** @param {{schedule?: Schedule}} props Shows what the form around it would generate, as the service works it out. */
 function Dates({ schedule }) {
   const ref = useRef(/** @type {HTMLElement | null} */ (null));
-  const [state, setState] = useState(/** @type {{preview?: Preview, error?: Error}} */ ({}));
+  const [state, setState] = useState(/** @type {{preview?: Preview, words?: string, error?: Error}} */ ({}));
+  const values = useValues(ref);
   useEffect(() => {
-    const form = ref.current?.closest("form");
-    if (!form) return;
-    let [timer, asked] = [0, ""];
-    const ask = async () => {
-      const values = valuesOf(form);
-      const mine = JSON.stringify(values);
-      if (mine === asked) return;
-      asked = mine;
-      if (!form.matches(":valid")) return setState({});
-      const { zone_id, task_type, overrides, after } = schedule ?? {};
-      const draft = { zone_id, task_type, overrides, after, ...scheduleArguments(values) };
+    if (!values.time_slots || !ref.current?.closest("form:valid")) return setState({});
+    let isLatest = true;
+    const timer = setTimeout(async () => {
+      const given = scheduleArguments(values);
+      const draft = { task_type: schedule?.task_type, ...given, zone_id: schedule?.zone_id ?? given.zone_id };
       const from = [dateOf(now()), values.start_date].sort()[1];
       const outcome = await upcoming(from, { schedule_id: schedule?.schedule_id, draft }).then(
-        (preview) => ({ preview }),
+        (preview) => ({
+          preview,
+          words: inWords(
+            /** @type {Schedule} */ ({
+              ...given,
+              start_date: given.start_date || dateOf(schedule?.created_at ?? now()),
+            }),
+          ),
+        }),
         (error) => ({ error }),
       );
-      if (mine === asked) setState(outcome);
-    };
-    const askSoon = () => {
+      if (isLatest) setState(outcome);
+    }, PREVIEW.pause);
+    return () => {
+      isLatest = false;
       clearTimeout(timer);
-      timer = setTimeout(ask, PREVIEW.pause);
     };
-    for (const name of ["input", "click"]) form.addEventListener(name, askSoon);
-    void ask();
-    return () => clearTimeout(timer);
-  }, [schedule]);
+  }, [values]);
 
-  const { preview, error } = state;
+  const { preview, words, error } = state;
   const dates = preview?.occurrences.map(
     (each) =>
       html`<li><span>${dayName(each.date)}</span> ${each.local_start.slice(11, 16)}–${each.local_end.slice(11, 16)}</li>`,
   );
   return html`<section class="preview" ref=${ref} aria-label=${t("Preview")}>
     <h3>${t("Preview")}</h3>
-    ${problem(error)} ${preview?.conflict && notice("amber", "triangle-exclamation-point", preview.conflict)}
+    ${problem(error)} ${preview?.conflict && notice("amber", "triangle-exclamation-point", refusalInWords("CONFLICT", preview.conflict))}
+    ${words && html`<b>${words}</b>`}
     ${!preview && !error && html`<p class="hint">${t("Fill in the form to see the next dates.")}</p>`}
     ${dates?.length === 0 && html`<p class="hint">${t("It falls on no date in the year ahead.")}</p>`}
     ${dates?.length ? html`<ol>${dates}</ol>` : null}
@@ -123,13 +183,6 @@ function Dates({ schedule }) {
 const slotsOf = ({ frequency, time_slots }) =>
   time_slots.map((slot) => (frequency === "daily" && slot.days?.length === 7 ? { ...slot, days: undefined } : slot));
 
-/** @param {Schedule} [schedule] */
-const repeatFields = (schedule) =>
-  schedule?.rrule
-    ? field("rrule", t("Repeats"), { value: schedule.rrule, required: true })
-    : html`${field("frequency", t("Repeats"), { choices: choicesOf(FREQUENCIES), value: schedule?.frequency, half: true })}
-      ${field("day_of_month", t("Day of the month"), { placeholder: t("-1 for the last"), type: "number", min: -1, max: 31, value: schedule?.day_of_month, half: true })}`;
-
 /**
  * @param {import("../lib/view.js").Children} first
  * @param {Schedule} [schedule]
@@ -137,7 +190,7 @@ const repeatFields = (schedule) =>
 const fields = (first, schedule) =>
   html`<div class="fields">
       ${first}
-      ${repeatFields(schedule)}
+      <${Repeats} schedule=${schedule} />
       <${Slots} initial=${schedule ? slotsOf(schedule) : [{ start: "08:00", end: "10:00" }]} />
       ${field("estimated_duration", t("Estimate in minutes"), { type: "number", min: 1, max: 10080, required: true, value: schedule?.estimated_duration ?? 30, half: true })}
       ${priorityField(schedule?.priority)}
@@ -145,6 +198,8 @@ const fields = (first, schedule) =>
       ${field("end_date", t("Last date"), { type: "date", value: schedule?.end_date, half: true })}
       ${field("except_dates", t("Dates to skip"), { value: schedule?.except_dates.join(", "), hint: t("YYYY-MM-DD, between commas"), half: true })}
       ${timeZoneField(schedule?.timezone ?? timeZone.value, true)}
+      ${field("requires", t("Abilities that it needs"), { value: schedule?.requires?.join(", "), placeholder: t("between commas"), half: true })}
+      <${Overlap} schedule=${schedule} />
     </div>
     <${Dates} schedule=${schedule} />`;
 
@@ -157,16 +212,18 @@ export const leftPending = (done, { pending_tasks: n }) =>
     ? `${done} ${t("{n} task that it already made is still pending.|{n} tasks that it already made are still pending.", { n })}`
     : done;
 
-async function newSchedule() {
+export function newSchedule() {
   /** @type {Submit} */
   async function submit(values, once) {
-    await call("task_create_schedule", { ...scheduleArguments(values), created_by: me(), ...once });
-    return t("Schedule created.");
+    const { schedule } = await call("task_create_schedule", {
+      ...scheduleArguments(values),
+      created_by: me(),
+      ...once,
+    });
+    const undo = () => call("task_delete_schedule", { schedule_id: schedule.schedule_id, apply_to_pending: true });
+    return { text: t("Schedule created."), undo };
   }
-  const first = [
-    zoneField(await loadZones(), true),
-    field("task_type", t("Type"), { choices: choicesOf(TYPES), half: true }),
-  ];
+  const first = [zoneField(true), field("task_type", t("Type"), { choices: choicesOf(TYPES), half: true })];
   openForm({ title: t("New schedule"), action: t("Create schedule"), submit, wide: true }, fields(first));
 }
 
@@ -175,24 +232,61 @@ export const newScheduleButton = () =>
 
 /** @param {Schedule} schedule */
 export function editSchedule(schedule) {
+  const { schedule_id } = schedule;
+  /** @param {Schedule} it With a property for each field that its own do not match. */
+  const asShown = (it) => ({
+    ...it,
+    overlap: overlapOf(it),
+    frequency: it.rrule ? "rule" : it.frequency,
+    requires: it.requires?.join(", "),
+    rrule: it.rrule && inWords(it),
+  });
+  const check = clashes(asShown(schedule), { time_slots: slotsInWords });
   /** @type {Submit} */
-  async function submit(_, once, changed) {
+  async function submit({ frequency, apply_to_pending }, _, { apply_to_pending: __, ...changed }) {
     if (Object.keys(changed).length === 0) return t("Nothing changed");
+    /** @type {Schedule} */
+    const present = (await call("task_get_schedule", { schedule_id })).schedule;
+    const { except_dates: _merged, ...replaced } = changed;
+    check(asShown(present), replaced);
+
     const { except_dates: skipped = schedule.except_dates, ...rest } = scheduleArguments(changed);
+    const isUnset = (/** @type {string} */ name) =>
+      changed[name] === "" || (name === "day_of_month" && frequency !== "monthly" && present[name]);
     const updates = {
       ...rest,
-      clear: CLEARABLE.filter((name) => changed[name] === ""),
+      clear: CLEARABLE.filter(isUnset),
       // A date that a colleague has added meanwhile is kept.
-      add_except_dates: skipped.filter((date) => !schedule.except_dates.includes(date)),
+      add_except_dates: skipped.filter((/** @type {string} */ date) => !schedule.except_dates.includes(date)),
       remove_except_dates: schedule.except_dates.filter((date) => !skipped.includes(date)),
     };
-    return leftPending(
-      t("Schedule saved."),
-      await call("task_update_schedule", { schedule_id: schedule.schedule_id, updates, ...once }),
-    );
+    const reply = await call("task_update_schedule", {
+      schedule_id,
+      updates,
+      apply_to_pending,
+      if_version: present.version,
+    });
+    const followed = t("Schedule saved. Pending tasks: {withdrawn_count} withdrawn, {generated_count} new.", {
+      withdrawn_count: reply.withdrawn_count ?? 0,
+      generated_count: reply.generated_count ?? 0,
+    });
+    return {
+      text: apply_to_pending === "true" ? followed : leftPending(t("Schedule saved."), reply),
+      undo: () =>
+        call("task_update_schedule", {
+          schedule_id,
+          apply_to_pending,
+          revert_to: present.version,
+          if_version: reply.schedule.version,
+        }),
+    };
   }
+  const choices = choicesOf({ true: "Follow the change", false: "Stay as they are" });
   const title = t("Edit the schedule of {zone}", { zone: zoneOf(schedule) });
-  openForm({ title, action: t("Save"), submit, wide: true }, fields(null, schedule));
+  openForm(
+    { title, action: t("Save"), submit, wide: true },
+    fields(field("apply_to_pending", t("Today's tasks"), { choices, half: true }), schedule),
+  );
 }
 
 /** @param {Schedule} schedule */

@@ -1,14 +1,17 @@
 import { call, can, every } from "../lib/api.js";
-import { t, wordFor } from "../lib/i18n.js";
+import { listOf, t } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
 import { setParams } from "../lib/route.js";
-import { dayName, duration, MINUTE, timeZone, weekday } from "../lib/time.js";
+import { dateOf, dayName, duration, MINUTE, now, timeZone, weekday } from "../lib/time.js";
 import { html } from "../lib/view.js";
 import { awaiting, badge, button, empty, noMatches, searchBox } from "../parts/controls.js";
 import { table, usePaging } from "../parts/table.js";
 import { act } from "../parts/toast.js";
+import { Closures } from "./closures.js";
+import { byName } from "./register.js";
+import { inWords } from "./rule.js";
 import { deleteSchedule, editSchedule, leftPending, newScheduleButton } from "./schedule-form.js";
-import { byName, FREQUENCIES, kind, zoneOf } from "./words.js";
+import { kind, zoneOf } from "./words.js";
 
 /** @import { Schedule, Slot } from "../types.js" */
 /** @import { Look } from "../parts/controls.js" */
@@ -34,23 +37,36 @@ function slotLine({ start, end, days = [] }) {
 }
 
 /** @param {Schedule} schedule */
-function repeats({ frequency, rrule, start_date, end_date, timezone, day_of_month, except_dates }) {
+function repeats(schedule) {
+  const { frequency, start_date, end_date, timezone, except_dates } = schedule;
   /** @param {string | null} date */
   const name = (date) => (date ? dayName(date, { dateStyle: "medium" }) : "");
   const bounds =
     frequency === "once" ? name(start_date) : (start_date || end_date) && `${name(start_date)} → ${name(end_date)}`;
-  const day = day_of_month && (day_of_month < 0 ? t("on the last day") : t("on day {day}", { day: day_of_month }));
-  const skips = except_dates.length > 0 && t("skips {n} date|skips {n} dates", { n: except_dates.length });
-  const details = [day, bounds, skips, timezone !== timeZone.value && timezone].filter(Boolean).join(" · ");
-  return html`<span>${rrule ?? wordFor(FREQUENCIES, frequency)} <span class="soft">${details}</span></span>`;
+  const ahead = except_dates.filter((date) => date >= dateOf(now()));
+  const dates = [...ahead.slice(0, 3).map(name), ...(ahead.length > 3 ? [t("{n} more", { n: ahead.length - 3 })] : [])];
+  const details = [
+    bounds,
+    ahead.length > 0 && t("not on {dates}", { dates: listOf(dates) }),
+    timezone !== timeZone.value && timezone,
+  ];
+  return html`<div>${inWords(schedule)}<div class="soft">${details.filter(Boolean).join(" · ")}</div></div>`;
 }
 
 /** @param {Schedule} schedule */
 function actions(schedule) {
   const { schedule_id, is_active } = schedule;
-  const update = () => call("task_update_schedule", { schedule_id, updates: { is_active: !is_active } });
+  /** @type {(on: boolean, seen: Schedule) => Promise<any>} */
+  const turn = (on, seen) =>
+    call("task_update_schedule", { schedule_id, updates: { is_active: on }, if_version: seen.version });
   const toggle = () =>
-    act(update, (reply) => (is_active ? leftPending(t("Schedule paused."), reply) : t("Schedule resumed.")));
+    act(
+      () => turn(!is_active, schedule),
+      (reply) => ({
+        text: is_active ? leftPending(t("Schedule paused."), reply) : t("Schedule resumed."),
+        undo: () => turn(is_active, reply.schedule),
+      }),
+    );
   const options = /** @type {const} */ ({ kind: "quiet", about: zoneOf(schedule) });
   return [
     button(t("Edit"), () => editSchedule(schedule), options),
@@ -73,7 +89,11 @@ export function Schedules({ params: { search = "" } }) {
     `${zoneOf(each)} ${each.building_id ?? ""}`.toLowerCase().includes(wanted),
   );
   const rows = table(t("Schedules"), found.slice(0, limit), (schedule) => schedule.schedule_id, [
-    [t("Zone"), (schedule) => html`<b>${zoneOf(schedule)}</b> <span class="soft">${schedule.building_id}</span>`],
+    [
+      t("Zone"),
+      (schedule) =>
+        html`<b>${zoneOf(schedule)}</b> <span class="soft">${zoneOf(schedule) === schedule.zone_name && schedule.building_id}</span>`,
+    ],
     [t("Type"), (schedule) => kind(schedule.task_type)],
     [t("Repeats"), repeats],
     [t("Slots"), (schedule) => html`<div>${schedule.time_slots.map(slotLine)}</div>`],
@@ -86,5 +106,6 @@ export function Schedules({ params: { search = "" } }) {
       ${searchBox(t("Find a zone"), search, (text) => setParams({ search: text }))}
       <span class="toolbar-end">${newScheduleButton()}</span>
     </div>
-    ${found.length > 0 ? rows : noMatches()} ${more(Math.min(limit, found.length), wanted ? found.length : data.total)}`;
+    ${found.length > 0 ? rows : noMatches()} ${more(Math.min(limit, found.length), wanted ? found.length : data.total)}
+    <${Closures} />`;
 }

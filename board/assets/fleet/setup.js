@@ -1,15 +1,19 @@
 // What a fleet needs before it can work, in the order that a newcomer gives it.
 import { call, can, every } from "../lib/api.js";
-import { t } from "../lib/i18n.js";
+import { choicesOf, t } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
+import { link } from "../lib/route.js";
 import { html } from "../lib/view.js";
+import { clashes } from "../parts/clash.js";
 import { awaiting, badge, button, facts } from "../parts/controls.js";
 import { field, listIn } from "../parts/fields.js";
 import { openForm } from "../parts/form.js";
+import { icon } from "../parts/icon.js";
 import { table, usePaging } from "../parts/table.js";
 import { timeZoneField } from "./forms.js";
-import { newScheduleButton } from "./schedule-form.js";
-import { buildingsOf, byName, choicesOf } from "./words.js";
+import { buildingsOf, register } from "./register.js";
+import { newSchedule } from "./schedule-form.js";
+import { importZones } from "./zone-file.js";
 
 /** @import { Children } from "../lib/view.js" */
 /** @import { Submit } from "../parts/form.js" */
@@ -39,14 +43,35 @@ function requireNew(taken, id) {
   if (taken.includes(id.trim())) throw new Error(t("“{id}” is taken. Choose another, or edit that one.", { id }));
 }
 
-/** @param {Settings} settings */
-function configure({ timezone, dispatch }) {
+/**
+ * @param {Settings} settings
+ * @param {boolean} isNew A new fleet is offered this browser's time zone, and a plan.
+ */
+function configure(settings, isNew) {
+  const check = clashes(settings);
+  const offered = isNew
+    ? { ...settings, timezone: Intl.DateTimeFormat().resolvedOptions().timeZone, dispatch: "planned" }
+    : settings;
   /** @type {Submit} */
-  const submit = (_, once, changed) => call("task_configure", { ...changed, ...once }).then(() => t("Saved"));
+  async function submit(values, _, changed) {
+    const { settings: present } = await call("task_configure");
+    check(present, isNew ? values : changed);
+    const saved = await call("task_configure", { ...(isNew ? values : changed), if_version: present.version });
+    const undo = () => call("task_configure", { revert_to: present.version, if_version: saved.settings.version });
+    return { text: t("Saved"), undo };
+  }
   const hint = t("A plan finishes more work in its window. It is for the robots that are registered here.");
+  const whole = { type: "number", required: true, half: true };
   openForm({ title: t("Settings"), action: t("Save"), submit }, [
-    timeZoneField(timezone),
-    field("dispatch", t("Handing out work"), { choices: choicesOf(DISPATCH), value: dispatch, hint }),
+    timeZoneField(offered.timezone),
+    field("dispatch", t("Handing out work"), { choices: choicesOf(DISPATCH), value: offered.dispatch, hint }),
+    field("max_attempts", t("Attempts at a task"), { ...whole, min: 1, max: 100, value: settings.max_attempts }),
+    field("grace_minutes", t("Minutes late until it is missed"), {
+      ...whole,
+      min: 0,
+      max: 525600,
+      value: settings.grace_minutes,
+    }),
   ]);
 }
 
@@ -61,11 +86,13 @@ const floorField = (value) => field("floor", t("Floor"), { value, half: true, pl
 
 /** @type {(zones: Zone[], zone?: Zone) => void} */
 function editZone(zones, zone) {
-  const taken = zones.map(({ zone_id }) => zone_id);
+  const [taken, check] = [zones.map(({ zone_id }) => zone_id), clashes(zone ?? {})];
   /** @type {Submit} */
-  async function submit({ zone_id = zone?.zone_id ?? "", name }, once, changed) {
+  async function submit({ zone_id = zone?.zone_id ?? "" }, once, changed) {
     if (!zone) requireNew(taken, zone_id);
-    await call("task_put_zones", { zones: [{ ...changed, zone_id, name }], ...once });
+    const present = zone && (await every("task_list_zones", "zones")).items.find((each) => each.zone_id === zone_id);
+    if (present) check(present, changed);
+    await call("task_put_zones", { zones: [{ name: present?.name, ...changed, zone_id }], ...once });
     return t("Saved");
   }
   openForm({ title: zone?.name ?? t("Add a zone"), action: t("Save"), submit }, [
@@ -73,6 +100,7 @@ function editZone(zones, zone) {
     field("name", t("Name"), { value: zone?.name, required: true, half: true }),
     buildingField(zones, zone?.building_id),
     floorField(zone?.floor),
+    field("area_m2", t("Area in m²"), { value: zone?.area_m2, half: true, pattern: "[0-9.]*" }),
     yesOrNo("is_active", t("Active"), zone?.is_active),
   ]);
 }
@@ -80,10 +108,14 @@ function editZone(zones, zone) {
 /** @type {(all: {zones: Zone[], robots: RegisteredRobot[]}, robot?: RegisteredRobot) => void} */
 function editRobot({ zones, robots }, robot) {
   const taken = robots.map(({ robot_id }) => robot_id);
+  const check = clashes(robot ?? {}, { abilities: (list) => [list].flat().join(", ") });
   /** @type {Submit} */
-  async function submit({ robot_id = robot?.robot_id ?? "" }, once, { abilities, ...changed }) {
+  async function submit({ robot_id = robot?.robot_id ?? "" }, once, changed) {
     if (!robot) requireNew(taken, robot_id);
-    const listed = abilities === undefined ? undefined : listIn(abilities);
+    const present =
+      robot && (await every("task_list_robots", "robots")).items.find((each) => each.robot_id === robot_id);
+    if (present) check(present, changed);
+    const listed = changed.abilities === undefined ? undefined : listIn(changed.abilities);
     await call("task_put_robots", { robots: [{ ...changed, robot_id, abilities: listed }], ...once });
     return t("Saved");
   }
@@ -104,31 +136,39 @@ function editRobot({ zones, robots }, robot) {
   ]);
 }
 
-/** @returns {Promise<{settings?: Settings, zones: Zone[], robots: RegisteredRobot[]}>} */
+/** @returns {Promise<{settings?: Settings, robots: RegisteredRobot[], schedules: number}>} */
 async function load() {
-  const settings = can("task_configure") ? call("task_configure") : undefined;
-  const [read, zones, robots] = await Promise.all([
-    settings,
-    every("task_list_zones", "zones"),
+  const [read, robots, schedules] = await Promise.all([
+    can("task_configure") ? call("task_configure") : undefined,
     every("task_list_robots", "robots"),
+    call("task_list_schedules", { include_inactive: true, limit: 1 }),
   ]);
-  return { settings: read?.settings, zones: zones.items.sort((a, b) => byName(a.name, b.name)), robots: robots.items };
+  return { settings: read?.settings, robots: robots.items, schedules: schedules.total };
 }
 
-/** @type {(title: string, advice: string, action: Children, content?: Children) => Children} */
-const step = (title, advice, action, content) =>
+/** @type {(title: Children, advice: string, action: Children, content?: Children) => Children} */
+export const step = (title, advice, action, content) =>
   html`<section class="step">
-    <div class="card-head"><div><h2>${title}</h2><p class="soft">${advice}</p></div>${action}</div>
+    <div class="card-head"><div><h2>${title}</h2><p class="soft">${advice}</p></div><div class="actions">${action}</div></div>
     ${content}
   </section>`;
 
 export function Setup() {
   const [zonePaging, robotPaging] = [usePaging(), usePaging()];
   const { data, error } = useLive("fleet", load);
-  if (!data) return awaiting(error);
-  const { settings, zones, robots } = data;
-  /** @type {(label: string, action: () => void, about?: string) => Children} */
-  const offer = (label, action, about) => settings && button(label, action, about ? { kind: "quiet", about } : {});
+  if (!data || !register.value) return awaiting(error);
+  const { settings, robots, schedules } = data;
+  const zones = register.value.zones.filter((zone) => zone.building_id !== undefined);
+  const isNew = settings?.version === 1 && zones.length + robots.length + schedules === 0;
+  const done = [!isNew, zones.length > 0, robots.length > 0, schedules > 0];
+  /** @type {(place: number, text: string) => Children} */
+  const title = (place, text) =>
+    html`<span class=${done[place] ? "mark green" : "mark blue"}>${done[place] ? icon("check") : place + 1}</span>${text}`;
+  /** @type {(place: number, label: string, action: () => void) => Children} The next step's stands out. */
+  const lead = (place, label, action) =>
+    settings && button(label, action, place === done.indexOf(false) ? { kind: "primary" } : {});
+  /** @type {(label: string, action: () => void, about: string) => Children} */
+  const offer = (label, action, about) => settings && button(label, action, { kind: "quiet", about });
 
   const [someZones, someRobots] = [zones.slice(0, zonePaging.limit), robots.slice(0, robotPaging.limit)];
   const zoneRows = table(t("Zones"), someZones, (zone) => zone.zone_id, [
@@ -151,35 +191,41 @@ export function Setup() {
       (robot) =>
         badge(robot.in_service ? ACTIVITIES[robot.activity] : { text: "Out of service", icon: "ban", tone: "grey" }),
     ],
-    [t("Actions"), (robot) => offer(t("Edit"), () => editRobot(data, robot), robot.name ?? robot.robot_id), "actions"],
+    [
+      t("Actions"),
+      (robot) => offer(t("Edit"), () => editRobot({ zones, robots }, robot), robot.name ?? robot.robot_id),
+      "actions",
+    ],
   ]);
   return [
     settings &&
       step(
-        t("Settings"),
+        title(0, t("Settings")),
         t("Schedules and reports go by this time zone."),
-        offer(t("Change"), () => configure(settings)),
+        lead(0, isNew ? t("Choose") : t("Change"), () => configure(settings, isNew)),
         facts([
           [t("Time zone"), settings.timezone],
           [t("Handing out work"), t(DISPATCH[settings.dispatch])],
         ]),
       ),
     step(
-      t("Zones"),
-      t("The places that are cleaned. For a spreadsheet, use taskyard import zones."),
-      offer(t("Add a zone"), () => editZone(zones)),
+      title(1, t("Buildings and zones")),
+      t("The places that are cleaned. A building is there once a zone names it."),
+      [
+        settings && button(t("Import a spreadsheet"), importZones, { icon: "upload" }),
+        lead(1, t("Add a zone"), () => editZone(zones)),
+      ],
       zones.length > 0 && [zoneRows, zonePaging.more(someZones.length, zones.length)],
     ),
     step(
-      t("Robots"),
+      title(2, t("Robots")),
       t("A registered robot gets only work that it can do, reach and finish on its charge."),
-      offer(t("Add a robot"), () => editRobot(data)),
+      lead(2, t("Add a robot"), () => editRobot({ zones, robots })),
       robots.length > 0 && [robotRows, robotPaging.more(someRobots.length, robots.length)],
     ),
-    step(
-      t("Schedules"),
-      t("A schedule says when a zone is cleaned. Its tasks are made each day."),
-      newScheduleButton(),
-    ),
+    step(title(3, t("Schedules")), t("A schedule says when a zone is cleaned. Its tasks are made each day."), [
+      schedules > 0 && html`<a class="button" href=${link("fleet/schedules")}>${t("See the schedules")}</a>`,
+      lead(3, t("New schedule"), newSchedule),
+    ]),
   ];
 }

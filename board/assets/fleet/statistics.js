@@ -1,22 +1,24 @@
-import { call } from "../lib/api.js";
-import { number, t, wordFor } from "../lib/i18n.js";
+import { call, download, get, save } from "../lib/api.js";
+import { choicesOf, language, number, t, wordFor } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
 import { setParams } from "../lib/route.js";
 import { addDays, dateOf, dayName, duration, now } from "../lib/time.js";
 import { html } from "../lib/view.js";
 import { Chart } from "../parts/chart.js";
-import { awaiting, empty, picker, segmented } from "../parts/controls.js";
+import { awaiting, button, empty, picker } from "../parts/controls.js";
 import { table, usePaging } from "../parts/table.js";
-import { percent, tiles } from "./periods.js";
-import { choicesOf, TYPES } from "./words.js";
+import { act } from "../parts/toast.js";
+import { heading, PeriodBar, percent, tiles } from "./periods.js";
+import { register, robotName } from "./register.js";
+import { TYPES, zoneOf } from "./words.js";
 
 /** @import { Figures, Group } from "../types.js" */
 /** @import { Series } from "../parts/chart.js" */
 
-const PERIODS = ["1", "7", "30", "90"];
 const NO_FIGURE = "–";
 /** Of zones, robots and the like, the charts show those with the most work. */
 const MOST_BARS = 20;
+const MOST_DAYS = 1000;
 
 /** @type {Record<string, import("../lib/i18n.js").Text>} */
 const GROUPINGS = { day: "By day", zone: "By zone", building: "By building", robot: "By robot", type: "By type" };
@@ -33,9 +35,9 @@ function headline(all) {
   /** @param {Figures["wait_seconds"]} spread */
   const tail = ({ p95 }) => t("95% within {time}", { time: time(p95) });
   const figures = [
+    [t("In its window"), percent(all.done_in_window_share), t("of the work that was owed")],
     [t("Work"), number(all.total), t("{n} unfinished", { n: unfinished(all) })],
     [t("Completed"), percent(all.completed_share), t("{rate} cleaned on average", { rate: percent(rate) })],
-    [t("Started on time"), percent(all.on_time_share), t("of those started")],
     [t("Missed"), number(all.missed), t("{n} failed", { n: all.by_status.failed })],
     [t("Median wait"), time(all.wait_seconds.median), tail(all.wait_seconds)],
     [t("Median run"), time(all.duration_seconds.median), tail(all.duration_seconds)],
@@ -82,72 +84,125 @@ const failures = (reasons) =>
     <ul class="related">${reasons.map(({ reason, count }) => html`<li><span>${reason}</span><b>${number(count)}</b></li>`)}</ul>
   </section>`;
 
-/** @param {{params: import("../lib/route.js").Params}} props */
-export function Statistics({ params }) {
-  const { limit, more } = usePaging();
-  const days = PERIODS.find((period) => period === params.days) ?? "7";
-  const chosen = Object.keys(GROUPINGS).find((name) => name === params.by) ?? "day";
-  const dates = Array.from({ length: Number(days) }, (_, index) => addDays(dateOf(now()), index + 1 - Number(days)));
-  const query = { date_from: dates[0], date_to: dates.at(-1), group_by: chosen };
-  /** @type {import("../lib/live.js").Loaded<import("../types.js").Statistics & {by: string}>} */
-  const { data, error } = useLive(
-    "fleet",
-    async () => ({ ...(await call("task_get_statistics", query)), by: chosen }),
-    [query],
+/** @typedef {Group & {label: string}} Named */
+
+/** @type {[import("../lib/i18n.js").Text, (group: Group) => number | null, (value: any) => string][]} Work is the sum of the next five. */
+const COLUMNS = [
+  ["In its window", (group) => group.done_in_window_share, percent],
+  ["Work", (group) => group.total, number],
+  ["Completed", (group) => group.by_status.completed, number],
+  ["Failed", (group) => group.by_status.failed, number],
+  ["Missed", (group) => group.missed, number],
+  ["Cancelled", (group) => group.by_status.cancelled - group.missed, number],
+  ["Unfinished", unfinished, number],
+  ["Started on time", (group) => group.on_time_share, percent],
+  ["Median wait", (group) => group.wait_seconds.median, time],
+  ["Median run", (group) => group.duration_seconds.median, time],
+];
+
+/**
+ * The table for a spreadsheet, in which no name becomes a formula.
+ * @param {string} by
+ * @param {Named[]} groups
+ */
+function csv(by, groups) {
+  const cell = (/** @type {string} */ text) =>
+    `"${text.replace(/(^|[;\t\r\n])(\s*[=+\-@])/g, "$1'$2").replaceAll('"', '""')}"`;
+  const head = [
+    wordFor(GROUPINGS, by),
+    ...COLUMNS.map(([text, , write]) => (write === time ? t("{name} (seconds)", { name: t(text) }) : t(text))),
+  ];
+  const rows = groups.map((group) => [
+    cell(by === "day" ? `${group.key}` : group.label),
+    ...COLUMNS.map(([, read]) => read(group)),
+  ]);
+  return new Blob(["\ufeff", ...[head.map(cell), ...rows].map((row) => `${row.join(",")}\r\n`)], { type: "text/csv" });
+}
+
+/**
+ * @param {import("./periods.js").Period} period
+ * @param {string} by
+ * @returns {Promise<{by: string, period: typeof period, totals: Figures, groups: Named[], total_groups: number}>}
+ */
+async function load(period, by) {
+  const reply = await call("task_get_statistics", { ...period, group_by: by });
+  // A robot that is not registered gives its name when it works.
+  const recent = new Map(Object.entries(by === "robot" ? (await get("fleet/robots")).robots : {}));
+  /** @param {Group} group */
+  function labelOf({ key, name }) {
+    if (key === null) return t("None");
+    if (by === "robot") return robotName(key) === key ? (recent.get(key)?.name ?? key) : robotName(key);
+    if (by === "zone") return zoneOf({ zone_id: key, zone_name: name });
+    return by === "day" ? dayName(key) : by === "type" ? wordFor(TYPES, key) : key;
+  }
+  /** @type {Group[]} */
+  const groups = reply.groups;
+  const inOrder = by === "day" ? groups.toReversed() : groups.toSorted((a, b) => b.total - a.total);
+  return { ...reply, by, period, groups: inOrder.map((group) => ({ ...group, label: labelOf(group) })) };
+}
+
+/** @param {Awaited<ReturnType<typeof load>>} data */
+function drawn({ by, groups }) {
+  if (by !== "day") {
+    const busiest = groups.slice(0, MOST_BARS);
+    return charts(
+      busiest.map((group) => group.label.slice(0, 24)),
+      busiest,
+    );
+  }
+  const [byDate, dates] = [new Map(groups.map((group) => [group.key, group])), /** @type {string[]} */ ([])];
+  for (
+    let date = `${groups.at(-1)?.key}`;
+    date <= `${groups[0].key}` && dates.length < MOST_DAYS;
+    date = addDays(date, 1)
+  )
+    dates.push(date);
+  return charts(
+    dates.map((date) => dayName(date, { month: "short", day: "numeric" })),
+    dates.map((date) => byDate.get(date)),
   );
+}
+
+/** @param {{params: import("../lib/route.js").Params}} props By default, the last seven days. */
+export function Statistics({
+  params: { to = dateOf(now()), days, from = addDays(to, 1 - (Number(days) || 7)), building, by },
+}) {
+  const { limit, more } = usePaging();
+  const period = { date_from: from, date_to: to, building_id: building };
+  const chosen = Object.keys(GROUPINGS).find((name) => name === by) ?? "day";
+  const { data, error } = useLive("fleet", () => load(period, chosen), [
+    period,
+    chosen,
+    language.value,
+    Boolean(register.value),
+  ]);
 
   function body() {
     if (!data) return awaiting(error);
-    const { by, totals } = data;
-    if (totals.total === 0)
+    const { totals, groups } = data;
+    if (totals.total === 0) {
       return empty(
         "chart-column",
         t("No work in this period"),
         t("Choose a longer period, or come back once tasks have run."),
       );
-    /** @param {Group} group */
-    function nameOf({ key, name }) {
-      if (key === null) return t("None");
-      return by === "day" ? dayName(key) : by === "type" ? wordFor(TYPES, key) : (name ?? key);
     }
-    const groups = by === "day" ? data.groups.toReversed() : data.groups.toSorted((a, b) => b.total - a.total);
-    const busiest = groups.slice(0, MOST_BARS);
-    const drawn =
-      by === "day"
-        ? charts(
-            dates.map((date) => dayName(date, { month: "short", day: "numeric" })),
-            dates.map((date) => groups.find(({ key }) => key === date)),
-          )
-        : charts(
-            busiest.map((group) => nameOf(group).slice(0, 24)),
-            busiest,
-          );
-    const rows = table(wordFor(GROUPINGS, by), groups.slice(0, limit), (group) => `${group.key}`, [
-      [wordFor(GROUPINGS, by), (group) => html`<b>${nameOf(group)}</b>`],
-      [t("Work"), (group) => number(group.total), "number"],
-      [t("Completed"), (group) => number(group.by_status.completed), "number"],
-      [t("Failed"), (group) => number(group.by_status.failed), "number"],
-      [t("Missed"), (group) => number(group.missed), "number"],
-      [t("Cancelled"), (group) => number(group.by_status.cancelled - group.missed), "number"],
-      [t("Unfinished"), (group) => number(unfinished(group)), "number"],
-      [t("Started on time"), (group) => percent(group.on_time_share), "number"],
-      [t("Median wait"), (group) => time(group.wait_seconds.median), "number"],
-      [t("Median run"), (group) => time(group.duration_seconds.median), "number"],
+    /** @type {import("../parts/table.js").Column<Named>[]} */
+    const figures = COLUMNS.map(([text, read, write]) => [t(text), (group) => write(read(group)), "number"]);
+    const rows = table(wordFor(GROUPINGS, data.by), groups.slice(0, limit), (group) => `${group.key}`, [
+      [wordFor(GROUPINGS, data.by), (group) => html`<b>${group.label}</b>`],
+      ...figures,
     ]);
-    return html`${headline(totals)}
-      <div class="charts">${drawn}${failures(totals.top_failure_reasons)}</div>
-      ${rows}
-    ${more(Math.min(limit, groups.length), data.total_groups)}`;
+    return html`${heading(t("Statistics"), data.period)}${headline(totals)}
+      <div class="charts">${drawn(data)}${failures(totals.top_failure_reasons)}</div>
+      ${rows}${more(Math.min(limit, groups.length), data.total_groups)}`;
   }
 
-  /** @type {[string, string][]} */
-  const periods = PERIODS.map((period) => [
-    period,
-    period === "1" ? t("Today") : t("{n} day|{n} days", { n: Number(period) }),
-  ]);
-  return html`<div class="toolbar">
-      ${segmented(t("Period"), periods, days, (value) => setParams({ days: value }))}
+  const tasks = () => act(() => download("fleet/tasks.csv", period, `tasks-${from}-${to}.csv`), t("Downloaded"));
+  return html`<${PeriodBar} period=${period} past>
       ${picker(t("Grouping"), choicesOf(GROUPINGS), chosen, (by) => setParams({ by }))}
-    </div>
+      ${data && button("CSV", () => save(csv(data.by, data.groups), `statistics-${from}-${to}.csv`))}
+      ${button(t("Every task as CSV"), tasks)} ${button(t("Print"), () => print())}
+    <//>
     ${body()}`;
 }

@@ -2,9 +2,11 @@
 import { call, can } from "../lib/api.js";
 import { t, wordFor } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
+import { withLocalTimes } from "../lib/refusals.js";
 import { here, setParams } from "../lib/route.js";
 import { duration, MINUTE, span } from "../lib/time.js";
 import { html } from "../lib/view.js";
+import { changes } from "../parts/changes.js";
 import { at, awaiting, badge, button, facts, history, meter, notice, section } from "../parts/controls.js";
 import { Drawer } from "../parts/dialog.js";
 import { cancel, move, queueAgain } from "./forms.js";
@@ -21,15 +23,26 @@ const EVENTS = {
   late_completion: "Completed after its lease",
 };
 
-/** @param {FleetEvent} event */
-const entry = (event) => ({
+/** @typedef {{task: FleetTask, edits?: {changes: import("../types.js").Changes}[]}} Detail The latest edit is first. */
+
+/**
+ * @param {FleetEvent} event
+ * @param {import("../types.js").Changes} [changed]
+ */
+const entry = (event, changed) => ({
   at: event.at,
   title: event.event === "status_changed" ? t(LOOKS[event.status].text) : wordFor(EVENTS, event.event),
   by: [...new Set([event.updated_by === "system" ? event.subject : event.updated_by, event.robot_id])]
     .filter(Boolean)
     .join(" · "),
-  detail: event.detail,
+  detail: changed ? changes(changed) : event.detail && withLocalTimes(event.detail),
 });
+
+/** @param {Detail} detail */
+function entries({ task: { history = [] }, edits = [] }) {
+  const edited = history.filter(({ event }) => event === "updated").toReversed();
+  return history.map((event) => entry(event, edits[edited.indexOf(event)]?.changes));
+}
 
 /**
  * What a manager may do with a task as it stands.
@@ -47,18 +60,23 @@ export function actions(task, inRow = false) {
     status === "in_progress" && button(t("Stop"), () => cancel(task), options("ban")),
     task.outcome &&
       task.outcome !== "completed" &&
+      !task.retried_as &&
+      !task.failure_reason?.startsWith("excused:") &&
       button(t("Queue again"), () => queueAgain(task), options("rotate-ccw")),
   ];
 }
 
-/** @param {FleetTask} task */
-function body(task) {
+/** @param {Detail} detail */
+function body(detail) {
+  const { task } = detail;
+  const successor = html`<a href=${here({ task: task.retried_as })}>${t("Its work went on in a new task.")}</a>`;
   /** @type {(id: string | null | undefined, text: string) => unknown} */
   const other = (id, text) => id && html` · <a href=${here({ task: id })}>${text}</a>`;
   const attempt = html`${task.attempt}${other(task.retry_of, t("previous"))}${other(task.retried_as, t("next"))}`;
   const reason = [task.out_of_attempts && t("Out of attempts"), task.failure_reason].filter(Boolean).join(" · ");
   return html`<div class="drawer-lead">${badge(lookOf(task))}<span>${kind(task.task_type)}</span></div>
     ${reason && notice(task.status === "failed" ? "red" : "amber", "triangle-exclamation-point", reason)}
+    ${task.retried_as && notice("blue", "rotate-ccw", successor)}
     <div class="actions">${actions(task)}</div>
     ${facts([
       [t("Slot"), span(dueAt(task), task.scheduled_end)],
@@ -73,16 +91,16 @@ function body(task) {
     ])}
     ${section(t("Notes"), task.notes && html`<p class="prose">${task.notes}</p>`)}
     ${section(t("Metadata"), task.metadata && html`<pre>${JSON.stringify(task.metadata, null, 2)}</pre>`)}
-    ${section(t("History"), history((task.history ?? []).map(entry)))}
+    ${section(t("History"), history(entries(detail)))}
     <p class="hint"><code>${task.task_id}</code></p>`;
 }
 
 /** @param {{id: string}} props */
 export function TaskDrawer({ id }) {
-  /** @type {import("../lib/live.js").Loaded<{task: FleetTask}>} */
+  /** @type {import("../lib/live.js").Loaded<Detail>} */
   const { data, error, stale } = useLive("fleet", () => call("task_get_task", { task_id: id }), [id]);
-  const task = stale ? undefined : data?.task;
-  return html`<${Drawer} title=${task ? zoneOf(task) : t("Task")} close=${() => setParams({ task: undefined })}>
-    ${task ? body(task) : awaiting(error)}
+  const detail = stale ? undefined : data;
+  return html`<${Drawer} title=${detail ? zoneOf(detail.task) : t("Task")} close=${() => setParams({ task: undefined })}>
+    ${detail ? body(detail) : awaiting(error)}
   <//>`;
 }

@@ -21,8 +21,8 @@ import {
 } from "../parts/controls.js";
 import { icon } from "../parts/icon.js";
 import { inLanes } from "./lanes.js";
-import { newScheduleButton } from "./schedule-form.js";
-import { byName, LOOKS, stateOf, TYPES } from "./words.js";
+import { byName, register } from "./register.js";
+import { LOOKS, stateOf, TYPES, zoneOf } from "./words.js";
 
 /** @import { Timeline as Data, ZoneRow } from "../types.js" */
 /** @typedef {ZoneRow & {id: string, label: string}} Zone */
@@ -173,9 +173,13 @@ export function Timeline({ params }) {
   const { data, error } = useLive("fleet", () => get("fleet/timeline", query), [query]);
 
   const all = useMemo(() => {
-    const zones = Object.entries(data?.zones ?? {}).map(([id, zone]) => ({ ...zone, id, label: zone.name ?? id }));
+    const zones = Object.entries(data?.zones ?? {}).map(([id, zone]) => ({
+      ...zone,
+      id,
+      label: zoneOf({ zone_id: id, zone_name: zone.name }),
+    }));
     return zones.sort((a, b) => byName(a.building_id ?? "", b.building_id ?? "") || byName(a.label, b.label));
-  }, [data]);
+  }, [data, register.value]);
   const zones = useMemo(() => {
     const wanted = search.trim().toLowerCase();
     return all.filter(
@@ -191,15 +195,13 @@ export function Timeline({ params }) {
   function body() {
     if (!data) return awaiting(error);
     if (all.length === 0) {
-      const advice = t("Create a schedule, or let an agent call task_create_task. Work appears here as it happens.");
-      const setup =
-        can("task_put_zones") && html`<a class="button" href=${link("fleet/setup")}>${t("Set up the fleet")}</a>`;
-      return empty(
-        "square-chart-gantt",
-        t("Nothing is planned for these dates"),
-        advice,
-        html`<div class="actions">${setup}${newScheduleButton()}</div>`,
+      const advice = t(
+        "Start with its time zone, zones, robots and a first schedule. Work then appears here as it happens.",
       );
+      const setup =
+        can("task_put_zones") &&
+        html`<a class="button primary" href=${link("fleet/setup")}>${t("Set up the fleet")}</a>`;
+      return empty("square-chart-gantt", t("Nothing is planned for these dates"), advice, setup);
     }
     if (zones.length === 0) return noMatches();
     return html`${data.truncated && notice("amber", "triangle-exclamation-point", t("There is too much to draw, so the latest tasks are left out."))}

@@ -4,6 +4,7 @@ import { here } from "../lib/route.js";
 import { moment } from "../lib/time.js";
 import { html } from "../lib/view.js";
 import { icon } from "../parts/icon.js";
+import { register, robotName } from "./register.js";
 
 /** @import { FleetTask, Status } from "../types.js" */
 /** @import { Text } from "../lib/i18n.js" */
@@ -30,9 +31,6 @@ export const lookOf = (task) => LOOKS[stateOf(task)];
 export const TYPES = { routine: "Routine", deep: "Deep clean", spot: "Spot clean", emergency: "Emergency" };
 
 /** @type {Record<string, Text>} */
-export const FREQUENCIES = { daily: "Daily", weekly: "Weekly", monthly: "Monthly", once: "Once" };
-
-/** @type {Record<string, Text>} */
 const OBSTACLES = {
   not_due: "Not due yet",
   too_late: "Too late to finish in its slot",
@@ -56,18 +54,12 @@ export const WONT_FIT = {
 /** @param {FleetTask} task A pending one. */
 export function waitsFor({ obstacle, wont_fit, planned_robot_id: robot, planned_start }) {
   if (wont_fit && (!obstacle || obstacle === "not_due")) return wordFor(WONT_FIT, wont_fit);
-  if (robot && planned_start) return t("{robot} at {time}", { robot, time: moment(planned_start) });
+  if (robot && planned_start) return t("{robot} at {time}", { robot: robotName(robot), time: moment(planned_start) });
   return obstacle ? wordFor(OBSTACLES, obstacle) : t("Waiting for a robot");
 }
 
-/**
- * @param {Record<string, Text>} texts
- * @returns {[string, string][]}
- */
-export const choicesOf = (texts) => Object.entries(texts).map(([word, text]) => [word, t(text)]);
-
-/** @param {{zone_id: string, zone_name: string | null}} thing */
-export const zoneOf = (thing) => thing.zone_name ?? thing.zone_id;
+/** @param {{zone_id: string, zone_name?: string | null}} thing */
+export const zoneOf = ({ zone_id, zone_name }) => register.value?.labels.get(zone_id) ?? zone_name ?? zone_id;
 
 /** @param {FleetTask} task */
 export const dueAt = (task) => task.scheduled_start ?? task.created_at;
@@ -76,11 +68,5 @@ export const dueAt = (task) => task.scheduled_start ?? task.created_at;
 export const kind = (type) =>
   type === "emergency" ? html`<span class="urgent">${icon("siren")}${t("Emergency")}</span>` : wordFor(TYPES, type);
 
-/** @param {FleetTask} task */
+/** @param {{task_id: string, zone_id: string, zone_name: string | null}} task */
 export const taskLink = (task) => html`<a class="name" href=${here({ task: task.task_id })}>${zoneOf(task)}</a>`;
-
-/** Puts "Floor 2" before "Floor 10". */
-export const byName = new Intl.Collator(undefined, { numeric: true }).compare;
-
-/** @param {{building_id: string | null}[]} zones */
-export const buildingsOf = (zones) => [...new Set(zones.flatMap((zone) => zone.building_id ?? []))].sort(byName);

@@ -6,7 +6,7 @@ import { link } from "../lib/route.js";
 import { html } from "../lib/view.js";
 import { Area } from "../parts/area.js";
 import { at, awaiting, badge, button, empty, meter } from "../parts/controls.js";
-import { openForm } from "../parts/form.js";
+import { askFirst } from "../parts/form.js";
 import { table, usePaging } from "../parts/table.js";
 
 /** @import { Job } from "../types.js" */
@@ -33,7 +33,7 @@ function aim({ tool, task, project, arguments: args }) {
     : link("plans", { project, task: task?.id });
   const about = args.robot_id ?? args.date ?? [project, args.agent].filter(Boolean).join(" · ");
   return html`<b>${wordFor(AIMS, tool)}</b>
-    <div class="soft">${task ? html`<a href=${place}>${task.name}</a>` : about}</div>`;
+    <div class="soft">${task ? html`<a href=${place}>${[task.name, task.building_id].filter(Boolean).join(" · ")}</a>` : about}</div>`;
 }
 
 /** @param {Job} job */
@@ -42,7 +42,7 @@ function cancel(job) {
   const text = t("{subject} stops waiting and is told that the job was cancelled. No task is changed.", {
     subject: job.subject,
   });
-  openForm({ title: t("Cancel this job?"), action: t("Cancel job"), danger: true, submit }, html`<p>${text}</p>`);
+  askFirst({ title: t("Cancel this job?"), action: t("Cancel job"), submit }, text);
 }
 
 /** @param {Job} job */

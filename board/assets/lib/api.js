@@ -1,5 +1,6 @@
 // The token, and the calls that carry it.
 import { t } from "./i18n.js";
+import { argumentOf, inWords } from "./refusals.js";
 import { link, replace, route } from "./route.js";
 import { remembered, Store } from "./store.js";
 
@@ -61,6 +62,8 @@ export function signOut() {
 /** @param {string} tool Whether the token's scopes allow it. */
 export const can = (tool) => session.value?.tools.includes(tool) ?? false;
 
+export const isAdmin = () => session.value?.scopes.includes("admin") ?? false;
+
 /** The service opens this one first, unless it is empty and another is not. */
 export const lastProject = remembered("project", "");
 
@@ -88,10 +91,12 @@ export class ApiError extends Error {
   /**
    * @param {string} code
    * @param {string} message
+   * @param {string[]} argument The names in its path, if one is at fault.
    */
-  constructor(code, message) {
+  constructor(code, message, argument = []) {
     super(message);
     this.code = code;
+    this.argument = argument;
   }
 }
 
@@ -133,7 +138,15 @@ export async function get(path, query = {}, init = {}) {
 export async function download(path, query, name) {
   const response = await send(withQuery(path, query));
   if (!response.ok) return dataOf(response);
-  const href = URL.createObjectURL(await response.blob());
+  save(await response.blob(), name);
+}
+
+/**
+ * @param {Blob} file
+ * @param {string} name
+ */
+export function save(file, name) {
+  const href = URL.createObjectURL(file);
   Object.assign(document.createElement("a"), { href, download: name }).click();
   URL.revokeObjectURL(href);
 }
@@ -148,17 +161,18 @@ function withQuery(path, query) {
 async function dataOf(response) {
   const reply = await response.json().catch(() => ({}));
   if (reply.success) return reply.data;
-  const fallback = t("The service answered with status {status}.", { status: response.status });
-  throw new ApiError(reply.error_code ?? "UNAVAILABLE", typeof reply.error === "string" ? reply.error : fallback);
+  const code = reply.error_code ?? "UNAVAILABLE";
+  if (typeof reply.error === "string") throw new ApiError(code, inWords(code, reply.error), argumentOf(reply.error));
+  throw new ApiError(code, t("The service answered with status {status}.", { status: response.status }));
 }
 
 /**
  * @param {string} path
  * @param {object} body
- * @param {string} [within] The project.
+ * @param {Query} query
  */
-export const post = (path, body = {}, within = project()) =>
-  get(path, { project: within }, { method: "POST", body: JSON.stringify(body) });
+export const post = (path, body = {}, query = {}) =>
+  get(path, { project: project(), ...query }, { method: "POST", body: JSON.stringify(body) });
 
 /**
  * @param {string} tool
@@ -171,13 +185,13 @@ export const call = (tool, args = {}) => post(`tools/${tool}`, args);
  * @param {string} tool
  * @param {string} list The field of its reply.
  * @param {object} args
- * @returns {Promise<{items: any[], total: number}>}
+ * @returns {Promise<{items: any[], total: number, [field: string]: any}>} With the other fields of the last page.
  */
 export async function every(tool, list, args = {}) {
   const items = [];
   for (;;) {
-    const { [list]: page, total } = await call(tool, { ...args, offset: items.length });
+    const { [list]: page, total, ...rest } = await call(tool, { ...args, offset: items.length });
     items.push(...page);
-    if (page.length === 0 || items.length >= Math.min(total, MOST_LISTED)) return { items, total };
+    if (page.length === 0 || items.length >= Math.min(total, MOST_LISTED)) return { ...rest, items, total };
   }
 }

@@ -1,16 +1,19 @@
 // The English text is its own key. tsc refuses a text that zh.js lacks.
-import { remembered } from "./store.js";
+import { preferred } from "./store.js";
 import zh from "./zh.js";
 
 /** @typedef {keyof typeof zh} Text */
 
-export const language = remembered("language", navigator.language.startsWith("zh") ? "zh" : "en");
+export const language = preferred("language", navigator.language.startsWith("zh") ? "zh" : "en");
 
 /** The locale for dates and numbers: the browser's own, if it is of the chosen language. */
 export function locale() {
   if (language.value === "zh") return "zh-CN";
   return navigator.language.match(/^en-[A-Z]{2}\b/)?.[0] ?? "en";
 }
+
+/** @param {string[]} items As `a, b and c`. */
+export const listOf = (items) => new Intl.ListFormat(locale()).format(items);
 
 /** @param {number} value */
 export const number = (value) =>
@@ -36,3 +39,9 @@ export function t(text, values = {}) {
  * @param {string} word
  */
 export const wordFor = (texts, word) => (Object.hasOwn(texts, word) ? t(texts[word]) : word);
+
+/**
+ * @param {Record<string, Text>} texts
+ * @returns {[string, string][]}
+ */
+export const choicesOf = (texts) => Object.entries(texts).map(([word, text]) => [word, t(text)]);

@@ -6,7 +6,7 @@ import { Store } from "./store.js";
 import { clock } from "./time.js";
 import { useEffect, useRef, useState } from "./view.js";
 
-/** @typedef {"fleet" | "schedules" | "plans" | "jobs" | "alerts" | "webhooks"} Area */
+/** @typedef {"fleet" | "schedules" | "plans" | "jobs" | "alerts" | "webhooks" | "tokens"} Area */
 
 /** The service sends something every 10 s, so this much silence means a dead connection. */
 const SILENCE_MS = 25_000;
@@ -23,6 +23,7 @@ const revisions = {
   jobs: new Store(0),
   alerts: new Store(0),
   webhooks: new Store(0),
+  tokens: new Store(0),
 };
 
 /** @param {string[]} areas Makes whatever shows them read again. */

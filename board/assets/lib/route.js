@@ -12,7 +12,15 @@ function parse() {
 }
 
 export const route = new Store(parse());
-addEventListener("hashchange", () => route.set(parse()));
+
+/** While it holds a function, Back and links leave the screen as it is, and call that. */
+export const detour = new Store(/** @type {(() => void) | undefined} */ (undefined));
+
+addEventListener("hashchange", ({ oldURL }) => {
+  if (!detour.value || location.hash.startsWith("#token=")) return route.set(parse());
+  history.pushState(null, "", oldURL);
+  detour.value();
+});
 
 /**
  * @param {string} path Such as `fleet/queue`.

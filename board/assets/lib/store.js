@@ -60,3 +60,18 @@ export function remembered(name, fallback, shelf = "localStorage") {
   }
   return store;
 }
+
+/**
+ * A person's taste. Storage is by port and a cookie is not, so it also holds for a local board that starts on another.
+ * @param {string} name
+ * @param {string} fallback
+ */
+export function preferred(name, fallback) {
+  const [store, key] = [remembered(name, fallback), `taskyard.${name}`];
+  store.set(document.cookie.match(`(?:^|; )${key}=(\\w*)`)?.[1] ?? store.value);
+  store.listen(() => {
+    // biome-ignore lint/suspicious/noDocumentCookie: the Cookie Store is only for https.
+    document.cookie = `${key}=${store.value}; max-age=31536000; samesite=strict`;
+  });
+  return store;
+}

@@ -64,6 +64,14 @@ export const dateOf = (instant) => format(instant, { dateStyle: "short" }, "sv")
 /** @param {Instant} instant As a `datetime-local` field takes it. */
 export const wallTime = (instant) => `${dateOf(instant)}T${format(instant, { timeStyle: "short" }, "sv")}`;
 
+/** @param {string} date The instant at which it begins. */
+export function startOf(date) {
+  const midnight = Date.parse(date);
+  const nearer = (/** @type {number} */ guess) => guess + midnight - Date.parse(`${wallTime(guess)}Z`);
+  // The offset at the first guess may be that of before the clocks changed.
+  return new Date(nearer(nearer(midnight))).toISOString();
+}
+
 /** @param {Instant} instant With as much of its date as differs from today's. */
 export function moment(instant) {
   const [date, today] = [dateOf(instant), dateOf(now())];

@@ -2,9 +2,19 @@
 import { t } from "../lib/i18n.js";
 import { html, useId, useLayoutEffect, useRef } from "../lib/view.js";
 import { iconButton } from "./controls.js";
-import { Toast } from "./toast.js";
+import { copy, Toast } from "./toast.js";
 
 /** @import { Children } from "../lib/view.js" */
+
+/** @type {HTMLDialogElement[]} The last is on top. */
+const shown = [];
+
+// Left to itself, a browser answers a second Escape by closing a form and the drawer below it, whatever they say.
+addEventListener("keydown", (event) => {
+  if (event.key !== "Escape" || event.isComposing || shown.length === 0) return;
+  event.preventDefault();
+  shown.at(-1)?.dispatchEvent(new Event("cancel"));
+});
 
 /**
  * It closes only by leaving the page: Escape and the like just ask `close`.
@@ -20,14 +30,16 @@ export function Dialog({ title, kind, close, away, children }) {
     if (!dialog || away) return;
     const show = () => dialog.showModal();
     show();
+    shown.push(dialog);
     /** @type {HTMLElement | null} */ (
       dialog.querySelector("input, textarea, select, .dialog-body[tabindex]")
     )?.focus();
-    // A browser closes it on a second Escape, whatever was said to the first.
+    // A phone closes it on a second Back gesture, whatever was said to the first.
     dialog.addEventListener("close", show);
     return () => {
       dialog.removeEventListener("close", show);
       dialog.close();
+      shown.splice(shown.indexOf(dialog), 1);
     };
   }, [away]);
   /** @param {Event} event */
@@ -43,7 +55,11 @@ export function Dialog({ title, kind, close, away, children }) {
   const onClick = (/** @type {Event} */ { target }) =>
     kind === "drawer" && target === ref.current && pressed.current === target && close();
   return html`<dialog ref=${ref} class=${kind} aria-labelledby=${id} ...${{ onCancel, onPointerDown, onClick }}>
-    <div class="dialog-head"><h2 id=${id}>${title}</h2>${iconButton("x", t("Close"), close)}</div>
+    <div class="dialog-head">
+      <h2 id=${id}>${title}</h2>
+      ${kind === "drawer" && iconButton("link", t("Copy link"), () => copy(location.href))}
+      ${iconButton("x", t("Close"), close)}
+    </div>
     ${children}
   </dialog>`;
 }

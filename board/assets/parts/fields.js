@@ -15,6 +15,9 @@ import { html, useId } from "../lib/view.js";
  * @property {number} [minlength]
  * @property {number} [maxlength]
  * @property {number} [rows]
+ * @property {string} [accept]
+ * @property {string} [pattern]
+ * @property {(event: Event) => void} [onInput]
  */
 
 /** @param {FieldOptions & {name: string, label: string}} props */
@@ -22,7 +25,8 @@ function Field({ label, value, type = "text", choices, suggestions, hint, half, 
   const id = useId();
   const common = { id, "aria-describedby": hint && `${id}-hint`, ...rest };
   const options = (choices ?? suggestions)?.map(
-    ([choice, text]) => html`<option value=${choice} defaultSelected=${choice === value}>${text}</option>`,
+    ([choice, text]) =>
+      html`<option key=${choice} value=${choice} defaultSelected=${choice === value}>${text}</option>`,
   );
   const list = suggestions && `${id}-list`;
   let control = html`<input type=${type} defaultValue=${value ?? ""} list=${list} autocomplete="off" ...${common} />`;
@@ -50,3 +54,19 @@ export const listIn = (text) =>
     .split(/[,，、\n]/)
     .map((item) => item.trim())
     .filter(Boolean);
+
+/**
+ * A row of buttons of which any number are pressed.
+ * @template T
+ * @param {string} label
+ * @param {[value: T, label: string][]} choices
+ * @param {T[]} chosen
+ * @param {(values: T[]) => void} choose In the order of `choices`.
+ */
+export function toggles(label, choices, chosen, choose) {
+  const toggle = (/** @type {T} */ value) =>
+    choose(choices.map(([each]) => each).filter((each) => chosen.includes(each) !== (each === value)));
+  return html`<div class="segmented toggles" role="group" aria-label=${label}>
+    ${choices.map(([value, text]) => html`<button type="button" aria-pressed=${`${chosen.includes(value)}`} onClick=${() => toggle(value)}>${text}</button>`)}
+  </div>`;
+}

@@ -1,20 +1,22 @@
 // The one open form. What is typed in it outlasts Escape, Back, a late reply and an expired token.
 import { ApiError, inProject, project, refused, session, token } from "../lib/api.js";
+import { standStill } from "../lib/gesture.js";
 import { t } from "../lib/i18n.js";
 import { connection, refresh } from "../lib/live.js";
-import { route } from "../lib/route.js";
+import { detour, route } from "../lib/route.js";
 import { Store, useStore } from "../lib/store.js";
-import { classes, html, useEffect, useLayoutEffect, useRef, useState } from "../lib/view.js";
+import { classes, html, useEffect, useLayoutEffect, useMemo, useRef, useState } from "../lib/view.js";
+import { Clash } from "./clash.js";
 import { button, notice, problem } from "./controls.js";
 import { Dialog } from "./dialog.js";
-import { toast } from "./toast.js";
+import { toast, toastFailure } from "./toast.js";
 
 /** @import { Children } from "../lib/view.js" */
 /** @typedef {Record<string, string>} Values */
 
 /**
  * Sends a form, and gives what to say when it is done. `once` makes it safe to press again after a lost reply.
- * @typedef {(values: Values, once: {idempotency_key: string}, changed: Values) => Promise<string>} Submit
+ * @typedef {(values: Values, once: {idempotency_key: string}, changed: Values) => Promise<import("./toast.js").Outcome>} Submit
  */
 
 /** @typedef {{title: string, action: string, submit: Submit, danger?: boolean, wide?: boolean}} FormProps */
@@ -25,6 +27,9 @@ const opened = new Store(/** @type {(FormProps & Origin & {fields: Children}) | 
 /** @param {HTMLFormElement} form */
 export const valuesOf = (form) => /** @type {Values} */ (Object.fromEntries(new FormData(form)));
 
+/** @param {unknown} value A file is a new object each time that it is read from its field. */
+const textOf = (value) => (value instanceof File ? value.name : value);
+
 /** @param {HTMLFormElement} form A required text that is only spaces is as good as none. */
 function isFilled(form) {
   const fields = /** @type {NodeListOf<HTMLInputElement>} */ (form.querySelectorAll("[required]"));
@@ -32,11 +37,26 @@ function isFilled(form) {
   return form.reportValidity();
 }
 
-/** @param {unknown} error */
-function inWords(error) {
-  const wasSaved = error instanceof ApiError && error.message.startsWith("idempotency_key");
-  const saved = t("Your first try was saved, though its answer was lost. What you changed since was not.");
-  return wasSaved ? new Error(saved) : /** @type {Error} */ (error);
+/**
+ * What went wrong, with the fields that it is about as the form calls them.
+ * @param {unknown} error
+ * @param {HTMLFormElement} form
+ */
+function withLabels(error, form) {
+  const control = (/** @type {string} */ name) =>
+    /** @type {HTMLInputElement | null} */ (form.elements.namedItem(name));
+  const labelOf = (/** @type {string} */ name) =>
+    control(name)?.closest(".field")?.querySelector("label, legend")?.textContent;
+  const { message } = /** @type {Error} */ (error);
+  if (error instanceof Clash) {
+    const theirs = Object.entries(error.theirs).map(([name, value]) => {
+      const choice = [...(control(name)?.querySelectorAll("option") ?? [])].find((option) => option.value === value);
+      return t("{field} now reads: {text}", { field: labelOf(name) ?? name, text: choice?.text ?? value });
+    });
+    return [...theirs, message].join("\n");
+  }
+  const label = error instanceof ApiError && error.argument.map(labelOf).findLast(Boolean);
+  return label ? `${label}: ${message}` : message;
 }
 
 /** @param {{form: NonNullable<typeof opened.value>}} props */
@@ -49,14 +69,26 @@ function Form({ form }) {
     if (ref.current) first.current = valuesOf(ref.current);
   }, []);
   const changes = () =>
-    Object.entries(ref.current ? valuesOf(ref.current) : {}).filter(([name, value]) => first.current[name] !== value);
+    Object.entries(ref.current ? valuesOf(ref.current) : {}).filter(
+      ([name, value]) => textOf(first.current[name]) !== textOf(value),
+    );
   useEffect(() => {
     const warn = (/** @type {Event} */ event) => changes().length > 0 && event.preventDefault();
     addEventListener("beforeunload", warn);
     return () => removeEventListener("beforeunload", warn);
   }, []);
-  const discard = () => opened.value === form && opened.set(undefined);
+  function discard() {
+    if (opened.value !== form) return;
+    opened.set(undefined);
+    detour.set(undefined);
+  }
   const close = () => (changes().length > 0 ? setState((old) => ({ ...old, asking: true })) : discard());
+
+  useLayoutEffect(() => {
+    if (!who) return;
+    detour.set(close);
+    return () => detour.set(undefined);
+  }, [who]);
 
   /** @param {SubmitEvent} event */
   async function onSubmit(event) {
@@ -64,13 +96,17 @@ function Form({ form }) {
     if (state.busy || !ref.current || !isFilled(ref.current)) return;
     const [values, changed] = [valuesOf(ref.current), Object.fromEntries(changes())];
     setState({ busy: true });
+    standStill();
     try {
-      toast(await inProject(form.project, () => form.submit(values, { idempotency_key: form.key }, changed)));
+      toast(
+        await inProject(form.project, () => form.submit(values, { idempotency_key: form.key }, changed)),
+        form.project,
+      );
       discard();
       refresh();
     } catch (error) {
-      if (opened.value === form) setState({ error: inWords(error) });
-      else toast(`${form.title}: ${inWords(error).message}`, true);
+      if (opened.value === form && ref.current) setState({ error: new Error(withLabels(error, ref.current)) });
+      else toastFailure(`${form.title}: ${/** @type {Error} */ (error).message}`);
     }
   }
 
@@ -108,3 +144,30 @@ export function openForm(props, fields) {
 // It waits for a new token of its own tenant, and for nobody else's.
 token.listen(() => !token.value && !refused.value && opened.set(undefined));
 session.listen(() => session.value && session.value.tenant !== opened.value?.tenant && opened.set(undefined));
+
+/**
+ * Asks before something that cannot be undone.
+ * @param {{title: string, action: string, submit: Submit}} props
+ * @param {unknown[]} paragraphs Those that are not text are left out.
+ */
+export function askFirst(props, ...paragraphs) {
+  const said = paragraphs.filter(Boolean).map((text) => html`<p>${text}</p>`);
+  openForm({ ...props, danger: true }, said);
+}
+
+/**
+ * The values of the form that `ref` is in, as they are typed.
+ * @param {{current: HTMLElement | null}} ref
+ */
+export function useValues(ref) {
+  const [text, setText] = useState("{}");
+  useEffect(() => {
+    const form = ref.current?.closest("form");
+    if (!form) return;
+    // After the controls that the same event changes have been drawn.
+    const read = () => setTimeout(() => setText(JSON.stringify(valuesOf(form))));
+    for (const name of ["input", "click"]) form.addEventListener(name, read);
+    read();
+  }, []);
+  return useMemo(() => /** @type {Values} */ (JSON.parse(text)), [text]);
+}

@@ -1,8 +1,8 @@
 // Light or dark: the system's choice, until a person picks the other.
-import { remembered, Store } from "../lib/store.js";
+import { preferred, Store } from "../lib/store.js";
 
 const system = matchMedia("(prefers-color-scheme: dark)");
-const chosen = remembered("theme", "");
+const chosen = preferred("theme", "");
 const systemTheme = () => (system.matches ? "dark" : "light");
 
 export const theme = new Store("");

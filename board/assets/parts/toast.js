@@ -1,42 +1,74 @@
+import { inProject, project, token } from "../lib/api.js";
 import { moving, standStill } from "../lib/gesture.js";
+import { t } from "../lib/i18n.js";
 import { refresh } from "../lib/live.js";
 import { Store, useStore } from "../lib/store.js";
 import { html } from "../lib/view.js";
+import { button } from "./controls.js";
 import { icon } from "./icon.js";
 
-/** @typedef {{text: string, failed: boolean}} Message */
+/** @typedef {string | {text: string, undo?: () => Promise<unknown>}} Outcome What to say, and how to take it back. */
+/** @typedef {{text: string, failed?: boolean, undo?: () => Promise<unknown>}} Message */
 
 const message = new Store(/** @type {Message | undefined} */ (undefined));
 let timer = 0;
 
-/** @param {string} text */
-export function toast(text, failed = false) {
+token.listen(() => message.set(undefined));
+
+/** @param {Message} shown */
+function show(shown) {
   clearTimeout(timer);
-  message.set({ text, failed });
-  timer = setTimeout(() => message.set(undefined), failed ? 10_000 : 4000);
+  message.set(shown);
+  timer = setTimeout(() => message.set(undefined), shown.failed || shown.undo ? 12_000 : 4000);
+}
+
+/** @param {string} text */
+export const toastFailure = (text) => show({ text, failed: true });
+
+/**
+ * @param {Outcome} outcome
+ * @param {string | undefined} within The project in which it is undone.
+ */
+export function toast(outcome, within) {
+  const { text, undo } = typeof outcome === "string" ? { text: outcome, undo: undefined } : outcome;
+  show({ text, undo: undo && (() => inProject(within, undo)) });
 }
 
 /**
  * An action that needs no form: does it, and says how it went.
  * @template T
  * @param {() => Promise<T>} action
- * @param {string | ((reply: T) => string)} done
+ * @param {Outcome | ((reply: T) => Outcome)} done
  */
 export async function act(action, done) {
+  const within = project();
   standStill();
   try {
     const reply = await action();
-    toast(typeof done === "string" ? done : done(reply));
+    toast(typeof done === "function" ? done(reply) : done, within);
   } catch (error) {
-    toast(/** @type {Error} */ (error).message, true);
+    toastFailure(/** @type {Error} */ (error).message);
   }
   refresh();
   await moving();
 }
 
+/** @param {string} text */
+export function copy(text) {
+  const refuse = () => Promise.reject(new Error(t("The browser does not allow copying here. Copy it by hand.")));
+  return act(() => navigator.clipboard?.writeText(text).catch(refuse) ?? refuse(), t("Copied"));
+}
+
 export function Toast() {
   const shown = useStore(message);
+  const undo = shown?.undo;
   return html`<div class="toasts" role="status">
-    ${shown && html`<p class="toast">${icon(shown.failed ? "triangle-exclamation-point" : "check")}${shown.text}</p>`}
+    ${
+      shown &&
+      html`<p class="toast">
+        ${icon(shown.failed ? "triangle-exclamation-point" : "check")}<span>${shown.text}</span>
+        ${undo && button(t("Undo"), () => act(undo, t("Undone")))}
+      </p>`
+    }
   </div>`;
 }

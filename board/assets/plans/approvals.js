@@ -1,19 +1,21 @@
 // Questions that agents have put to a person, from every project.
-import { get, post } from "../lib/api.js";
+import { call, get, isAdmin, post, refused, token } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
 import { link } from "../lib/route.js";
 import { html, useState } from "../lib/view.js";
-import { at, awaiting, button, empty, onValue } from "../parts/controls.js";
+import { at, awaiting, button, empty, notice, onValue } from "../parts/controls.js";
+import { usePaging } from "../parts/table.js";
 import { act } from "../parts/toast.js";
 
 /** @import { Job } from "../types.js" */
 
-/** @returns {import("../lib/live.js").Loaded<Job[]>} */
-export const useApprovals = () => useLive("jobs", async () => (await get("jobs", { state: "input_required" })).jobs);
+/** @type {(limit?: number) => import("../lib/live.js").Loaded<{jobs: Job[], total: number}>} */
+export const useApprovals = (limit) => useLive("jobs", () => get("jobs", { state: "input_required", limit }), [limit]);
 
 /** @type {Map<string, string>} What has been typed, by job, so that a look at another screen does not lose it. */
 const comments = new Map();
+token.listen(() => !token.value && !refused.value && comments.clear());
 
 /** @param {{job: Job}} props */
 function Approval({ job }) {
@@ -40,12 +42,25 @@ function Approval({ job }) {
   </section>`;
 }
 
+/** @param {Job[]} jobs */
+export const approvalCards = (jobs) =>
+  jobs.length > 0 &&
+  html`<div class="stack">${jobs.map((job) => html`<${Approval} key=${job.id} job=${job} />`)}</div>`;
+
 export function Approvals() {
-  const { data, error } = useApprovals();
-  if (!data) return awaiting(error);
-  if (data.length === 0) {
+  const { limit, more } = usePaging();
+  const { data, error } = useApprovals(limit);
+  /** @type {import("../lib/live.js").Loaded<import("../types.js").AlertList | false>} */
+  const { data: raised } = useLive(
+    "alerts",
+    async () => !isAdmin() && call("list_alerts", { kinds: ["approval_waiting"] }),
+  );
+  if (!data || raised === undefined) return awaiting(error);
+  const others = raised ? raised.alerts.filter(({ job_id }) => !data.jobs.some(({ id }) => id === job_id)) : [];
+  if (data.total + others.length === 0) {
     const advice = t("When an agent calls request_approval, its question waits here for your answer.");
     return empty("message-circle-question-mark", t("Nothing to approve"), advice);
   }
-  return html`<div class="stack">${data.map((job) => html`<${Approval} key=${job.id} job=${job} />`)}</div>`;
+  const waiting = others.map(({ text }) => notice("violet", "lock", html`<b>${t("Waits for an admin")}</b> ${text}`));
+  return [approvalCards(data.jobs), more(data.jobs.length, data.total), waiting];
 }

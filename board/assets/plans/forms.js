@@ -1,16 +1,16 @@
-// Adding and changing a plan's tasks.
+// Writing a plan's tasks, and its project.
 import { call, can, get, project } from "../lib/api.js";
-import { t } from "../lib/i18n.js";
+import { choicesOf, t } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
-import { link } from "../lib/route.js";
+import { link, setParams } from "../lib/route.js";
 import { html, useLayoutEffect, useRef, useState } from "../lib/view.js";
 import { button, iconButton, searchBox } from "../parts/controls.js";
 import { field, listIn } from "../parts/fields.js";
 import { openForm } from "../parts/form.js";
 import { icon } from "../parts/icon.js";
-import { saving } from "./saving.js";
+import { onSeen, saving } from "./saving.js";
 
-/** @import { PlanDetail, PlanRows } from "../types.js" */
+/** @import { PlanDetail, PlanRows, PlanTask } from "../types.js" */
 /** @import { Submit, Values } from "../parts/form.js" */
 /** @typedef {{id: string, key: string, name: string}} Named */
 
@@ -55,7 +55,7 @@ function Dependencies({ initial, own }) {
     </div>
     ${chosen.map(
       (task) => html`<div class="chosen" key=${task.id}>
-        ${icon("workflow")}<span>${task.name}</span>
+        ${icon("workflow")}<span>${task.key} ${task.name}</span>
         ${iconButton("x", t("Remove “{name}”", { name: task.name }), () => setChosen(chosen.filter((other) => other !== task)))}
       </div>`,
     )}
@@ -97,16 +97,22 @@ const taskArguments = ({ tags, dependencies, ...texts }) => ({
   dependencies: JSON.parse(dependencies),
 });
 
-function add() {
+/** @param {PlanTask} [parent] */
+export function add(parent) {
+  const within = project();
   /** @type {Submit} */
   async function submit(values, once) {
-    await call("split_tasks", { updateMode: "append", tasks: [taskArguments(values)], ...once });
-    return t("Task added");
+    const task = { ...taskArguments(values), parent: parent?.id };
+    const [made] = (await call("split_tasks", { updateMode: "append", tasks: [task], ...once })).tasks;
+    if (within === project()) setParams({ show: made.id });
+    return { text: t("Task added"), undo: can("delete_task") ? () => onSeen("delete_task", made) : undefined };
   }
-  openForm({ title: t("Add a task"), action: t("Add task"), submit }, taskFields());
+  const title = parent ? t("Add a subtask to “{name}”", { name: parent.name }) : t("Add a task");
+  openForm({ title, action: t("Add task"), submit }, taskFields());
 }
 
-export const addButton = () => can("split_tasks") && button(t("Add task"), add, { icon: "plus", kind: "primary" });
+export const addButton = () =>
+  can("split_tasks") && button(t("Add task"), () => add(), { icon: "plus", kind: "primary" });
 
 /** @param {PlanDetail} detail */
 export const edit = (detail) =>
@@ -127,102 +133,17 @@ export function newProject() {
   );
 }
 
-/** @param {PlanDetail["task"]} task */
-export function assign({ id, assignee }) {
+export async function configureProject() {
+  const { review } = await call("configure_project", { agent: "board" });
   /** @type {Submit} */
-  const submit = (values, once) => call("update_task", { taskId: id, ...values, ...once }).then(() => t("Task saved"));
-  const hint = t("Only this agent or person may take it. Empty is anyone.");
+  const submit = (values) =>
+    call("configure_project", { ...values, agent: "board" }).then(() => ({
+      text: t("Saved"),
+      undo: () => call("configure_project", { review, agent: "board" }),
+    }));
+  const choices = choicesOf({ false: "Is done when its author says so", true: "Waits for someone else's review" });
   openForm(
-    { title: t("Assign the task"), action: t("Assign"), submit },
-    field("assignee", t("Assignee"), { value: assignee, hint }),
-  );
-}
-
-/** @param {PlanDetail["task"]} task */
-export function remove({ id, name }) {
-  /** @type {Submit} */
-  const submit = (_, once) => call("delete_task", { taskId: id, ...once }).then(() => t("Archived"));
-  const text = t("It goes to the archive, from which it can be restored.");
-  openForm({ title: t("Remove “{name}”", { name }), action: t("Remove"), danger: true, submit }, html`<p>${text}</p>`);
-}
-
-/** @param {PlanDetail} detail */
-export function reopen({ task, dependents }) {
-  /** @type {Submit} */
-  const submit = (_, once) => call("update_task", { taskId: task.id, reopen: true, ...once }).then(() => t("Reopened"));
-  const begun = dependents.filter(({ state }) => state === "running" || state === "completed").map(({ name }) => name);
-  openForm({ title: t("Reopen the task?"), action: t("Reopen"), danger: true, submit }, [
-    html`<p>${t("It is no longer completed, and an agent may take it again.")}</p>`,
-    begun.length > 0 && html`<p>${t("Work that builds on it has begun: {names}", { names: begun.join(", ") })}</p>`,
-  ]);
-}
-
-/**
- * Asks for one text and sends it as that argument of `update_task`.
- * @param {string} taskId
- * @param {"blockedReason"} name
- * @param {{title: string, label: string, action: string, done: string}} texts
- */
-export function askFor(taskId, name, { title, label, action, done }) {
-  /** @type {Submit} */
-  const submit = (values, once) => call("update_task", { taskId, ...values, ...once }).then(() => done);
-  openForm({ title, action, submit }, field(name, label, { type: "textarea", rows: 4, required: true }));
-}
-
-/** @param {string} taskId */
-export function comment(taskId) {
-  /** @type {Submit} */
-  const submit = (values, once) => call("update_task", { taskId, ...values, ...once }).then(() => t("Comment added"));
-  /** @type {[string, string][]} */
-  const choices = [
-    ["", t("With its next reply")],
-    ["true", t("Before it can finish")],
-  ];
-  openForm({ title: t("Add a comment"), action: t("Add comment"), submit }, [
-    field("comment", t("Comment"), { type: "textarea", rows: 4, required: true }),
-    field("urgent", t("The holder hears it"), { choices }),
-  ]);
-}
-
-/** @param {string} taskId */
-export function drop(taskId) {
-  /** @type {Submit} */
-  const submit = (values, once) => call("update_task", { taskId, ...values, ...once }).then(() => t("Dropped"));
-  /** @type {Record<string, [string, string][]>} */
-  const { close, dependents } = {
-    close: [
-      ["wont_do", t("It will not be done")],
-      ["duplicate", t("It is a duplicate")],
-    ],
-    dependents: [
-      ["block", t("Wait for a person")],
-      ["release", t("Go ahead without it")],
-      ["close", t("Are dropped too")],
-    ],
-  };
-  openForm({ title: t("Drop the task"), action: t("Drop"), submit }, [
-    field("close", t("Why"), { choices: close, half: true }),
-    field("dependents", t("Tasks that need it"), { choices: dependents, half: true }),
-    field("reason", t("Reason"), { type: "textarea", required: true }),
-  ]);
-}
-
-/**
- * Gives a verdict. The name tells a person from the agents on the same token.
- * @param {string} taskId
- * @param {boolean} passes
- */
-export function review(taskId, passes) {
-  /** @type {Submit} */
-  async function submit({ feedback }, once) {
-    const verdict = passes ? "Approved by a person on the board." : "Returned by a person on the board.";
-    const summary = `${verdict} ${feedback}`.trim();
-    await call("verify_task", { taskId, agent: "board", score: passes ? 100 : 0, summary, ...once });
-    return passes ? t("Approved") : t("Returned to its author");
-  }
-  const [title, action] = passes ? [t("Approve the work"), t("Approve")] : [t("Return the work"), t("Return")];
-  openForm(
-    { title, action, submit },
-    field("feedback", t("Feedback"), { type: "textarea", rows: 4, required: !passes }),
+    { title: t("Settings"), action: t("Save"), submit },
+    field("review", t("Finished work"), { choices, value: `${review}` }),
   );
 }

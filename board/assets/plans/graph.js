@@ -6,16 +6,17 @@ import { STEP, useViewport } from "../lib/viewport.js";
 import { awaiting, empty, iconButton, segmented } from "../parts/controls.js";
 import { icon } from "../parts/icon.js";
 import { curve, NODE } from "./geometry.js";
-import { noTasks, useTasks } from "./list.js";
+import { MOST_TASKS, NoTasks, useTasks } from "./list.js";
 import { useLayout } from "./use-layout.js";
-import { lookOf, remark } from "./words.js";
+import { LOOKS, lookOf, remark } from "./words.js";
 
 /** @import { PlanRow } from "../types.js" */
 
-const MOST_TASKS = 5000;
 const MOST_EDGES_DRAWN = 800;
 const PADDING = 24;
 const ZOOM = { least: 0.3, most: 1.5, step: 1.25 };
+/** So many tasks can all be drawn at once, and so at any size. */
+const FEW_TASKS = 400;
 
 /** @param {PointerEvent} down Lets a mouse drag the background, as a finger does. */
 function pan(down) {
@@ -29,8 +30,8 @@ function pan(down) {
   };
 }
 
-/** @param {{tasks: PlanRow[], placed: import("./use-layout.js").Placed}} props */
-function Canvas({ tasks, placed }) {
+/** @param {{tasks: PlanRow[], placed: import("./use-layout.js").Placed, wanted?: string}} props `wanted` is brought into view. */
+function Canvas({ tasks, placed, wanted }) {
   const { ref, view } = useViewport();
   const [zoom, setZoom] = useState(1);
   const [pointed, setPointed] = useState(-1);
@@ -44,8 +45,14 @@ function Canvas({ tasks, placed }) {
   }
 
   function showTheWork() {
-    const busy = tasks.find(({ state }) => state === "running") ?? tasks.find(({ state }) => state === "ready");
-    const [left, top] = placed.places[placed.ids.indexOf((busy ?? tasks[0]).id)] ?? placed.places[0];
+    const looks = [LOOKS.stuck, LOOKS.silent, LOOKS.running, LOOKS.review, LOOKS.ready, LOOKS.blocked];
+    const [busy = tasks[0]] = looks.flatMap((look) => tasks.find((task) => lookOf(task) === look) ?? []);
+    showTask(busy.id);
+  }
+
+  /** @param {string} id */
+  function showTask(id) {
+    const [left, top] = placed.places[placed.ids.indexOf(id)] ?? placed.places[0];
     show([left + PADDING + NODE.width / 2, top + PADDING + NODE.height / 2]);
   }
 
@@ -57,11 +64,15 @@ function Canvas({ tasks, placed }) {
     if (!ref.current?.querySelector(".node")) showTheWork();
   }, [placed]);
 
-  /** @param {number} wanted */
-  function zoomTo(wanted) {
+  const isPlaced = wanted !== undefined && placed.ids.includes(wanted);
+  useLayoutEffect(() => (isPlaced ? showTask(wanted) : undefined), [wanted, isPlaced]);
+
+  const fit = Math.min(1, view.width / width, view.height / height);
+  /** @param {number} scale */
+  function zoomTo(scale) {
     const { scrollLeft = 0, scrollTop = 0 } = ref.current ?? {};
     centre.current = [(scrollLeft + view.width / 2) / zoom, (scrollTop + view.height / 2) / zoom];
-    setZoom(Math.min(Math.max(wanted, ZOOM.least), ZOOM.most));
+    setZoom(Math.min(Math.max(scale, tasks.length <= FEW_TASKS ? Math.min(fit, ZOOM.least) : ZOOM.least), ZOOM.most));
   }
 
   const [left, top] = [(view.left - STEP) / zoom - NODE.width, (view.top - STEP) / zoom - NODE.height];
@@ -119,22 +130,22 @@ function Canvas({ tasks, placed }) {
       ${iconButton("locate-fixed", t("Go to the current work"), showTheWork)}
       ${iconButton("minus", t("Zoom out"), () => zoomTo(zoom / ZOOM.step))}
       ${iconButton("plus", t("Zoom in"), () => zoomTo(zoom * ZOOM.step))}
-      ${iconButton("maximize", t("Fit to the window"), () => zoomTo(Math.min(1, view.width / width, view.height / height)))}
+      ${iconButton("maximize", t("Fit to the window"), () => zoomTo(fit))}
     </div>
   </div>`;
 }
 
 /** @param {{params: import("../lib/route.js").Params}} props */
-export function Graph({ params: { state = "" } }) {
+export function Graph({ params: { state = "", show } }) {
   const { data, error } = useTasks({ state, limit: MOST_TASKS });
   const layout = useLayout(data?.tasks);
-  if (data?.counts.total === 0) return noTasks();
+  if (data?.counts.total === 0) return html`<${NoTasks} />`;
 
   function body() {
     if (data?.total === 0)
       return empty("circle-check", t("Everything is done"), t("Choose All to see the finished work."));
     if (!data || !layout.placed) return awaiting(error ?? layout.error);
-    return html`<${Canvas} tasks=${data.tasks} placed=${layout.placed} />`;
+    return html`<${Canvas} tasks=${data.tasks} placed=${layout.placed} wanted=${show} />`;
   }
 
   /** @type {[string, string][]} */

@@ -1,19 +1,32 @@
-// Saving an edit of a task that others may have edited meanwhile.
-import { get, post } from "../lib/api.js";
+// Changing a task as it was seen, though others may change it meanwhile.
+import { call, get, post } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
+import { dateOf, startOf } from "../lib/time.js";
+import { clashes } from "../parts/clash.js";
 import { listIn } from "../parts/fields.js";
 
-/** @import { PlanDetail } from "../types.js" */
+/** @import { PlanDetail, PlanTask } from "../types.js" */
 
-/** @type {Record<string, import("../lib/i18n.js").Text>} */
-const LABELS = {
-  name: "Name",
-  description: "Description",
-  priority: "Priority",
-  implementationGuide: "How to do it",
-  verificationCriteria: "How to check it",
-  notes: "Notes",
-};
+/**
+ * Calls a tool on a task, unless the task has changed since it was shown.
+ * @param {string} tool
+ * @param {{id: string, updatedAt: string}} task
+ * @param {object} args
+ * @returns {Promise<{task: PlanTask, removalId: string}>}
+ */
+export const onSeen = (tool, { id, updatedAt }, args = {}) =>
+  post(`tools/${tool}`, { taskId: id, ...args }, { if_updated_at: updatedAt });
+
+/**
+ * What to say of an edit, and how to take it back.
+ * @param {{task: PlanTask}} reply
+ * @param {number} version The task's before it.
+ * @returns {import("../parts/toast.js").Outcome}
+ */
+export function edited({ task }, version, text = t("Task saved")) {
+  const undo = () => call("update_task", { taskId: task.id, revertTo: version, ifVersion: task.version });
+  return task.version === version ? text : { text, undo };
+}
 
 /** @type {(from: string[], to: string[]) => string[]} */
 const added = (from, to) => to.filter((item) => !from.includes(item));
@@ -26,50 +39,36 @@ const added = (from, to) => to.filter((item) => !from.includes(item));
  * @returns {import("../parts/form.js").Submit}
  */
 export function saving(opened, project) {
-  let seen = opened.task;
-  /** @param {object} change */
-  const update = (change) => post("tools/update_task", { taskId: seen.id, ...change }, project);
-  return async (_, __, { tags, dependencies, ...texts }) => {
-    if (tags === undefined && dependencies === undefined && Object.keys(texts).length === 0)
-      return t("Nothing changed");
+  const check = clashes(opened.task, { deferUntil: (instant) => instant && dateOf(instant) });
+  let { id, state } = opened.task;
+  return async (_, __, changed) => {
+    const { tags, dependencies, ...texts } = changed;
+    if (Object.keys(changed).length === 0) return t("Nothing changed");
     /** @type {PlanDetail} */
-    const { task, may } = await get("plan/task", { project, id: seen.id });
-    const [before, textOf] = [
-      seen,
-      (/** @type {object} */ of, /** @type {string} */ name) => `${Reflect.get(of, name) ?? ""}`,
-    ];
-    seen = task;
-    const clashes = Object.keys(texts).filter(
-      (name) => ![textOf(before, name), texts[name]].includes(textOf(task, name)),
-    );
-    const news = clashes.map((name) =>
-      t("{field} now reads: {text}", { field: t(LABELS[name]), text: textOf(task, name) }),
-    );
-    if (news.length > 0) news.push(t("Someone changed it meanwhile. Save again to replace that with yours."));
-    if (task.state === "completed" && before.state !== "completed") {
-      news.push(
-        may.reopen
-          ? t("It has been completed meanwhile. Save again to reopen it.")
-          : t("It has been completed meanwhile."),
-      );
-    }
-    if (news.length > 0) throw new Error(news.join("\n"));
+    const { task, may } = await get("plan/task", { project, id });
+    const isNews = task.state === "completed" && state !== "completed";
+    state = task.state;
+    const completed = may.reopen
+      ? t("It has been completed meanwhile. Save again to reopen it.")
+      : t("It has been completed meanwhile.");
+    check(task, texts, isNews ? completed : undefined);
 
-    if (task.state === "completed") await update({ reopen: true });
     const had = { tags: opened.task.tags, dependencies: opened.dependencies.map(({ id }) => id) };
-    const [newTags, needs] = [
-      tags === undefined ? had.tags : listIn(tags),
-      dependencies ? JSON.parse(dependencies) : had.dependencies,
-    ];
+    const newTags = tags === undefined ? had.tags : listIn(tags);
+    const needs = dependencies ? JSON.parse(dependencies) : had.dependencies;
     // Each of these can be repeated, so it needs no idempotency key.
-    await update({
+    const change = {
       ...texts,
+      deferUntil: texts.deferUntil && startOf(texts.deferUntil),
       addTags: added(had.tags, newTags),
       removeTags: added(newTags, had.tags),
       addDependencies: added(had.dependencies, needs),
       removeDependencies: added(needs, had.dependencies),
-      ifVersion: task.version,
-    });
-    return t("Task saved");
+      reopen: task.state === "completed" && may.reopen ? true : undefined,
+    };
+    return edited(
+      await post("tools/update_task", { taskId: id, ifVersion: task.version, ...change }, { project }),
+      task.version,
+    );
   };
 }

@@ -4,37 +4,19 @@ import { t, wordFor } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
 import { setParams } from "../lib/route.js";
 import { html } from "../lib/view.js";
+import { changes } from "../parts/changes.js";
 import { at, awaiting, badge, button, facts, history, notice, section } from "../parts/controls.js";
 import { Drawer } from "../parts/dialog.js";
 import { markdown } from "../parts/markdown.js";
 import { act } from "../parts/toast.js";
 import { restore } from "./archive.js";
-import { askFor, assign, comment, drop, edit, remove, reopen, review } from "./forms.js";
-import { LOOKS, lookOf, tagList, taskLink, why } from "./words.js";
+import { add, edit } from "./forms.js";
+import { edited } from "./saving.js";
+import { assign, block, comment, drop, release, remove, reopen, review, setBlock } from "./steering.js";
+import { EVENTS, holderOf, LOOKS, lookOf, tagList, taskLink, why } from "./words.js";
 
 /** @import { PlanDetail, PlanEvent, PlanRow } from "../types.js" */
 /** @import { Text } from "../lib/i18n.js" */
-
-/** @type {Record<string, Text>} */
-const EVENTS = {
-  edited: "Edited",
-  started: "Started",
-  taken_over: "Taken over",
-  released: "Released",
-  lapsed: "Lease lapsed",
-  check_failed: "Check failed",
-  completed: "Completed",
-  blocked: "Blocked",
-  unblocked: "Unblocked",
-  reopened: "Reopened",
-  dependency_removed: "Dependency removed",
-  restored: "Restored",
-  review_requested: "Sent to review",
-  review_started: "Review started",
-  dropped: "Dropped",
-  parent_removed: "Parent removed",
-  link_restored: "Link restored",
-};
 
 /** @type {Record<string, Text>} */
 const FILE_KINDS = {
@@ -45,47 +27,62 @@ const FILE_KINDS = {
   OTHER: "other",
 };
 
-/** @param {PlanEvent} event */
-function entry(event) {
+/**
+ * @param {PlanEvent} event
+ * @param {PlanDetail} detail
+ */
+function entry(event, { task, dependencies, parent }) {
   const answer = event.approved ? t("Approved") : t("Declined");
-  const score = event.score === undefined ? undefined : t("Score {score}", { score: event.score });
-  const detail = [score, event.reason, event.question, event.comment].filter(Boolean).join("\n");
-  return { ...event, title: event.event === "approval" ? answer : wordFor(EVENTS, event.event), detail };
+  const title = event.event === "approval" ? answer : wordFor(EVENTS, event.event);
+  if (!event.changes || !event.version) {
+    const score = event.score === undefined ? undefined : t("Score {score}", { score: event.score });
+    const said = [score, event.reason, event.summary, event.question, event.comment];
+    return { ...event, title, detail: said.filter(Boolean).join("\n") };
+  }
+  const names = new Map([...dependencies, ...(parent ? [parent] : [])].map(({ id, name }) => [id, name]));
+  const change = { taskId: task.id, revertTo: event.version - 1, ifVersion: task.version };
+  const revert = () =>
+    act(
+      () => call("update_task", change),
+      (reply) => edited(reply, task.version, t("Reverted")),
+    );
+  const label = event.version === task.version ? t("Revert") : t("Revert this and later edits");
+  const offered = can("update_task") && task.state !== "completed" && !task.archived;
+  const back =
+    offered && button(label, revert, { icon: "undo-2", kind: "quiet", about: t("version {n}", { n: event.version }) });
+  return { ...event, title, detail: [changes(event.changes, names), back] };
 }
 
 /** @param {PlanDetail} detail */
 function actions(detail) {
-  const { id, state, blockedReason, archived } = detail.task;
+  const { task, may } = detail;
+  const { id, state, blockedReason, archived } = task;
   if (archived) {
     const back = () => restore(archived.removalId, [id]);
     return can("restore_tasks") && button(t("Restore"), back, { icon: "archive-arrow-up" });
   }
   if (!can("update_task")) return null;
-  /** @type {(change: object, done: string) => () => unknown} */
-  const update = (change, done) => () => act(() => call("update_task", { taskId: id, ...change }), done);
-  const block = () =>
-    askFor(id, "blockedReason", {
-      title: t("Block the task"),
-      label: t("Reason"),
-      action: t("Block"),
-      done: t("Blocked"),
-    });
-  const { release, unblock, ...may } = detail.may;
+  const unblock = () =>
+    act(
+      () => setBlock(task, ""),
+      (outcome) => outcome,
+    );
+  const isFree = state === "ready" || state === "blocked";
   return [
-    may.review && button(t("Approve"), () => review(id, true), { icon: "check", kind: "primary" }),
-    may.review && button(t("Return"), () => review(id, false), { icon: "undo-2" }),
-    unblock &&
-      button(t("Unblock"), update({ blockedReason: "" }, t("Unblocked")), { icon: "lock-open", kind: "primary" }),
-    release && button(t("Release"), update({ release: true }, t("Released")), { icon: "undo-2" }),
+    may.review && button(t("Approve"), () => review(task, true), { icon: "check", kind: "primary" }),
+    may.review && button(t("Return"), () => review(task, false), { icon: "undo-2" }),
+    may.unblock && button(t("Unblock"), unblock, { icon: "lock-open", kind: "primary" }),
+    may.release && button(t("Release"), () => release(task), { icon: "undo-2" }),
     may.reopen && button(t("Reopen"), () => reopen(detail), { icon: "rotate-ccw" }),
     state !== "completed" && button(t("Edit"), () => edit(detail), { icon: "pencil" }),
     button(t("Comment"), () => comment(id), { icon: "message-square" }),
-    (state === "ready" || state === "blocked") && !blockedReason && button(t("Block"), block, { icon: "lock" }),
-    may.drop && button(t("Drop"), () => drop(id), { icon: "ban" }),
+    isFree && !blockedReason && button(t("Block"), () => block(task), { icon: "lock" }),
     state !== "completed" &&
       can("delete_task") && [
-        button(t("Assign"), () => assign(detail.task), { icon: "bot" }),
-        detail.dependents.length === 0 && button(t("Remove"), () => remove(detail.task), { icon: "trash" }),
+        button(t("Assign"), () => assign(detail), { icon: "bot" }),
+        button(t("Add subtask"), () => add(task), { icon: "list-tree" }),
+        may.drop && button(t("Drop"), () => drop(task), { icon: "ban" }),
+        isFree && detail.dependents.length === 0 && button(t("Remove"), () => remove(task), { icon: "trash" }),
       ],
   ];
 }
@@ -99,6 +96,7 @@ const related = (tasks) =>
 function body(detail) {
   const { task, markdown: texts } = detail;
   const causes = task.blockedBy?.filter(({ cause }) => cause !== "dependency") ?? [];
+  const undone = detail.dependencies.filter(({ state }) => state !== "completed");
   const files = task.relatedFiles?.map(({ path, type, description, lineStart, lineEnd }) => {
     const lines = lineStart ? `:${[lineStart, lineEnd].filter(Boolean).join("–")}` : "";
     return html`<li><span><code>${path}${lines}</code> ${description}</span><span class="soft">${wordFor(FILE_KINDS, type)}</span></li>`;
@@ -115,18 +113,20 @@ function body(detail) {
   }));
   return html`<div class="drawer-lead">${badge(lookOf(task))}${tagList(task.tags)}</div>
     ${causes.map((cause) => notice("amber", LOOKS.stuck.icon, html`<span class="prose">${why(cause)}</span>`))}
+    ${task.state === "running" && undone.map(({ name }) => notice("amber", LOOKS.stuck.icon, t("“{name}” is not finished, and this builds on it.", { name })))}
     <div class="actions">${actions(detail)}</div>
     ${facts([
       [t("Key"), task.key],
       [t("Priority"), task.priority],
       [t("Assignee"), task.assignee],
+      [t("Deferred until"), at(task.deferUntil)],
       [t("Progress"), task.progress && t("{done} of {total} subtasks done", task.progress)],
       [t("Handed in by"), task.review?.author],
       [t("Reviewed by"), task.review?.reviewer],
       [t("Branch"), task.links?.branch],
       [t("Commits"), task.links?.commits?.join(", ")],
       [t("Pull request"), task.links?.pullRequest],
-      [t("Held by"), task.holder && [task.holder.subject, task.holder.agent].filter(Boolean).join("/")],
+      [t("Held by"), task.holder && holderOf(task.holder)],
       [t("Last heard"), at(task.holder?.lastHeard)],
       [t("Lease ends"), at(task.holder?.leaseUntil)],
       [t("Created"), at(task.createdAt)],
@@ -135,6 +135,7 @@ function body(detail) {
     ])}
     ${section(t("Description"), markdown(texts.description))} ${section(t("Summary"), markdown(texts.summary))}
     ${section(t("The author's summary"), task.review?.state === "waiting" && html`<p class="plain">${task.review.summary}</p>`)}
+    ${section(t("Summary before it was reopened"), task.previous?.summary && html`<p class="plain">${task.previous.summary}</p>`)}
     ${section(t("Part of"), related(detail.parent ? [detail.parent] : []))}
     ${section(t("Subtasks"), related(detail.subtasks))}
     ${section(t("Depends on"), related(detail.dependencies))} ${section(t("Needed by"), related(detail.dependents))}
@@ -143,7 +144,7 @@ function body(detail) {
     ${section(t("Notes"), markdown(texts.notes))} ${section(t("Analysis"), markdown(texts.analysisResult))}
     ${section(t("Files"), files?.length && html`<ul class="related">${files}</ul>`)}
     ${section(t("Failed checks"), history(checks))} ${section(t("Comments"), history(comments))}
-    ${section(t("History"), history(task.history.map(entry)))}
+    ${section(t("History"), history(task.history.map((event) => entry(event, detail))))}
     <p class="hint"><code>${task.id}</code></p>`;
 }
 

@@ -1,11 +1,11 @@
-// Where the tenant's events are sent. Only an admin sees this.
+// Where the tenant's events are sent.
 import { get, post } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
 import { useLive } from "../lib/live.js";
 import { html, useState } from "../lib/view.js";
 import { at, awaiting, badge, button, empty, facts, history, notice } from "../parts/controls.js";
 import { field, listIn } from "../parts/fields.js";
-import { openForm } from "../parts/form.js";
+import { askFirst, openForm } from "../parts/form.js";
 import { act } from "../parts/toast.js";
 
 /** @import { Webhook } from "../types.js" */
@@ -65,7 +65,7 @@ function rotate({ id }, reveal) {
 /** @param {Webhook} webhook */
 function remove({ id, url }) {
   const submit = () => get(`webhooks/${id}`, {}, { method: "DELETE" }).then(() => t("Webhook deleted"));
-  openForm({ title: t("Delete this webhook?"), action: t("Delete"), danger: true, submit }, html`<p>${url}</p>`);
+  askFirst({ title: t("Delete this webhook?"), action: t("Delete"), submit }, url);
 }
 
 /** @param {Webhook} webhook */
@@ -82,8 +82,10 @@ function state({ enabled, failures }) {
 function card(webhook, reveal) {
   // The rest of a URL may be a credential, and screens get shared.
   const about = new URL(webhook.url).host;
-  const [verb, done] = webhook.enabled ? ["disable", t("Disabled")] : ["enable", t("Enabled")];
-  const toggle = () => act(() => post(`webhooks/${webhook.id}/${verb}`).then(reveal), done);
+  const turn = (/** @type {boolean} */ on) => () =>
+    post(`webhooks/${webhook.id}/${on ? "enable" : "disable"}`).then(reveal);
+  const text = webhook.enabled ? t("Disabled") : t("Enabled");
+  const toggle = () => act(turn(!webhook.enabled), { text, undo: turn(webhook.enabled) });
   const attempts = webhook.attempts.map(({ at, type, status, error, milliseconds }) => ({
     at,
     title: type,
@@ -118,7 +120,7 @@ export function Webhooks() {
   const reveal = (reply) => setSecret((shown) => reply.secret ?? shown);
   const adding = button(t("Add a webhook"), () => add(reveal), { icon: "plus", kind: "primary" });
   if (data.webhooks.length === 0) {
-    return empty("workflow", t("No webhooks"), t("Send alerts to Slack, or any event to a program of yours."), adding);
+    return empty("webhook", t("No webhooks"), t("Send alerts to Slack, or any event to a program of yours."), adding);
   }
   const told = html`${t("Copy the secret now. It is not shown again.")} <code class="secret">${secret}</code>`;
   const hide = button(t("Close"), () => setSecret(""));

@@ -1,0 +1,14 @@
+// Who may call the service, and whom it calls. Only an admin sees this.
+import { t } from "../lib/i18n.js";
+import { html } from "../lib/view.js";
+import { Area } from "../parts/area.js";
+import { Tokens } from "./tokens.js";
+import { Webhooks } from "./webhooks.js";
+
+/** @type {import("../parts/area.js").Screen[]} */
+const SCREENS = [
+  { name: "tokens", text: "Tokens", icon: "key-round", view: Tokens },
+  { name: "webhooks", text: "Webhooks", icon: "webhook", view: Webhooks },
+];
+
+export const Admin = () => html`<${Area} title=${t("Admin")} screens=${SCREENS} />`;
