@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 import { Webhook } from "standardwebhooks";
-import { done, drawer, go, gone, plan, press, see, startYard, submit } from "./board-support.mjs";
+import { complete, done, drawer, go, gone, plan, press, row, see, startYard, submit } from "./board-support.mjs";
 import { LOOPBACK_ALLOWED, startReceiver } from "./receiver.mjs";
 
 let yard, receiver;
@@ -24,24 +24,44 @@ test("an alert shows from any screen, leads to its task, and is acknowledged wit
   const text = "T-1 Mail is blocked: <b>No</b> account.";
   await see(reader, text);
   assert.equal(await reader.getByRole("button", { name: /Acknowledge/ }).count(), 0);
-  assert.equal(await reader.getByRole("link", { name: "Webhooks" }).count(), 0);
+  assert.equal(await reader.getByRole("link", { name: "Admin" }).count(), 0);
 
   await page.waitForFunction(() => document.title.startsWith("(1) "));
-  await page.getByRole("link", { name: "Alerts 1" }).click();
+  await page.getByRole("link", { name: "Inbox 1" }).click();
   await page.getByRole("link", { name: text }).click();
   await see(drawer(page), "Mail");
   await go(page, "alerts");
   await press(page, `Acknowledge: ${text}`);
   await submit(page, "Acknowledge", { "What was done (optional)": "Asked IT." });
-  await see(reader, "No alerts");
+  await see(reader, "Nothing needs you");
   await press(reader, "With those that ended");
   await see(reader, "Acknowledged · manager · Asked IT.");
   await Promise.all([done(page), done(reader)]);
 });
 
+test("an approval and a review show from the fleet's screens, and one who cannot answer is told who can", async () => {
+  const acme = await yard.tenant();
+  const mole = await acme.agent("mole", "plans:plan plans:execute", "shop");
+  await mole.call("configure_project", { review: true });
+  const { Sow: taskId } = await plan(mole, [{ name: "Dig" }, { name: "Sow" }]);
+  const page = await acme.open("fleet");
+  await complete(mole, "Dig");
+  await mole.start("request_approval", { taskId, question: "May I use the *old* seed?" });
+  const other = await acme.open("plans/approvals", { scope: "plans:execute" });
+  await see(other, "Waits for an admin");
+
+  await page.getByRole("link", { name: "Inbox 2" }).click();
+  await row(page, /Dig.*Review waiting.*shop/).waitFor();
+  await see(page, /mole · shop.*Gives up/);
+  await press(page, "Approve");
+  await page.waitForFunction(() => document.title.startsWith("(1) "));
+  await see(other, "Nothing to approve");
+  await Promise.all([done(page), done(other)]);
+});
+
 test("an admin adds, tests, replays, rotates and deletes a webhook, and every message verifies", async () => {
   const acme = await yard.tenant();
-  const page = await acme.open("alerts/webhooks");
+  const page = await acme.open("admin/webhooks");
   const secret = () => page.locator(".secret").textContent();
   const act = (action) => press(page, `${action}: ${receiver.host}`);
   await press(page, "Add a webhook");

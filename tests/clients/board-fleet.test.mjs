@@ -112,6 +112,9 @@ test("work that is out of attempts is shown until a manager queues it again", as
   await press(page, "Queue again: Lobby");
   await gone(page.getByText("Out of attempts"));
   assert.equal((await acme.call("task_claim_next", { robot_id: "r1" })).task.notes, "Under the stairs");
+  await go(page, `fleet/queue?task=${task_id}`);
+  await drawer(page).getByRole("link", { name: "Its work went on in a new task." }).waitFor();
+  assert.equal(await drawer(page).getByRole("button", { name: "Queue again" }).count(), 0);
   await done(page);
 });
 
@@ -129,7 +132,7 @@ test("a manager pauses the fleet or a building, and resumes it", async () => {
   await see(page, "Waiting for a robot");
 
   await press(page, "Pause");
-  await submit(page, "Pause", { Where: "Building: South", "Until (optional)": local("20:00") });
+  await submit(page, "Pause", { Where: { label: "Building: South" }, "Until (optional)": local("20:00") });
   await see(page, /South.*Until 20:00/);
   assert.equal((await claim()).task.zone_id, "lobby");
   await done(page);
@@ -148,6 +151,9 @@ test("a manager moves a task, whose end moves with it, and cancels it", async ()
     [3 * 3600_000, 2],
   );
 
+  await go(page, `fleet/queue?task=${task.task_id}`);
+  await see(drawer(page).locator(".changes ins"), /^19:00$/);
+  await page.keyboard.press("Escape");
   await press(page, "Cancel: Lobby");
   await submit(page, "Cancel task", { Reason: "Room is booked" });
   await see(page, "The queue is empty");
@@ -165,7 +171,7 @@ test("a refusal is shown in the form, which keeps what was typed", async () => {
   await acme.call("task_claim_next", { robot_id: "r1" });
   await see(page, "The queue is empty");
   await press(form(page), "Save");
-  await see(form(page).getByRole("alert"), "assigned");
+  await see(form(page).getByRole("alert"), /^The task is now “Assigned”/);
   assert.equal(await form(page).getByLabel("Notes").inputValue(), "Mind the cables");
   assert.equal((await acme.task(task)).notes, null);
   await page.context().close();
@@ -188,7 +194,7 @@ test("a manager creates, edits and pauses a schedule, with a preview that warns 
   await page.getByRole("link", { name: /Lobby · Routine · Planned/ }).click();
   await press(page, "New schedule");
   await fill(page, { Zone: "lobby", "Start of slot 1": "21:00", "End of slot 1": "23:00" });
-  await see(preview, (await schedules())[0].schedule_id);
+  await see(preview, /It overlaps another schedule of this zone, at [^Z]*22:00\. /);
   await press(page, "Back");
   await press(page, "Discard");
 
@@ -197,6 +203,7 @@ test("a manager creates, edits and pauses a schedule, with a preview that warns 
   await fill(page, { "First date": "", "Estimate in minutes": "45" });
   await see(preview.getByRole("listitem").nth(1), "Sat");
   await submit(page, "Save");
+  await see(page.getByRole("table"), "45 min");
   await press(page, "Pause: Lobby");
   await page.getByRole("button", { name: "Resume: Lobby" }).waitFor();
   const [{ time_slots, start_date, estimated_duration, is_active }] = await schedules();

@@ -116,6 +116,7 @@ test("a person releases, blocks, unblocks and reopens a task", async () => {
     assert.equal((await detail(acme, taskId)).state, state);
   }
   await press(page, "Release");
+  await submit(page, "Release");
   await becomes("Ready", "ready");
   await press(page, "Block");
   await submit(page, "Block", { Reason: "No permit yet" });
@@ -126,6 +127,7 @@ test("a person releases, blocks, unblocks and reopens a task", async () => {
   await press(page, "Reopen");
   await submit(page, "Reopen");
   await becomes("Ready", "ready");
+  await see(drawer(page), "It is done, and the tests that cover it pass.");
   await done(page);
 });
 
@@ -178,6 +180,7 @@ test("what an agent wiped comes back from the archive, one task or all", async (
   await see(page, "Restore 2 tasks");
   assert.deepEqual(await names(), ["Build"]);
   await press(page, "Restore 2 tasks");
+  await submit(page, "Restore");
   await see(page, "The archive is empty");
   assert.deepEqual(await names(), ["Build", "Dig", "Paint"]);
   await done(page);

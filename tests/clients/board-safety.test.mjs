@@ -1,7 +1,8 @@
-// Double clicks, interrupted forms, colleagues' edits, and signing out.
+// Typed work outlasts interruptions, late replies and colleagues' edits.
 
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
+import { actionScene } from "./board-actions.mjs";
 import {
   complete,
   detail,
@@ -18,12 +19,13 @@ import {
   startYard,
   submit,
 } from "./board-support.mjs";
+import { LOOPBACK_ALLOWED, startReceiver } from "./receiver.mjs";
 
-let yard;
+let yard, receiver;
 before(async () => {
-  yard = await startYard();
+  [yard, receiver] = await Promise.all([startYard(LOOPBACK_ALLOWED), startReceiver()]);
 });
-after(() => yard.stop());
+after(() => Promise.all([yard.stop(), receiver.stop()]));
 
 const named = (page, name) => page.getByRole("button", { name, exact: true }).first();
 const field = (page, label) => form(page).getByLabel(label, { exact: true });
@@ -34,87 +36,64 @@ const daily = {
   time_slots: [{ start: "20:00", end: "21:00" }],
 };
 
-/** Two clicks at one spot, with time between them for a reply and for the screen to change. */
-async function doubleClick(page, name) {
-  const { x, y, width, height } = await named(page, name).boundingBox();
-  await page.mouse.click(x + width / 2, y + height / 2);
-  await page.waitForTimeout(150);
-  await page.mouse.click(x + width / 2, y + height / 2);
-}
-
-test("a double click approves, resumes, restores, pauses or releases once", async () => {
-  const acme = await yard.tenant();
-  for (const name of ["Old", "Older"]) {
-    await plan(acme, [{ name }]);
-    await acme.call("clear_all_tasks", { confirm: true });
-  }
-  const ids = await plan(acme, [{ name: "Dig" }, { name: "Sow" }]);
-  for (const taskId of Object.values(ids))
-    await acme.start("request_approval", { taskId, question: "May I start now?" });
-  for (const zone_id of ["a", "b"]) await acme.call("task_pause", { paused: true, zone_id });
-  await acme.call("task_create_schedule", daily);
-  await acme.call("execute_task", { taskId: ids.Dig, agent: "mole" });
-
-  const page = await acme.open("fleet");
-  for (const [path, name, said] of [
-    ["plans/approvals", "Approve", "Approved"],
-    ["fleet/queue", "Resume: a", "Resumed"],
-    ["plans/archive", "Restore 1 task", "Restored 1 task"],
-    ["fleet/schedules", "Pause: lobby", "Schedule paused."],
-    [`plans/tasks?task=${ids.Dig}`, "Release", "Released"],
-  ]) {
-    await go(page, path);
-    const writes = () => page.requested.filter((url) => /answer|pause|restore|update/.test(url)).length;
-    const earlier = writes();
-    await doubleClick(page, name);
-    await see(page.locator(".toasts"), said);
-    await gone(page.locator("[aria-busy]"));
-    assert.deepEqual([name, writes() - earlier, await form(page).count()], [name, 1, 0]);
-  }
-  await done(page);
-});
-
 test("every form keeps what was typed through Escape, Back and a new token, until it is discarded", async () => {
   const acme = await yard.tenant();
-  const { Dig } = await plan(acme, [{ name: "Dig" }]);
-  await acme.call("task_create_task", { zone_id: "lobby", task_type: "spot" });
+  const { forms } = await actionScene(acme, receiver);
   const page = await acme.open("fleet");
-  const forms = [
-    ["fleet/queue", "Raise an emergency", "What happened"],
-    ["fleet/queue", "Pause", "Reason"],
-    ["fleet/queue", "Move: lobby", "Notes"],
-    ["fleet/queue", "Cancel: lobby", "Reason"],
-    ["fleet/schedules", "New schedule", "Dates to skip"],
-    ["fleet/setup", "Add a robot", "Name"],
-    ["plans/tasks", "Add task", "Name"],
-    ["alerts/webhooks", "Add a webhook", "URL"],
-    ...[
-      ["Edit", "Notes"],
-      ["Comment", "Comment"],
-      ["Block", "Reason"],
-      ["Drop", "Reason"],
-    ].map((rest) => [`plans/tasks?task=${Dig}`, ...rest]),
-  ];
   let subject = "manager";
-  for (const [path, opener, label] of forms) {
+  for (const [path, opener, label] of forms.filter(([, , typed]) => typed)) {
     await go(page, "jobs");
     await go(page, path);
-    await press(page, opener);
+    await named(page, opener).press("Enter");
     await fill(page, { [label]: "Half a thought" });
     for (let presses = 0; presses < 3; presses++) await page.keyboard.press("Escape");
-    await press(form(page), "Keep editing");
-    await page.goBack();
+    await named(form(page), "Keep editing").press("Enter");
+    await page.evaluate(() => history.back());
+    await named(form(page), "Keep editing").press("Enter");
+    assert.ok(page.url().includes(path), `${opener}: Back has changed the screen behind it`);
 
     yard.server.run("revoke", "--tenant", acme.name, "--subject", subject);
     subject += "+";
-    await page.getByLabel("Token").fill(`"Authorization": "Bearer ${yard.server.token(acme.name, "admin", subject)}",`);
+    const header = `"Authorization": "Bearer ${yard.server.token(acme.name, "admin", subject)}",`;
+    await page.getByLabel("Token", { exact: true }).fill(header);
     await page.keyboard.press("Enter");
     await field(page, label).waitFor();
     assert.equal(await field(page, label).inputValue(), "Half a thought", opener);
     await page.keyboard.press("Escape");
-    await press(form(page), "Discard");
+    await named(form(page), "Discard").press("Enter");
     await gone(form(page));
   }
+  await page.context().close();
+});
+
+test("a comment on an approval outlasts a look at its task, whose drawer outlasts a dragged selection", async () => {
+  const acme = await yard.tenant();
+  const { Dig: taskId } = await plan(acme, [{ name: "Dig" }]);
+  await acme.start("request_approval", { taskId, question: "May I start now?" });
+  const page = await acme.open("plans/approvals");
+  await page.getByLabel("Comment").fill("Half a thought");
+  await page.getByRole("link", { name: "Dig" }).click();
+  await drawer(page).getByText("All that it takes").hover();
+  await page.mouse.down();
+  await page.mouse.move(50, 400);
+  await page.mouse.up();
+  await press(drawer(page), "Close");
+  await gone(drawer(page));
+  assert.equal(await page.getByLabel("Comment").inputValue(), "Half a thought");
+  await done(page);
+});
+
+test("a form that gets no answer gives up, and keeps what was typed", async () => {
+  const page = await (await yard.tenant()).open("plans/tasks");
+  await page.clock.install();
+  await page.route("**/split_tasks*", () => {});
+  await named(page, "Add task").click();
+  await fill(page, { Name: "First", Description: "The first of two" });
+  await press(form(page), "Add task");
+  await form(page).locator("[aria-busy=true]").waitFor();
+  await page.clock.fastForward(31_000);
+  await see(form(page), "cannot be reached");
+  assert.equal(await field(page, "Name").inputValue(), "First");
   await page.context().close();
 });
 
@@ -126,13 +105,27 @@ test("a form saves in the project in which it was opened, with the dependency th
   const page = await acme.open("plans/tasks?project=shop");
   await see(page, "Dig");
   await press(page, "Add task");
+  await fill(page, { Name: "Build", Description: "Lay every brick" });
   await go(page, "plans/tasks?project=default");
+  await press(form(page), "Keep editing");
   await see(form(page), "In the project shop");
-  await fill(page, { Name: "Build", Description: "Lay every brick", "Find a task": "dig" });
+  await fill(page, { "Find a task": "dig" });
   await named(form(page), "T-1 Dig").waitFor();
   await page.keyboard.press("Enter");
   await submit(page, "Add task");
   assert.deepEqual((await detail(shop, "Build")).dependencies, [{ taskId: Dig }]);
+  await done(page);
+});
+
+test("a form stays in its project though an agent makes the tenant's first one meanwhile", async () => {
+  const acme = await yard.tenant();
+  const page = await acme.open("plans/tasks");
+  await see(page, "This project has no tasks yet");
+  await named(page, "Add task").click();
+  await plan(await acme.agent("developer", "admin", "shop"), [{ name: "Sell" }]);
+  await page.locator("option", { hasText: "shop" }).waitFor({ state: "attached" });
+  await submit(page, "Add task", { Name: "Build", Description: "Lay every brick" });
+  assert.equal((await detail(acme, "Build")).key, "T-1");
   await done(page);
 });
 
@@ -209,36 +202,4 @@ test("two people's dates to skip are both kept, and a move into the past or a bl
   await press(form(page), "Block");
   await form(page).locator("textarea:invalid").waitFor();
   await done(page);
-});
-
-test("a task's address names its project, and signing out leaves nothing in any tab", async () => {
-  const acme = await yard.tenant();
-  await plan(await acme.agent("developer", "admin", "shop"), [{ name: "Sell" }]);
-  const page = await acme.open("plans/tasks?search=sell");
-  await page.getByRole("link", { name: "Sell" }).click();
-  await see(drawer(page), "Created");
-  assert.match(page.url(), /project=shop/);
-  await page.keyboard.press("Escape");
-
-  const second = await page.context().newPage();
-  await second.goto(`${yard.server.url}/board`);
-  await second.getByLabel("Stay signed in on this device").check();
-  await second.getByLabel("Token").fill(yard.server.token(acme.name));
-  await second.keyboard.press("Enter");
-  await see(second, "Live");
-  const third = await page.context().newPage();
-  await third.goto(`${yard.server.url}/board#token=not.a.token`);
-  await see(third, "That token is not valid");
-  await third.reload();
-  await see(third, "Live");
-
-  await press(page, "Sign out");
-  for (const tab of [page, second, third]) {
-    await tab.getByLabel("Token").waitFor();
-    assert.doesNotMatch(
-      await tab.evaluate(() => JSON.stringify([location.hash, localStorage, sessionStorage])),
-      /token|shop|sell/,
-    );
-  }
-  await page.context().close();
 });

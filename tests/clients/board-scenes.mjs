@@ -24,6 +24,12 @@ export async function fleetScene(agent) {
   }));
   await agent.call("task_put_zones", { zones });
   await agent.call("task_configure", { max_attempts: 1 });
+  await agent.call("task_set_closure", {
+    building_id: "South",
+    closed: true,
+    date_from: local("00:00", 4).slice(0, 10),
+    reason: "Public holiday",
+  });
   const completed = { status: "completed", completion_rate: 96 };
   const jammed = { status: "failed", failure_reason: "Brush jammed" };
   for (let index = 0; index < 26; index++) {
@@ -58,6 +64,12 @@ export async function fleetScene(agent) {
   }
   await agent.call("task_pause", { paused: true, zone_id: "z7", reason: "Floor being sealed", until: local("18:00") });
   await agent.start("task_wait", { task_id: running });
+  await agent.call("task_put_robots", {
+    robots: ROBOTS.map((name) => ({ robot_id: name.toLowerCase(), name, building_id: "North" })),
+  });
+  await agent.call("task_configure", { dispatch: "planned" });
+  await agent.call("task_generate_daily_tasks", { date: local("00:00").slice(0, 10) });
+  await agent.api("tokens", { subject: "atlas", scopes: ["fleet:work"] });
   return { emergency, failed };
 }
 
@@ -87,11 +99,22 @@ export async function planScene(agent) {
       name: "Test the whole flow from end to end",
       dependencies: ["Build the sign-in page", "Limit login attempts", "Send reset emails"],
     },
-    { name: "Update the changelog" },
+    { name: "Write the docs" },
+    { name: "Update the changelog", parent: "Write the docs" },
+    {
+      name: "Describe the sign-in flow",
+      parent: "Write the docs",
+      tags: ["documentation-for-customers-and-their-administrators"],
+    },
   ]);
   await complete(agent, ids["Design the schema"]);
   await complete(agent, ids["Write the migration"]);
+  await complete(agent, ids["Update the changelog"]);
   const taskId = ids["Build the login route"];
+  await agent.call("update_task", {
+    taskId,
+    description: "Let a user sign in with an email address and a password. See [the guide](https://example.com/guide).",
+  });
   await agent.call("execute_task", { taskId, agent: "builder" });
   await agent.call("verify_task", {
     taskId,

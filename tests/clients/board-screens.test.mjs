@@ -23,6 +23,7 @@ const screens = () => [
   ["timeline", "fleet/timeline", ".bar"],
   ["week", "fleet/timeline?range=week", ".tick >> text=/Mon|周一/"],
   ["queue", "fleet/queue", "td >> text=Lobby"],
+  ["plan", "fleet/plan", ".rounds li"],
   ["robots", "fleet/robots", "td >> text=Atlas"],
   ["schedules", "fleet/schedules", "td >> text=North"],
   ["statistics", "fleet/statistics", ".charts section:nth-child(2) canvas[width]"],
@@ -31,12 +32,17 @@ const screens = () => [
   ["setup", "fleet/setup", ".step td"],
   ["fleet-task", `fleet/timeline?task=${fleet.failed}`, ".history"],
   ["graph", "plans/graph", ".node"],
+  ["columns", "plans/columns", ".column li"],
+  ["epics", "plans/epics", ".branch"],
+  ["activity", "plans/activity", ".activity"],
+  ["search", "plans/tasks?search=session", "td >> text=Compare session stores"],
   ["tasks", "plans/tasks", "td >> text=Hash passwords"],
   ["approvals", "plans/approvals", ".approval-answer"],
   ["archive", "plans/archive", ".card-head"],
   ["plan-task", `plans/graph?task=${plans.taskId}`, ".history"],
   ["alerts", "alerts", "td >> text=Brush jammed"],
-  ["webhooks", "alerts/webhooks", ".facts"],
+  ["tokens", "admin/tokens", "td >> text=atlas"],
+  ["webhooks", "admin/webhooks", ".facts"],
   ["jobs", "jobs", "td >> text=task_wait"],
 ];
 
@@ -47,7 +53,10 @@ const forms = () => [
   ["move", "fleet/queue", "Move: Lobby"],
   ["cancel", "fleet/queue", "Cancel: Lobby"],
   ["schedule", "fleet/schedules", "New schedule"],
-  ["webhook", "alerts/webhooks", "Add a webhook"],
+  ["closure", "fleet/schedules", "Add a closure"],
+  ["import", "fleet/setup", "Import a spreadsheet"],
+  ["token", "admin/tokens", "Issue a token"],
+  ["webhook", "admin/webhooks", "Add a webhook"],
   ["settings", "fleet/setup", "Change"],
   ["zone", "fleet/setup", "Add a zone"],
   ["robot", "fleet/setup", "Add a robot"],
@@ -62,7 +71,7 @@ async function inspector(page, prefix) {
     if (process.env.BOARD_SHOTS) await page.screenshot({ path: `${process.env.BOARD_SHOTS}/${prefix}-${name}.png` });
     // axe would otherwise fetch the style sheets itself, which the content security policy reports.
     const { violations } = await page.evaluate(() => axe.run({ preload: false, resultTypes: ["violations"] }));
-    for (const { id, nodes } of violations.filter(({ impact }) => ["serious", "critical"].includes(impact))) {
+    for (const { id, nodes } of violations) {
       faults.push(`${name}: ${id} at ${nodes[0].html.slice(0, 120)}: ${nodes[0].failureSummary}`);
     }
     const tooWide = await page.evaluate(() => document.documentElement.scrollWidth > innerWidth);
@@ -80,16 +89,16 @@ async function inspector(page, prefix) {
 
 for (const colorScheme of ["light", "dark"]) {
   for (const [width, viewport] of Object.entries({ desktop: DESKTOP, phone: PHONE })) {
-    test(`axe finds nothing serious and the console is clean: ${colorScheme}, ${width}`, async () => {
+    test(`axe finds nothing and the console is clean: ${colorScheme}, ${width}`, async () => {
       const page = await acme.open("fleet", { colorScheme, viewport });
       const { faults, inspect, tour } = await inspector(page, `${colorScheme}-${width}`);
       await tour(screens());
       for (const [name, path, opener] of forms()) {
         await go(page, path);
-        await press(page, opener);
+        await page.getByRole("button", { name: opener, exact: true }).first().press("Enter");
         await page.locator("dialog.modal").waitFor();
         if (name === "schedule") {
-          await fill(page, { Zone: "z0" });
+          await fill(page, { Zone: "z0", Repeats: "rule", Unit: "MONTHLY", On: "weekdays" });
           await page.locator(".preview li").first().waitFor();
         }
         await inspect(`form-${name}`);
@@ -120,10 +129,9 @@ test("every screen is in Chinese for a Chinese browser", async () => {
 });
 
 test("every empty screen says what to do next", async () => {
-  const page = await (await yard.tenant()).open("fleet");
-  const { faults, tour } = await inspector(page, "empty");
   const advice = {
-    "fleet/timeline": "Create a schedule",
+    "fleet/timeline": "Start with its time zone",
+    "fleet/plan": "Register the robots",
     "fleet/queue": "task_create_task",
     "fleet/robots": "task_claim_next",
     "fleet/schedules": "New schedule",
@@ -133,12 +141,21 @@ test("every empty screen says what to do next", async () => {
     "plans/graph": "split_tasks",
     "plans/approvals": "request_approval",
     "plans/tasks": "split_tasks",
+    "plans/columns": "split_tasks",
+    "plans/epics": "split_tasks",
+    "plans/activity": "is listed here",
+    "admin/tokens": "a token of its own",
     "plans/archive": "can be restored",
     jobs: "task_wait",
     alerts: "acknowledged",
-    "alerts/webhooks": "Slack",
+    "admin/webhooks": "Slack",
   };
-  await tour(Object.entries(advice).map(([path, text]) => [path.replace("/", "-"), path, `.empty >> text=${text}`]));
-  assert.deepEqual(faults, []);
-  await done(page);
+  const empty = Object.entries(advice).map(([path, text]) => [path.replace("/", "-"), path, `.empty >> text=${text}`]);
+  for (const [width, viewport] of Object.entries({ desktop: DESKTOP, phone: PHONE })) {
+    const page = await (await yard.tenant()).open("fleet", { viewport });
+    const { faults, tour } = await inspector(page, `empty-${width}`);
+    await tour([...empty, ["fleet-setup", "fleet/setup", ".step .primary"]]);
+    assert.deepEqual(faults, []);
+    await done(page);
+  }
 });

@@ -189,7 +189,7 @@ test("actions that the scopes forbid are not offered", async () => {
   await go(executor, `plans?task=${ids.Build}`);
   await see(drawer(executor), "Held by");
   assert.deepEqual(await offered(drawer(executor)), ["Edit", "Comment"]);
-  assert.deepEqual(await executor.locator(".top nav a").allInnerTexts(), ["Plans", "Jobs", "Alerts"]);
+  assert.deepEqual(await executor.locator(".top nav a").allInnerTexts(), ["Plans", "Jobs", "Inbox"]);
   await done(executor);
 });
 

@@ -1,9 +1,29 @@
 // From an empty tenant to a planned night and its report, and from no project to one with work in it.
 
 import assert from "node:assert/strict";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { after, before, test } from "node:test";
-import { done, drawer, fill, form, go, local, plan, press, see, startYard, submit } from "./board-support.mjs";
+import {
+  done,
+  drawer,
+  fill,
+  form,
+  go,
+  gone,
+  local,
+  plan,
+  press,
+  row,
+  see,
+  startYard,
+  submit,
+  TIME_ZONE,
+  told,
+  undo,
+} from "./board-support.mjs";
 
 let yard;
 before(async () => {
@@ -15,8 +35,8 @@ test("a manager sets a building up, sees its forecast and plan, and deletes a sc
   const acme = await yard.tenant();
   const page = await acme.open("fleet/timeline");
   await page.getByRole("link", { name: "Set up the fleet" }).click();
-  await press(page, "Change");
-  await submit(page, "Save", { "Handing out work": "planned" });
+  await press(page, "Choose");
+  await submit(page, "Save", { "Time zone": TIME_ZONE });
   await press(page, "Add a zone");
   await submit(page, "Save", { Id: "car", Name: "Car park", Building: "hq", Floor: "B1" });
   await page.getByRole("row", { name: /Car park.*hq.*-1/ }).waitFor();
@@ -46,13 +66,79 @@ test("a manager sets a building up, sees its forecast and plan, and deletes a sc
   await acme.call("task_generate_daily_tasks", { date: local("00:00").slice(0, 10) });
   await go(page, "fleet/queue");
   await page
-    .getByRole("row", { name: /Car park.*r1 at 20:00/ })
+    .getByRole("row", { name: /Car park.*Atlas at 20:00/ })
     .first()
     .waitFor();
+  await acme.call("task_create_task", { zone_id: "canteen", task_type: "deep", requires: ["polish"] });
+  await go(page, "fleet/plan");
+  await see(page.getByRole("region", { name: "Atlas" }), "Car park");
+  await row(page.getByRole("table", { name: "Will not fit" }), /Canteen.*No robot/).waitFor();
   await go(page, "fleet/schedules");
   await press(page, "Delete: Car park");
   await submit(page, "Delete");
-  assert.equal((await acme.call("task_list_tasks", { status: "pending" })).total, 0);
+  assert.equal((await acme.call("task_list_tasks", { status: "pending", zone_id: "car" })).total, 0);
+  await done(page);
+});
+
+test("a spreadsheet of zones is previewed, and changes nothing until it is imported", async () => {
+  const acme = await yard.tenant();
+  await acme.call("task_put_zones", { zones: [{ zone_id: "gym", name: "Gym" }] });
+  const page = await acme.open("fleet/setup");
+  const folder = mkdtempSync(join(tmpdir(), "zones-"));
+  function choose(name, content) {
+    writeFileSync(join(folder, name), content);
+    return form(page).getByLabel("File").setInputFiles(join(folder, name));
+  }
+  await press(page, "Import a spreadsheet");
+  await choose("zones.xlsx", "PK\x03\x04");
+  await see(form(page), "That is a workbook");
+  await choose("zones.csv", "\ufeffId;Name;Building;Owner\r\ngym;Gym;South;Ann\r\nhall;大厅;North;Bo\r\n");
+  await see(form(page), "1 new, 1 changed, 0 there already");
+  await see(form(page), /Not read: .*Owner/i);
+  assert.equal((await acme.call("task_list_zones")).total, 1);
+  await submit(page, "Import");
+  await row(page, /大厅.*North/).waitFor();
+  rmSync(folder, { recursive: true });
+  await page.context().close();
+});
+
+test("a rule is made from choices and said in words, and an edit makes today follow", async () => {
+  const acme = await yard.tenant();
+  const page = await acme.open("fleet/schedules");
+  await press(page, "New schedule");
+  await fill(page, { Zone: "hall", Repeats: "rule", Every: "3", Unit: "MONTHLY", On: "weekdays" });
+  await see(form(page), "Every 3 months, on the last Fri");
+  await submit(page, "Create schedule");
+  await row(page, /hall.*Every 3 months, on the last Fri/).waitFor();
+  const [{ rrule }] = (await acme.call("task_list_schedules")).schedules;
+  assert.deepEqual(rrule.split(";").sort(), ["BYDAY=-1FR", "FREQ=MONTHLY", "INTERVAL=3"]);
+
+  const time_slots = [{ start: "20:00", end: "21:00" }];
+  await acme.call("task_create_schedule", { zone_id: "gym", task_type: "deep", frequency: "daily", time_slots });
+  await acme.call("task_generate_daily_tasks", { date: local("00:00").slice(0, 10) });
+  await press(page, "Edit: gym");
+  await submit(page, "Save", { "Start of slot 1": "19:00" });
+  await told(page, "withdrawn");
+  await go(page, "fleet/queue");
+  await row(page, /gym.* 19:00–21:00/).waitFor();
+  await done(page);
+});
+
+test("a closure keeps scheduled work from robots until it is opened again", async () => {
+  const acme = await yard.tenant();
+  await acme.call("task_put_zones", { zones: [{ zone_id: "gym", name: "Gym", building_id: "hq" }] });
+  const time_slots = [{ start: "12:00", end: "18:00" }];
+  await acme.call("task_create_schedule", { zone_id: "gym", task_type: "deep", frequency: "daily", time_slots });
+  await acme.call("task_generate_daily_tasks", { date: local("00:00").slice(0, 10) });
+  const claim = async () => (await acme.call("task_claim_next", { robot_id: "r1" })).task?.zone_id;
+  const page = await acme.open("fleet/schedules");
+  await press(page, "Add a closure");
+  await submit(page, "Save", { Where: { label: "Building: hq" }, Reason: "New floor" });
+  await row(page, /Building: hq.*New floor/).waitFor();
+  assert.equal(await claim(), undefined);
+  await press(page, "Open again: Building: hq");
+  await gone(page.getByText("New floor"));
+  assert.equal(await claim(), "gym");
   await done(page);
 });
 
@@ -94,8 +180,12 @@ test("a lead starts a project, and assigns and removes a task", async () => {
   await submit(page, "Assign", { Assignee: "ann" });
   const shop = await acme.agent("developer", "admin", "shop");
   assert.equal((await shop.call("get_task_detail", { taskId: "Sell" })).task.assignee, "ann");
+  await see(drawer(page).locator(".facts"), "ann");
   await press(page, "Remove");
-  await submit(page, "Remove");
+  await see(drawer(page).locator(".drawer-lead"), "Archived");
+  await undo(page);
+  await see(drawer(page).locator(".drawer-lead"), "Ready");
+  await press(page, "Remove");
   await see(drawer(page).locator(".drawer-lead"), "Archived");
   await press(drawer(page), "Restore");
   await see(drawer(page).locator(".drawer-lead"), "Ready");

@@ -1,14 +1,16 @@
-// What the board's browser tests share: the built binary, Chromium, and agents that speak MCP.
+// What the board's browser tests share: the built binary, a browser, and agents that speak MCP.
+// BOARD_BROWSER=firefox takes Firefox for Chromium. On PostgreSQL the service is two replicas behind a proxy.
 
 import assert from "node:assert/strict";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { ResultSchema } from "@modelcontextprotocol/sdk/types.js";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
+import { startReplicas } from "./replicas.mjs";
 import { startServer } from "./server.mjs";
 
 export const DESKTOP = { width: 1440, height: 900 };
-export const PHONE = { width: 390, height: 800 };
+export const PHONE = { width: 320, height: 800 };
 
 /** A zone in which it is now about 13:00, so that no test meets midnight. */
 const ahead = 13 - new Date().getUTCHours();
@@ -36,15 +38,26 @@ async function connect(server, token, project) {
       assert.ok(reply.success, `${name}: ${reply.error}`);
       return reply.data;
     },
+    async api(path, body) {
+      const init = { method: "POST", headers, body: JSON.stringify(body) };
+      const reply = await (await fetch(`${server.url}/api/${path}`, init)).json();
+      assert.ok(reply.success, `${path}: ${reply.error}`);
+    },
     /** Starts a job, and gives its id. */
     start: async (name, args) => (await request("tools/call", { name, arguments: args, task: {} })).task.taskId,
   };
 }
 
+export const launchBrowser = () =>
+  process.env.BOARD_BROWSER === "firefox"
+    ? firefox.launch({ channel: "moz-firefox", executablePath: process.env.FIREFOX ?? "/usr/bin/firefox-esr" })
+    : chromium.launch({ executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium" });
+
 /** Starts the service and a browser. `stop` ends both. */
 export async function startYard(variables = {}) {
-  const server = await startServer({ TASKYARD_TIMEZONE: TIME_ZONE, ...variables });
-  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium" });
+  const start = process.env.TASKYARD_TEST_DATABASE_URL ? startReplicas : startServer;
+  const server = await start({ TASKYARD_TIMEZONE: TIME_ZONE, ...variables });
+  const browser = await launchBrowser();
   const agents = [];
   let tenants = 0;
 
@@ -98,6 +111,13 @@ export async function done(page) {
 
 export const press = (within, name) => within.getByRole("button", { name, exact: true }).click();
 export const see = (within, text) => within.getByText(text).filter({ visible: true }).first().waitFor();
+export const row = (within, name) => within.getByRole("row", { name }).first();
+/** Waits to be told how an action went. */
+export const told = (page, text) => see(page.locator(".toasts"), text);
+export async function undo(page) {
+  await page.getByRole("button", { name: "Undo" }).last().press("Enter");
+  await told(page, "Undone");
+}
 export const gone = (locator) => locator.waitFor({ state: "detached" });
 export const form = (page) => page.locator("dialog.modal");
 export const drawer = (page) => page.locator("dialog.drawer");

@@ -37,7 +37,7 @@ class Server {
       ...Object.fromEntries(inherited),
       TASKYARD_LISTEN: "127.0.0.1:0",
       TASKYARD_DATA_DIR: this.dataDir,
-      ...this.#postgres(),
+      ...(variables.TASKYARD_DATABASE_URL ? {} : this.#postgres()),
       ...variables,
     };
   }
