@@ -38,7 +38,7 @@ struct Options {
     /// Short rounds and stores of a hundredth the size, to see that everything runs
     #[arg(long)]
     quick: bool,
-    /// Put each scenario's tables in docs/performance.md
+    /// Put each scenario's tables in docs/benchmarks.md
     #[arg(long, conflicts_with_all = ["quick", "hold"])]
     write: bool,
     /// Keep the seeded stores in target/tmp/seeds, and use those that are there
@@ -121,7 +121,7 @@ async fn run(bench: &Bench) -> Result<ExitCode> {
                 let tables = report.markdown();
                 println!("### {name}\n\n{tables}");
                 if bench.options.write {
-                    report::replace(&repository("docs/performance.md"), &name, &tables)?;
+                    report::replace(&repository("docs/benchmarks.md"), &name, &tables)?;
                 }
                 if report.has_failures {
                     exit = ExitCode::FAILURE;

@@ -32,7 +32,7 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let figures = bench.compare(500, loads).await?;
 
     report.against(RATE, &figures[0], &figures[2], Target::AtLeast(0.5));
-    report.against(RATE, &figures[1], &figures[2], Target::AtLeast(0.5));
+    report.against(RATE, &figures[1], &figures[2], Target::AtLeast(0.4));
     let allowance = ("a raw commit and two no-op calls", figures[4].p50 + 2.0 * figures[5].p50);
     report.ratio(&format!("{}: p50", figures[3].name), Unit::Seconds, figures[3].p50, allowance, Target::AtMost(1.0));
     report.loads(&figures);

@@ -47,9 +47,9 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     loads.extend(sdks.iter().map(|(name, sdk, _)| sdk.load(name, &yard.client, CONNECTIONS).slow_to_warm()));
     let figures = bench.compare(500, loads).await?;
 
-    report.against(CPU, &figures[0], &figures[1], Target::AtMost(1.25));
-    report.against(CPU, &figures[2], &figures[3], Target::AtMost(1.25));
-    report.against(CPU, &figures[0], &figures[4], Target::None);
+    report.against(CPU, &figures[0], &figures[1], Target::AtMost(0.7));
+    report.against(CPU, &figures[2], &figures[3], Target::AtMost(0.7));
+    report.against(CPU, &figures[0], &figures[4], Target::AtMost(1.7));
     for ((_, _, target), sdk) in sdks.iter().zip(&figures[5..]) {
         report.against(RATE, &figures[0], sdk, *target);
     }

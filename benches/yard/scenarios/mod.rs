@@ -20,6 +20,7 @@ mod start;
 mod statistics;
 mod terminal;
 mod tools;
+mod wake;
 mod webhooks;
 
 use anyhow::Result;
@@ -41,6 +42,8 @@ pub enum Scenario {
     Webhooks,
     /// A task's life on PostgreSQL against pg-boss
     Postgres,
+    /// A wait on one replica, ended by a write on another
+    Wake,
     /// execute_task over stdio against Shrimp
     Shrimp,
     /// `taskyard plan ready` against the command lines of Backlog.md and Task Master
@@ -93,6 +96,7 @@ impl Scenario {
             Self::Events => events::run(bench, report).await,
             Self::Webhooks => webhooks::run(bench, report).await,
             Self::Postgres => postgres::run(bench, report).await,
+            Self::Wake => wake::run(bench, report).await,
             Self::Shrimp => shrimp::run(bench, report).await,
             Self::Terminal => terminal::run(bench, report).await,
             Self::Context => context::run(bench, report),

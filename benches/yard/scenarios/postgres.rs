@@ -43,7 +43,7 @@ async fn measure(bench: &Bench, report: &mut Report, scratch: &Scratch) -> Resul
     let figures = bench.compare(750, loads).await?;
 
     if let Some(boss) = figures.get(3) {
-        report.against(RATE, &figures[0], boss, Target::AtLeast(3.0));
+        report.against(RATE, &figures[0], boss, Target::AtLeast(4.0));
         report.against(CPU, &figures[0], boss, Target::None);
     }
     report.against(P50, &figures[1], &figures[2], Target::None);

@@ -35,7 +35,7 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let figures = bench.compare(1000, loads).await?;
 
     if let Some(shrimp) = figures.get(1) {
-        report.against(RATE, &figures[0], shrimp, Target::AtLeast(10.0));
+        report.against(RATE, &figures[0], shrimp, Target::AtLeast(80.0));
     }
     report.loads(&figures);
     Ok(())

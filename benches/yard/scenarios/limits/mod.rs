@@ -126,7 +126,7 @@ async fn run_on(ground: &mut Ground<'_>, report: &mut Report) {
 
 /// Takes the rows that were not run from the page, so that writing it does not drop them.
 fn keep_other_rows(report: &mut Report) -> Result<()> {
-    let page = fs::read_to_string(repository("docs/performance.md"))?;
+    let page = fs::read_to_string(repository("docs/benchmarks.md"))?;
     let lines =
         page.lines().skip_while(|line| *line != "<!-- bench:limits -->").take_while(|line| !line.contains("<!-- /"));
     for line in
