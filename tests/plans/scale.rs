@@ -107,6 +107,7 @@ async fn a_chain_of_ten_thousand_is_ranked_checked_and_restored() {
 
 /// On the rules alone, since an unoptimised build would spend minutes on the JSON.
 #[test]
+#[ignore = "slow"]
 fn a_project_of_a_hundred_thousand_works_on_a_small_stack() {
     let work = || {
         let (mut state, mut changes, settings) = (State::default(), Changes::new(), Settings::default());

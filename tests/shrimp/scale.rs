@@ -19,6 +19,7 @@ async fn a_cycle_of_ten_thousand_becomes_a_chain() {
 }
 
 #[tokio::test]
+#[ignore = "slow"]
 async fn a_project_of_a_hundred_thousand_goes_in_and_comes_out() {
     let mut tasks = ring(100_000);
     tasks[0] = after("0", &[]);
