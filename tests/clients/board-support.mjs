@@ -126,7 +126,10 @@ export const drawer = (page) => page.locator("dialog.drawer");
 export async function fill(page, values) {
   for (const [label, value] of Object.entries(values)) {
     const field = form(page).getByLabel(label, { exact: true });
-    if (await field.evaluate((element) => element.tagName === "SELECT")) await field.selectOption(value);
+    const type = await field.evaluate((element) => element.type);
+    // In Firefox the driver would add to a number that is there.
+    if (type === "number") await field.press("ControlOrMeta+a");
+    if (type === "select-one") await field.selectOption(value);
     else await field.fill(value);
   }
 }
