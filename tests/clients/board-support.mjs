@@ -128,7 +128,7 @@ export async function fill(page, values) {
     const field = form(page).getByLabel(label, { exact: true });
     const type = await field.evaluate((element) => element.type);
     // In Firefox the driver would add to a number that is there.
-    if (type === "number") await field.press("ControlOrMeta+a");
+    if (type === "number") await field.clear();
     if (type === "select-one") await field.selectOption(value);
     else await field.fill(value);
   }

@@ -217,6 +217,8 @@ test("while the zones do not load, the forms say so and an emergency can be rais
   const acme = await yard.tenant();
   const page = await acme.open("jobs");
   await page.route("**/task_list_zones*", () => {});
+  // The screen that signing in opened may have read them.
+  await page.reload();
   await go(page, "fleet/queue");
   await press(page, "Pause");
   await see(form(page), "The zones have not loaded");

@@ -22,8 +22,10 @@ function dropSecondClick(event) {
   }
 }
 addEventListener("click", dropSecondClick, { capture: true });
-// Whoever has typed since has begun another gesture.
-addEventListener("input", () => Object.assign(last, { at: -Infinity }), { capture: true });
+// Whoever has typed or pressed a key since has begun another gesture.
+for (const name of ["input", "keyup"]) {
+  addEventListener(name, () => Object.assign(last, { at: -Infinity }), { capture: true });
+}
 
 export function standStill() {
   stillUntil = performance.now() + MOMENT_MS;
