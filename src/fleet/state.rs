@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeSet,
+    ops::Range,
     sync::{Arc, OnceLock},
 };
 
@@ -60,6 +61,8 @@ pub struct State {
     pub(super) dedupe_keys: OrdSet<(Arc<str>, TaskId)>,
     /// Pending generated tasks, by the start of their grace period.
     pub(super) overdue: OrdSet<(Timestamp, TaskId)>,
+    /// The pending retries, which are due later than their work first was.
+    retries: OrdSet<TaskId>,
     /// Assigned and started tasks.
     pub(super) active_by_robot: OrdSet<(RobotId, TaskId)>,
     pub(super) active_by_zone: OrdSet<(ZoneId, TaskId)>,
@@ -196,12 +199,21 @@ impl State {
     ) -> impl Iterator<Item = &'a Arc<Task>> {
         let ranks = |queue: &'a Queue| -> Box<dyn Iterator<Item = queue::Rank>> {
             if zones.is_empty() {
-                Box::new(queue.ordered(horizon))
+                Box::new(queue.due_in(Timestamp::MIN..=horizon))
             } else {
                 Box::new(queue.ordered_in(BTreeSet::from_iter(zones), horizon))
             }
         };
         queue::merged(ranks(&self.queue), ranks(&self.late.queue)).filter_map(|rank| self.packed_task(rank.id))
+    }
+
+    /// The unfinished tasks whose work was first due in `span`.
+    pub(super) fn first_due_in(&self, span: Range<Timestamp>) -> impl Iterator<Item = &Arc<Task>> {
+        let queued = [&self.queue, &self.late.queue].map(|queue| queue.due_in(span.start..=span.end));
+        let first_tries = queued.into_iter().flatten().map(|rank| rank.id).filter(|id| !self.retries.contains(id));
+        let others = self.retries.iter().chain(self.active_by_zone.iter().map(|(_, id)| id)).copied();
+        let tasks = first_tries.chain(others).filter_map(|id| self.packed_task(id));
+        tasks.filter(move |task| span.contains(&task.origin().due_at))
     }
 
     /// How many stored tasks have this status.
@@ -250,6 +262,7 @@ impl State {
         mark(&mut self.dedupe_keys, task.dedupe_key.clone().map(|key| (key, id)), present);
         if task.status == Status::Pending {
             self.index_pending(task, present);
+            mark(&mut self.retries, task.retry.is_some().then_some(id), present);
             mark(&mut self.overdue, task.overdue_at().map(|at| (at, id)), present);
             if let Some(schedule) = task.schedule_id {
                 match self.pending_of(schedule).saturating_add_signed(if present { 1 } else { -1 }) {

@@ -79,6 +79,8 @@ async fn a_task_and_its_retries_count_once_on_the_day_that_the_first_was_due() {
     let waiting = totals(&acme).await;
     assert_has(&waiting, json!({"total": 1, "retried": 1, "top_failure_reasons": []}));
     assert_has(&waiting["by_status"], json!({"pending": 1, "failed": 0}));
+    assert_eq!(statistics(&acme, json!({"date_to": "2026-03-02"})).await["totals"], waiting);
+    assert_eq!(statistics(&acme, json!({"date_from": "2026-03-03"})).await["totals"]["total"], 0);
 
     work(&acme, &retry["task_id"], "r2", ("23:00", "23:20"), json!({})).await;
 
@@ -88,6 +90,20 @@ async fn a_task_and_its_retries_count_once_on_the_day_that_the_first_was_due() {
     assert_eq!(done["totals"]["duration_seconds"]["median"], 1200.0);
     assert_eq!(each(&done["groups"], "key"), json!(["r2"]));
     assert_eq!(statistics(&acme, json!({"date_from": "2026-03-03"})).await["totals"]["total"], 0);
+}
+
+#[tokio::test]
+async fn pending_work_of_any_priority_counts_from_the_first_instant_of_its_day_to_the_last() {
+    let (_yard, acme) = fleet().await;
+    for priority in [2, 5, 9] {
+        for start in ["03T23:59:59", "04T00:00:00", "04T23:59:59", "05T00:00:00"] {
+            acme.add_task("lobby", json!({"priority": priority, "scheduled_start": format!("2026-03-{start}Z")})).await;
+        }
+    }
+
+    let day = statistics(&acme, json!({"date_from": "2026-03-04", "date_to": "2026-03-04"})).await;
+
+    assert_eq!(day["totals"]["total"], 6);
 }
 
 #[tokio::test]

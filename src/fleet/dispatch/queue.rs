@@ -4,7 +4,7 @@
 //! (not due, zone busy, wrong type) keeps it from the rest, so a claim looks at first tasks alone, and its cost does
 //! not grow with the queue.
 
-use std::{cmp::Reverse, collections::BinaryHeap, iter, sync::Arc};
+use std::{cmp::Reverse, collections::BinaryHeap, iter, ops::RangeInclusive, sync::Arc};
 
 use imbl::{OrdMap, OrdSet};
 
@@ -156,19 +156,20 @@ impl Queue {
         self.lanes.range(head.clone()..=head.at(Rank::after_all(head.rank.priority))).map(|place| place.rank)
     }
 
-    /// Every task that is due by `horizon`, most urgent first.
-    pub fn ordered(&self, horizon: Timestamp) -> impl Iterator<Item = Rank> {
+    /// Every task that is due in `span`, most urgent first.
+    pub fn due_in(&self, span: RangeInclusive<Timestamp>) -> impl Iterator<Item = Rank> {
+        let (from, horizon) = span.into_inner();
         let next_priority = |first: &&Rank| self.order.get_next(&Rank::after_all(first.priority));
         iter::successors(self.order.get_min(), next_priority)
             .flat_map(move |first| {
                 self.order
-                    .range(*first..)
+                    .range(Rank { due: from, ..Rank::before_all(first.priority) }..)
                     .take_while(move |rank| rank.priority == first.priority && rank.due <= horizon)
             })
             .copied()
     }
 
-    /// The same for some zones, by merging their lanes.
+    /// Those of some zones that are due by `horizon`, by merging their lanes.
     pub fn ordered_in<'a>(
         &'a self,
         zones: impl IntoIterator<Item = &'a ZoneId>,

@@ -113,7 +113,7 @@ impl State {
     fn pieces(&self, site: Site, generated: &BTreeSet<(Day, ScheduleId)>, now: Timestamp) -> Vec<Piece> {
         let ranks: Box<dyn Iterator<Item = Rank>> = match site.and_then(|it| self.zones_by_building.get(it)) {
             Some(zones) if self.site(None) != site => Box::new(self.queue.ordered_in(zones, now + HORIZON)),
-            _ => Box::new(self.queue.ordered(now + HORIZON)),
+            _ => Box::new(self.queue.due_in(Timestamp::MIN..=now + HORIZON)),
         };
         let tasks =
             ranks.filter_map(|rank| self.packed_task(rank.id)).filter(|task| self.site_of_zone(&task.zone_id) == site);

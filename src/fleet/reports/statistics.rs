@@ -124,8 +124,7 @@ impl Tally {
     /// Counts what memory holds, as it stands at `now`.
     pub(crate) fn with_unfinished(mut self, now: Timestamp) -> Self {
         let state = self.state.clone();
-        let span = self.span();
-        for task in state.tasks.values().filter(|task| span.contains(&task.origin().due_at)) {
+        for task in state.first_due_in(self.span()) {
             self.add_unfinished(task, state.work_so_far(task, now));
         }
         for task in state.standby.values().map(|standby| standby.excused(now)) {

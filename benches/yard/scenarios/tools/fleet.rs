@@ -14,6 +14,9 @@ use crate::{
 };
 
 const SCHEDULES: usize = 100;
+/// Statistics count each task of their dates. So that only the store grows, this day has as many in every store.
+const COUNTED_DAY: &str = "2026-02-02";
+const COUNTED_TASKS: usize = 333;
 
 fn zone(n: usize) -> Value {
     json!({"zone_id": format!("zone-{n}"), "name": format!("Zone {n}"), "building_id": "tower"})
@@ -31,7 +34,18 @@ fn date(n: usize) -> String {
 
 pub async fn prepare(tools: &mut Recorder, client: &Client) -> Result<()> {
     tools.call(client, "task_configure", json!({"auto_generate": false})).await?;
-    tools.call(client, "task_put_zones", json!({"zones": Vec::from_iter((0..ZONES).map(zone))})).await.map(drop)
+    tools.call(client, "task_put_zones", json!({"zones": Vec::from_iter((0..ZONES).map(zone))})).await?;
+    for n in 0..COUNTED_TASKS {
+        let start = format!("{COUNTED_DAY}T{:02}:{:02}:00Z", n / 60, n % 60);
+        let task = json!({"zone_id": format!("zone-{}", n % ZONES), "task_type": "routine", "scheduled_start": start});
+        let id = tools.call(client, "task_create_task", task).await?["task"]["task_id"].take();
+        for status in ["assigned", "in_progress", "completed"] {
+            tools
+                .call(client, "task_update_status", json!({"task_id": id, "status": status, "robot_id": "robot-1", "completion_rate": (status == "completed").then_some(100)}))
+                .await?;
+        }
+    }
+    Ok(())
 }
 
 pub async fn turn(tools: &mut Recorder, client: &Client, n: usize) -> Result<()> {
@@ -68,11 +82,12 @@ pub async fn turn(tools: &mut Recorder, client: &Client, n: usize) -> Result<()>
     call("task_get_task", json!({"task_id": id})).await?;
 
     let one_day = json!({"date_from": MONTH[0], "date_to": MONTH[0]});
-    for filter in [json!({}), json!({"zone_id": zone_id}), json!({"robot_id": "robot-1"}), one_day.clone()] {
+    for filter in [json!({}), json!({"zone_id": zone_id}), json!({"robot_id": "robot-1"}), one_day] {
         call("task_list_tasks", filter).await?;
     }
-    call("task_service_report", one_day.clone()).await?;
-    call("task_get_statistics", one_day).await.map(drop)
+    let counted_day = json!({"date_from": COUNTED_DAY, "date_to": COUNTED_DAY});
+    call("task_service_report", counted_day.clone()).await?;
+    call("task_get_statistics", counted_day).await.map(drop)
 }
 
 /// Each call generates a new date.
