@@ -1,4 +1,4 @@
-//! Persistent indexes: from a key to the tasks that have it, and from a task to a count.
+//! Persistent indexes: from a key to the tasks that have it, from a task to a count, and sets of positions.
 
 use super::TaskId;
 
@@ -79,4 +79,35 @@ impl Counter {
     pub fn add(&mut self, id: &TaskId, change: isize) {
         self.set(id, self.of(id).saturating_add_signed(change));
     }
+}
+
+/// A set of positions in a plan, 64 to a word. It holds no empty words.
+#[derive(Clone, Default)]
+pub(super) struct Positions(imbl::OrdMap<u64, u64>);
+
+impl Positions {
+    /// The bits of the positions from 64 times `number`.
+    pub fn word(&self, number: u64) -> u64 {
+        self.0.get(&number).copied().unwrap_or(0)
+    }
+
+    pub fn include(&mut self, position: u64, member: bool) {
+        let (number, bit) = (position / 64, 1 << (position % 64));
+        let old = self.word(number);
+        match if member { old | bit } else { old & !bit } {
+            new if new == old => None,
+            0 => self.0.remove(&number),
+            new => self.0.insert(number, new),
+        };
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = u64> {
+        self.0.iter().flat_map(|(number, word)| set_bits(*word).map(move |bit| number * 64 + u64::from(bit)))
+    }
+}
+
+/// From the lowest.
+pub(super) fn set_bits(word: u64) -> impl Iterator<Item = u32> {
+    let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
+    rests.take_while(|rest| *rest != 0).map(u64::trailing_zeros)
 }

@@ -4,13 +4,15 @@
 //! bucket and each block of positions, one record says which tasks have a run in that bucket. It only narrows a search
 //! down: a task that it names is still read, so a bit that an edit has outdated does no harm.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Task, key,
+    Plan, Task,
+    index::set_bits,
+    key,
     search::{Search, fields, is_cjk},
 };
 use crate::base::{ProjectId, Record};
@@ -93,10 +95,8 @@ impl Bits {
     }
 
     fn offsets(&self) -> impl Iterator<Item = usize> {
-        self.0.iter().enumerate().filter(|(_, word)| **word != 0).flat_map(|(at, word)| {
-            let rests = std::iter::successors(Some(*word), |rest| Some(rest & rest.wrapping_sub(1)));
-            rests.take_while(|rest| *rest != 0).map(move |rest| at * 64 + rest.trailing_zeros() as usize)
-        })
+        let words = self.0.iter().enumerate().filter(|(_, word)| **word != 0);
+        words.flat_map(|(at, word)| set_bits(*word).map(move |bit| at * 64 + bit as usize))
     }
 
     /// Each word that differs from the one before it, after its number. Few do, in a sparse set or a full one.
@@ -217,15 +217,26 @@ impl<'a> Sieve<'a> {
         positions
     }
 
-    /// The positions that may have any term: those with the rarest terms first, and among equals the newest.
-    pub fn resembling(&self, postings: &[Postings], blocks: &BTreeSet<u64>, tasks: u64) -> Vec<u64> {
+    /// The positions that may have any term, but for those of the plan's unfinished tasks. The ones with the rarest terms
+    /// come first, and among equals the newest.
+    pub fn resembling(
+        &self,
+        postings: &[Postings],
+        blocks: &BTreeSet<u64>,
+        plan: &Plan,
+    ) -> impl Iterator<Item = u64> + use<> {
+        let tasks = plan.last_position();
         let having: Vec<_> = blocks.iter().map(|block| self.having(postings, *block)).collect();
         let count = |term: usize| having.iter().flat_map(|block| &block[term].0).map(|w| w.count_ones()).sum::<u32>();
         let rarity = |term| (1.0 + tasks as f32 / count(term).max(1) as f32).ln();
-        let (rarities, mut scored): (Vec<_>, _) = ((0..self.terms.len()).map(rarity).collect(), Vec::new());
+        let (rarities, mut scored): (Vec<_>, _) = ((0..self.terms.len()).map(rarity).collect(), BinaryHeap::new());
         for (block, having) in blocks.iter().zip(&having) {
             let mut any = Bits::filled(0);
             having.iter().for_each(|bits| any.0.iter_mut().zip(&bits.0).for_each(|(word, other)| *word |= other));
+            any.0
+                .iter_mut()
+                .zip(block * BLOCK / 64..)
+                .for_each(|(word, number)| *word &= !plan.unfinished_word(number));
             let score = |offset: usize| {
                 having
                     .iter()
@@ -237,8 +248,7 @@ impl<'a> Sieve<'a> {
             // The bits of positive floats are in the order of their values.
             scored.extend(any.offsets().map(|offset| (score(offset).to_bits(), block * BLOCK + offset as u64)));
         }
-        scored.sort_unstable();
-        scored.into_iter().rev().map(|(_, position)| position).collect()
+        std::iter::from_fn(move || scored.pop().map(|(_, position)| position))
     }
 }
 

@@ -83,6 +83,19 @@ async fn an_indexed_search_has_the_matches_of_a_full_one_after_any_change() {
 }
 
 #[tokio::test]
+async fn unfinished_tasks_do_not_crowd_out_the_finished_one_that_a_new_goal_resembles() {
+    let (yard, acme) = yard().await;
+    acme.ok("split_tasks", split("append", (0..400).map(|n| task(&format!("zeppelin {n}"), &[])))).await;
+    acme.ok("execute_task", json!({"taskId": "zeppelin 70"})).await;
+    acme.ok("verify_task", check("zeppelin 70", 90)).await;
+    yard.tick().await;
+
+    let related = acme.ok("plan_task", json!({"description": "Moor the zeppelin"})).await;
+
+    assert_eq!(each(&json!({"tasks": related["related"]}), "name"), ["zeppelin 70"]);
+}
+
+#[tokio::test]
 async fn a_search_does_not_read_the_archived_tasks_that_the_index_rules_out() {
     let (yard, acme) = yard().await;
     acme.ok("split_tasks", split("append", (0..300).map(|n| task(&format!("w{n}"), &[])))).await;

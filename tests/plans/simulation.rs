@@ -71,6 +71,7 @@ impl Team {
         let known =
             self.tasks.entry(task["id"].as_str().unwrap().into()).or_insert(Known { number, ..Known::default() });
         known.dependencies = each(&json!({"tasks": task["dependencies"]}), "taskId");
+        known.status = task["status"].as_str().unwrap().into();
         known.parent = task["parent"].as_str().map(String::from);
         known.file = task["relatedFiles"][0]["path"].as_str().map(String::from);
     }
@@ -196,6 +197,26 @@ impl Team {
         self.lead.change(id, json!({"close": "wont_do", "reason": "Not needed.", "dependents": dependents})).await;
     }
 
+    /// Checks each status's second page, and its total, against the events.
+    async fn assert_lists_agree(&self) {
+        for status in ["all", "pending", "in_progress", "completed"] {
+            let mut known =
+                Vec::from_iter(self.tasks.iter().filter(|(_, task)| ["all", &task.status].contains(&status)));
+            known.sort_by_key(|(_, task)| task.number);
+            let listed = self.lead.ok("list_tasks", json!({"status": status, "page": 2, "pageSize": 3})).await;
+            assert_eq!(listed["total"], known.len(), "{status}");
+            assert_eq!(each(&listed, "id"), Vec::from_iter(known.iter().skip(3).take(3).map(|(id, _)| *id).cloned()));
+        }
+        let mut pending = Vec::new();
+        for status in ["ready", "blocked"] {
+            let listed = self.lead.ok("list_tasks", json!({"status": status, "pageSize": 1000})).await;
+            assert_eq!(listed["total"], each(&listed, "id").len(), "{status}");
+            pending.extend(each(&listed, "id"));
+        }
+        pending.sort();
+        assert!(self.tasks.iter().filter(|(_, task)| task.status == "pending").map(|(id, _)| id).eq(&pending));
+    }
+
     /// Checks that nothing could move without a person.
     fn assert_truly_stuck(&self) {
         let open = || self.tasks.iter().filter(|(id, _)| self.is_open(id));
@@ -223,7 +244,10 @@ async fn simulate(seed: u64) {
     team.plan().await;
 
     let mut idle_rounds = 0;
-    loop {
+    for round in 0.. {
+        if round % 25 == 0 {
+            team.assert_lists_agree().await;
+        }
         let mut reasons = Vec::new();
         for n in 0..AGENTS {
             reasons.extend(team.turn(n).await);

@@ -116,6 +116,7 @@ impl Plan {
         }
         include(&mut self.reservers, id, new.is_some_and(Entry::reserves));
         change.reindex(&mut self.order, |it| [it.task.position]);
+        self.refile(change);
         change.reindex(&mut self.names, |it| [it.task.name.trim().into()]);
         change.reindex(&mut self.old_ids, |it| it.task.old_ids());
         change.reindex(&mut self.tagged, |it| it.task.tags.iter().filter(move |_| it.is_open()).map(|t| fold_tag(t)));
@@ -139,6 +140,15 @@ impl Plan {
         }
         self.reconsider(id, change.alters(|it| it.teamwork.parent.as_ref()));
         self.mark_stale(change);
+    }
+
+    /// Brings `by_status` into line with `order`.
+    fn refile(&mut self, change: Change<'_>) {
+        let [old, new] = change.both(|it| Some((it.task.position, it.task.status)));
+        for (position, status) in old.into_iter().chain(new).filter(|_| old != new) {
+            let member = self.order.get(position).filter_map(|id| self.task(id)).any(|task| task.status == status);
+            self.by_status[status as usize].include(position, member);
+        }
     }
 
     /// Brings the dependencies' edges and counts up to date. Gives the tasks at their other ends that may differ now.

@@ -14,10 +14,10 @@ use serde::{Deserialize, Serialize};
 pub(super) use self::urgency::Stage;
 pub(crate) use self::waits::Filter;
 use super::{
-    Holder, Project, Task, TaskId,
+    Holder, Project, Status, Task, TaskId,
     catalog::Catalog,
     claims::Claim,
-    index::{Counter, Index},
+    index::{Counter, Index, Positions},
     news::Inboxes,
     old_id,
     teamwork::{NO_TEAMWORK, Progress, Teamwork},
@@ -95,6 +95,7 @@ pub struct Plan {
 
     ids: imbl::OrdSet<TaskId>,
     order: Index<u64>,
+    by_status: [Positions; 3],
     names: Index<Arc<str>>,
     /// Imported tasks by what their trackers called them, in lower case.
     old_ids: Index<String>,
@@ -213,6 +214,17 @@ impl Plan {
 
     pub(crate) fn tasks_from(&self, position: u64) -> impl Iterator<Item = &Arc<Task>> {
         self.order.starting_at(position).filter_map(|(_, id)| self.task(id))
+    }
+
+    /// The tasks in memory that have a status, oldest first.
+    pub(crate) fn with_status(&self, status: Status) -> impl Iterator<Item = &Arc<Task>> {
+        let ids = self.by_status[status as usize].iter().flat_map(|position| self.order.get(position));
+        ids.filter_map(|id| self.task(id)).filter(move |task| task.status == status)
+    }
+
+    /// A bit for each unfinished task among the 64 positions from 64 times `number`.
+    pub(super) fn unfinished_word(&self, number: u64) -> u64 {
+        self.by_status[Status::Pending as usize].word(number) | self.by_status[Status::InProgress as usize].word(number)
     }
 
     pub(crate) fn at(&self, position: u64) -> Option<&Arc<Task>> {

@@ -26,6 +26,13 @@ pub(crate) struct Filter<'a> {
     pub parent: Option<&'a TaskId>,
 }
 
+impl Filter<'_> {
+    /// Whether it admits every task.
+    pub fn is_open(self) -> bool {
+        self.tags.is_empty() && self.parent.is_none()
+    }
+}
+
 impl Plan {
     fn ranking(&self) -> MutexGuard<'_, Ranking> {
         let mut ranking = self.ranking.0.lock();
@@ -52,9 +59,13 @@ impl Plan {
 
     /// The tasks that can start now, in the order in which `next_task` hands them out.
     pub fn startable(&self, tags: &[String], limit: usize) -> Vec<&Arc<Task>> {
+        self.startable_where(&|task| task.has_any_tag(tags), limit)
+    }
+
+    pub(crate) fn startable_where(&self, wanted: &dyn Fn(&Task) -> bool, limit: usize) -> Vec<&Arc<Task>> {
         let queue = self.ranking().queue.clone();
         let held_up = queue.held_up(self.held_claims(), &|claim, awaited| self.is_taken(claim, awaited));
-        held_up.rest().filter_map(|id| self.task(id)).filter(|task| task.has_any_tag(tags)).take(limit).collect()
+        held_up.rest().filter_map(|id| self.task(id)).filter(|task| wanted(task)).take(limit).collect()
     }
 
     /// How many tasks can start now, among them any imported ones that run with no holder.

@@ -10,13 +10,13 @@ use crate::{
     auth::{Access, Caller},
     base::{Page, Result, Timestamp},
     plans::{
-        self, Blocker, Filter, Plan, Standing, Status, Tally, Task, TaskId, TaskJson,
+        self, Blocker, Plan, Standing, Status, Tally, Task, TaskId, TaskJson,
         execution::MAX_FAILURES,
         teamwork::{Progress, Resolution},
     },
     service::{
         Service,
-        plans::{Reader, RemovalSummary, Selection, Shelf, holder},
+        plans::{Reader, RemovalSummary, Selection, Shelf, StatusFilter, holder},
     },
 };
 
@@ -227,8 +227,12 @@ fn select(reader: &mut Reader, query: &PlanQuery) -> Result<Rows> {
     let keeps = |plan: &Plan, task: &Task| query.state.is_none_or(|state| state.admits(plan, task));
     let (tasks, total) = match query.search.as_deref().map(str::trim).filter(|words| !words.is_empty()) {
         None => {
-            let with_finished = matches!(query.state, None | Some(StateFilter::Completed));
-            reader.list(Selection { filter: Filter::default(), keeps: &keeps, with_finished }, 0, rows(query.limit))?
+            let selection = match query.state {
+                None => StatusFilter::All.into(),
+                Some(StateFilter::Completed) => StatusFilter::Completed.into(),
+                Some(_) => Selection { keeps: Some(&keeps), ..StatusFilter::All.into() },
+            };
+            reader.list(selection, 0, rows(query.limit))?
         }
         Some(words) => {
             let plan = reader.plan().clone();

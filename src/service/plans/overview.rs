@@ -8,7 +8,7 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::{
-    Selection, Shelf,
+    Shelf, StatusFilter,
     archive::{no_removal, removal_key},
     views,
 };
@@ -16,7 +16,7 @@ use crate::{
     auth::{Access, Caller},
     base::{Page, ProjectId, Result, Timestamp},
     plans::{
-        Counts, Detail, Filter, Plan, TaskJson,
+        Counts, Detail, Plan, TaskJson,
         archive::{Cause, Removal},
         key_prefix,
     },
@@ -99,11 +99,7 @@ impl Service {
     pub async fn plan_overview(&self, caller: &Caller, limit: usize) -> Result<PlanOverview> {
         caller.require(Access::PlansRead)?;
         self.look(caller, self.live_plan(caller).await?, move |reader| {
-            let (tasks, _) = reader.list(
-                Selection { filter: Filter::default(), keeps: &|_, _| true, with_finished: true },
-                0,
-                limit,
-            )?;
+            let (tasks, _) = reader.list(StatusFilter::All.into(), 0, limit)?;
             let (project, plan) = (reader.project().clone(), reader.plan());
             Ok(PlanOverview { project, counts: plan.counts(), tasks: views(plan, &tasks, Detail::Brief) })
         })

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use tokio::runtime::Handle;
 
-use super::shelf::{Shelf, TASKS};
+use super::{
+    StatusFilter,
+    shelf::{Shelf, TASKS},
+};
 use crate::{
     auth::Caller,
     base::{Error, ProjectId, Record, Result},
@@ -107,8 +110,15 @@ impl Shelf for Reader {
 pub(in crate::service) struct Selection<'a> {
     /// A parent itself is left out.
     pub filter: Filter<'a>,
-    pub keeps: &'a dyn Fn(&Plan, &Task) -> bool,
-    pub with_finished: bool,
+    pub status: StatusFilter,
+    /// A further test, which no finished task passes.
+    pub keeps: Option<&'a dyn Fn(&Plan, &Task) -> bool>,
+}
+
+impl From<StatusFilter> for Selection<'_> {
+    fn from(status: StatusFilter) -> Self {
+        Self { filter: Filter::default(), status, keeps: None }
+    }
 }
 
 impl Reader {
@@ -143,9 +153,13 @@ impl Reader {
 
     /// Up to `take` tasks in the plan's order, after the first `skip`, and how many there are in all.
     pub fn list(&mut self, selection: Selection<'_>, skip: usize, take: usize) -> Result<(Vec<Arc<Task>>, usize)> {
-        let (Selection { filter, keeps, with_finished }, plan) = (selection, self.plan.clone());
+        let (Selection { filter, status, keeps }, plan) = (selection, self.plan.clone());
         let end = skip.saturating_add(take);
-        let wanted = |task: &&Arc<Task>| task.has_any_tag(filter.tags) && keeps(&plan, task);
+        let with_finished = keeps.is_none() && matches!(status, StatusFilter::All | StatusFilter::Completed);
+        let known_total = (filter.is_open() && keeps.is_none()).then(|| status.count(plan.tally()));
+        let wanted = |task: &&Arc<Task>| {
+            task.has_any_tag(filter.tags) && status.admits(&plan, task) && keeps.is_none_or(|keeps| keeps(&plan, task))
+        };
         let place = |task: &Arc<Task>| (task.position, task.id.clone());
         let (mut found, mut unread) = (Vec::new(), 0);
         if let Some(parent) = filter.parent.and_then(|id| plan.task(id)) {
@@ -163,25 +177,23 @@ impl Reader {
                 }
             }
         } else {
-            let mut live = plan.tasks().filter(wanted);
-            found.extend(live.by_ref().take(end).map(place));
-            unread = live.count();
+            let mut live = status.candidates(&plan).filter(wanted);
+            found.extend(live.by_ref().take(known_total.map_or(end, |total| total.min(end))).map(place));
+            unread = if known_total.is_some() { 0 } else { live.count() };
             if with_finished {
-                let (most, mut seen) = (if filter.tags.is_empty() { end } else { usize::MAX }, 0);
-                self.each_card(Drawer::Shelf, most, |card| {
+                self.each_card(Drawer::Shelf, if known_total.is_some() { end } else { usize::MAX }, |card| {
                     // One that was shelved since the snapshot has been counted already.
                     let is_new = plan.task(&card.id).is_none() && card.position <= plan.last_position();
                     if is_new && has_any_tag(&card.tags, filter.tags) {
-                        seen += 1;
                         found.push((card.position, card.id));
                     }
                 })?;
-                unread += if filter.tags.is_empty() { plan.shelved().saturating_sub(seen) } else { 0 };
             }
         }
         found.sort_unstable();
         found.dedup();
-        let (total, page) = (found.len() + unread, found.iter().skip(skip).take(take).map(|(_, id)| id));
+        let total = known_total.unwrap_or(found.len() + unread);
+        let page = found.iter().skip(skip).take(take).map(|(_, id)| id);
         self.fetch(page.clone())?;
         Ok((page.filter_map(|id| self.plan.task(id)).cloned().collect(), total))
     }

@@ -35,6 +35,41 @@ pub enum StatusFilter {
     Blocked,
 }
 
+impl StatusFilter {
+    pub(super) fn admits(self, plan: &Plan, task: &Task) -> bool {
+        match self {
+            Self::All => true,
+            Self::Pending => task.status == Status::Pending,
+            Self::InProgress => task.status == Status::InProgress,
+            Self::Completed => task.is_completed(),
+            Self::Ready => plan.standing(task) == Standing::Ready,
+            Self::Blocked => plan.standing(task) == Standing::Blocked,
+        }
+    }
+
+    /// The tasks in memory that it may admit, oldest first.
+    pub(super) fn candidates(self, plan: &Plan) -> Box<dyn Iterator<Item = &Arc<Task>> + '_> {
+        Box::new(plan.with_status(match self {
+            Self::All => return Box::new(plan.tasks()),
+            Self::Pending | Self::Ready | Self::Blocked => Status::Pending,
+            Self::InProgress => Status::InProgress,
+            Self::Completed => Status::Completed,
+        }))
+    }
+
+    /// How many of a plan's tasks it admits.
+    pub(super) fn count(self, Tally { counts, dropped, .. }: Tally) -> usize {
+        match self {
+            Self::All => counts.total,
+            Self::Pending => counts.ready + counts.blocked,
+            Self::InProgress => counts.running,
+            Self::Completed => counts.completed + dropped,
+            Self::Ready => counts.ready,
+            Self::Blocked => counts.blocked,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ListArgs {
@@ -225,25 +260,17 @@ impl Service {
 impl Reader {
     /// A page of tasks, and how many there are: in the plan's order, but ready ones as they are handed out.
     fn matching(&mut self, status: StatusFilter, filter: Filter<'_>, page: Page) -> Result<(Vec<Arc<Task>>, usize)> {
-        let keeps = |plan: &Plan, task: &Task| match status {
-            StatusFilter::All => true,
-            StatusFilter::Pending | StatusFilter::Ready => task.status == Status::Pending,
-            StatusFilter::InProgress => task.status == Status::InProgress,
-            StatusFilter::Completed => task.is_completed(),
-            StatusFilter::Blocked => plan.standing(task) == Standing::Blocked,
-        };
-        if status == StatusFilter::Ready {
-            let plan = self.plan();
-            let mut ready = plan.startable(filter.tags, usize::MAX);
-            ready.retain(|task| keeps(plan, task) && plan.admits(filter, task) && Some(&task.id) != filter.parent);
-            return Ok((page.of(&ready).iter().copied().cloned().collect(), ready.len()));
+        let skip = (page.number - 1).saturating_mul(page.size);
+        if status != StatusFilter::Ready {
+            return self.list(Selection { filter, status, keeps: None }, skip, page.size);
         }
-        let with_finished = matches!(status, StatusFilter::All | StatusFilter::Completed);
-        self.list(
-            Selection { filter, keeps: &keeps, with_finished },
-            (page.number - 1).saturating_mul(page.size),
-            page.size,
-        )
+        let plan = self.plan();
+        let known_total = filter.is_open().then(|| plan.counts().ready);
+        let wanted = |task: &Task| {
+            task.status == Status::Pending && plan.admits(filter, task) && Some(&task.id) != filter.parent
+        };
+        let ready = plan.startable_where(&wanted, known_total.map_or(usize::MAX, |_| skip.saturating_add(page.size)));
+        Ok((page.of(&ready).iter().copied().cloned().collect(), known_total.unwrap_or(ready.len())))
     }
 
     /// The task, in the plan or its archive, that a query names. Unless it is `surely` meant so, a name is only words.

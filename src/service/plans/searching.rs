@@ -30,20 +30,33 @@ pub(in crate::service) type Eligible<'a> = &'a dyn Fn(&Task, bool) -> bool;
 
 impl Reader {
     /// The ids of the matches among the eligible tasks of the plan and its archive, best first.
-    pub fn search(&mut self, mut search: Search, eligible: Eligible<'_>) -> Result<Vec<TaskId>> {
-        let (plan, sieve) = (self.plan().clone(), Sieve::new(&search));
-        let blocks = plan.catalog().map(|it| it.blocks.clone()).unwrap_or_default();
-        let may_be = |at: &u64| plan.at(*at).is_none_or(|task| eligible(task, false));
-        let mut positions = match search.words() {
-            [] => sieve
-                .resembling(&self.postings(&blocks, &sieve.buckets())?, &blocks, plan.last_position())
-                .into_iter()
-                .filter(may_be)
-                .take(RESEMBLING)
-                .collect(),
-            _ => self.sifted(&sieve, &blocks)?,
-        };
-        positions.extend(plan.unindexed().filter(may_be));
+    pub fn search(&mut self, search: Search, eligible: Eligible<'_>) -> Result<Vec<TaskId>> {
+        let positions = self.sifted(&Sieve::new(&search), &self.blocks())?;
+        self.rank(search, positions, eligible)
+    }
+
+    /// The ids of the finished tasks that resemble a text, best first.
+    pub fn resembling(&mut self, text: &str) -> Result<Vec<TaskId>> {
+        let (search, blocks) = (Search::related_to(text), self.blocks());
+        let sieve = Sieve::new(&search);
+        let postings = self.postings(&blocks, &sieve.buckets())?;
+        let positions = sieve.resembling(&postings, &blocks, self.plan()).take(RESEMBLING).collect();
+        self.rank(search, positions, &|task, _| task.is_completed())
+    }
+
+    fn blocks(&self) -> BTreeSet<u64> {
+        self.plan().catalog().map(|it| it.blocks.clone()).unwrap_or_default()
+    }
+
+    /// Shows the search the tasks that the index has found, and those that it lacks.
+    fn rank(
+        &mut self,
+        mut search: Search,
+        mut positions: BTreeSet<u64>,
+        eligible: Eligible<'_>,
+    ) -> Result<Vec<TaskId>> {
+        let plan = self.plan().clone();
+        positions.extend(plan.unindexed().filter(|at| plan.at(*at).is_none_or(|task| eligible(task, false))));
         for positions in Vec::from_iter(positions).chunks(TASKS) {
             let tasks = self.tasks_at(positions)?.into_iter().filter(|(task, archived)| eligible(task, *archived));
             tasks.for_each(|(task, archived)| search.consider(&task, archived));

@@ -4,16 +4,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Reader, Selection, merged, shelf::Shelf, views};
+use super::{Reader, StatusFilter, merged, shelf::Shelf, views};
 use crate::{
     auth::Caller,
     base::{ProjectId, Result},
     plans::{
-        Detail, Filter, Plan, Project, Task, TaskJson, at_least,
+        Detail, Project, TaskJson, at_least,
         catalog::Catalog,
         key_prefix,
         project::{self, Research, Thought},
-        search::Search,
     },
     service::{Scan, Service, operation as op},
 };
@@ -124,16 +123,11 @@ impl Service {
         let (description, shown) =
             (args.description.clone(), if args.existing_tasks_reference == Some(true) { EXISTING_SHOWN } else { 0 });
         let recall = move |reader: &mut Reader| {
-            let hits = reader.search(Search::related_to(&description), &|task, _| task.is_completed())?;
+            let hits = reader.resembling(&description)?;
             let related = reader.views(&hits[..hits.len().min(RELATED_SHOWN)], Detail::Whole)?;
-            let keeps = |_: &Plan, task: &Task| task.is_completed();
             let (completed, _) = match shown {
                 0 => Default::default(),
-                _ => reader.list(
-                    Selection { filter: Filter::default(), keeps: &keeps, with_finished: true },
-                    0,
-                    shown,
-                )?,
+                _ => reader.list(StatusFilter::Completed.into(), 0, shown)?,
             };
             Ok((related, views(reader.plan(), &completed, Detail::Brief)))
         };
