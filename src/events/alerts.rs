@@ -181,9 +181,16 @@ impl State {
         self.alert(*self.causes.get(cause)?)
     }
 
-    /// The newest first.
-    pub fn open_alerts(&self) -> impl Iterator<Item = &AlertView> {
-        self.alerts.values().rev().filter(|alert| alert.stage == Stage::Open).map(|alert| &alert.view)
+    /// A kind's open alerts that are older than `before`, the newest first.
+    pub fn open_alerts(&self, kind: AlertKind, before: Option<Uuid>) -> impl Iterator<Item = &AlertView> {
+        let older =
+            self.open.get(&kind).into_iter().flat_map(move |open| open.range(..before.unwrap_or(Uuid::max())).rev());
+        older.filter_map(|id| Some(&self.alert(*id)?.view))
+    }
+
+    /// Each kind that has open alerts, with its area and their number.
+    pub fn open_kinds(&self) -> impl Iterator<Item = (AlertKind, Area, usize)> {
+        self.open.iter().filter_map(|(kind, open)| Some((*kind, self.alert(*open.get_min()?)?.view.area, open.len())))
     }
 
     pub fn has_room_for(&self, kind: AlertKind) -> bool {

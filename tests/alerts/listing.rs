@@ -65,3 +65,24 @@ async fn pages_give_each_alert_once() {
         assert_eq!((&seen, before), (&tasks, json!(null)));
     }
 }
+
+#[tokio::test]
+async fn alerts_of_several_kinds_are_paged_together_from_the_newest() {
+    let (_yard, acme) = yard().await;
+    for name in ["Mail", "Post"] {
+        acme.set_status(&acme.add_task("lobby", json!({})).await, "assigned in_progress failed").await;
+        let [id] = acme.add([task(name, &[])]).await;
+        acme.change(&id, json!({"blockedReason": "No account."})).await;
+    }
+
+    let first = acme.ok("list_alerts", json!({"limit": 3})).await;
+    let second = acme.ok("list_alerts", json!({"limit": 3, "before": first["next"]})).await;
+
+    let listed = [&first, &second].into_iter().flat_map(|page| page["alerts"].as_array().unwrap());
+    assert_eq!(
+        Vec::from_iter(listed.map(|alert| &alert["kind"])),
+        ["needs_person", "failed", "needs_person", "failed"]
+    );
+    assert_has(&second, json!({"open": 4, "next": null}));
+    assert_eq!(acme.ok("list_alerts", json!({"area": "plans"})).await["open"], 2);
+}

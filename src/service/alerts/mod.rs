@@ -4,7 +4,7 @@ mod fleet;
 mod plans;
 
 pub(super) use self::plans::REVIEW_WAIT;
-use std::collections::BTreeSet;
+use std::{cmp::Reverse, collections::BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -111,25 +111,28 @@ impl Service {
         args.area.map_or(Ok(()), |area| caller.require(access_to(area).0))?;
         let limit = self.limits().page("limit", args.limit, DEFAULT_ALERTS)?;
         let before = args.before.as_deref().map(|text| alert_id("before", text)).transpose()?;
-        let is_wanted = |alert: &&AlertView| {
-            caller.can(access_to(alert.area).0)
-                && args.area.is_none_or(|area| area == alert.area)
-                && args.kinds.as_ref().is_none_or(|kinds| kinds.is_empty() || kinds.contains(&alert.kind))
+        let is_wanted = |kind: AlertKind, area: Area| {
+            caller.can(access_to(area).0)
+                && args.area.is_none_or(|asked| asked == area)
+                && args.kinds.as_ref().is_none_or(|kinds| kinds.is_empty() || kinds.contains(&kind))
         };
         let state = self.read(caller).await?;
-        let open = || state.events().open_alerts().filter(is_wanted);
+        let open = || state.events().open_kinds().filter(|(kind, area, _)| is_wanted(*kind, *area));
         let Page { items: alerts, next } = if args.include_ended == Some(true) {
             let (after, all) = (before.map(|id| id.to_string()), Scan::prefix("", self.limits().page_size));
             let stored = self.scan_page::<Alert>(caller, Scan { after, descending: true, ..all }).await?;
             let raised = stored.items.iter().filter(|alert| !matches!(alert.stage, Stage::Brewing(_)));
-            let found = raised.map(|alert| &alert.view).filter(is_wanted).take(limit + 1).cloned().collect();
+            let found = raised.map(|alert| &alert.view).filter(|view| is_wanted(view.kind, view.area));
+            let found = found.take(limit + 1).cloned().collect();
             let Page { items, next } = Page::of(found, limit, |last| last.alert_id);
             Page { items, next: next.or(stored.next.and_then(|key| key.parse().ok())) }
         } else {
-            let older = open().filter(|alert| before.is_none_or(|before| alert.alert_id < before));
-            Page::of(older.take(limit + 1).cloned().collect(), limit, |last| last.alert_id)
+            let mut older: Vec<_> =
+                open().flat_map(|(kind, ..)| state.events().open_alerts(kind, before).take(limit + 1)).collect();
+            older.sort_unstable_by_key(|alert| Reverse(alert.alert_id));
+            Page::of(older.into_iter().take(limit + 1).cloned().collect(), limit, |last| last.alert_id)
         };
-        Ok(AlertList { alerts, open: open().count(), next })
+        Ok(AlertList { alerts, open: open().map(|(.., count)| count).sum(), next })
     }
 
     pub(crate) async fn acknowledge_alert(&self, caller: &Caller, args: Acknowledge) -> Result<AlertReply> {
