@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, fmt, ops, str::FromStr, time::Duration};
 
-use chrono::{DateTime, Datelike, Timelike, Utc};
+use chrono::{DateTime, SecondsFormat, Utc};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -32,21 +32,9 @@ impl Timestamp {
         Self::from_millis(Utc::now().timestamp_millis())
     }
 
-    /// Writes it on the stack, since a reply or a record has many. Whole seconds have no fraction.
-    fn to_rfc3339(self, text: &mut [u8; 24]) -> &str {
-        let at = DateTime::from_timestamp_millis(self.0).unwrap_or_default().naive_utc();
-        let (year, millis) = (at.year().unsigned_abs(), self.0.rem_euclid(1000) as u32);
-        *text = *b"0000-00-00T00:00:00.000Z";
-        let ends = [(4, year), (7, at.month()), (10, at.day()), (13, at.hour()), (16, at.minute()), (19, at.second())];
-        for (mut end, mut number) in ends.into_iter().chain([(23, millis)]) {
-            while number > 0 {
-                end -= 1;
-                (text[end], number) = (b'0' + (number % 10) as u8, number / 10);
-            }
-        }
-        let length = if millis == 0 { 20 } else { 24 };
-        text[length - 1] = b'Z';
-        str::from_utf8(&text[..length]).unwrap_or_default()
+    /// Whole seconds have no fraction.
+    fn to_rfc3339(self) -> String {
+        DateTime::from_timestamp_millis(self.0).unwrap_or_default().to_rfc3339_opts(SecondsFormat::AutoSi, true)
     }
 }
 
@@ -72,7 +60,7 @@ impl ops::Sub<Duration> for Timestamp {
 
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.to_rfc3339(&mut [0; 24]))
+        f.write_str(&self.to_rfc3339())
     }
 }
 
@@ -95,7 +83,7 @@ impl FromStr for Timestamp {
 
 impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.to_rfc3339(&mut [0; 24]))
+        serializer.serialize_str(&self.to_rfc3339())
     }
 }
 
@@ -124,15 +112,6 @@ mod tests {
         let instant: Timestamp = "2026-01-19T08:00:00.250+08:00".parse().unwrap();
         assert_eq!(instant.to_string(), "2026-01-19T00:00:00.250Z");
         assert_eq!((instant + Duration::from_millis(750)).to_string(), "2026-01-19T00:00:01Z");
-    }
-
-    #[test]
-    fn every_instant_is_written_as_chrono_writes_it() {
-        let steps = (Timestamp::MIN.0..Timestamp::MAX.0).step_by(31_556_926_125);
-        for millis in steps.chain([Timestamp::MAX.0, -1, 0, 1]) {
-            let at = DateTime::from_timestamp_millis(millis).unwrap();
-            assert_eq!(Timestamp(millis).to_string(), at.to_rfc3339_opts(chrono::SecondsFormat::AutoSi, true));
-        }
     }
 
     #[test]
