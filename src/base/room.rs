@@ -9,7 +9,7 @@ use std::{
     fmt,
     future::poll_fn,
     panic::RefUnwindSafe,
-    pin::pin,
+    pin::Pin,
     sync::{
         Arc, Weak,
         atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
@@ -188,8 +188,7 @@ impl Room {
     }
 
     /// Runs each step of `call` as [`Room::work`]. If it only `reads`, what it reads from the database must fit here.
-    pub async fn host<T>(&self, reads: bool, call: impl Future<Output = T>) -> T {
-        let mut call = pin!(call);
+    pub async fn host<T>(&self, reads: bool, mut call: Pin<&mut impl Future<Output = T>>) -> T {
         poll_fn(|context| {
             let mut step = || self.work(|| call.as_mut().poll(context));
             if reads { READING_INTO.sync_scope(self.clone(), step) } else { step() }
@@ -206,6 +205,8 @@ impl fmt::Debug for Room {
 
 #[cfg(test)]
 mod tests {
+    use std::pin::pin;
+
     use futures::FutureExt;
 
     use super::*;

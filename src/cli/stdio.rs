@@ -59,8 +59,10 @@ pub async fn run(settings: Arc<Settings>, args: Args) -> Result<()> {
         // A client that does not read must not keep the process alive.
         tokio::time::sleep(LAST_REPLIES).await;
     };
+    // On a worker, so that a call and its answer do not each have to wake the main thread.
+    let serving = tokio::spawn(mcp::stdio::serve_in(workspace, service.clone(), tools, caller, input, output));
     let served = tokio::select! {
-        served = mcp::stdio::serve_in(workspace, service.clone(), tools, caller, input, output) => served,
+        served = serving => served?,
         () = stopped => Ok(()),
     };
     service.shutdown().await;

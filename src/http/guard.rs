@@ -1,6 +1,6 @@
 //! What stands before `/mcp` and `/api`: the token, then the limits.
 
-use std::{borrow::Cow, time::Duration};
+use std::{borrow::Cow, pin::pin, time::Duration};
 
 use axum::{
     body::{Body, HttpBody},
@@ -84,7 +84,7 @@ impl Edge {
         let (reads, mut head) = (rpc::only_reads(&head, body), Some(head));
         loop {
             let once = if reads { head.clone() } else { head.take() };
-            let response = room.host(reads, self.dispatch(once.ok_or(Refusal::Panic)?, caller, body)).await;
+            let response = room.host(reads, pin!(self.dispatch(once.ok_or(Refusal::Panic)?, caller, body))).await;
             let size = response.body().size_hint().exact().map_or(0, |size| size as usize);
             if reads && !room.try_fit(size) {
                 drop(response);

@@ -2,7 +2,7 @@
 //!
 //! The steps are plain functions and not boxed layers, because every call pays for each.
 
-use std::{convert::Infallible, panic::AssertUnwindSafe};
+use std::{convert::Infallible, panic::AssertUnwindSafe, pin::pin};
 
 use axum::{
     extract::Request,
@@ -27,7 +27,9 @@ impl App {
     pub async fn handle(&self, request: Request) -> Response {
         let id = self.0.request_ids.assign(request.headers());
         let span = observe::span(&id, request.headers());
-        let answer = AssertUnwindSafe(self.0.check_site(request)).catch_unwind().instrument(span.clone()).await;
+        // Pinned first, or each wrapper would copy it.
+        let work = pin!(self.0.check_site(request));
+        let answer = AssertUnwindSafe(work).catch_unwind().instrument(span.clone()).await;
         let mut response = answer.unwrap_or_else(|_| span.in_scope(|| Refusal::Panic.into_response()));
         tracing::debug!(parent: &span, status = response.status().as_u16(), "request answered");
         response.headers_mut().insert(REQUEST_ID, id);

@@ -200,8 +200,11 @@ impl Service {
 
     /// [`Service::wait_for`], as a use case.
     pub async fn wait<W: Wait>(&self, caller: &Caller, condition: W) -> Result<W::Reply> {
-        let reply = condition.prepare(self, caller).await?.within_call(self, caller).await?;
-        serde_json::from_value(reply).map_err(Error::internal)
+        serde_json::from_value(self.wait_as_json(caller, condition).await?).map_err(Error::internal)
+    }
+
+    pub(crate) async fn wait_as_json<W: Wait>(&self, caller: &Caller, condition: W) -> Result<Value> {
+        condition.prepare(self, caller).await?.within_call(self, caller).await
     }
 
     /// When a call that begins to wait now has to answer.

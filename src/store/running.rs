@@ -129,7 +129,12 @@ impl Store {
     /// Requests that arrive together so share one look at the database.
     pub async fn read(&self, id: &TenantId, arrived: Option<Instant>) -> Result<Arc<Snapshot>> {
         let tenant = self.tenant(id);
-        match arrived.and_then(|arrived| tenant.checked_after(arrived)) {
+        let checked = || arrived.and_then(|arrived| tenant.checked_after(arrived));
+        if arrived.is_some() && checked().is_none() {
+            // The other requests that are ready arrive meanwhile, and the first look serves them all.
+            tokio::task::yield_now().await;
+        }
+        match checked() {
             Some(snapshot) => Ok(snapshot),
             None => self.current(&tenant).await,
         }

@@ -1,6 +1,6 @@
 //! One tool: a use case, with the schemas of its argument and reply types.
 
-use std::{sync::Arc, sync::OnceLock, time::Instant};
+use std::{pin::pin, sync::Arc, sync::OnceLock, time::Instant};
 
 use aws_lc_rs::digest;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
@@ -167,8 +167,9 @@ impl Tool {
             },
             register: Service::register_wait::<W>,
         };
-        let plain = Self::of(operation, description, effect, Service::wait::<W>);
-        Self { jobs: JobSupport::Optional, waits: Some(waits), ..plain }
+        let plain = Self::of(operation, description, effect, Service::wait_as_json::<W>);
+        let output_schema = schema::of_reply::<W::Reply>().into();
+        Self { jobs: JobSupport::Optional, waits: Some(waits), output_schema, ..plain }
     }
 
     /// Makes a [`Tool::waiting`] one that only runs as a job.
@@ -270,7 +271,7 @@ impl Tool {
             let problem = format!("{} runs only as an MCP task. Call it from a client that supports Tasks.", self.name);
             caller.require_either(self.access, self.or).and(Err(Error::new(Code::InvalidState, problem)))
         } else {
-            room.host(self.effect.read_only(), self.run_in(&room, service, &caller, arguments)).await
+            room.host(self.effect.read_only(), pin!(self.run_in(&room, service, &caller, arguments))).await
         };
         self.observe(&caller, started, outcome.as_ref().err());
         room.work(|| reply(self, &caller, outcome))
