@@ -130,7 +130,8 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     futures::future::try_join_all(sites.iter().map(Site::calm)).await?;
     for round in 0..2 * rounds {
         for site in &mut sites {
-            if round < rounds { site.search(4, calls).await? } else { site.work(calls).await? }
+            // A search is so quick that a round of as few calls would mostly measure its cold start.
+            if round < rounds { site.search(4, 10 * calls).await? } else { site.work(calls).await? }
         }
     }
     for site in &sites {
