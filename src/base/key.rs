@@ -1,10 +1,15 @@
 //! The one encoding of a key that belongs to something which users name, such as a project or a subject.
 
-use std::fmt::Display;
+use std::fmt::{Display, Write};
+
+/// Room for the length, and for a UUID after the name.
+const USUAL_REST: usize = 41;
 
 /// The key of `rest` under `owner`. The length keeps it unambiguous, whatever the name holds.
 pub(crate) fn under(owner: &str, rest: impl Display) -> String {
-    format!("{}:{owner}/{rest}", owner.len())
+    let mut key = String::with_capacity(owner.len() + USUAL_REST);
+    write!(key, "{}:{owner}/{rest}", owner.len()).expect("memory takes a text");
+    key
 }
 
 /// What the keys under `owner`, and no others, begin with.

@@ -84,13 +84,12 @@ impl Shelf for Reader {
     }
 
     fn many<R: Record>(&mut self, keys: Vec<String>) -> Result<Vec<R>> {
-        let mut found = Vec::new();
+        let (mut found, mut keys) = (Vec::with_capacity(keys.len()), keys.into_iter());
         // In several queries, so that other tenants' come between them.
-        for keys in keys.chunks(4 * TASKS) {
+        while keys.len() > 0 {
             self.has_queried = true;
-            found.extend(
-                self.runtime.block_on(self.service.stored_many(&self.caller, keys.to_vec()))?.into_iter().flatten(),
-            );
+            let some = self.service.stored_many(&self.caller, keys.by_ref().take(4 * TASKS).collect());
+            found.extend(self.runtime.block_on(some)?.into_iter().flatten());
         }
         Ok(found)
     }
@@ -106,13 +105,15 @@ impl Shelf for Reader {
     }
 }
 
+type Keeps<'a> = &'a dyn Fn(&Plan, &Task) -> bool;
+
 /// Which tasks a list is of.
 pub(in crate::service) struct Selection<'a> {
     /// A parent itself is left out.
     pub filter: Filter<'a>,
     pub status: StatusFilter,
     /// A further test, which no finished task passes.
-    pub keeps: Option<&'a dyn Fn(&Plan, &Task) -> bool>,
+    pub keeps: Option<Keeps<'a>>,
 }
 
 impl From<StatusFilter> for Selection<'_> {
