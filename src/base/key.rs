@@ -1,15 +1,10 @@
 //! The one encoding of a key that belongs to something which users name, such as a project or a subject.
 
-use std::fmt::{Display, Write};
-
-/// Room for the length, and for a UUID after the name.
-const USUAL_REST: usize = 41;
+use std::fmt::Display;
 
 /// The key of `rest` under `owner`. The length keeps it unambiguous, whatever the name holds.
 pub(crate) fn under(owner: &str, rest: impl Display) -> String {
-    let mut key = String::with_capacity(owner.len() + USUAL_REST);
-    write!(key, "{}:{owner}/{rest}", owner.len()).expect("memory takes a text");
-    key
+    format!("{}:{owner}/{rest}", owner.len())
 }
 
 /// What the keys under `owner`, and no others, begin with.

@@ -121,17 +121,17 @@ pub(super) fn get_many<R: Record>(
     now: Timestamp,
     gauge: &mut Gauge,
 ) -> DbResult<Vec<Option<R>>> {
-    let mut places: Vec<(&str, usize)> = keys.iter().map(AsRef::as_ref).zip(0..).collect();
+    let mut places: HashMap<&str, Vec<usize>> = HashMap::new();
+    keys.iter().enumerate().for_each(|(place, key)| places.entry(key.as_ref()).or_default().push(place));
+    let mut wanted: Vec<_> = places.keys().copied().collect();
     // In key order, so that neighbours in the index are read together.
-    places.sort_unstable();
-    let wanted: Vec<_> = places.chunk_by(|a, b| a.0 == b.0).map(|same| locate(tenant, R::KIND, same[0].0).1).collect();
+    wanted.sort_unstable();
+    let wanted: Vec<_> = wanted.into_iter().map(|key| locate(tenant, R::KIND, key).1).collect();
     let (table, mut found) = (locate(tenant, R::KIND, "").0, Vec::from_iter(keys.iter().map(|_| None)));
     let width = table.key.len();
     db.fetch(table, &wanted, &mut |row| {
         if row.maybe_time(width + 1)?.is_none_or(|end| now < end) {
-            let key = row.text(width - 1)?;
-            let onward = &places[places.partition_point(|(other, _)| *other < &*key)..];
-            for &(_, place) in onward.iter().take_while(|(other, _)| *other == key) {
+            for &place in places.get(&*row.text(width - 1)?).into_iter().flatten() {
                 found[place] = Some(parse(&row.text(width + 2)?, gauge)?);
             }
         }

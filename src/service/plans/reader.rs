@@ -84,12 +84,13 @@ impl Shelf for Reader {
     }
 
     fn many<R: Record>(&mut self, keys: Vec<String>) -> Result<Vec<R>> {
-        let (mut found, mut keys) = (Vec::with_capacity(keys.len()), keys.into_iter());
+        let mut found = Vec::new();
         // In several queries, so that other tenants' come between them.
-        while keys.len() > 0 {
+        for keys in keys.chunks(4 * TASKS) {
             self.has_queried = true;
-            let some = self.service.stored_many(&self.caller, keys.by_ref().take(4 * TASKS).collect());
-            found.extend(self.runtime.block_on(some)?.into_iter().flatten());
+            found.extend(
+                self.runtime.block_on(self.service.stored_many(&self.caller, keys.to_vec()))?.into_iter().flatten(),
+            );
         }
         Ok(found)
     }
