@@ -229,6 +229,9 @@ fn select(reader: &mut Reader, query: &PlanQuery) -> Result<Rows> {
         None => {
             let selection = match query.state {
                 None => StatusFilter::All.into(),
+                Some(StateFilter::Ready) => StatusFilter::Ready.into(),
+                Some(StateFilter::Blocked) => StatusFilter::Blocked.into(),
+                Some(StateFilter::Running) => StatusFilter::InProgress.into(),
                 Some(StateFilter::Completed) => StatusFilter::Completed.into(),
                 Some(_) => Selection { keeps: Some(&keeps), ..StatusFilter::All.into() },
             };
