@@ -39,10 +39,9 @@ pub async fn prepare(tools: &mut Recorder, client: &Client) -> Result<()> {
         let start = format!("{COUNTED_DAY}T{:02}:{:02}:00Z", n / 60, n % 60);
         let task = json!({"zone_id": format!("zone-{}", n % ZONES), "task_type": "routine", "scheduled_start": start});
         let id = tools.call(client, "task_create_task", task).await?["task"]["task_id"].take();
-        for status in ["assigned", "in_progress", "completed"] {
-            tools
-                .call(client, "task_update_status", json!({"task_id": id, "status": status, "robot_id": "robot-1", "completion_rate": (status == "completed").then_some(100)}))
-                .await?;
+        for (status, rate) in [("assigned", None), ("in_progress", None), ("completed", Some(100))] {
+            let report = json!({"task_id": id, "status": status, "robot_id": "robot-1", "completion_rate": rate});
+            tools.call(client, "task_update_status", report).await?;
         }
     }
     Ok(())
