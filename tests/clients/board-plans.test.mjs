@@ -138,8 +138,8 @@ test("a person returns an agent's work, approves it, and drops what is no longer
   const page = await acme.open("plans/tasks?state=review");
   await acme.call("execute_task", { taskId: "Dig" });
   await acme.call("update_task", { taskId: "Dig", links: { branch: "dig-deep" } });
-  const handIn = () =>
-    acme.call("verify_task", { taskId: "Dig", score: 90, summary: "The hole is <b>one</b> spade deep, all round." });
+  const handIn = (summary = "The hole is <b>one</b> spade deep, all round.") =>
+    acme.call("verify_task", { taskId: "Dig", score: 90, summary });
   await handIn();
   await page
     .getByRole("row", { name: /Dig T-2.*In review/ })
@@ -153,7 +153,9 @@ test("a person returns an agent's work, approves it, and drops what is no longer
   await press(page, "Comment");
   await submit(page, "Add comment", { Comment: "Mind the cable", "The holder hears it": "true" });
   await assert.rejects(handIn(), /Deeper.*URGENT.*Mind the cable/s);
-  await handIn();
+  await handIn("The hole is two spades deep now, all round.");
+  // An approval of the earlier hand-in would be refused.
+  await see(drawer(page), "two spades deep");
   await press(page, "Approve");
   await submit(page, "Approve");
   const { state, review } = await detail(acme, "Dig");
