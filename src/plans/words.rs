@@ -143,9 +143,13 @@ pub(crate) struct Postings {
 }
 
 impl Postings {
-    /// The bucket comes first, so that the records that one search reads are neighbours.
+    /// What the keys of a bucket's blocks are under, so that one seek finds them all.
+    pub fn stem_of(project: &ProjectId, bucket: u16) -> String {
+        key(project, format_args!("{bucket:03x}"))
+    }
+
     pub fn key_of(project: &ProjectId, block: u64, bucket: u16) -> String {
-        key(project, format_args!("{bucket:03x}/{block}"))
+        format!("{}/{block}", Self::stem_of(project, bucket))
     }
 
     /// What `stored` becomes with these positions of its block, unless it has them all.

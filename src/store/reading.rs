@@ -24,6 +24,12 @@ impl Store {
         self.query_gauged(id, move |db, id, gauge| records::get_many(db, id, &keys, now, gauge)).await
     }
 
+    /// The stored records whose keys are one of `stems`, then `/` and anything, in any order and by one query.
+    pub(crate) async fn get_under<R: Record>(&self, id: &TenantId, stems: Vec<String>) -> Result<Vec<R>> {
+        let now = self.clock.now();
+        self.query_gauged(id, move |db, id, gauge| records::get_under(db, id, &stems, now, gauge)).await
+    }
+
     /// A page of stored records, live or not.
     pub async fn scan<R: Record>(&self, id: &TenantId, scan: Scan) -> Result<Vec<R>> {
         let now = self.clock.now();

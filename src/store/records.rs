@@ -140,6 +140,26 @@ pub(super) fn get_many<R: Record>(
     Ok(found)
 }
 
+/// The records whose keys are one of `stems`, then `/` and anything, in any order.
+pub(super) fn get_under<R: Record>(
+    db: &mut dyn Connection,
+    tenant: &TenantId,
+    stems: &[String],
+    now: Timestamp,
+    gauge: &mut Gauge,
+) -> DbResult<Vec<R>> {
+    let wanted: Vec<_> = stems.iter().map(|stem| locate(tenant, R::KIND, stem).1).collect();
+    let (table, mut found) = (locate(tenant, R::KIND, "").0, Vec::new());
+    let width = table.key.len();
+    db.fetch_under(table, &wanted, &mut |row| {
+        if row.maybe_time(width + 1)?.is_none_or(|end| now < end) {
+            found.push(parse(&row.text(width + 2)?, gauge)?);
+        }
+        Ok(())
+    })?;
+    Ok(found)
+}
+
 /// Reads a record, unless the gauge has no room for it.
 pub(super) fn parse<R: Record>(body: &str, gauge: &mut Gauge) -> DbResult<R> {
     if gauge.hold(body) { Ok(serde_json::from_str(body)?) } else { Err(DbError::Away("no room for a reply".into())) }

@@ -154,6 +154,19 @@ impl Table {
         self.key.iter().chain(self.columns)
     }
 
+    /// The condition that a row's key is the `given` values, one for each column.
+    pub fn at(&self, given: &[String]) -> String {
+        let tests = self.key.iter().zip(given).map(|((name, _), value)| format!("{name} = {value}"));
+        tests.collect::<Vec<_>>().join(" AND ")
+    }
+
+    /// The condition that it is those, but for a `/` and anything after the last. `0` is the character after `/`.
+    pub fn under(&self, given: &[String]) -> String {
+        let last = self.key.len() - 1;
+        let (name, value) = (self.key[last].0, &given[last]);
+        format!("{} AND {name} >= {value} || '/' AND {name} < {value} || '0'", self.at(&given[..last]))
+    }
+
     /// An insert of `source` that replaces the rows whose keys exist.
     pub fn upsert_from(&self, source: &str) -> String {
         let updates = list(self.columns.iter().map(|(name, _)| format!("{name} = excluded.{name}")));
@@ -173,6 +186,7 @@ pub fn names<'a>(columns: impl IntoIterator<Item = &'a (&'static str, Type)>) ->
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Verb {
     Fetch,
+    FetchUnder,
     Upsert,
     Delete,
 }
@@ -212,6 +226,9 @@ pub trait Connection: Send {
 
     /// Reads the whole rows that have these keys, in any order.
     fn fetch(&mut self, table: &'static Table, keys: &[Vec<Sql>], each: EachRow) -> DbResult<()>;
+
+    /// The same for the rows whose keys are one of these, then `/` and anything. Each is one seek in the index.
+    fn fetch_under(&mut self, table: &'static Table, keys: &[Vec<Sql>], each: EachRow) -> DbResult<()>;
 
     fn write(&mut self, writes: &Writes) -> DbResult<()>;
 

@@ -13,7 +13,9 @@ use std::{
 };
 
 use rusqlite::{
-    CachedStatement, ErrorCode, OpenFlags, ToSql, params_from_iter,
+    CachedStatement, ErrorCode, OpenFlags, ToSql,
+    config::DbConfig,
+    params_from_iter,
     types::{Assign, ValueRef},
 };
 
@@ -54,6 +56,8 @@ impl Sqlite {
         let mut db = rusqlite::Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)?;
         db.busy_handler(Some(wait_for_lock))?;
         db.set_prepared_statement_cache_capacity(64);
+        // Otherwise a statement with a bound `LIMIT` is planned again each time that it runs.
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         let mut sqlite = Self { health, db, lock_timeout, keyed: HashMap::new() };
         sqlite.use_wal()?;
         // `fullfsync` is what makes a commit durable on macOS. A page that many commits change is copied once for each
@@ -105,14 +109,30 @@ impl Sqlite {
 
     fn prepare_keyed(&mut self, table: &'static Table, verb: Verb) -> DbResult<CachedStatement<'_>> {
         let sql = self.keyed.entry((table.name, verb)).or_insert_with(|| {
-            let by_key = table.key.iter().map(|(name, _)| format!("{name} = ?")).collect::<Vec<_>>().join(" AND ");
+            let given: Vec<_> = (1..=table.key.len()).map(|position| format!("?{position}")).collect();
+            let select = format!("SELECT {} FROM {}", names(table.all()), table.name);
             match verb {
-                Verb::Fetch => format!("SELECT {} FROM {} WHERE {by_key}", names(table.all()), table.name),
+                Verb::Fetch => format!("{select} WHERE {}", table.at(&given)),
+                Verb::FetchUnder => format!("{select} WHERE {}", table.under(&given)),
                 Verb::Upsert => table.upsert_from(&format!("VALUES ({})", list(table.all().map(|_| "?".into())))),
-                Verb::Delete => format!("DELETE FROM {} WHERE {by_key}", table.name),
+                Verb::Delete => format!("DELETE FROM {} WHERE {}", table.name, table.at(&given)),
             }
         });
         Ok(self.db.prepare_cached(sql)?)
+    }
+
+    fn read_keyed(&mut self, table: &'static Table, verb: Verb, keys: &[Vec<Sql>], each: EachRow) -> DbResult<()> {
+        // Outside a transaction, each key would take the file's locks for itself.
+        if keys.len() > 2 && self.db.is_autocommit() {
+            self.begin_read()?;
+            let read = self.read_keyed(table, verb, keys, each);
+            self.rollback();
+            return read;
+        }
+        self.watched(|db| {
+            let mut statement = db.prepare_keyed(table, verb)?;
+            keys.iter().try_for_each(|key| read_rows(&mut statement, key, each))
+        })
     }
 }
 
@@ -144,14 +164,11 @@ impl Connection for Sqlite {
     }
 
     fn fetch(&mut self, table: &'static Table, keys: &[Vec<Sql>], each: EachRow) -> DbResult<()> {
-        // Outside a transaction, each row would take the file's locks for itself.
-        if keys.len() > 2 && self.db.is_autocommit() {
-            return (self as &mut dyn Connection).in_snapshot(|db| db.fetch(table, keys, each));
-        }
-        self.watched(|db| {
-            let mut statement = db.prepare_keyed(table, Verb::Fetch)?;
-            keys.iter().try_for_each(|key| read_rows(&mut statement, key, each))
-        })
+        self.read_keyed(table, Verb::Fetch, keys, each)
+    }
+
+    fn fetch_under(&mut self, table: &'static Table, keys: &[Vec<Sql>], each: EachRow) -> DbResult<()> {
+        self.read_keyed(table, Verb::FetchUnder, keys, each)
     }
 
     fn write(&mut self, writes: &Writes) -> DbResult<()> {
@@ -256,5 +273,27 @@ impl From<rusqlite::Error> for DbError {
             ) => Self::Away(cause),
             _ => Self::Fault(cause),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rusqlite::StatementStatus;
+
+    use super::*;
+
+    #[test]
+    fn a_statement_is_planned_once_whatever_its_limit() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mut db = Sqlite::open(file.path(), Duration::from_secs(1), Arc::default()).unwrap();
+        db.script("CREATE TABLE numbers (n INTEGER); INSERT INTO numbers VALUES (1), (2), (3)").unwrap();
+        let sql = "SELECT n FROM numbers LIMIT $1";
+
+        for limit in 1..=3_usize {
+            let rows = (&mut db as &mut dyn Connection).rows(sql, &[limit.into()], |row| row.int(0)).unwrap();
+            assert_eq!(rows.len(), limit);
+        }
+
+        assert_eq!(db.prepare(sql).unwrap().get_status(StatementStatus::RePrepare), 0);
     }
 }

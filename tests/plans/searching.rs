@@ -115,3 +115,39 @@ async fn a_search_does_not_read_the_archived_tasks_that_the_index_rules_out() {
     assert_eq!(acme.ok("plan_task", json!({"description": "zeppelin zeppelin"})).await["related"], json!([]));
     assert_eq!(acme.ok("query_task", json!({"query": "w299"})).await["total"], 1);
 }
+
+#[tokio::test]
+async fn a_search_finds_tasks_in_every_block_of_the_index_and_in_no_other_project() {
+    let (yard, acme) = yard().await;
+    let neighbours = [acme.in_project("defaults"), yard.client("acme2", "admin").await];
+    for neighbour in &neighbours {
+        neighbour.ok("split_tasks", split("append", (0..300).map(|n| task(&format!("zeppelin {n}"), &[])))).await;
+    }
+    for block in 0..3 {
+        // Many have the first and the last letters of "zeppelin", which is all that a coarse sifting asks for.
+        let names =
+            (0..300).map(|n| if n == 7 { format!("zeppelin b{block}") } else { format!("zep-lin {block}x{n}") });
+        acme.ok("split_tasks", split("append", names.map(|name| task(&name, &[])))).await;
+        let project = acme.caller().project;
+        let skip_a_block = move |tx: &mut taskyard::service::Tx| {
+            let mut project = tx.state().plans.plan(&project).project().unwrap().clone();
+            while !project.next_position().is_multiple_of(16_384) {}
+            tx.plans().put(project);
+            Ok(())
+        };
+        yard.service().write(&acme.caller(), skip_a_block).await.unwrap();
+        yard.tick().await;
+    }
+    let found = async |query: &str| {
+        let mut keys = each(&acme.ok("query_task", json!({"query": query})).await, "key");
+        keys.sort();
+        keys
+    };
+
+    for _live_then_archived in 0..2 {
+        assert_eq!(found("zeppelin").await, ["T-16392", "T-32776", "T-8"]);
+        assert_eq!(found("2x299").await, ["T-33068"]);
+        assert_eq!(acme.ok("query_task", json!({"query": "zep lin"})).await["total"], 900);
+        acme.ok("clear_all_tasks", json!({"confirm": true})).await;
+    }
+}

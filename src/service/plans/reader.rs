@@ -24,6 +24,8 @@ use crate::{
 
 /// How often a read starts again because a task left the shelf meanwhile. The last may lack that task.
 const TRIES: usize = 3;
+/// More records are read in several queries, so that other tenants' come between them.
+const RECORDS: usize = 4 * TASKS;
 
 /// A snapshot of a plan, which gains the tasks that are fetched.
 pub(in crate::service) struct Reader {
@@ -85,8 +87,7 @@ impl Shelf for Reader {
 
     fn many<R: Record>(&mut self, keys: Vec<String>) -> Result<Vec<R>> {
         let mut found = Vec::new();
-        // In several queries, so that other tenants' come between them.
-        for keys in keys.chunks(4 * TASKS) {
+        for keys in keys.chunks(RECORDS) {
             self.has_queried = true;
             found.extend(
                 self.runtime.block_on(self.service.stored_many(&self.caller, keys.to_vec()))?.into_iter().flatten(),
@@ -126,6 +127,16 @@ impl From<StatusFilter> for Selection<'_> {
 impl Reader {
     pub fn service(&self) -> &Service {
         &self.service
+    }
+
+    /// The records under `stems`, of which each has about `each`.
+    pub fn under<R: Record>(&mut self, stems: &[String], each: usize) -> Result<Vec<R>> {
+        let mut found = Vec::new();
+        for stems in stems.chunks(RECORDS.div_ceil(each.max(1))) {
+            self.has_queried = true;
+            found.extend(self.runtime.block_on(self.service.store().get_under(self.caller.tenant(), stems.to_vec()))?);
+        }
+        Ok(found)
     }
 
     /// Runs `read`, and then lets go of what it fetched.

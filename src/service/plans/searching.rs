@@ -21,9 +21,10 @@ const PASS_TASKS: usize = 1024;
 const PASS_BYTES: usize = 1 << 20;
 /// The likeliest tasks that are read to find those that resemble a text.
 const RESEMBLING: usize = 200;
-/// So many tasks of a block cost less to read than to rule out: from the database, and from memory.
-const FEW: usize = 3;
-const FEW_IN_MEMORY: usize = 12;
+/// What things cost, where reading a task in memory costs 1: a stored task, a second sifting, and each block of that.
+const STORED_TASK: usize = 4;
+const SIFTING: usize = 10;
+const SIFTING_A_BLOCK: usize = 2;
 
 /// Whether a task may be a result. It is told whether the task is archived.
 pub(in crate::service) type Eligible<'a> = &'a dyn Fn(&Task, bool) -> bool;
@@ -64,23 +65,24 @@ impl Reader {
         Ok(search.among(plan.last_position() as usize).ranked())
     }
 
-    /// Sifts every block coarsely, and finely only those that are left with more than a few tasks.
+    /// Sifts coarsely, and then finely if that costs less than reading the tasks that are left.
     fn sifted(&mut self, sieve: &Sieve<'_>, blocks: &BTreeSet<u64>) -> Result<BTreeSet<u64>> {
         let coarse = sieve.coarse();
         let mut postings = self.postings(blocks, &coarse.buckets())?;
         let rough = coarse.matching(&postings, blocks);
-        let are_few = |block: &&[u64]| {
-            block.len() <= FEW_IN_MEMORY && block.iter().filter(|at| self.plan().at(**at).is_none()).count() <= FEW
-        };
-        let (few, many): (Vec<_>, Vec<_>) = rough.chunk_by(|a, b| a / BLOCK == b / BLOCK).partition(are_few);
-        let crowded = many.iter().map(|block| block[0] / BLOCK).collect();
-        postings.extend(self.postings(&crowded, &(&sieve.buckets() - &coarse.buckets()))?);
-        Ok(few.concat().into_iter().chain(sieve.matching(&postings, &crowded)).collect())
+        let budget = SIFTING + SIFTING_A_BLOCK * blocks.len();
+        let cost = |at: &u64| if self.plan().at(*at).is_some() { 1 } else { STORED_TASK };
+        if rough.len() <= budget && rough.iter().map(cost).sum::<usize>() <= budget {
+            return Ok(rough.into_iter().collect());
+        }
+        postings.extend(self.postings(blocks, &(&sieve.buckets() - &coarse.buckets()))?);
+        Ok(sieve.matching(&postings, blocks).into_iter().collect())
     }
 
     fn postings(&mut self, blocks: &BTreeSet<u64>, buckets: &BTreeSet<u16>) -> Result<Vec<Postings>> {
-        let keys = blocks.iter().flat_map(|block| buckets.iter().map(|bucket| (*block, *bucket)));
-        self.many(keys.map(|(block, bucket)| Postings::key_of(self.project(), block, bucket)).collect())
+        let buckets = buckets.iter().take_while(|_| !blocks.is_empty());
+        let stems: Vec<_> = buckets.map(|bucket| Postings::stem_of(self.project(), *bucket)).collect();
+        self.under(&stems, blocks.len())
     }
 }
 

@@ -78,6 +78,22 @@ impl Postgres {
         }
     }
 
+    /// Runs a query, and shows no row twice though the connection is lost.
+    fn stream(&mut self, sql: &str, params: &[Param], each: EachRow) -> DbResult<()> {
+        let mut started = false;
+        self.run(async |session| {
+            if started {
+                return Err(Failure::Reader(DbError::Away("the connection was lost in a query".into())));
+            }
+            session
+                .query(sql, params, &mut |row| {
+                    started = true;
+                    each(row)
+                })
+                .await
+        })
+    }
+
     fn disconnect(&mut self) {
         self.session = None;
         // Lets the runtime drop the socket now, so that the server frees our locks.
@@ -139,18 +155,7 @@ fn classify(error: &tokio_postgres::Error) -> DbError {
 
 impl Connection for Postgres {
     fn query(&mut self, sql: &str, params: &[Sql], each: EachRow) -> DbResult<()> {
-        let mut started = false;
-        self.run(async |session| {
-            if started {
-                return Err(Failure::Reader(DbError::Away("the connection was lost in a query".into())));
-            }
-            session
-                .query(sql, &Param::each(params), &mut |row| {
-                    started = true;
-                    each(row)
-                })
-                .await
-        })
+        self.stream(sql, &Param::each(params), each)
     }
 
     fn execute(&mut self, sql: &str, params: &[Sql]) -> DbResult<u64> {
@@ -168,6 +173,10 @@ impl Connection for Postgres {
         let sql = keyed_sql(table, Verb::Fetch);
         keys.chunks(ROWS_PER_STATEMENT)
             .try_for_each(|keys| self.run(async |session| session.query(&sql, &by_column(table, keys), each).await))
+    }
+
+    fn fetch_under(&mut self, table: &'static Table, keys: &[Vec<Sql>], each: EachRow) -> DbResult<()> {
+        self.stream(&keyed_sql(table, Verb::FetchUnder), &by_column(table, keys), each)
     }
 
     fn write(&mut self, writes: &Writes) -> DbResult<()> {

@@ -222,14 +222,18 @@ pub fn keyed_sql(table: &Table, verb: Verb) -> String {
         Type::Text => format!("${position}::text[]"),
     }));
     let (name, key, given) = (table.name, names(table.key), format!("SELECT * FROM unnest({arrays})"));
-    match verb {
-        // The LIMIT keeps the planner to one look-up for each key, whatever it thinks of the table's size.
-        Verb::Fetch => format!(
+    let wanted: Vec<_> = table.key.iter().map(|(column, _)| format!("wanted.{column}")).collect();
+    let for_each = |condition: String| {
+        format!(
             "SELECT found.* FROM ({given}) AS wanted ({key}),
-             LATERAL (SELECT {} FROM {name} WHERE ({key}) = ({}) LIMIT 1) AS found",
+             LATERAL (SELECT {} FROM {name} WHERE {condition}) AS found",
             names(table.all()),
-            list(table.key.iter().map(|(column, _)| format!("wanted.{column}"))),
-        ),
+        )
+    };
+    match verb {
+        // The LIMIT and the OFFSET keep the planner to one look-up for each key, whatever it thinks of the table's size.
+        Verb::Fetch => for_each(table.at(&wanted) + " LIMIT 1"),
+        Verb::FetchUnder => for_each(table.under(&wanted) + " OFFSET 0"),
         Verb::Upsert => table.upsert_from(&given),
         Verb::Delete => format!("DELETE FROM {name} WHERE ({key}) IN ({given})"),
     }
