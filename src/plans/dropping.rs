@@ -95,10 +95,11 @@ pub(super) fn block_if_orphaned(
     });
     let dropped: Vec<_> = dropped.collect();
     let Some((first, closure)) = dropped.first() else { return };
+    let why = clip(&closure.reason, 200);
+    let stop = if why.ends_with(['.', '!', '?', '…', '。', '！', '？']) { "" } else { "." };
     let reason = format!(
-        "Its dependency {} was dropped: {} Decide whether this is still wanted, then unblock or drop it.",
+        "Its dependency {} was dropped: {why}{stop} Decide whether this is still wanted, then unblock or drop it.",
         first.title(),
-        clip(&closure.reason, 200),
     );
     let ids = dropped.iter().map(|(task, _)| task.id.clone()).collect();
     block(draft, task, teamwork, by, &reason, ids);

@@ -1,6 +1,6 @@
 //! Why a plan's rule refuses.
 
-use super::{Blocker, Hold, Task, TaskId};
+use super::{Blocker, Hold, Plan, Task, TaskId};
 use crate::base::{Code, Error, Timestamp, excerpt};
 
 const LISTED: usize = 5;
@@ -84,12 +84,21 @@ pub(super) fn some_of(mut items: impl Iterator<Item = String>) -> Option<String>
     }
 }
 
-pub(super) fn causes(blockers: impl Iterator<Item = Blocker>) -> Option<String> {
+/// Why `task` has to wait, in words.
+pub(super) fn causes(plan: &Plan, task: &Task, blockers: impl Iterator<Item = Blocker>) -> Option<String> {
+    let label = |id: &TaskId, name: &str| plan.task(id).map_or_else(|| excerpt(name), |other| other.label());
     some_of(blockers.map(|blocker| match blocker {
         Blocker::Reason { reason } => format!("its blockedReason is {}", excerpt(&reason)),
-        Blocker::Dependency { task_id, name } => format!("its dependency {} ({task_id}) is unfinished", excerpt(&name)),
+        Blocker::Dependency { task_id, name } => {
+            let link = match plan.parent(&task_id) {
+                Some(parent) if *parent == task.id => "its subtask",
+                _ if task.dependencies.contains(&task_id) => "its dependency",
+                _ => "a parent's dependency",
+            };
+            format!("{link} {} is unfinished", label(&task_id, &name))
+        }
         Blocker::File { task_id, name, path } => {
-            format!("the running task {} ({task_id}) also changes {}", excerpt(&name), excerpt(&path))
+            format!("the running task {} also changes {}", label(&task_id, &name), excerpt(&path))
         }
     }))
 }

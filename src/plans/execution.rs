@@ -102,7 +102,9 @@ pub fn start(
             let assignee = excerpt(teamwork.assignee.as_deref().unwrap_or_default());
             return Err(blocked(format!("it is kept for its assignee, {assignee} (update_task can change that)")));
         }
-        None => causes(plan.blockers(old)).map(blocked).map_or(Ok((Start::Started, HistoryKind::Started)), Err)?,
+        None => causes(&plan, old, plan.blockers(old))
+            .map(blocked)
+            .map_or(Ok((Start::Started, HistoryKind::Started)), Err)?,
     };
     let mut task = Task::clone(old);
     task.dislodge(by);
@@ -162,7 +164,7 @@ pub fn verify(
     };
 
     if score >= PASS_SCORE {
-        if let Some(causes) = causes(plan.unfinished_dependencies(&task)) {
+        if let Some(causes) = causes(&plan, &task, plan.unfinished_dependencies(&task)) {
             return Err(PlanError::TooEarly { task: task.label(), causes });
         }
         return Ok(match plan.reviews_work() {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
 use super::{Plan, PlanError, Task, TaskId, error::some_of, naming::position_in, plan::Stage};
-use crate::base::{excerpt, nearest};
+use crate::base::{Error, excerpt, nearest};
 
 /// Links shown at each end of a long cycle.
 const CYCLE_ENDS: usize = 10;
@@ -113,24 +113,48 @@ impl Resolver<'_> {
 /// Refuses a cycle that can be reached from the tasks just written. If they are `all_new`, no older task leads back to
 /// them, and the search stays among them.
 pub fn check_acyclic(plan: &Plan, written: &[Arc<Task>], all_new: bool) -> Result<(), PlanError> {
+    cycle_from(plan, written, all_new).map_or(Ok(()), |cycle| Err(cycle_error(cycle.iter().map(|task| &*task.name))))
+}
+
+/// [`check_acyclic`], with a refusal that says so when the cycle runs through a parent.
+pub(super) fn require_acyclic(plan: &Plan, written: &[Arc<Task>], all_new: bool) -> Result<(), Error> {
+    let Some(cycle) = cycle_from(plan, written, all_new) else { return Ok(()) };
+    let names = cycle.iter().map(|task| &*task.name);
+    let argument = match cycle.windows(2).filter(|link| link[0].dependencies.contains(&link[1].id)).count() {
+        0 => "parent",
+        dependencies if dependencies + 1 < cycle.len() => "dependencies or parent",
+        _ => return Err(cycle_error(names).into()),
+    };
+    let problem = format_args!(
+        "these would form a cycle: {}. Remove one of its links. A parent waits for its subtasks, and they wait for its \
+         dependencies.",
+        path_of(names),
+    );
+    Err(Error::invalid(argument, problem))
+}
+
+/// The tasks of a cycle, with the first repeated at the end.
+fn cycle_from<'a>(plan: &'a Plan, written: &'a [Arc<Task>], all_new: bool) -> Option<Vec<&'a Arc<Task>>> {
     let among: HashSet<&TaskId> = written.iter().map(|task| &task.id).collect();
     let is_new = |id: &TaskId| among.contains(id);
     // An older parent leads back to its new subtask.
     let enclosed = all_new && written.iter().filter_map(|task| plan.parent(&task.id)).all(is_new);
     let before = |(stage, id)| plan.before(stage, id).filter(|(_, id)| !enclosed || is_new(id));
-    let names = |cycle: Vec<(Stage, &TaskId)>| {
-        cycle_error(cycle.into_iter().filter_map(|(_, id)| plan.task(id)).map(|task| &*task.name))
-    };
-    sorted(written.iter().map(|task| (Stage::End, &task.id)), before).map(drop).map_err(names)
+    let cycle = sorted(written.iter().map(|task| (Stage::End, &task.id)), before).err()?;
+    Some(cycle.into_iter().filter_map(|(_, id)| plan.task(id)).collect())
 }
 
 pub(crate) fn cycle_error<'a>(names: impl Iterator<Item = &'a str>) -> PlanError {
+    PlanError::Cycle { path: path_of(names) }
+}
+
+fn path_of<'a>(names: impl Iterator<Item = &'a str>) -> String {
     let mut names: Vec<_> = names.map(excerpt).collect();
     if names.len() > 2 * CYCLE_ENDS + 1 {
         let middle = CYCLE_ENDS..names.len() - CYCLE_ENDS;
         names.splice(middle.clone(), [format!("({} more)", middle.len())]);
     }
-    PlanError::Cycle { path: names.join(" -> ") }
+    names.join(" -> ")
 }
 
 /// The first cycle that can be reached from `roots`, with its first task repeated at the end. It does not recurse.

@@ -116,7 +116,8 @@ pub(super) fn judge(
     let Some(review) = &mut teamwork.review else { return Err(PlanError::NotStarted { task: task.label() }) };
     (review.reviewer, review.feedback) = (Some(by.to_string()), Some(comment.clone()));
     if score >= PASS_SCORE {
-        if let Some(causes) = causes(draft.plan(&task.project).unfinished_dependencies(&task)) {
+        let plan = draft.plan(&task.project);
+        if let Some(causes) = causes(plan, &task, plan.unfinished_dependencies(&task)) {
             return Err(PlanError::TooEarly { task: task.label(), causes });
         }
         review.state = ReviewState::Approved;

@@ -12,7 +12,7 @@ use super::{
     dropping::require_undropped,
     editing::checked_assignee,
     files::checked_files,
-    graph::{Reference, Resolver, check_acyclic},
+    graph::{Reference, Resolver, require_acyclic},
     moving,
     project::check_size,
     set_text,
@@ -152,7 +152,7 @@ pub(crate) fn split_placed(
         written.push(task.save(draft, teamwork));
     }
     draft.put(project);
-    check_acyclic(draft.plan(cx.project), &written, created == written.len())?;
+    require_acyclic(draft.plan(cx.project), &written, created == written.len())?;
     for (index, at) in &moved {
         tree::adopt(draft, &format!("tasks[{index}].parent"), &written[*at], cx.by)?;
     }

@@ -141,6 +141,12 @@ impl Task {
         {
             review.state = ReviewState::Withdrawn;
         }
+        // An approval is of the work as it was finished.
+        if !self.is_completed()
+            && let Some(review) = teamwork.review.as_mut().filter(|it| it.state == ReviewState::Approved)
+        {
+            (review.state, review.reviewer, review.feedback) = (ReviewState::Withdrawn, None, None);
+        }
         if self.blocked_reason.is_none() {
             teamwork.orphaned_by.clear();
         }
@@ -259,7 +265,7 @@ pub(crate) enum ReviewState {
     Waiting,
     Returned,
     Approved,
-    /// The task was released, blocked or dropped before a verdict.
+    /// The task was released, blocked or dropped before a verdict, or reopened after its approval.
     Withdrawn,
 }
 

@@ -11,7 +11,7 @@ use super::{
     dropping,
     editing::{Revising, Teaming, extend_fields, replace_fields},
     execution::MAX_FAILURES,
-    graph::{Reference, check_acyclic},
+    graph::{Reference, require_acyclic},
     news::{self, News, Topic},
     renewal::renew,
     reopening,
@@ -177,7 +177,7 @@ pub(crate) fn revise(
     if moved || reopen || task.dependencies != old.dependencies {
         let plan = draft.plan(cx.project);
         let written: Vec<_> = [&id].into_iter().chain(&reopened).filter_map(|id| plan.task(id)).cloned().collect();
-        check_acyclic(plan, &written, false)?;
+        require_acyclic(plan, &written, false)?;
     }
     if moved {
         tree::adopt(draft, "parent", &task, cx.by)?;

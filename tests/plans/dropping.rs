@@ -47,6 +47,19 @@ async fn dropped_work_is_counted_apart_and_its_dependents_wait_for_a_planner() {
 }
 
 #[tokio::test]
+async fn the_reason_for_a_drop_is_one_sentence_of_a_dependents_block() {
+    let (_yard, acme) = yard().await;
+    for (reason, told) in [("No need", "No need."), ("No need.", "No need."), ("不需要。", "不需要。")] {
+        let [dropped, blocked] = acme.add([task("build", &[]), task("use", &["build"])]).await;
+
+        acme.ok("update_task", dropping(json!({"taskId": dropped, "reason": reason}))).await;
+
+        let block = acme.detail(&blocked).await["blockedReason"].to_string();
+        assert!(block.contains(&format!("was dropped: {told} Decide")), "{block}");
+    }
+}
+
+#[tokio::test]
 async fn dependents_can_be_released_or_closed_and_reopening_undoes_each_choice() {
     let (_yard, acme) = yard().await;
     for (choice, next, dropped) in [("block", "stuck", 2), ("release", "use", 2), ("close", "done", 4)] {

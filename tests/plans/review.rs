@@ -97,3 +97,20 @@ async fn neither_withdrawing_nor_a_subtask_gets_work_past_its_review() {
     }
     assert_eq!(acme.names("completed").await, ["trifle"]);
 }
+
+#[tokio::test]
+async fn an_approval_does_not_cover_the_work_done_after_a_reopening() {
+    for (review, expected) in [(true, ["in_progress", "waiting"]), (false, ["completed", "withdrawn"])] {
+        let (_yard, acme) = handed_in().await;
+        acme.next(reviewer("bob")).await;
+        acme.ok("verify_task", with(check("api", 90), agent("bob"))).await;
+        acme.ok("configure_project", json!({"review": review})).await;
+
+        assert_eq!(acme.change("api", json!({"reopen": true})).await["review"]["state"], "withdrawn");
+        acme.ok("execute_task", with(json!({"taskId": "api"}), agent("ann"))).await;
+        let task = &acme.ok("verify_task", with(check("api", 90), agent("ann"))).await["task"];
+
+        assert_eq!([&task["status"], &task["review"]["state"]], expected);
+        assert_eq!(task["review"]["reviewer"], json!(null));
+    }
+}

@@ -50,17 +50,38 @@ async fn subtasks_wait_for_what_their_parents_wait_for_and_share_their_urgency()
 }
 
 #[tokio::test]
+async fn a_refusal_to_start_says_how_the_task_is_linked_to_what_it_waits_for() {
+    let (_yard, acme) = yard().await;
+    acme.add([task("base", &[]), task("epic", &["base"]), under("epic", "leaf")]).await;
+    for (name, cause) in [
+        ("epic", r#"its dependency "base" (T-1"#),
+        ("epic", r#"its subtask "leaf" (T-3"#),
+        ("leaf", r#"a parent's dependency "base" (T-1"#),
+    ] {
+        assert_refused(acme.err("execute_task", json!({"taskId": name})).await, "INVALID_STATE", cause);
+    }
+}
+
+#[tokio::test]
 async fn a_cycle_through_parents_is_refused_with_its_path() {
     let (_yard, acme) = yard().await;
     acme.add([task("epic", &[]), under("epic", "story"), under("story", "leaf"), task("after", &["epic"])]).await;
     for (id, change, path) in [
-        ("epic", json!({"parent": "leaf"}), r#""epic" -> "story" -> "leaf" -> "epic""#),
+        (
+            "epic",
+            json!({"parent": "leaf"}),
+            r#"parent: these would form a cycle: "epic" -> "story" -> "leaf" -> "epic""#,
+        ),
         ("epic", json!({"parent": "epic"}), r#""epic" -> "epic""#),
         ("leaf", json!({"dependencies": ["after"]}), r#""leaf" -> "after" -> "epic" -> "story" -> "leaf""#),
         ("epic", json!({"dependencies": ["leaf"]}), r#""leaf" -> "story" -> "epic" -> "leaf""#),
     ] {
         assert_refused(acme.err("update_task", with(json!({"taskId": id}), change)).await, "INVALID_PARAM", path);
     }
+    let blamed = async |change| acme.err("update_task", change).await.message.split(':').next().unwrap().to_owned();
+    assert_eq!(blamed(json!({"taskId": "epic", "parent": "leaf"})).await, "parent");
+    assert_eq!(blamed(json!({"taskId": "after", "parent": "story"})).await, "dependencies or parent");
+    assert_eq!(blamed(json!({"taskId": "epic", "dependencies": ["after"]})).await, "dependencies");
     let closing = with(under("story", "new"), json!({"dependencies": ["after"]}));
     assert_refused(acme.err("split_tasks", split("append", [closing])).await, "INVALID_PARAM", r#""new" -> "after""#);
     let deep = (0..40).map(|n| under(&if n == 0 { "leaf".into() } else { (n - 1).to_string() }, &n.to_string()));
