@@ -1,6 +1,9 @@
 //! Finishing a task without doing it, and what that means for the tasks that waited for it.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -24,7 +27,7 @@ pub(crate) enum Dependents {
     Close,
 }
 
-/// Drops an unfinished task with its unfinished subtasks. Gives the dependents that this reached.
+/// Drops an unfinished task with its unfinished subtasks. Gives the other tasks that this reached, in the plan's order.
 pub(super) fn close(
     draft: &mut Draft<'_>,
     root: &Arc<Task>,
@@ -33,17 +36,16 @@ pub(super) fn close(
     dependents: Dependents,
 ) -> Vec<TaskId> {
     let (plan, project) = (draft.plan(&root.project).clone(), &root.project);
-    let (mut dropped, mut reached, mut seen) = (vec![root], Vec::new(), HashSet::from([&root.id]));
+    let (mut dropped, mut seen) = (vec![root], HashSet::from([&root.id]));
     let mut next = 0;
     while let Some(task) = dropped.get(next).copied() {
         dropped.extend(plan.open_children(&task.id).filter(|child| seen.insert(&child.id)));
         if dependents == Dependents::Close {
-            let start = dropped.len();
             dropped.extend(plan.dependents(&task.id).filter(|other| !other.is_completed() && seen.insert(&other.id)));
-            reached.extend(dropped[start..].iter().map(|other| other.id.clone()));
         }
         next += 1;
     }
+    let mut reached: BTreeMap<_, _> = dropped[1..].iter().map(|task| (task.position, &task.id)).collect();
 
     // Subtasks first, so that a parent's progress is final.
     dropped.sort_by_cached_key(|task| std::cmp::Reverse(plan.ancestors(&task.id).count()));
@@ -63,7 +65,7 @@ pub(super) fn close(
 
     for gone in &dropped {
         for other in plan.dependents(&gone.id).filter(|other| !other.is_completed() && !seen.contains(&other.id)) {
-            reached.push(other.id.clone());
+            reached.insert(other.position, &other.id);
             news::tell_all_below(draft, other, by, Topic::DependencyDropped, &gone.title());
             if dependents == Dependents::Block
                 && let Some((mut task, mut teamwork)) = draft.plan(project).to_change(&other.id)
@@ -75,9 +77,7 @@ pub(super) fn close(
     }
     let parents = dropped.iter().filter_map(|task| plan.parent(&task.id)).filter(|parent| seen.insert(parent));
     parents.for_each(|parent| tree::roll_up(draft, project, Some(parent), by));
-    reached.sort_unstable();
-    reached.dedup();
-    reached
+    reached.into_values().cloned().collect()
 }
 
 /// Blocks a task for a person if it depends on dropped tasks whose closures `count`.

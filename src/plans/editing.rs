@@ -98,6 +98,10 @@ impl Teaming {
             (None, Some(_)) => {
                 Err(Error::invalid("reason", "it goes with close. To block the task, give blockedReason."))
             }
+            (None, None) if self.dependents.is_some_and(|it| it != Dependents::default()) => Err(Error::invalid(
+                "dependents",
+                "it goes with close. For a task that is dropped already, unblock or drop each dependent.",
+            )),
             (resolution, reason) => Ok(resolution.zip(reason)),
         }
     }

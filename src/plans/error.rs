@@ -51,7 +51,7 @@ impl PlanError {
     pub(super) fn displaced(task: &Task) -> Self {
         let fate = match &task.hold {
             Some(hold) => format!("it was taken over by {}", excerpt(&hold.holder.to_string())),
-            None if task.is_completed() => "it was taken over and completed".to_owned(),
+            None if task.is_completed() => "someone else has completed or dropped it".to_owned(),
             None => "it was released or taken over".to_owned(),
         };
         Self::Displaced { task: task.label(), fate }

@@ -47,6 +47,30 @@ async fn dropped_work_is_counted_apart_and_its_dependents_wait_for_a_planner() {
 }
 
 #[tokio::test]
+async fn a_drop_names_all_that_it_reached_and_dependents_is_refused_without_one() {
+    let (_yard, acme) = yard().await;
+    acme.add([task("epic", &[]), under("epic", "leaf"), task("use", &["leaf"]), task("other", &[])]).await;
+    let stray = json!({"taskId": "epic", "dependents": "release", "comment": "Go ahead without it."});
+    assert_refused(acme.err("update_task", stray).await, "INVALID_PARAM", "dependents: it goes with close");
+
+    let data = acme.ok("update_task", dropping(json!({"taskId": "epic"}))).await;
+
+    assert_says(&data, &["reached:\n- leaf `T-2` completed (dropped: wont_do)\n- use `T-3` blocked"]);
+}
+
+#[tokio::test]
+async fn the_holder_of_a_dropped_task_is_not_told_that_it_was_done() {
+    let (_yard, acme) = yard().await;
+    acme.add([task("build", &[])]).await;
+    acme.next(agent("ann")).await;
+    acme.ok("update_task", dropping(json!({"taskId": "build", "agent": "lead"}))).await;
+
+    let refusal = acme.err("verify_task", with(check("build", 90), agent("ann"))).await;
+
+    assert_refused(refusal, "CONFLICT", "someone else has completed or dropped it");
+}
+
+#[tokio::test]
 async fn the_reason_for_a_drop_is_one_sentence_of_a_dependents_block() {
     let (_yard, acme) = yard().await;
     for (reason, told) in [("No need", "No need."), ("No need.", "No need."), ("不需要。", "不需要。")] {
