@@ -1,6 +1,6 @@
 //! Records as rows: which table holds a kind, and the queries on any kind.
 
-use std::collections::HashMap;
+use std::{borrow::Cow, collections::HashMap};
 
 use super::{
     fleet_tasks,
@@ -130,9 +130,9 @@ pub(super) fn get_many<R: Record>(
     let (table, mut found) = (locate(tenant, R::KIND, "").0, Vec::from_iter(keys.iter().map(|_| None)));
     let width = table.key.len();
     db.fetch(table, &wanted, &mut |row| {
-        if row.maybe_time(width + 1)?.is_none_or(|end| now < end) {
+        if let Some(body) = body_at(table, row, now)? {
             for &place in places.get(&*row.text(width - 1)?).into_iter().flatten() {
-                found[place] = Some(parse(&row.text(width + 2)?, gauge)?);
+                found[place] = Some(parse(&body, gauge)?);
             }
         }
         Ok(())
@@ -150,14 +150,19 @@ pub(super) fn get_under<R: Record>(
 ) -> DbResult<Vec<R>> {
     let wanted: Vec<_> = stems.iter().map(|stem| locate(tenant, R::KIND, stem).1).collect();
     let (table, mut found) = (locate(tenant, R::KIND, "").0, Vec::new());
-    let width = table.key.len();
     db.fetch_under(table, &wanted, &mut |row| {
-        if row.maybe_time(width + 1)?.is_none_or(|end| now < end) {
-            found.push(parse(&row.text(width + 2)?, gauge)?);
+        if let Some(body) = body_at(table, row, now)? {
+            found.push(parse(&body, gauge)?);
         }
         Ok(())
     })?;
     Ok(found)
+}
+
+/// [`StoredRow::body_at`], of a whole row as the database gives it.
+fn body_at<'a>(table: &Table, row: &'a dyn Row, now: Timestamp) -> DbResult<Option<Cow<'a, str>>> {
+    let width = table.key.len();
+    row.maybe_time(width + 1)?.is_none_or(|end| now < end).then(|| row.text(width + 2)).transpose()
 }
 
 /// Reads a record, unless the gauge has no room for it.

@@ -222,7 +222,7 @@ pub fn keyed_sql(table: &Table, verb: Verb) -> String {
         Type::Text => format!("${position}::text[]"),
     }));
     let (name, key, given) = (table.name, names(table.key), format!("SELECT * FROM unnest({arrays})"));
-    let wanted: Vec<_> = table.key.iter().map(|(column, _)| format!("wanted.{column}")).collect();
+    let wanted = || Vec::from_iter(table.key.iter().map(|(column, _)| format!("wanted.{column}")));
     let for_each = |condition: String| {
         format!(
             "SELECT found.* FROM ({given}) AS wanted ({key}),
@@ -232,8 +232,8 @@ pub fn keyed_sql(table: &Table, verb: Verb) -> String {
     };
     match verb {
         // The LIMIT and the OFFSET keep the planner to one look-up for each key, whatever it thinks of the table's size.
-        Verb::Fetch => for_each(table.at(&wanted) + " LIMIT 1"),
-        Verb::FetchUnder => for_each(table.under(&wanted) + " OFFSET 0"),
+        Verb::Fetch => for_each(table.at(&wanted()) + " LIMIT 1"),
+        Verb::FetchUnder => for_each(table.under(&wanted()) + " OFFSET 0"),
         Verb::Upsert => table.upsert_from(&given),
         Verb::Delete => format!("DELETE FROM {name} WHERE ({key}) IN ({given})"),
     }
