@@ -17,11 +17,10 @@ use rmcp::{
     transport::{StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig},
 };
 use serde_json::{Value, json};
-use taskyard::{
+use taskyard_core::Clock;
+use taskyard_server::{http, http::App};
+use taskyard_service::{
     auth::{Grant, Scopes, Secrets},
-    base::Clock,
-    config::Settings,
-    http::{self, App},
     tools::Registry,
 };
 
@@ -80,7 +79,7 @@ pub async fn run(options: Options, out: &mut impl Write) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let listener = http::bind(([127, 0, 0, 1], 0).into())?;
     let address = listener.local_addr()?.to_string();
-    let settings = Settings::with(&[("data_dir", &folder.path().to_string_lossy()), ("listen", &address)])?;
+    let settings = taskyard::settings::with(&[("data_dir", &folder.path().to_string_lossy()), ("listen", &address)])?;
     let (tenant, subject) = ("demo".parse()?, "dispatcher".parse()?);
     let grant = Grant { tenant, subject, scopes: Scopes::ADMIN, ttl: Duration::from_hours(24) };
     let token = Secrets::load(&settings)?.context("no secret")?.issue(&grant, Clock::system().now())?;

@@ -12,11 +12,13 @@ use std::{
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use taskyard::{
+use taskyard_core as base;
+use taskyard_core::{Clock, Error, Limits, Timestamp};
+use taskyard_fleet as fleet;
+use taskyard_fleet::{Actor, Day, Marks, Task, Tz};
+use taskyard_service::{
+    Service, Tx,
     auth::{Caller, Scopes},
-    base::{self, Clock, Error, Limits, Timestamp},
-    fleet::{self, Actor, Day, Marks, Task, Tz},
-    service::{Service, Tx},
 };
 use tempfile::TempDir;
 

@@ -7,9 +7,9 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use taskyard::{
+use taskyard_core::Clock;
+use taskyard_service::{
     auth::{Grant, Scopes, Secrets},
-    base::Clock,
     config::Settings,
 };
 use tempfile::TempDir;
@@ -60,11 +60,11 @@ pub fn serve(data: &Path, variables: &[(&str, &str)]) -> Command {
 /// The settings of this process's own use of a data folder.
 pub fn settings(data: &Path) -> Result<Settings> {
     let chosen = [("data_dir", data.to_str().context("The path is not UTF-8")?), ("jwt_secret", SECRET)];
-    Settings::load(None, RAISED_LIMITS.map(|(name, value)| (name.into(), value.into())), &chosen)
+    taskyard::settings::load(None, RAISED_LIMITS.map(|(name, value)| (name.into(), value.into())), &chosen)
 }
 
 pub fn token(tenant: &str) -> Result<String> {
-    let secrets = Secrets::load(&Settings::with(&[("jwt_secret", SECRET)])?)?.context("No secret")?;
+    let secrets = Secrets::load(&taskyard::settings::with(&[("jwt_secret", SECRET)])?)?.context("No secret")?;
     let ttl = Duration::from_secs(24 * 3600);
     let grant = Grant { tenant: tenant.parse()?, subject: "bench".parse()?, scopes: Scopes::ADMIN, ttl };
     secrets.issue(&grant, Clock::system().now())

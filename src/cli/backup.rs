@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-
-use crate::{config::Settings, service::Service};
+use taskyard_service::{Service, config::Settings};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -7,12 +7,11 @@ use std::{
 
 use anyhow::Result;
 use serde_json::json;
-
-use crate::{
+use taskyard_core::Clock;
+use taskyard_server::http::base_url;
+use taskyard_service::{
     auth::{Grant, Scopes, Secrets},
-    base::Clock,
     config::Settings,
-    http::base_url,
 };
 
 const TOKEN_DAYS: u64 = 30;

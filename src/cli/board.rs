@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use taskyard_service::{config::Settings, tools::Registry};
 
 use super::{
     Flags, board_link, gui,
@@ -13,7 +14,6 @@ use super::{
         screen::{self, Page},
     },
 };
-use crate::{config::Settings, tools::Registry};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -9,10 +9,9 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use taskyard_core::ProjectId;
 use tokio::net::TcpStream;
 use url::Url;
-
-use crate::base::ProjectId;
 
 const FILE_NAME: &str = "board-link.txt";
 /// How soon the link leads here again, after the process that last wrote it has gone.

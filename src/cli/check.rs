@@ -1,8 +1,7 @@
 //! `taskyard check`
 
 use anyhow::Result;
-
-use crate::{config::Settings, service::Service};
+use taskyard_service::{Service, config::Settings};
 
 #[derive(clap::Args)]
 pub struct Args {}

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use clap::{CommandFactory, builder::PossibleValuesParser};
 use clap_complete::Shell;
+use taskyard_service::tools::Registry;
 
 use super::{Cli, terminal::screen};
-use crate::tools::Registry;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use taskyard_core::TenantId;
+use taskyard_service::config::Settings;
 
 use super::local::Whose;
-use crate::{base::TenantId, config::Settings};
 
 #[derive(clap::Args)]
 pub struct Args {

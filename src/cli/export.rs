@@ -6,16 +6,12 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
+use taskyard_core::excerpt;
+use taskyard_fleet::Day;
+use taskyard_plans::{Plan, markdown::Markdown};
+use taskyard_service::{Service, auth::Caller, config::Settings};
 
 use super::local::{Whose, progress_bar};
-use crate::{
-    auth::Caller,
-    base::excerpt,
-    config::Settings,
-    fleet::Day,
-    plans::{Plan, markdown::Markdown},
-    service::Service,
-};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -8,17 +8,18 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use taskyard_core::Clock;
+use taskyard_server::{http, http::App};
+use taskyard_service::{
+    Service,
+    auth::{Caller, Grant, Secrets},
+    config::Settings,
+    jobs::Board,
+    tools::Registry,
+};
 use tokio::{net::TcpListener, sync::OnceCell};
 
 use super::board_link::LinkFile;
-use crate::{
-    auth::{Caller, Grant, Secrets},
-    base::Clock,
-    config::Settings,
-    http::{self, App},
-    service::{Service, jobs::Board},
-    tools::Registry,
-};
 
 const TOKEN_LIFE: Duration = Duration::from_secs(30 * 24 * 3600);
 

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-
-use crate::config::Settings;
+use taskyard_service::config::Settings;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,6 +4,13 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use taskyard_core::{Clock, ProjectId, TenantId};
+use taskyard_plans::COMMAND_LINE;
+use taskyard_service::{
+    Progress, Service,
+    auth::{Caller, SYSTEM_TENANT, Scopes},
+    config::Settings,
+};
 
 use super::{
     shrimp::Shrimp,
@@ -12,13 +19,6 @@ use super::{
         screen,
     },
     workspace::{choose_project, working_folder},
-};
-use crate::{
-    auth::{Caller, SYSTEM_TENANT, Scopes},
-    base::{Clock, ProjectId, TenantId},
-    config::Settings,
-    plans::COMMAND_LINE,
-    service::{Progress, Service},
 };
 
 #[derive(Clone, clap::Args)]

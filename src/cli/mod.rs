@@ -26,12 +26,9 @@ use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
+use taskyard_server::telemetry;
+use taskyard_service::config::{LogSettings, Settings};
 use tracing_subscriber::filter::LevelFilter;
-
-use crate::{
-    config::{LogSettings, Settings},
-    telemetry,
-};
 
 /// A durable, multi-tenant MCP service where remote agents plan, schedule, claim and finish work.
 #[derive(Parser)]
@@ -158,8 +155,9 @@ fn run(cli: Cli) -> Result<ExitCode> {
 fn quietened(log: &LogSettings) -> LogSettings {
     let mut log = log.clone();
     if log.level.default_level().is_none_or(|level| level == LevelFilter::INFO) {
-        log.level =
-            log.level.with_default(LevelFilter::WARN).with_target("taskyard::store::heartbeat", LevelFilter::ERROR);
+        let targets =
+            [("taskyard_store::heartbeat", LevelFilter::ERROR), (taskyard_store::UPGRADE_LOG, LevelFilter::INFO)];
+        log.level = log.level.with_default(LevelFilter::WARN).with_targets(targets);
     }
     log
 }
@@ -176,7 +174,7 @@ impl Flags {
         let flags: Vec<_> = self.set.iter().map(|(key, value)| (&**key, &**value)).chain(named).collect();
         let variables = std::env::vars_os()
             .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
-        Settings::load(self.config.as_deref(), variables, &flags)
+        crate::settings::load(self.config.as_deref(), variables, &flags)
     }
 }
 

@@ -3,13 +3,8 @@
 use std::{io, sync::Arc, time::Duration};
 
 use anyhow::{Result, bail};
-
-use crate::{
-    auth::Revoked,
-    base::{Clock, Subject, TenantId},
-    config::Settings,
-    service::Service,
-};
+use taskyard_core::{Clock, Subject, TenantId};
+use taskyard_service::{Service, auth::Revoked, config::Settings};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what").required(true))]

@@ -3,14 +3,11 @@
 use std::{io, sync::Arc};
 
 use anyhow::{Context, Result};
+use taskyard_core::Clock;
+use taskyard_server::{http, http::App};
+use taskyard_service::{config::Settings, tools::Registry};
 
 use super::banner;
-use crate::{
-    base::Clock,
-    config::Settings,
-    http::{self, App},
-    tools::Registry,
-};
 
 pub async fn run(settings: Arc<Settings>) -> Result<()> {
     let mut settings = Arc::unwrap_or_clone(settings);

@@ -3,17 +3,18 @@
 use std::{env, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, ensure};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use taskyard_core::{ProjectId, Subject, TenantId};
+use taskyard_server::mcp;
+use taskyard_service::{
+    auth::{Caller, Profile, SYSTEM_TENANT, Scopes},
+    config::Settings,
+    tools::Registry,
+};
 
 use super::{
     gui,
     workspace::{self, Workspace},
-};
-use crate::{
-    auth::{Caller, Profile, SYSTEM_TENANT, Scopes},
-    base::{ProjectId, Subject, TenantId},
-    config::Settings,
-    mcp,
-    tools::Registry,
 };
 
 /// How long open requests get for their answers after a signal.
@@ -28,7 +29,7 @@ pub struct Args {
     #[arg(long)]
     project: Option<ProjectId>,
     /// Which tools to offer
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, default_value = "default", value_parser = profiles())]
     profile: Profile,
     /// Who is calling, as history will name them
     #[arg(long, default_value = "owner")]
@@ -76,4 +77,12 @@ pub async fn run(settings: Arc<Settings>, args: Args) -> Result<()> {
 /// Those of the process's variables that are text.
 fn variables() -> impl Iterator<Item = (String, String)> {
     env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+}
+
+fn profiles() -> impl TypedValueParser<Value = Profile> {
+    PossibleValuesParser::new([
+        PossibleValue::new("default").help("Every tool, and every field"),
+        PossibleValue::new("lean").help("The tools of daily work on a plan, with short replies"),
+    ])
+    .try_map(|name| name.parse())
 }

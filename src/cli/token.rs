@@ -6,10 +6,9 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-
-use crate::{
+use taskyard_core::{Clock, Subject, TenantId, excerpt, nearest};
+use taskyard_service::{
     auth::{Grant, Scopes, Secrets},
-    base::{Clock, Subject, TenantId, excerpt, nearest},
     config::Settings,
 };
 

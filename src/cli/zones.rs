@@ -7,8 +7,8 @@ use std::{
 };
 
 use anyhow::{Error, Result, ensure};
-
-use crate::{auth::Caller, fleet::ZoneFile, service::Service};
+use taskyard_fleet::ZoneFile;
+use taskyard_service::{Service, auth::Caller};
 
 /// Room for the most zones that a tenant has by default, with long names, in UTF-16.
 const MOST_MIB: u64 = 64;

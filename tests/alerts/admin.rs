@@ -1,11 +1,9 @@
 use serde_json::json;
 
 use crate::{
-    Hook, api, created,
-    helpers::{Fleet, assert_has, minutes, with},
-    sent,
+    alerts::{Hook, api, created, sent, wired},
+    fleet::helpers::{Fleet, assert_has, minutes, with},
     support::{Mood, Receiver, TestYard},
-    wired,
 };
 
 #[tokio::test]

@@ -1,13 +1,11 @@
 use serde_json::{Value, json};
-use taskyard::base::Clock;
+use taskyard_core::Clock;
 
 use crate::{
-    Hook, alerts, created,
-    helpers::{Fleet, assert_has, minutes, seconds},
-    kinds, sent,
-    steps::{Steps, task},
+    alerts::{Hook, alerts, created, kinds, sent, wired},
+    fleet::helpers::{Fleet, assert_has, minutes, seconds},
+    plans::steps::{Steps, task},
     support::{LOOPBACK_ALLOWED, Mood, Receiver, TestYard, eventually, sample::populate},
-    wired,
 };
 
 #[tokio::test]

@@ -1,9 +1,8 @@
 use serde_json::{Value, json};
 
 use crate::{
-    alerts,
-    helpers::{Fleet, assert_has, buildings, each, minutes, report, tower, with},
-    kinds,
+    alerts::{alerts, kinds},
+    fleet::helpers::{Fleet, assert_has, buildings, each, minutes, report, tower, with},
     support::Client,
 };
 

@@ -1,10 +1,9 @@
 use serde_json::json;
 
 use crate::{
-    alerts,
-    helpers::{Fleet, assert_has, assert_refused, minutes},
-    kinds,
-    steps::{Steps, task, yard},
+    alerts::{alerts, kinds},
+    fleet::helpers::{Fleet, assert_has, assert_refused, minutes},
+    plans::steps::{Steps, task, yard},
 };
 
 #[tokio::test]

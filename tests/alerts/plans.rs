@@ -1,10 +1,9 @@
 use serde_json::json;
 
 use crate::{
-    alerts,
-    helpers::{assert_has, minutes, start_job},
-    kinds,
-    steps::{Steps, agent, check, task, with, yard},
+    alerts::{alerts, kinds},
+    fleet::helpers::{assert_has, minutes, start_job},
+    plans::steps::{Steps, agent, check, task, with, yard},
 };
 
 #[tokio::test]

@@ -1,8 +1,8 @@
 use serde_json::json;
 
 use crate::{
-    Hook,
-    helpers::{Fleet, report, with},
+    alerts::Hook,
+    fleet::helpers::{Fleet, report, with},
     support::{LOOPBACK_ALLOWED, Receiver, TestYard},
 };
 

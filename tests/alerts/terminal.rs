@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::{
-    helpers::{Fleet, assert_has},
-    kinds,
+    alerts::kinds,
+    fleet::helpers::{Fleet, assert_has},
     support::{LOOPBACK_ALLOWED, Receiver, Server, eventually},
 };
 
@@ -33,7 +33,8 @@ async fn an_admin_adds_a_webhook_and_acknowledges_its_alert_from_a_shell() {
 #[tokio::test(flavor = "multi_thread")]
 async fn no_log_or_archive_holds_a_secret_and_an_imported_endpoint_is_disabled() {
     let (server, receiver) = (Server::with(&[LOOPBACK_ALLOWED, ("log.level", "trace")]).await, Receiver::start().await);
-    let hook = crate::Hook::add(&server.client("acme", "admin").await, &receiver, crate::created()).await;
+    let hook =
+        crate::alerts::Hook::add(&server.client("acme", "admin").await, &receiver, crate::alerts::created()).await;
     hook.act("test", json!({})).await;
     let (archive, file) = (run(&server, "acme", "export archive").await, tempfile::NamedTempFile::new().unwrap());
     let key = hook.secret.trim_start_matches("whsec_");

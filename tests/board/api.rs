@@ -1,6 +1,9 @@
 use serde_json::json;
 
-use crate::{fleet_task, get, plan_task, support::TestYard};
+use crate::{
+    board::{fleet_task, get, plan_task},
+    support::TestYard,
+};
 
 const FLEET_VIEWS: [&str; 4] = ["/api/fleet/overview", "/api/fleet/timeline", "/api/fleet/queue", "/api/fleet/robots"];
 const PLAN_VIEWS: [&str; 4] = ["/api/projects", "/api/plan/tasks", "/api/plan/archive", "/api/tasks"];

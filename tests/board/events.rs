@@ -4,7 +4,7 @@ use futures::FutureExt;
 use serde_json::{Value, json};
 
 use crate::{
-    fleet_task, plan_task,
+    board::{fleet_task, plan_task},
     support::{Reply, TestYard},
 };
 

@@ -2,7 +2,10 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::{each, fleet_task, get, support::TestYard};
+use crate::{
+    board::{each, fleet_task, get},
+    support::TestYard,
+};
 
 #[tokio::test]
 async fn a_slot_is_planned_until_it_is_a_task_and_a_night_slot_shows_on_both_days() {

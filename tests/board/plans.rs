@@ -2,7 +2,10 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::{each, get, plan_task, support::TestYard};
+use crate::{
+    board::{each, get, plan_task},
+    support::TestYard,
+};
 
 #[tokio::test]
 async fn rows_give_states_and_causes_and_are_filtered_before_they_are_cut() {

@@ -3,7 +3,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::{
-    each, get,
+    board::{each, get},
     support::{Client, TestYard},
 };
 
@@ -63,7 +63,7 @@ async fn a_token_is_never_an_admins_nor_outlasts_the_one_that_issued_it() {
     let brief = acme.as_subject("leaver").lasting(Duration::from_secs(3600));
     let ((own, _), (leavers, issued)) = (robot(&acme).await, robot(&brief).await);
     assert_eq!(issued["expires_at"], "2026-03-02T09:00:00Z");
-    let leaver = taskyard::auth::Revoked::Subject("leaver".parse().unwrap());
+    let leaver = taskyard_service::auth::Revoked::Subject("leaver".parse().unwrap());
     yard.service().revoke("acme".parse().unwrap(), leaver).await.unwrap();
     yard.restart().await;
     assert_eq!([status(&own).await, status(&leavers).await], [200, 401]);

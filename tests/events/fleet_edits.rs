@@ -1,8 +1,8 @@
 use serde_json::json;
 
 use crate::{
-    daily, follow,
-    steps::{assert_refused, with, yard},
+    events::{daily, follow},
+    plans::steps::{assert_refused, with, yard},
     support::sample::create_task,
 };
 

@@ -3,10 +3,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::{
-    daily, follow,
-    steps::{Steps, assert_refused, split, task, yard},
+    events::{daily, follow, types},
+    plans::steps::{Steps, assert_refused, split, task, yard},
     support::{TestYard, sample::create_task},
-    types,
 };
 
 const HOUR: Duration = Duration::from_secs(3600);

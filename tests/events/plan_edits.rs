@@ -3,7 +3,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::{
-    steps::{Steps, assert_refused, assert_says, split, task, with, yard},
+    plans::steps::{Steps, assert_refused, assert_says, split, task, with, yard},
     support::TestYard,
 };
 

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use taskyard::service::Touched;
+use taskyard_service::Touched;
 
 use crate::{
-    steps::{Steps, task, yard},
+    plans::steps::{Steps, task, yard},
     support::{Client, TestYard, sample::create_task},
 };
 

@@ -7,8 +7,8 @@ use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use serde_json::{Value, json};
 
 use crate::{
-    daily, follow,
-    steps::{check, split, task, with},
+    events::{daily, follow},
+    plans::steps::{check, split, task, with},
     support::{Client, TestYard, sample::all_tasks},
 };
 

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use crate::{
-    steps::{Steps, check, task},
+    plans::steps::{Steps, check, task},
     support::{Client, TestYard, sample::create_task},
 };
 

@@ -3,11 +3,14 @@ use std::{collections::BTreeSet, sync::Arc};
 use nix::sys::signal::Signal;
 
 use crate::{
-    checker::{Call, Event, Fault, History, Seen, check},
-    cluster::{self, Cluster},
-    proxy::{Proxy, Wire},
+    faults::{
+        checker::{Call, Event, Fault, History, Seen, check},
+        cluster,
+        cluster::Cluster,
+        proxy::{Proxy, Wire},
+        workload::Workload,
+    },
     support::{Server, TestDatabase, eventually},
-    workload::Workload,
 };
 
 async fn until_ready(replica: &Server) {

@@ -7,8 +7,11 @@ use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use crate::{
-    cluster::{self, Cluster},
-    proxy::{Proxy, Wire},
+    faults::{
+        cluster,
+        cluster::Cluster,
+        proxy::{Proxy, Wire},
+    },
     support::{
         Client, Server, TestDatabase, eventually,
         sample::{create_task, pending_ids, task_count},

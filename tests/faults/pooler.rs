@@ -10,13 +10,16 @@ use serde_json::json;
 use tokio_postgres::{Client, SimpleQueryMessage};
 
 use crate::{
-    checker::check,
-    cluster::{self, Cluster, free_port, unprivileged},
+    faults::{
+        checker::check,
+        cluster,
+        cluster::{Cluster, free_port, unprivileged},
+        workload::Workload,
+    },
     support::{
         eventually,
         sample::{create_task, populate, survey},
     },
-    workload::Workload,
 };
 
 struct Pooler {

@@ -3,7 +3,10 @@
 use std::fs;
 
 use crate::{
-    cluster::{self, Cluster, try_url},
+    faults::{
+        cluster,
+        cluster::{Cluster, try_url},
+    },
     support::sample::create_task,
 };
 
@@ -38,8 +41,8 @@ async fn a_database_of_the_first_release_keeps_its_version_where_that_release_lo
     let url = cluster::url(database.port);
     let sql = cluster::connect(&url).await;
     for script in [
-        include_str!("../../migrations/postgres/0001_records.sql"),
-        include_str!("../../migrations/postgres/0002_fleet_tasks.sql"),
+        include_str!("../../crates/store/migrations/postgres/0001_records.sql"),
+        include_str!("../../crates/store/migrations/postgres/0002_fleet_tasks.sql"),
         "CREATE TABLE migrations (version BIGINT PRIMARY KEY); INSERT INTO migrations VALUES (1), (2)",
     ] {
         sql.batch_execute(script).await.unwrap();
@@ -47,7 +50,8 @@ async fn a_database_of_the_first_release_keeps_its_version_where_that_release_lo
 
     create_task(&cluster::replica(&url).await.client("acme", "admin").await, "lobby").await;
 
-    let newest = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/migrations/postgres")).unwrap().count();
+    let newest =
+        fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/crates/store/migrations/postgres")).unwrap().count();
     assert_eq!(sql.query_one(FENCE, &[]).await.unwrap().get::<_, i64>(0), newest as i64);
     sql.batch_execute("INSERT INTO migrations VALUES (999)").await.unwrap();
     assert!(try_url(&url, &[]).unwrap_err().contains("schema is version 999"));
@@ -91,7 +95,7 @@ async fn another_applications_migrations_table_is_left_alone_whichever_came_firs
     let replica = cluster::replica(&url).await;
     // Finding no version, the first release would migrate from the start, and so refuse to run.
     assert!(sql.query_one(FENCE, &[]).await.is_err());
-    assert!(sql.batch_execute(include_str!("../../migrations/postgres/0001_records.sql")).await.is_err());
+    assert!(sql.batch_execute(include_str!("../../crates/store/migrations/postgres/0001_records.sql")).await.is_err());
     sql.batch_execute("CREATE TABLE migrations (name TEXT)").await.unwrap();
     create_task(&replica.client("acme", "admin").await, "lobby").await;
 }

@@ -3,7 +3,10 @@
 use std::{fs, process::Command};
 
 use crate::{
-    cluster::{self, Cluster, succeed},
+    faults::{
+        cluster,
+        cluster::{Cluster, succeed},
+    },
     support::sample::create_task,
 };
 

@@ -4,7 +4,7 @@ use futures::future::join_all;
 use serde_json::{Value, json};
 
 use crate::{
-    cluster::{self, Cluster},
+    faults::{cluster, cluster::Cluster},
     support::{Client, LOOPBACK_ALLOWED, Mood, Receiver, Server, TestDatabase, eventually},
 };
 

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
 use crate::{
-    checker::{Call, Event, History, Seen},
+    faults::checker::{Call, Event, History, Seen},
     support::{Client, Server, eventually, sample::all_tasks},
 };
 

@@ -10,10 +10,11 @@ use rmcp::{
     transport::{StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig},
 };
 use serde_json::{Value, json};
-use taskyard::fleet::{self, Actor, Tz};
+use taskyard_fleet as fleet;
+use taskyard_fleet::{Actor, Tz};
 
 use crate::{
-    helpers::*,
+    fleet::helpers::*,
     support::{Client, Server, http_client},
 };
 
@@ -135,7 +136,7 @@ async fn sixty_four_real_clients_drain_10_000_tasks_and_none_is_claimed_twice() 
     const TASKS: usize = 10_000;
     let (yard, acme) = fleet().await;
     let limits = yard.service().limits().clone();
-    let fill = move |tx: &mut taskyard::service::Tx| {
+    let fill = move |tx: &mut taskyard_service::Tx| {
         (0..TASKS).try_for_each(|place| {
             let task = json!({"zone_id": place.to_string(), "task_type": "spot", "priority": place % 10 + 1});
             fleet::create_task(&mut tx.fleet(), &limits, &Tz::UTC, &Actor::system(), parsed(task)).map(drop)

@@ -5,13 +5,11 @@ use std::collections::{BTreeSet, HashMap};
 use jiff::{ToSpan, civil::Date, tz::TimeZone};
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use serde_json::{Value, json};
-use taskyard::{
-    base::{Changes, Code, Draft, Timestamp},
-    config::Settings,
-    fleet::{self, Actor, Marks, State, Tz},
-};
+use taskyard_core::{Changes, Code, Draft, Timestamp};
+use taskyard_fleet as fleet;
+use taskyard_fleet::{Actor, Marks, State, Tz};
 
-use crate::helpers::parsed;
+use crate::fleet::helpers::parsed;
 
 const DAYS: i64 = 8;
 const DAY: i64 = 24 * 60;
@@ -157,7 +155,7 @@ fn interesting_day(rng: &mut StdRng, zone: &TimeZone) -> (Date, i64) {
 
 #[test]
 fn generation_and_overlap_agree_with_a_minute_by_minute_calendar() {
-    let (limits, mut rng) = (Settings::default().limits, StdRng::seed_from_u64(2));
+    let (limits, mut rng) = (taskyard::settings::with(&[]).unwrap().limits, StdRng::seed_from_u64(2));
     let database = jiff::tz::TimeZoneDatabase::bundled();
     let mut names: Vec<String> = database.available().map(|name| name.as_str().to_owned()).collect();
     names.retain(|name| name.parse::<Tz>().is_ok());

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::helpers::*;
+use crate::fleet::helpers::*;
 
 #[tokio::test]
 async fn a_claim_takes_the_most_urgent_task_that_is_due() {

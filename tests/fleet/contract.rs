@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{helpers::*, support::Client};
+use crate::{fleet::helpers::*, support::Client};
 
 async fn close(acme: &Client, closed: bool, more: Value) -> Value {
     let arguments = with(json!({"closed": closed, "building_id": "hq", "date_from": "2026-03-02"}), more);

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
-use taskyard::base::Timestamp;
+use taskyard_core::Timestamp;
 
 use crate::{
-    helpers::*,
+    fleet::helpers::*,
     support::{Client, TestYard},
 };
 

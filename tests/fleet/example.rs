@@ -7,7 +7,7 @@ mod building_day;
 use clap::Parser;
 use serde_json::json;
 
-use crate::{helpers::*, support::Server};
+use crate::{fleet::helpers::*, support::Server};
 
 async fn story(flags: &[&str]) -> anyhow::Result<String> {
     let mut told = Vec::new();

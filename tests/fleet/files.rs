@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
-use taskyard::fleet::ZoneFile;
+use taskyard_fleet::ZoneFile;
 use tempfile::NamedTempFile;
 
 use crate::{
-    helpers::*,
+    fleet::helpers::*,
     support::{Client, Server},
 };
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{helpers::*, support::Client};
+use crate::{fleet::helpers::*, support::Client};
 
 async fn preview(acme: &Client, from: &str, to: &str, more: Value) -> Value {
     acme.ok("task_preview", with(json!({"date_from": from, "date_to": to}), more)).await

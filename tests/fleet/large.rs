@@ -4,14 +4,12 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use serde_json::{Value, json};
-use taskyard::{
-    base::{Changes, Draft, Replay, Timestamp},
-    config::Settings,
-    fleet::{self, Actor, Claim, State, Task, Tz},
-};
+use taskyard_core::{Changes, Draft, Replay, Timestamp};
+use taskyard_fleet as fleet;
+use taskyard_fleet::{Actor, Claim, State, Task, Tz};
 
 use crate::{
-    helpers::*,
+    fleet::helpers::*,
     support::{Client, TestDatabase, TestYard, sample::task_count},
 };
 
@@ -182,7 +180,7 @@ fn start() -> Timestamp {
 }
 
 fn create(state: &mut State, changes: &mut Changes, more: Value) -> Arc<Task> {
-    let (draft, limits) = (&mut Draft::new(state, changes, start()), Settings::default().limits);
+    let (draft, limits) = (&mut Draft::new(state, changes, start()), taskyard::settings::with(&[]).unwrap().limits);
     let task = parsed(with(json!({"zone_id": "lobby", "task_type": "spot"}), more));
     fleet::create_task(draft, &limits, &Tz::UTC, &Actor::system(), task).unwrap()
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::helpers::*;
+use crate::fleet::helpers::*;
 
 #[tokio::test]
 async fn lists_filter_page_and_count_finished_and_unfinished_tasks_alike() {

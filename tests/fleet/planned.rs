@@ -1,10 +1,10 @@
 //! Planned dispatch: routes, sending ahead, and how the plan follows what happens.
 
 use serde_json::{Value, json};
-use taskyard::base::Clock;
+use taskyard_core::Clock;
 
 use crate::{
-    helpers::*,
+    fleet::helpers::*,
     support::{Client, TestYard},
 };
 

@@ -1,9 +1,9 @@
 //! Evidence, areas, the service report, and work that is queued again.
 
 use serde_json::{Value, json};
-use taskyard::fleet::ZoneFile;
+use taskyard_fleet::ZoneFile;
 
-use crate::{helpers::*, support::Client};
+use crate::{fleet::helpers::*, support::Client};
 
 async fn finish(acme: &Client, id: &Value, status: &str, more: Value) -> Value {
     acme.set_status(id, "assigned in_progress").await;

@@ -8,13 +8,11 @@ use rand::{
     seq::{IndexedRandom, SliceRandom},
 };
 use serde_json::{Value, json};
-use taskyard::{
-    base::{Changes, Draft, Replay, Timestamp},
-    config::Settings,
-    fleet::{self, Actor, Claim, ClaimNext, State, Status, Task, TaskId, TaskType, Tz, ZoneId},
-};
+use taskyard_core::{Changes, Draft, Replay, Timestamp};
+use taskyard_fleet as fleet;
+use taskyard_fleet::{Actor, Claim, ClaimNext, State, Status, Task, TaskId, TaskType, Tz, ZoneId};
 
-use crate::helpers::*;
+use crate::fleet::helpers::*;
 
 const ZONES: [&str; 5] = ["a", "b", "c", "d", "e"];
 const TYPES: [&str; 4] = ["routine", "deep", "spot", "emergency"];
@@ -24,7 +22,7 @@ fn some_of(rng: &mut StdRng, choices: &[&str]) -> Value {
 }
 
 /// One random change. A refusal comes before any write, so it can be ignored.
-fn stir(rng: &mut StdRng, draft: &mut Draft<State>, limits: &taskyard::base::Limits, tasks: &[Task]) {
+fn stir(rng: &mut StdRng, draft: &mut Draft<State>, limits: &taskyard_core::Limits, tasks: &[Task]) {
     let (by, tz, zone) = (Actor::system(), Tz::UTC, ZONES.choose(rng).unwrap());
     let (building, priority) = (["x", "y"].choose(rng).unwrap(), rng.random_range(1..=3));
     let start = draft.now() + minutes(rng.random_range(0..40)) - minutes(20);
@@ -87,7 +85,7 @@ fn most_urgent(state: &State, sorted: &[Task], claim: &ClaimNext, now: Timestamp
 
 #[test]
 fn claims_and_pending_lists_agree_with_a_plain_sort_in_any_order_of_loading() {
-    let (limits, mut rng) = (Settings::default().limits, StdRng::seed_from_u64(5));
+    let (limits, mut rng) = (taskyard::settings::with(&[]).unwrap().limits, StdRng::seed_from_u64(5));
     let (mut state, mut changes, mut now) = (State::default(), Changes::new(), Timestamp::from_millis(1 << 40));
     let zones = ZONES.map(|zone| parsed(json!({"zone_id": zone, "name": "z", "building_id": "x"})));
     fleet::put_zones(&mut Draft::new(&mut state, &mut changes, now), &limits, zones.into()).unwrap();

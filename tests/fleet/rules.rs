@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::helpers::*;
+use crate::fleet::helpers::*;
 
 fn ruled(rule: &str, more: Value) -> Value {
     schedule("20:00-22:00", with(json!({"frequency": null, "rrule": rule, "start_date": "2027-01-04"}), more))

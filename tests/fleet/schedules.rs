@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::helpers::*;
+use crate::fleet::helpers::*;
 
 #[tokio::test]
 async fn a_schedule_has_the_documented_defaults_and_keeps_the_zone_that_it_was_made_in() {

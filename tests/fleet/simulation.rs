@@ -6,14 +6,12 @@ use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
-use taskyard::{
-    auth::Caller,
-    base::{Code, Result, Timestamp},
-    fleet::{ClaimNext, Outcome, StatusReply, TaskId, TaskType, TaskView, ZoneId},
-};
+use taskyard_core::{Code, Result, Timestamp};
+use taskyard_fleet::{ClaimNext, Outcome, StatusReply, TaskId, TaskType, TaskView, ZoneId};
+use taskyard_service::auth::Caller;
 
 use crate::{
-    helpers::*,
+    fleet::helpers::*,
     support::{Client, TestYard},
 };
 

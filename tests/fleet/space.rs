@@ -17,12 +17,11 @@ use rmcp::{
     },
 };
 use serde_json::{Value, json};
-use taskyard::config::Settings;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    helpers::*,
+    fleet::helpers::*,
     support::{Client, TestYard, eventually},
 };
 
@@ -294,11 +293,12 @@ fn a_bad_setting_is_named_and_a_token_is_never_quoted() {
         (("space.tokens", "acme=s3cret,acme=s3cret"), "repeats a tenant"),
         (("space.token_files", "acme=no-such-file"), "cannot read no-such-file"),
     ] {
-        let message = format!("{:#}", Settings::with(&[url, setting]).unwrap_err());
+        let message = format!("{:#}", taskyard::settings::with(&[url, setting]).unwrap_err());
         assert!(message.contains(setting.0) && message.contains(words) && !message.contains("s3cret"), "{message}");
     }
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, "s3cret==\n").unwrap();
-    let settings = Settings::with(&[url, ("space.token_files", &format!("acme={}", file.path().display()))]).unwrap();
+    let settings =
+        taskyard::settings::with(&[url, ("space.token_files", &format!("acme={}", file.path().display()))]).unwrap();
     assert_eq!(settings.space.tokens["acme"].expose(), "s3cret==");
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{helpers::*, support::Client};
+use crate::{fleet::helpers::*, support::Client};
 
 async fn statistics(client: &Client, arguments: Value) -> Value {
     client.ok("task_get_statistics", arguments).await

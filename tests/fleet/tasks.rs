@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::helpers::*;
+use crate::fleet::helpers::*;
 
 #[tokio::test]
 async fn a_task_comes_back_as_it_was_given_with_instants_in_utc() {

@@ -1,9 +1,10 @@
 //! What happens by itself: each day's generation, missed work and retention.
 
 use serde_json::{Value, json};
-use taskyard::{base::Timestamp, fleet};
+use taskyard_core::Timestamp;
+use taskyard_fleet as fleet;
 
-use crate::{helpers::*, support::Client};
+use crate::{fleet::helpers::*, support::Client};
 
 async fn starts(acme: &Client) -> Value {
     each(&acme.tasks(json!({})).await, "scheduled_start")
@@ -157,7 +158,7 @@ async fn generation_missing_and_retention_each_finish_more_than_one_pass() {
     let (yard, acme) = fleet_with("retention_days", 7).await;
     let (service, count) = (yard.service(), fleet::PASS + 20);
     let limits = service.limits().clone();
-    let make = move |tx: &mut taskyard::service::Tx| {
+    let make = move |tx: &mut taskyard_service::Tx| {
         (0..count).try_for_each(|zone| {
             let arguments = schedule("09:00-10:00", json!({"zone_id": zone.to_string(), "end_date": "2026-03-02"}));
             fleet::create_schedule(&mut tx.fleet(), &limits, &fleet::Tz::UTC, parsed(arguments)).map(drop)

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{helpers::*, support::Client};
+use crate::{fleet::helpers::*, support::Client};
 
 async fn totals(acme: &Client) -> Value {
     acme.ok("task_get_statistics", json!({})).await["totals"].take()

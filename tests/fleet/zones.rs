@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::{
-    helpers::*,
+    fleet::helpers::*,
     support::{Client, TestYard},
 };
 

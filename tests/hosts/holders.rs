@@ -9,7 +9,7 @@ use tokio::{
 };
 
 use crate::{
-    steps::{Editor, Steps, assert_refused, assert_says, check, split, task, with, yard},
+    plans::steps::{Editor, Steps, assert_refused, assert_says, check, split, task, with, yard},
     support::{PATIENCE, SECRET, Server, TestDatabase},
 };
 

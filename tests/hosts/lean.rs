@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::{
-    feature,
-    steps::{check, split, task, with},
+    hosts::feature,
+    plans::steps::{check, split, task, with},
     support::{Client, TestYard},
 };
 
@@ -91,6 +91,8 @@ async fn news_reviews_and_refusals_reach_a_model_that_sees_only_the_data() {
     acme.ok("update_task", json!({"taskId": "T-1", "comment": "STOP: use Postgres"})).await;
     assert_eq!(data("list_tasks", json!({"agent": "ann"})).await.matches("STOP: use Postgres").count(), 1);
     assert!(data("verify_task", with(check("T-1", 90), json!({"agent": "ann"}))).await.contains("Sent to review"));
-    assert!(data("next_task", json!({"agent": "bob", "role": "reviewer"})).await.contains(crate::steps::SUMMARY));
+    assert!(
+        data("next_task", json!({"agent": "bob", "role": "reviewer"})).await.contains(crate::plans::steps::SUMMARY)
+    );
     assert!(data("execute_task", json!({"taskId": "T-9"})).await.contains(r#""error_code":"NOT_FOUND""#));
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::desk::{Desk, assert_has, assert_says};
+use crate::imports::desk::{Desk, assert_has, assert_says};
 
 const MARKED: &str = "## Description
 

@@ -8,7 +8,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use taskyard::base::Clock;
+use taskyard_core::Clock;
 use tempfile::TempDir;
 
 use crate::support::{Client, Server, TestDatabase, TestYard};

@@ -1,6 +1,9 @@
 use serde_json::json;
 
-use crate::{ping, refusal, support::TestYard};
+use crate::{
+    ops::{ping, refusal},
+    support::TestYard,
+};
 
 #[tokio::test]
 async fn only_our_own_names_and_pages_get_in() {

@@ -7,7 +7,7 @@ use tokio::{
 };
 
 use crate::{
-    new_task, open_stream, ping, refusal, status,
+    ops::{new_task, open_stream, ping, refusal, status},
     support::{Client, PATIENCE, Server, TestDatabase, TestYard, eventually, http_client},
 };
 

@@ -3,8 +3,10 @@ use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::{
-    limits::{begin_post, last_words},
-    new_task, open_stream, status,
+    ops::{
+        limits::{begin_post, last_words},
+        new_task, open_stream, status,
+    },
     support::{Server, eventually},
 };
 

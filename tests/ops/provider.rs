@@ -3,12 +3,14 @@ use std::time::Duration;
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
 use jsonwebtoken::{EncodingKey, Header};
 use serde_json::{Value, json};
-use taskyard::auth::Revoked;
+use taskyard_service::auth::Revoked;
 
 use crate::{
-    changed,
-    issuer::{Issuer, SigningKey},
-    new_task, ping, refusal, status,
+    ops::{
+        changed,
+        issuer::{Issuer, SigningKey},
+        new_task, ping, refusal, status,
+    },
     support::{Client, TestYard},
 };
 
@@ -224,7 +226,7 @@ async fn with_no_secret_a_session_still_crosses_replicas_and_our_own_tokens_do_n
     let (first, second) = (start().await, start().await);
     let token = trust.key.sign(&trust.claims(json!({})));
     let post = |yard: &TestYard, token: &str, method: &str| {
-        let message = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": crate::hello()});
+        let message = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": crate::ops::hello()});
         yard.request("POST", "/mcp").bearer(token).json(&message)
     };
 

@@ -1,9 +1,9 @@
 use std::time::Duration;
 
-use taskyard::auth::Revoked;
+use taskyard_service::auth::Revoked;
 
 use crate::{
-    open_stream, ping, refusal, status,
+    ops::{open_stream, ping, refusal, status},
     support::{Server, TestYard, eventually},
 };
 

@@ -1,6 +1,6 @@
 use std::{collections::BTreeSet, io::Write};
 
-use taskyard::config::Settings;
+use taskyard_service::config::Settings;
 
 use crate::support::Server;
 
@@ -8,7 +8,7 @@ fn load(toml: &str, variables: &[(&str, &str)], flags: &[(&str, &str)]) -> Resul
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(toml.as_bytes()).unwrap();
     let variables = variables.iter().map(|(name, value)| (name.to_string(), value.to_string()));
-    Settings::load(Some(file.path()), variables, flags).map_err(|error| format!("{error:#}"))
+    taskyard::settings::load(Some(file.path()), variables, flags).map_err(|error| format!("{error:#}"))
 }
 
 #[test]

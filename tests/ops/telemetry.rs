@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use tokio::{net::TcpListener, sync::mpsc};
 
 use crate::{
-    new_task, ping, status,
+    ops::{new_task, ping, status},
     support::{LOOPBACK_ALLOWED, Receiver, SECRET, Server, TestYard, eventually},
 };
 

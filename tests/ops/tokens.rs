@@ -3,10 +3,11 @@ use std::{fs, os::unix::fs::PermissionsExt, sync::Arc, time::Duration};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde_json::{Value, json};
-use taskyard::{auth::SYSTEM_TENANT, base::Clock};
+use taskyard_core::Clock;
+use taskyard_service::auth::SYSTEM_TENANT;
 
 use crate::{
-    changed, new_task, open_stream, ping, refusal, status,
+    ops::{changed, new_task, open_stream, ping, refusal, status},
     support::{SECRET, Server, TestDatabase, TestYard},
 };
 

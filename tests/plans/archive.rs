@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::{steps::*, support::TestYard};
+use crate::{plans::steps::*, support::TestYard};
 
 /// Every call that removes the task `id`.
 fn removals(id: &str) -> [(&'static str, Value); 4] {

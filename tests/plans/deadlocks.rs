@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::steps::*;
+use crate::plans::steps::*;
 
 #[tokio::test]
 async fn a_held_task_lends_its_file_to_what_it_waits_for_and_to_nothing_else() {

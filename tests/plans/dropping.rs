@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::steps::*;
+use crate::plans::steps::*;
 
 fn dropping(more: Value) -> Value {
     with(json!({"close": "wont_do", "reason": "We bought one."}), more)

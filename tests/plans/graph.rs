@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::steps::*;
+use crate::plans::steps::*;
 
 #[tokio::test]
 async fn a_dependency_is_a_name_or_an_id_in_the_plan_or_the_call() {

@@ -3,14 +3,11 @@
 use std::{fs, path::Path, sync::Arc};
 
 use serde_json::{Value, json};
-use taskyard::{
-    base::Clock,
-    config::Settings,
-    service::{Service, plans::Role},
-};
+use taskyard_core::Clock;
+use taskyard_service::{Service, plans::Role};
 
 use crate::{
-    steps::*,
+    plans::steps::*,
     support::{Client, TestYard},
 };
 
@@ -107,7 +104,7 @@ async fn a_misnamed_or_broken_template_stops_the_start_and_is_named() {
         let folder = tempfile::tempdir().unwrap();
         write(folder.path(), file, source);
         let path = folder.path().to_str().unwrap();
-        let settings = Settings::with(&[("guidance.folder", path), ("data_dir", path)]).unwrap();
+        let settings = taskyard::settings::with(&[("guidance.folder", path), ("data_dir", path)]).unwrap();
         let error = Service::open(Arc::new(settings), Clock::system()).await.err().unwrap();
         assert!(format!("{error:#}").contains(saying), "{error:#}");
     }

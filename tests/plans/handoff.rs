@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::steps::*;
+use crate::plans::steps::*;
 
 const MINUTE: Duration = Duration::from_secs(60);
 

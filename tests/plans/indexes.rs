@@ -3,10 +3,8 @@
 use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 
 use proptest::{prelude::*, test_runner::RngSeed};
-use taskyard::{
-    base::{Holds, ProjectId, Timestamp},
-    plans::{Counts, Hold, Holder, State, Status, Task, TaskId, key},
-};
+use taskyard_core::{Keeps, ProjectId, Timestamp};
+use taskyard_plans::{Counts, Hold, Holder, State, Status, Task, TaskId, key};
 
 const TASKS: u64 = 10;
 
@@ -72,7 +70,7 @@ proptest! {
         let mut snapshots = Vec::new();
         for (n, kind, priority, links, look) in writes {
             if kind == 8 {
-                Holds::<Task>::remove(&mut state, &key(&ProjectId::default(), n));
+                Keeps::<Task>::remove(&mut state, &key(&ProjectId::default(), n));
                 tasks.remove(&id(n));
             } else {
                 let task = version(n, kind, priority, links[0] & links[1]);

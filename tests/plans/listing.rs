@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::steps::*;
+use crate::plans::steps::*;
 
 #[tokio::test]
 async fn the_plan_tools_come_to_at_most_fifteen_and_a_half_kilobytes() {

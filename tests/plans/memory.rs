@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{steps::*, support::Client};
+use crate::{plans::steps::*, support::Client};
 
 async fn found(client: &Client, query: &str) -> Vec<String> {
     each(&client.ok("query_task", json!({"query": query})).await, "name")

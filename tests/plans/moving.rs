@@ -1,10 +1,10 @@
 //! Clearing and restoring more tasks than one commit holds.
 
 use serde_json::{Value, json};
-use taskyard::service::plans::{ClearArgs, RestoreArgs};
+use taskyard_service::plans::{ClearArgs, RestoreArgs};
 
 use crate::{
-    steps::*,
+    plans::steps::*,
     support::{Client, TestYard},
 };
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::steps::*;
+use crate::plans::steps::*;
 
 #[tokio::test]
 async fn keys_follow_on_and_are_never_given_twice() {

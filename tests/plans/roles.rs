@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::steps::*;
+use crate::plans::steps::*;
 
 const READING: &str = "get_task_detail list_tasks query_task";
 const BOTH: &str = "process_thought split_tasks update_task";

@@ -5,18 +5,16 @@ use std::{cell::RefCell, collections::HashSet, time::Duration};
 use futures::future::join_all;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
-use taskyard::{
-    base::{Changes, Draft, ProjectId, Timestamp},
-    config::Settings,
-    plans::{
-        Holder, State,
-        archive::Context,
-        split::{self, NewTask, Split, UpdateMode},
-        work,
-    },
+use taskyard_core::{Changes, Draft, ProjectId, Timestamp};
+use taskyard_plans::{
+    Holder, State,
+    archive::Context,
+    split,
+    split::{NewTask, Split, UpdateMode},
+    work,
 };
 
-use crate::steps::*;
+use crate::plans::steps::*;
 
 #[tokio::test]
 async fn eight_executors_drain_a_random_graph_though_some_vanish() {
@@ -110,7 +108,8 @@ async fn a_chain_of_ten_thousand_is_ranked_checked_and_restored() {
 #[ignore = "slow"]
 fn a_project_of_a_hundred_thousand_works_on_a_small_stack() {
     let work = || {
-        let (mut state, mut changes, settings) = (State::default(), Changes::new(), Settings::default());
+        let (mut state, mut changes, settings) =
+            (State::default(), Changes::new(), taskyard::settings::with(&[]).unwrap());
         let (project, by) = (ProjectId::default(), Holder::new("ann".parse().unwrap(), None, None));
         let cx = Context { project: &project, by: &by, limits: &settings.limits, retention: None };
         let mut draft = Draft::new(&mut state, &mut changes, Timestamp::default());

@@ -2,9 +2,9 @@
 
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use serde_json::json;
-use taskyard::plans::{Task, archive::Archived, search::Search};
+use taskyard_plans::{Task, archive::Archived, search::Search};
 
-use crate::steps::*;
+use crate::plans::steps::*;
 
 const WORDS: [&str; 14] = [
     "cache",
@@ -65,7 +65,7 @@ async fn an_indexed_search_has_the_matches_of_a_full_one_after_any_change() {
             yard.tick().await;
         }
         let plan = service.plan(&caller).await.unwrap();
-        let archive: Vec<Archived> = service.scan(&caller, taskyard::service::Scan::prefix("", 1000)).await.unwrap();
+        let archive: Vec<Archived> = service.scan(&caller, taskyard_service::Scan::prefix("", 1000)).await.unwrap();
         let all: Vec<&Task> = plan.tasks().chain(archive.iter().map(|entry| &entry.task)).map(AsRef::as_ref).collect();
         for query in QUERIES {
             let mut search = Search::all_words(query).unwrap();
@@ -102,10 +102,10 @@ async fn a_search_does_not_read_the_archived_tasks_that_the_index_rules_out() {
     acme.ok("clear_all_tasks", json!({"confirm": true})).await;
     yard.tick().await;
     // Behind the index's back, so that only a search which reads everything would see it.
-    let plant = |tx: &mut taskyard::service::Tx| {
-        let mut entry: Archived = tx.scan(taskyard::service::Scan::prefix("", 1))?.remove(0);
+    let plant = |tx: &mut taskyard_service::Tx| {
+        let mut entry: Archived = tx.scan(taskyard_service::Scan::prefix("", 1))?.remove(0);
         let task = std::sync::Arc::make_mut(&mut entry.task);
-        (task.notes, task.status) = (Some("zeppelin".into()), taskyard::plans::Status::Completed);
+        (task.notes, task.status) = (Some("zeppelin".into()), taskyard_plans::Status::Completed);
         tx.put_cold(entry);
         Ok(())
     };
@@ -129,7 +129,7 @@ async fn a_search_finds_tasks_in_every_block_of_the_index_and_in_no_other_projec
             (0..300).map(|n| if n == 7 { format!("zeppelin b{block}") } else { format!("zep-lin {block}x{n}") });
         acme.ok("split_tasks", split("append", names.map(|name| task(&name, &[])))).await;
         let project = acme.caller().project;
-        let skip_a_block = move |tx: &mut taskyard::service::Tx| {
+        let skip_a_block = move |tx: &mut taskyard_service::Tx| {
             let mut project = tx.state().plans.plan(&project).project().unwrap().clone();
             while !project.next_position().is_multiple_of(16_384) {}
             tx.plans().put(project);

@@ -3,19 +3,17 @@
 use std::{sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
-use taskyard::{
-    base::Record,
-    plans::{
-        Project, Status, Task,
-        archive::{Archived, Cause},
-        project::{Research, Thought},
-        shrimp::{Document, Source},
-    },
-    service::Scan,
+use taskyard_core::Record;
+use taskyard_plans::{
+    Project, Status, Task,
+    archive::{Archived, Cause},
+    project::{Research, Thought},
+    shrimp::{Document, Source},
 };
+use taskyard_service::Scan;
 
 use crate::{
-    steps::*,
+    plans::steps::*,
     support::{Client, TestYard},
 };
 
@@ -130,7 +128,7 @@ async fn an_export_brings_its_tree_along_and_an_import_knows_the_finished_tasks(
 async fn store_as_released(yard: &TestYard, client: &Client) {
     let (caller, limits) = (client.caller(), yard.settings().limits.clone());
     let id = caller.project.clone();
-    let write = move |tx: &mut taskyard::service::Tx| {
+    let write = move |tx: &mut taskyard_service::Tx| {
         let (now, mut draft) = (tx.now(), tx.plans());
         let mut project = Project::open(&draft, &id, &limits)?;
         let mut new = |name: String| Task::new(id.clone(), project.next_position(), name.parse().unwrap(), name, now);

@@ -4,7 +4,7 @@ use futures::future::join_all;
 use serde_json::{Value, json};
 
 use crate::{
-    steps::*,
+    plans::steps::*,
     support::{Client, TestYard},
 };
 

@@ -6,7 +6,7 @@ use futures::future::join_all;
 use serde_json::{Value, json};
 use tokio::{io::AsyncWriteExt, process::Command};
 
-use crate::{steps::*, support::Server};
+use crate::{plans::steps::*, support::Server};
 
 /// Sends all the calls of one tool to a new process without waiting for replies, and gives each reply's data.
 async fn pipe(server: &Server, variables: &[(&str, &str)], tool: &str, calls: Vec<Value>) -> Vec<Value> {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{steps::*, support::Client};
+use crate::{plans::steps::*, support::Client};
 
 async fn progress(client: &Client, name: &str) -> Value {
     let task = client.detail(name).await;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::steps::*;
+use crate::plans::steps::*;
 
 #[tokio::test]
 async fn an_update_changes_what_it_names_and_a_blank_text_clears() {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use serde_json::json;
 
-use crate::{steps::*, support::eventually};
+use crate::{plans::steps::*, support::eventually};
 
 const MINUTE: Duration = Duration::from_secs(60);
 

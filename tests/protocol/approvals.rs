@@ -3,12 +3,15 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use taskyard::{jobs::Answer, service::jobs::Reach};
+use taskyard_runtime::jobs::Answer;
+use taskyard_service::jobs::Reach;
 
 use crate::{
-    peer::{Peer, RELATED},
+    protocol::{
+        peer::{Peer, RELATED},
+        work::{Work, approval_of, approve, yard},
+    },
     support::Client,
-    work::{Work, approval_of, approve, yard},
 };
 
 pub async fn approvals_in_history(client: &Client, task: &str) -> Vec<Value> {

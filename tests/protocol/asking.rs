@@ -5,10 +5,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::{
-    approvals::approvals_in_history,
-    peer::Peer,
+    protocol::{
+        approvals::approvals_in_history,
+        peer::Peer,
+        work::{Work, approval_of, approve, yard},
+    },
     support::{Client, TestYard},
-    work::{Work, approval_of, approve, yard},
 };
 
 const WAIT_LIMIT: Duration = Duration::from_secs(50);

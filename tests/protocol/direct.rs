@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::{
-    peer::{Peer, STATELESS, stand_alone, with_tasks},
+    protocol::peer::{Peer, STATELESS, stand_alone, with_tasks},
     support::TestYard,
 };
 

@@ -3,9 +3,11 @@
 use serde_json::json;
 
 use crate::{
-    peer::Peer,
+    protocol::{
+        peer::Peer,
+        work::{Work, approval_of, approve, claim_by, yard},
+    },
     support::Server,
-    work::{Work, approval_of, approve, claim_by, yard},
 };
 
 #[tokio::test]

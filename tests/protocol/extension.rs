@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::{
+use crate::protocol::{
     peer::{Peer, SUBSCRIPTION},
     work::{Work, approval_of, approve, yard},
 };

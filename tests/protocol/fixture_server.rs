@@ -3,6 +3,7 @@
 
 mod fixtures;
 #[path = "../support/mod.rs"]
+#[allow(dead_code, unused_imports, reason = "it needs little of the harness")]
 mod support;
 
 use axum::{
@@ -12,7 +13,8 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use serde_json::{Value, json};
-use taskyard::{base::Clock, http::App};
+use taskyard_core::Clock;
+use taskyard_server::http::App;
 use tokio::{io::AsyncReadExt, net::TcpListener};
 
 #[tokio::main]

@@ -5,11 +5,11 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use taskyard::{
+use taskyard_core::{Code, Error, Result, Timestamp};
+use taskyard_runtime::jobs::{Answers, Question, Questions};
+use taskyard_service::{
+    Attempt, Outlook, Service, State, Tx, Wait,
     auth::{Access, Caller},
-    base::{Code, Error, Result, Timestamp},
-    jobs::{Answers, Question, Questions},
-    service::{Attempt, Outlook, Service, State, Tx, Wait},
     tools::{Effect, Registry, Tool},
 };
 
@@ -19,10 +19,10 @@ const NAMES: [&str; 6] =
 /// The product's tools and the fixtures.
 pub fn registry() -> Registry {
     fn job<const KIND: usize>() -> Tool {
-        Tool::waiting::<Fixture<KIND>>("A fixture.", Access::PlansRead, Effect::Reads)
+        Tool::waiting::<Fixture<KIND>>(Access::PlansRead, Effect::Reads, "A fixture.")
     }
     let mut tools = Registry::standard_tools();
-    tools.push(Tool::new("greet", "A fixture.", Access::PlansRead, Effect::Reads, greet));
+    tools.push(Tool::new("greet", Access::PlansRead, Effect::Reads, "A fixture.", greet));
     tools.extend([job::<0>(), job::<2>()]);
     tools.extend([job::<1>(), job::<3>(), job::<4>(), job::<5>()].map(Tool::only_as_job));
     Registry::new(tools)

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::{
+    protocol::transcript,
     support::{Client, Reply, Request},
-    transcript,
 };
 
 pub const STATELESS: &str = "2026-07-28";

@@ -9,9 +9,11 @@ use tokio::{
 };
 
 use crate::{
-    peer::{STATELESS, hello, stand_alone, with_tasks},
+    protocol::{
+        peer::{STATELESS, hello, stand_alone, with_tasks},
+        transcript,
+    },
     support::{PATIENCE, Server},
-    transcript,
 };
 
 pub struct Piped {

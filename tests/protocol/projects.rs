@@ -10,9 +10,11 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::{
-    piped::{Piped, list, names},
+    protocol::{
+        piped::{Piped, list, names},
+        work::plan_of,
+    },
     support::Server,
-    work::plan_of,
 };
 
 pub fn git(folder: &Path, arguments: &str) {

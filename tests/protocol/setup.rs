@@ -9,7 +9,7 @@ use std::{
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{projects::git, support::Server};
+use crate::{protocol::projects::git, support::Server};
 
 const HOSTS: [(&str, &str); 6] = [
     ("claude", ".mcp.json"),

@@ -10,10 +10,12 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::{
-    peer::{STATELESS, SUBSCRIPTION},
-    piped::{Piped, list, names},
+    protocol::{
+        peer::{STATELESS, SUBSCRIPTION},
+        piped::{Piped, list, names},
+        work::{Work, approval_of, approve, claim_by, plan_of},
+    },
     support::{Server, http_client},
-    work::{Work, approval_of, approve, claim_by, plan_of},
 };
 
 #[tokio::test]

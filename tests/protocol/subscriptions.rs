@@ -5,9 +5,11 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::{
-    peer::{Peer, SUBSCRIPTION},
+    protocol::{
+        peer::{Peer, SUBSCRIPTION},
+        work::{Work, yard},
+    },
     support::{Server, TestYard},
-    work::{Work, yard},
 };
 
 const QUEUE: &str = "taskyard://fleet/queue";

@@ -5,9 +5,11 @@ use std::{collections::BTreeSet, time::Duration};
 use serde_json::{Value, json};
 
 use crate::{
-    peer::{Peer, RELATED},
+    protocol::{
+        peer::{Peer, RELATED},
+        work::{Work, yard},
+    },
     support::TestYard,
-    work::{Work, yard},
 };
 
 const NO_TASK: &str = "0198c5a2-7b1e-7000-8000-00000000000a";
@@ -204,7 +206,8 @@ async fn bad_ids_cursors_and_ttls_are_invalid_params() {
 
 #[tokio::test]
 async fn list_pages_through_every_task_once_under_random_ids() {
-    let yard = TestYard::builder().tools(crate::fixtures::registry()).set("limits.page_size", 3).start().await;
+    let yard =
+        TestYard::builder().tools(crate::protocol::fixtures::registry()).set("limits.page_size", 3).start().await;
     let peer = Peer::old(&yard.client("acme", "admin").await).await;
     let mut made = BTreeSet::new();
     for seconds in [0, 60, 0, 60, 0, 60, 0] {
@@ -253,7 +256,8 @@ async fn the_ttl_that_is_reported_is_the_one_that_holds() {
 
 #[tokio::test]
 async fn a_subject_may_run_only_so_many_jobs() {
-    let yard = TestYard::builder().tools(crate::fixtures::registry()).set("limits.running_jobs", 2).start().await;
+    let yard =
+        TestYard::builder().tools(crate::protocol::fixtures::registry()).set("limits.running_jobs", 2).start().await;
     let acme = yard.client("acme", "admin").await;
     let [old, new] = Peer::both(&acme).await;
     let first = old.start("slow_compute", json!({"seconds": 60})).await;

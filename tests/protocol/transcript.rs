@@ -13,9 +13,9 @@ use std::{
 use jsonschema::Validator;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use taskyard::tools::Registry;
+use taskyard_service::tools::Registry;
 
-use crate::fixtures;
+use crate::protocol::fixtures;
 
 static TOOLS: LazyLock<Registry> = LazyLock::new(fixtures::registry);
 static VALIDATORS: LazyLock<Mutex<HashMap<String, Arc<Validator>>>> = LazyLock::new(Mutex::default);

@@ -5,9 +5,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::{
-    peer::Peer,
+    protocol::{
+        peer::Peer,
+        work::{Work, claim_by, yard},
+    },
     support::{Client, TestYard},
-    work::{Work, claim_by, yard},
 };
 
 const MINUTE: Duration = Duration::from_secs(60);

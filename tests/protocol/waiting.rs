@@ -3,9 +3,9 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use serde_json::{Value, json};
-use taskyard::jobs::Topic;
+use taskyard_runtime::jobs::Topic;
 
-use crate::{
+use crate::protocol::{
     peer::Peer,
     work::{Work, claim_by, yard},
 };
@@ -152,7 +152,7 @@ async fn next_task_waits_for_a_dependency_in_its_own_project() {
     let (_yard, acme) = yard().await;
     let site = acme.in_project("site");
     let first = site.plan("first").await;
-    let mut plan = crate::work::plan_of("second");
+    let mut plan = crate::protocol::work::plan_of("second");
     plan["tasks"][0]["dependencies"] = json!(["first"]);
     site.ok("split_tasks", plan).await;
     site.ok("next_task", json!({"agent": "ann"})).await;

@@ -6,7 +6,7 @@ use crate::support::{Client, TestYard};
 
 /// A yard, and an admin of one tenant.
 pub async fn yard() -> (TestYard, Client) {
-    let yard = TestYard::builder().tools(crate::fixtures::registry()).start().await;
+    let yard = TestYard::builder().tools(crate::protocol::fixtures::registry()).start().await;
     let acme = yard.client("acme", "admin").await;
     (yard, acme)
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, SAMPLE, after, assert_says, file_of, graph, task};
+use crate::shrimp::desk::{Desk, SAMPLE, after, assert_says, file_of, graph, task};
 
 fn done(id: &str, summary: &str) -> Value {
     task(id, json!({"status": "completed", "summary": summary}))

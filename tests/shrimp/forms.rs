@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::desk::{Desk, SAMPLE, assert_says, file_of, sample, task};
+use crate::shrimp::desk::{Desk, SAMPLE, assert_says, file_of, sample, task};
 
 /// The sample with some text replaced, which must be there.
 fn edited(from: &str, to: &str) -> Vec<u8> {
@@ -89,7 +89,7 @@ async fn a_file_that_cannot_be_read_is_refused_with_its_line() {
 
 #[test]
 fn a_file_cut_off_anywhere_is_refused() {
-    let read = |text| taskyard::plans::shrimp::Document::plan("tasks.json".into(), text, Default::default());
+    let read = |text| taskyard_plans::shrimp::Document::plan("tasks.json".into(), text, Default::default());
     let whole = SAMPLE.trim_end();
     assert!(read(whole).is_ok());
     for (end, _) in whole.char_indices() {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::desk::{Desk, after, assert_says, graph, task};
+use crate::shrimp::desk::{Desk, after, assert_says, graph, task};
 
 #[tokio::test]
 async fn bare_strings_and_names_become_dependencies() {

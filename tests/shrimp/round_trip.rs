@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::desk::{Desk, SAMPLE, after, assert_says, file_of, graph, sample, task};
+use crate::shrimp::desk::{Desk, SAMPLE, after, assert_says, file_of, graph, sample, task};
 
 #[tokio::test]
 async fn ids_times_and_unknown_fields_survive() {

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
-use taskyard::base::{Clock, Timestamp};
+use taskyard_core::{Clock, Timestamp};
 
 use crate::support::{
     Client, TestDatabase, TestYard, postgres_url,

@@ -11,11 +11,8 @@ use std::{
 
 use futures::{FutureExt, future::join_all};
 use serde::{Deserialize, Serialize, Serializer, ser};
-use taskyard::{
-    auth::Caller,
-    base::{Code, Error, Record, Result, Timestamp},
-    service::{Scan, Service, Tx},
-};
+use taskyard_core::{Code, Error, Record, Result, Timestamp};
+use taskyard_service::{Scan, Service, Tx, auth::Caller};
 
 use crate::support::{TestYard, eventually};
 
@@ -31,6 +28,8 @@ struct Note {
 fn refuse_thirteen<S: Serializer>(count: &u32, serializer: S) -> Result<S::Ok, S::Error> {
     if *count == 13_000 { Err(ser::Error::custom("unlucky")) } else { count.serialize(serializer) }
 }
+
+impl taskyard_core::Listed for Note {}
 
 impl Record for Note {
     const KIND: &'static str = "note";

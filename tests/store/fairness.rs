@@ -8,17 +8,16 @@ use std::{
 use futures::{FutureExt, future::join_all};
 use parking_lot::Mutex;
 use serde_json::json;
-use taskyard::{
-    fleet::{self, Actor, Tz},
-    service::{Service, Tx},
-};
+use taskyard_fleet as fleet;
+use taskyard_fleet::{Actor, Tz};
+use taskyard_service::{Service, Tx};
 
 use crate::support::{
     TestYard,
     sample::{create_task, task_count},
 };
 
-fn add_tasks(service: &Service, count: usize) -> impl Fn(&mut Tx) -> taskyard::base::Result<()> + use<> {
+fn add_tasks(service: &Service, count: usize) -> impl Fn(&mut Tx) -> taskyard_core::Result<()> + use<> {
     let (limits, task) = (service.limits().clone(), json!({"zone_id": "hall", "task_type": "spot"}));
     let task: fleet::CreateTask = serde_json::from_value(task).unwrap();
     move |tx| {

@@ -112,7 +112,7 @@ async fn a_process_of_format_1_can_neither_write_to_an_opened_database_nor_impor
     let archive = tempfile::NamedTempFile::new().unwrap();
     let caller = yard.client("acme", "admin").await.caller();
     yard.service().export_archive(&caller, archive.reopen().unwrap(), Box::new(|_, _| {})).await.unwrap();
-    assert!(fs::read_to_string(archive).unwrap().starts_with(r#"{"format":"taskyard-archive","version":2,"#));
+    assert!(fs::read_to_string(archive).unwrap().starts_with(r#"{"format":"taskyard-archive","version":3,"#));
 }
 
 /// Add the new format to `FORMATS`, then run this once.
@@ -167,7 +167,7 @@ async fn record_the_newest_format() {
         acme.rpc("tools/call", json!({"name": "task_wait", "arguments": {"task_id": claimed}, "task": {}})).await;
     let job = wait["result"]["task"]["taskId"].as_str().unwrap();
 
-    taskyard::service::Service::backup(yard.settings(), path("taskyard.db")).await.unwrap();
+    taskyard_service::Service::backup(yard.settings(), path("taskyard.db")).await.unwrap();
     let archive = fs::File::create_new(path("archive.jsonl")).unwrap();
     yard.service().export_archive(&acme.caller(), archive, Box::new(|_, _| {})).await.unwrap();
     let mut reads = Vec::new();

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use taskyard::{base::Clock, service::Service};
+use taskyard_core::Clock;
+use taskyard_service::Service;
 
 use crate::support::{
     PATIENCE, TestDatabase, TestYard, postgres_url,

@@ -9,10 +9,8 @@ use std::{
 use jsonschema::Validator;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use taskyard::{
-    auth::{Caller, Grant, Scopes, Secrets},
-    base::Clock,
-};
+use taskyard_core::Clock;
+use taskyard_service::auth::{Caller, Grant, Scopes, Secrets};
 
 use super::wire::{Request, Route};
 

@@ -1,11 +1,8 @@
-//! The harness that every test binary shares.
+//! The harness that every test shares.
 //!
 //! [`TestYard`] is the real router in this process, on a clock that the test moves. [`Server`] is the built
 //! binary. Both get a database of their own: SQLite, or a schema in the PostgreSQL that
 //! `TASKYARD_TEST_DATABASE_URL` names.
-
-// Each binary uses a part of it.
-#![allow(dead_code, unused_imports)]
 
 mod client;
 mod database;
@@ -19,10 +16,10 @@ use std::time::Duration;
 
 pub use client::{Client, Failure};
 pub use database::{TestDatabase, postgres_url};
-pub use receiver::{Arrival, LOOPBACK_ALLOWED, Mood, Receiver};
+pub use receiver::{LOOPBACK_ALLOWED, Mood, Receiver};
 pub use server::Server;
-pub use wire::{Event, Reply, Request, http_client};
-pub use yard::{TestYard, YardBuilder};
+pub use wire::{Reply, Request, http_client};
+pub use yard::TestYard;
 
 /// Signs the tokens of every yard and server, unless a test sets another.
 pub const SECRET: &str = "a secret for tests, of at least 32 bytes";

@@ -9,7 +9,8 @@ use std::{
 use nix::{sys::signal::Signal, unistd::Pid};
 use parking_lot::RwLock;
 use serde_json::Value;
-use taskyard::{auth::Secrets, base::Clock, config::Settings};
+use taskyard_core::Clock;
+use taskyard_service::auth::Secrets;
 use tempfile::NamedTempFile;
 
 use super::{
@@ -98,7 +99,7 @@ impl Server {
     }
 
     pub async fn client(&self, tenant: &str, scopes: &str) -> Client {
-        let secrets = Secrets::load(&Settings::load(None, self.variables.clone(), &[]).unwrap()).unwrap();
+        let secrets = Secrets::load(&taskyard::settings::load(None, self.variables.clone(), &[]).unwrap()).unwrap();
         Client::new(&self.route, &Arc::new(secrets.expect("a secret")), &Clock::system(), tenant, scopes)
     }
 

@@ -7,7 +7,7 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use http_body_util::BodyExt;
 use parking_lot::RwLock;
 use serde_json::Value;
-use taskyard::http::App;
+use taskyard_server::http::App;
 
 use super::PATIENCE;
 

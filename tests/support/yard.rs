@@ -3,14 +3,9 @@
 use std::{future::pending, sync::Arc, time::Duration};
 
 use parking_lot::{Mutex, RwLock};
-use taskyard::{
-    auth::Secrets,
-    base::{Clock, Timestamp},
-    config::Settings,
-    http::{self, App},
-    service::Service,
-    tools::Registry,
-};
+use taskyard_core::{Clock, Timestamp};
+use taskyard_server::{http, http::App};
+use taskyard_service::{Service, auth::Secrets, config::Settings, tools::Registry};
 use tokio::task::JoinHandle;
 
 use super::{
@@ -60,7 +55,8 @@ impl YardBuilder {
             None => Arc::new(TestDatabase::new().await),
         };
         let pairs = [database.settings(), self.overrides.clone()].concat();
-        let settings = Settings::with(&pairs.iter().map(|(key, value)| (&**key, &**value)).collect::<Vec<_>>());
+        let settings =
+            taskyard::settings::with(&pairs.iter().map(|(key, value)| (&**key, &**value)).collect::<Vec<_>>());
         let settings = Arc::new(settings.unwrap());
         let secrets = Secrets::load(&settings).unwrap().map(Arc::new);
         let route = Arc::new(RwLock::new(Target::InProcess(self.open(&settings).await)));

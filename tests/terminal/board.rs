@@ -9,8 +9,8 @@ use nix::{
 use serde_json::Value;
 
 use crate::{
-    desk::{Desk, Running},
     support::{Server, eventually, http_client},
+    terminal::desk::{Desk, Running},
 };
 
 fn with_browser(desk: &Desk) -> Desk {

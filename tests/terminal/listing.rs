@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use serde_json::json;
-use taskyard::base::Clock;
+use taskyard_core::Clock;
 
 use crate::{
-    desk::{Desk, assert_says},
     support::eventually,
+    terminal::desk::{Desk, assert_says},
 };
 
 #[tokio::test]

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::desk::{Desk, Running, assert_says};
+use crate::terminal::desk::{Desk, Running, assert_says};
 
 const SHRIMP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/shrimp/fixtures/tasks.json");
 

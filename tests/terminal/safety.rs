@@ -4,7 +4,7 @@ use std::{io, process::Stdio};
 
 use serde_json::json;
 
-use crate::{
+use crate::terminal::{
     desk::{Desk, assert_says},
     pty::at_terminal,
 };

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::{
-    desk::{Desk, Running, assert_says},
     support::eventually,
+    terminal::desk::{Desk, Running, assert_says},
 };
 
 #[tokio::test]

@@ -1,7 +1,7 @@
 use std::{fs, path::Path};
 
 use serde_json::{Value, json};
-use taskyard::tools::Registry;
+use taskyard_service::tools::Registry;
 
 use crate::support::TestYard;
 

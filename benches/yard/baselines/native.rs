@@ -35,7 +35,7 @@ impl Native {
                 Self::Echo => Router::new().route("/mcp", post(async |body: Json<Value>| body)),
                 Self::Rmcp => Router::new().route_service("/mcp", no_op()?),
             };
-            let listener = taskyard::http::bind("127.0.0.1:0".parse()?)?;
+            let listener = taskyard_server::http::bind("127.0.0.1:0".parse()?)?;
             eprintln!("{}", json!({"message": "listening", "address": listener.local_addr()?}));
             Ok(axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), router).await?)
         })

@@ -3,7 +3,6 @@
 use std::{cell::Cell, thread, time::Duration};
 
 use anyhow::{Result, anyhow};
-use taskyard::config::Settings;
 
 use crate::{
     Bench,
@@ -22,7 +21,7 @@ const TAIL: Duration = Duration::from_millis(50);
 const LOW_LIMIT: u32 = 1000;
 
 pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
-    under_limit(bench, report, Settings::with(&[])?.rate_limit.unwrap_or(0)).await?;
+    under_limit(bench, report, taskyard::settings::with(&[])?.rate_limit.unwrap_or(0)).await?;
     under_limit(bench, report, LOW_LIMIT).await
 }
 

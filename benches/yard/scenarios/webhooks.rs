@@ -10,7 +10,7 @@ use axum::Router;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
-use taskyard::base::{Clock, Timestamp};
+use taskyard_core::{Clock, Timestamp};
 use tokio::net::TcpListener;
 
 use crate::{

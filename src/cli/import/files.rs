@@ -8,11 +8,8 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-
-use crate::{
-    base::decode_text,
-    plans::import::{Format, backlog::Config},
-};
+use taskyard_core::decode_text;
+use taskyard_plans::import::{Format, backlog::Config};
 
 /// A path for a message. A repository's file may have any name, even one that a terminal would obey.
 pub fn name(path: &Path) -> Arc<str> {

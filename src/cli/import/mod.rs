@@ -12,10 +12,11 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use taskyard_plans::import::Reading;
+use taskyard_service::{Service, auth::Caller, config::Settings};
 
 use self::summary::Summary;
 use super::local::{Whose, progress_bar};
-use crate::{auth::Caller, config::Settings, plans::import::Reading, service::Service};
 
 #[derive(clap::Args)]
 pub struct Args {

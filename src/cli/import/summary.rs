@@ -2,10 +2,8 @@
 
 use std::fmt;
 
-use crate::{
-    base::excerpt,
-    plans::import::{Outcome, Remark},
-};
+use taskyard_core::excerpt;
+use taskyard_plans::import::{Outcome, Remark};
 
 pub struct Summary {
     pub read: usize,

@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-
-use super::files::{self, BACKLOG_CONFIG, BACKLOG_FOLDERS, markdown_in, name, refuse_other_file, refuse_other_folder};
-use crate::{
-    base::Timestamp,
-    plans::import::{
-        self, Format, Reading,
+use taskyard_core::Timestamp;
+use taskyard_plans::{
+    import,
+    import::{
+        Format, Reading,
         backlog::{Config, File, Folder},
     },
 };
+
+use super::files::{self, BACKLOG_CONFIG, BACKLOG_FOLDERS, markdown_in, name, refuse_other_file, refuse_other_folder};
 
 pub fn taskmaster(path: &Path, now: Timestamp) -> Result<Reading> {
     let lack = "it has no .taskmaster/tasks/tasks.json. Give the repository, or that file.";

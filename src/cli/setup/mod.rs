@@ -9,6 +9,8 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use taskyard_core::{ProjectId, read_text};
+use taskyard_service::config::Settings;
 use url::Url;
 
 use self::hosts::{Connection, Host};
@@ -16,10 +18,6 @@ use super::{
     Flags,
     terminal::remote::TOKEN_VARIABLE,
     workspace::{Worktree, real, shared_project, working_folder},
-};
-use crate::{
-    base::{ProjectId, read_text},
-    config::Settings,
 };
 
 const SCOPES: &str = "plans:plan plans:execute";
@@ -128,7 +126,8 @@ fn arguments(settings: &Settings, flags: &Flags, project: Option<ProjectId>) -> 
     }
     let mut arguments = Vec::from(["stdio", "--profile", PROFILE, "--scope", SCOPES].map(str::to_owned));
     let absolute = |path: &PathBuf| text_of(std::path::absolute(path)?);
-    let own_data_dir = Some(&settings.data_dir).filter(|folder| **folder != Settings::default().data_dir);
+    let usual = crate::settings::with(&[])?.data_dir;
+    let own_data_dir = Some(&settings.data_dir).filter(|folder| **folder != usual);
     for (flag, value) in [
         ("--project", project.map(|project| project.to_string())),
         ("--config", flags.config.as_ref().map(absolute).transpose()?),

@@ -7,16 +7,17 @@ use std::{
 };
 
 use anyhow::Result;
+use taskyard_core as base;
+use taskyard_core::{ProjectId, Timestamp};
+use taskyard_plans::shrimp::Source;
+use taskyard_service::{
+    Service,
+    auth::{Access, Caller, Scopes},
+};
 use url::Url;
 
 use super::files;
-use crate::{
-    auth::{Access, Caller, Scopes},
-    base::{self, ProjectId, Timestamp},
-    cli::workspace::{Worktree, has_plan, project_of, real},
-    plans::shrimp::Source,
-    service::Service,
-};
+use crate::cli::workspace::{Worktree, has_plan, project_of, real};
 
 /// How Shrimp was set up, and where it would have looked for a client.
 pub struct Shrimp {

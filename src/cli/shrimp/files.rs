@@ -7,15 +7,13 @@ use std::{
 };
 
 use anyhow::{Result, bail};
-
-use crate::{
-    base::Timestamp,
-    cli::import::files::{children, name, refuse_other_file, refuse_other_folder, text},
-    plans::{
-        import::Format,
-        shrimp::{Document, Source},
-    },
+use taskyard_core::Timestamp;
+use taskyard_plans::{
+    import::Format,
+    shrimp::{Document, Source},
 };
+
+use crate::cli::import::files::{children, name, refuse_other_file, refuse_other_folder, text};
 
 const PLAN: &str = "tasks.json";
 const BACKUPS: &str = "memory";

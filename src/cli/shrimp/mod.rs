@@ -10,8 +10,8 @@ use std::{
 
 use anyhow::Result;
 pub use data_dir::Shrimp;
-
-use crate::{auth::Caller, base::excerpt, service::Service};
+use taskyard_core::excerpt;
+use taskyard_service::{Service, auth::Caller};
 
 pub async fn import(service: &Service, caller: &Caller, path: &Path, dry_run: bool) -> Result<()> {
     let report = service.import_shrimp(caller, files::read(path, service.now())?, dry_run).await?;

@@ -4,6 +4,8 @@ use std::{process::ExitCode, sync::Arc};
 
 use anyhow::Result;
 use serde_json::{Value, json};
+use taskyard_core as base;
+use taskyard_service::config::Settings;
 
 use super::{
     Client, Target,
@@ -12,7 +14,7 @@ use super::{
     screen::{BOLD, DIM, PLAIN, Page},
     text,
 };
-use crate::{base, cli::Flags, config::Settings, service::operation as op};
+use crate::cli::Flags;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,9 +52,9 @@ enum Command {
 
 pub(in crate::cli) async fn run(settings: Arc<Settings>, flags: &Flags, args: Args) -> Result<ExitCode> {
     let work = async |client: &Client| match args.command {
-        None => client.call(op::LIST_ALERTS.name, given(json!({}))).await,
+        None => client.call("list_alerts", given(json!({}))).await,
         Some(Command::List { all, kind, limit }) => {
-            client.call(op::LIST_ALERTS.name, given(json!({"include_ended": all, "kinds": kind, "limit": limit}))).await
+            client.call("list_alerts", given(json!({"include_ended": all, "kinds": kind, "limit": limit}))).await
         }
         Some(Command::Ack { ids, note }) => acknowledge(client, &ids, note).await,
     };
@@ -63,7 +65,7 @@ async fn acknowledge(client: &Client, ids: &[String], note: Option<String>) -> b
     let mut alerts = Vec::new();
     for id in ids {
         let arguments = json!({"alert_id": id, "note": note});
-        alerts.push(client.plan(op::ACKNOWLEDGE_ALERT, arguments).await?["alert"].take());
+        alerts.push(client.plan("acknowledge_alert", arguments).await?["alert"].take());
     }
     Ok(json!({"alerts": alerts}))
 }

@@ -8,17 +8,18 @@ use std::{
 
 use anyhow::Result;
 use serde_json::json;
+use taskyard_core as base;
+use taskyard_core::{Error, decode_text};
+use taskyard_service::{
+    config::Settings,
+    tools::{JobSupport, Object, Registry},
+};
 
 use super::{
     Target, finish,
     screen::{BOLD, PLAIN, Page},
 };
-use crate::{
-    base::{self, Error, decode_text},
-    cli::Flags,
-    config::Settings,
-    tools::{JobSupport, Object, Registry},
-};
+use crate::cli::Flags;
 
 /// More than any service takes in one call.
 const MOST_MIB: u64 = 64;

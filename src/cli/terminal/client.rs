@@ -3,14 +3,11 @@
 use http::Method;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use taskyard_core::{ProjectId, Result};
+use taskyard_plans::AgentName;
+use taskyard_service::tools::Object;
 
 use super::{direct::Direct, remote::Remote};
-use crate::{
-    base::{ProjectId, Result},
-    plans::AgentName,
-    service::operation::Operation,
-    tools::Object,
-};
 
 pub enum Transport {
     Direct(Direct),
@@ -69,10 +66,10 @@ impl Client {
     }
 
     /// Calls a plan tool as the agent. Arguments that are null or an empty list are left out.
-    pub async fn plan(&self, tool: Operation, arguments: Value) -> Result<Value> {
+    pub async fn plan(&self, tool: &str, arguments: Value) -> Result<Value> {
         let mut arguments = given(arguments);
         arguments.insert("agent".into(), json!(self.agent));
-        let mut data = self.call(tool.name, arguments).await?;
+        let mut data = self.call(tool, arguments).await?;
         if let Some(Value::Array(news)) = data.as_object_mut().and_then(|data| data.shift_remove("news")) {
             self.news.lock().extend(news);
         }

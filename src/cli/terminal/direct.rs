@@ -7,16 +7,18 @@ use http::{Method, Request};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
+use taskyard_core::{Code, Error, ProjectId, Result};
+use taskyard_runtime::jobs::{Answer, Topic};
+use taskyard_service::{
+    Service,
+    auth::Caller,
+    jobs::Reach,
+    plans::Presence,
+    tools::{JobSupport, Object, Registry},
+};
 use tower::ServiceExt;
 
 use super::client::View;
-use crate::{
-    auth::Caller,
-    base::{Code, Error, ProjectId, Result},
-    jobs::{Answer, Topic},
-    service::{Service, jobs::Reach, operation as op, plans::Presence},
-    tools::{JobSupport, Object, Registry},
-};
 
 pub struct Direct {
     service: Service,
@@ -50,7 +52,7 @@ impl Direct {
     pub async fn call(&self, name: &str, arguments: Object) -> Result<Value> {
         let tool = self.tools.find(name, &self.caller)?;
         // Only the timers tell a call that waits what other processes have done.
-        let waits_unasked = tool.jobs != JobSupport::Forbidden && name != op::NEXT_TASK.name;
+        let waits_unasked = tool.jobs != JobSupport::Forbidden && name != "next_task";
         if waits_unasked || arguments.contains_key("wait_seconds") {
             self.service.start_timers();
         }
@@ -81,7 +83,7 @@ impl Direct {
             path.iter().map(|part| format!("/{}", utf8_percent_encode(part, NON_ALPHANUMERIC))).collect();
         let request = Request::builder().method(method).uri(path).extension(self.caller.clone());
         let request = request.body(Body::from(Value::from(body).to_string())).map_err(Error::internal)?;
-        let Ok(response) = crate::board::api(self.service.clone(), self.tools.clone()).oneshot(request).await;
+        let Ok(response) = taskyard_server::board::api(self.service.clone(), self.tools.clone()).oneshot(request).await;
         let bytes = to_bytes(response.into_body(), usize::MAX).await.map_err(Error::internal)?;
         let mut reply: Value = serde_json::from_slice(&bytes).map_err(Error::internal)?;
         match Code::deserialize(&reply["error_code"]) {

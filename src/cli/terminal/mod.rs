@@ -14,6 +14,13 @@ use std::{process::ExitCode, sync::Arc};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
+use taskyard_core as base;
+use taskyard_core::{Code, clip};
+use taskyard_plans::AgentName;
+use taskyard_service::{
+    config::Settings,
+    tools::{Registry, Reply},
+};
 
 use self::{
     client::{Client, Transport},
@@ -25,12 +32,6 @@ use super::{
     Flags,
     local::Whose,
     workspace::{Worktree, working_folder},
-};
-use crate::{
-    base::{self, Code, clip},
-    config::Settings,
-    plans::AgentName,
-    tools::{Registry, Reply},
 };
 
 const AGENT_VARIABLE: &str = "TASKYARD_AGENT";

@@ -8,17 +8,15 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{RequestBuilder, redirect::Policy};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use taskyard_core::{Code, Error, ProjectId, Result, trim_unseen};
+use taskyard_service::tools::Object;
 use url::{Host, Url};
 
 use super::client::View;
-use crate::{
-    base::{Code, Error, ProjectId, Result, trim_unseen},
-    cli::{
-        Flags,
-        local::Whose,
-        workspace::{Worktree, shared_project, working_folder},
-    },
-    tools::Object,
+use crate::cli::{
+    Flags,
+    local::Whose,
+    workspace::{Worktree, shared_project, working_folder},
 };
 
 pub const URL_VARIABLE: &str = "TASKYARD_URL";

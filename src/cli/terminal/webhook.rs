@@ -5,6 +5,8 @@ use std::{process::ExitCode, sync::Arc};
 use anyhow::Result;
 use http::Method;
 use serde_json::{Value, json};
+use taskyard_core::{Code, Error};
+use taskyard_service::config::Settings;
 
 use super::{
     Client, Target,
@@ -13,11 +15,7 @@ use super::{
     screen::{BOLD, DIM, PLAIN, Page},
     text,
 };
-use crate::{
-    base::{Code, Error},
-    cli::Flags,
-    config::Settings,
-};
+use crate::cli::Flags;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -13,15 +13,12 @@ use aws_lc_rs::digest;
 use futures::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 pub(super) use repository::{Worktree, real};
+use taskyard_core::{ProjectId, Result, clip};
+use taskyard_plans::{Seat, archive::Removal, key_prefix};
+use taskyard_server::mcp::stdio::Workplace;
+use taskyard_service::{Scan, Service, auth::Caller, jobs::Board, plans::Presence};
 
 use super::{gui::OwnBoard, shrimp::Shrimp};
-use crate::{
-    auth::Caller,
-    base::{ProjectId, Result, clip},
-    mcp::stdio::Workplace,
-    plans::{Seat, archive::Removal, key_prefix},
-    service::{Scan, Service, jobs::Board, plans::Presence},
-};
 
 /// No file's path is longer, and finding where one leads takes a look at each of its parts.
 const LONGEST_PATH: usize = 4096;

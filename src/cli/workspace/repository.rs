@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use crate::base::read_text;
+use taskyard_core::read_text;
 
 /// One checkout of a repository.
 #[derive(Clone, Debug)]

@@ -9,11 +9,11 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use taskyard::{
+use taskyard_core::{Clock, Record};
+use taskyard_fleet::Finished;
+use taskyard_service::{
+    Service,
     auth::{Caller, Scopes},
-    base::{Clock, Record},
-    fleet::Finished,
-    service::Service,
 };
 use tempfile::TempDir;
 

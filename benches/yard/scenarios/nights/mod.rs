@@ -6,7 +6,7 @@ mod shift;
 use std::time::Duration;
 
 use anyhow::Result;
-use taskyard::tools::Registry;
+use taskyard_service::tools::Registry;
 
 use self::{
     model::{NIGHT, Night, Size},

@@ -9,10 +9,10 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use rand::{prelude::*, rngs::Xoshiro256PlusPlus};
 use serde_json::{Value, json};
-use taskyard::{
+use taskyard_core::{Clock, Timestamp};
+use taskyard_service::{
+    Service,
     auth::{Caller, Scopes},
-    base::{Clock, Timestamp},
-    service::Service,
     tools::Registry,
 };
 

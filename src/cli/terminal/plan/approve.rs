@@ -1,21 +1,18 @@
 //! `taskyard plan approve`: what the board lets a person decide, which is agents' questions and work in review.
 
 use serde_json::{Value, json};
+use taskyard_core::{Code, Error, Result};
+use taskyard_plans::TaskId;
 
 use super::{
     Shown,
     change::{SUMMARY_CHARS, at_length, told},
     task::{self, items, text},
 };
-use crate::{
-    base::{Code, Error, Result},
-    cli::terminal::{
-        Client,
-        client::{View, given},
-        screen::{DIM, Page},
-    },
-    plans::TaskId,
-    service::operation as op,
+use crate::cli::terminal::{
+    Client,
+    client::{View, given},
+    screen::{DIM, Page},
 };
 
 #[derive(clap::Args)]
@@ -35,8 +32,7 @@ pub struct Args {
 
 pub async fn run(client: &Client, Args { task, reject, message, question }: Args) -> Result<Shown> {
     let jobs = client.view(View::Questions).await?;
-    let is_ours =
-        |job: &&Value| job["tool"] == op::REQUEST_APPROVAL.name && job["project"] == client.project().as_str();
+    let is_ours = |job: &&Value| job["tool"] == "request_approval" && job["project"] == client.project().as_str();
     let mut asked: Vec<_> = items(&jobs["jobs"]).iter().filter(is_ours).collect();
     let Some(task) = task else { return waiting(client, &asked).await };
 
@@ -56,7 +52,7 @@ pub async fn run(client: &Client, Args { task, reject, message, question }: Args
             let (verdict, score) = if reject { ("Returned", 0) } else { ("Approved", 100) };
             let summary = at_length(message, SUMMARY_CHARS, verdict);
             let check = json!({"taskId": task["id"], "score": score, "summary": summary});
-            Ok(told(verdict, client.plan(op::VERIFY_TASK, check).await?))
+            Ok(told(verdict, client.plan("verify_task", check).await?))
         }
         [] => {
             let lacks = if question.is_some() { "no such question" } else { "no open question, and is not in review" };

@@ -3,20 +3,17 @@
 use std::{process::ExitCode, time::Duration};
 
 use serde_json::{Value, json};
+use taskyard_core::Result;
+use taskyard_plans::TaskId;
 
 use super::{
     NOTHING_TO_CLAIM, Shown, list, show,
     task::{self, text},
 };
-use crate::{
-    base::Result,
-    cli::terminal::{
-        Client,
-        client::{View, given},
-        screen::{BOLD, DIM, PLAIN, Page},
-    },
-    plans::TaskId,
-    service::operation as op,
+use crate::cli::terminal::{
+    Client,
+    client::{View, given},
+    screen::{BOLD, DIM, PLAIN, Page},
 };
 
 /// The lengths that the tools ask of a description and of a summary.
@@ -79,7 +76,7 @@ impl Add {
             "parent": self.parent,
             "assignee": self.assignee,
         }));
-        let mut data = client.plan(op::SPLIT_TASKS, json!({"updateMode": "append", "tasks": [new]})).await?;
+        let mut data = client.plan("split_tasks", json!({"updateMode": "append", "tasks": [new]})).await?;
         let namesakes: Vec<_> = task::items(&data["namesakes"]).iter().map(|key| text(key).to_owned()).collect();
         let task = data["tasks"].get_mut(0).map(Value::take);
         let mut shown = told("Added", json!({"task": task, "namesakes": namesakes}));
@@ -112,7 +109,7 @@ fn lease(text: &str) -> Result<Duration, &'static str> {
 
 impl Claim {
     pub async fn run(self, client: &Client) -> Result<Shown> {
-        let tool = if self.task.is_some() { op::EXECUTE_TASK } else { op::NEXT_TASK };
+        let tool = if self.task.is_some() { "execute_task" } else { "next_task" };
         let seconds = self.lease.map(|span| span.as_secs());
         let wanted = json!({"taskId": self.task, "tags": self.tag, "parent": self.parent, "lease_seconds": seconds});
         let data = client.plan(tool, wanted).await?;
@@ -154,7 +151,7 @@ pub struct Done {
 impl Done {
     pub async fn run(self, client: &Client) -> Result<Shown> {
         let summary = at_length(self.message, SUMMARY_CHARS, "Finished");
-        let data = client.plan(op::VERIFY_TASK, json!({"taskId": self.task, "score": 100, "summary": summary})).await?;
+        let data = client.plan("verify_task", json!({"taskId": self.task, "score": 100, "summary": summary})).await?;
         Ok(told(if task::is_in_review(&data["task"]) { "Handed in for review:" } else { "Finished" }, data))
     }
 }
@@ -171,7 +168,7 @@ pub struct Release {
 impl Release {
     pub async fn run(self, client: &Client) -> Result<Shown> {
         let update = json!({"taskId": self.task, "release": true, "comment": self.message});
-        Ok(told("Released", client.plan(op::UPDATE_TASK, update).await?))
+        Ok(told("Released", client.plan("update_task", update).await?))
     }
 }
 
@@ -194,7 +191,7 @@ impl Dropping {
     pub async fn run(self, client: &Client) -> Result<Shown> {
         let close = if self.duplicate { "duplicate" } else { "wont_do" };
         let update = json!({"taskId": self.task, "close": close, "reason": self.reason, "dependents": self.dependents});
-        Ok(told("Dropped", client.plan(op::UPDATE_TASK, update).await?))
+        Ok(told("Dropped", client.plan("update_task", update).await?))
     }
 }
 
@@ -217,6 +214,6 @@ fn words(text: &str) -> Result<String, &'static str> {
 impl Comment {
     pub async fn run(self, client: &Client) -> Result<Shown> {
         let update = json!({"taskId": self.task, "comment": self.text, "urgent": self.urgent.then_some(true)});
-        Ok(told("Commented on", client.plan(op::UPDATE_TASK, update).await?))
+        Ok(told("Commented on", client.plan("update_task", update).await?))
     }
 }

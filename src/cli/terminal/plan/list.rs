@@ -6,20 +6,17 @@ use std::{
 };
 
 use serde_json::{Value, json};
+use taskyard_core::Result;
+use taskyard_plans::{TaskId, naming::position_in};
 
 use super::{
     Shown,
     task::{self, HEADER, items, text},
 };
-use crate::{
-    base::Result,
-    cli::terminal::{
-        Client,
-        client::View,
-        screen::{DIM, PLAIN, Page},
-    },
-    plans::{TaskId, naming::position_in},
-    service::operation::{self as op, Operation},
+use crate::cli::terminal::{
+    Client,
+    client::View,
+    screen::{DIM, PLAIN, Page},
 };
 
 /// The most that `query_task` gives at once.
@@ -84,7 +81,7 @@ pub async fn ready(client: &Client, narrowing: Narrowing) -> Result<Shown> {
 pub async fn run(client: &Client, Args { state, all, search, narrowing }: Args) -> Result<Shown> {
     if let Some(words) = search {
         let mut found = Listing::default();
-        found.add(client, op::QUERY_TASK, json!({"query": words}), narrowing.limit.get()).await?;
+        found.add(client, "query_task", json!({"query": words}), narrowing.limit.get()).await?;
         return found.show(client, "No task has all those words.", in_line).await;
     }
     let statuses: &[&str] = match if all { State::All } else { state } {
@@ -103,7 +100,7 @@ impl Listing {
         let mut listing = Self::default();
         for status in statuses {
             let arguments = json!({"status": status, "tags": tag, "parent": parent});
-            listing.add(client, op::LIST_TASKS, arguments, limit.get()).await?;
+            listing.add(client, "list_tasks", arguments, limit.get()).await?;
         }
         if statuses.len() > 1 {
             listing.tasks.sort_by_key(|task| position_in(text(&task["key"])));
@@ -113,7 +110,7 @@ impl Listing {
     }
 
     /// Adds the first `limit` tasks that a tool gives, a page at a time.
-    async fn add(&mut self, client: &Client, tool: Operation, mut arguments: Value, limit: usize) -> Result<()> {
+    async fn add(&mut self, client: &Client, tool: &str, mut arguments: Value, limit: usize) -> Result<()> {
         let (size, end) = (limit.min(PAGE), self.tasks.len().saturating_add(limit));
         // A task that changes between two calls can come in both.
         let mut seen: HashSet<_> = self.tasks.iter().map(|task| text(&task["id"]).to_owned()).collect();

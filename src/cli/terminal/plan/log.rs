@@ -3,21 +3,18 @@
 use std::{collections::VecDeque, num::NonZeroUsize};
 
 use serde_json::{Value, json};
+use taskyard_core::Result;
+use taskyard_plans::TaskId;
 
 use super::{
     Shown,
     task::{local_time, text},
 };
-use crate::{
-    base::Result,
-    cli::terminal::{
-        Client,
-        client::View,
-        screen::{BOLD, DIM, PLAIN, Page},
-        table::Row,
-    },
-    plans::TaskId,
-    service::operation as op,
+use crate::cli::terminal::{
+    Client,
+    client::View,
+    screen::{BOLD, DIM, PLAIN, Page},
+    table::Row,
 };
 
 /// The log is read from its old end, so a whole plan's starts no further back than this unless it is asked to.
@@ -43,7 +40,7 @@ pub async fn run(client: &Client, Args { task, since, limit }: Args) -> Result<S
     }
     let (mut events, mut total) = (VecDeque::new(), 0);
     loop {
-        let mut data = client.plan(op::LIST_EVENTS, asked.clone()).await?;
+        let mut data = client.plan("list_events", asked.clone()).await?;
         if let Value::Array(page) = data["events"].take() {
             total += page.len();
             events.extend(page);

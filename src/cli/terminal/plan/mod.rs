@@ -13,12 +13,14 @@ use std::{process::ExitCode, sync::Arc};
 
 use anyhow::Result;
 use serde_json::Value;
+use taskyard_core as base;
+use taskyard_service::config::Settings;
 
 use super::{
     Client, Target, print_envelope, refuse,
     screen::{self, Page},
 };
-use crate::{base, cli::Flags, config::Settings};
+use crate::cli::Flags;
 
 const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 bad input, 3 not found, 4 held or in another state, \
                           5 not allowed, 6 unavailable or over a limit, 7 nothing to claim.";

@@ -1,20 +1,17 @@
 //! `taskyard plan prime`: what an agent needs at the start of a conversation, in a fixed number of bytes.
 
 use serde_json::{Value, json};
+use taskyard_core::Result;
 
 use super::{
     Shown,
     task::{self, items, text},
     wording,
 };
-use crate::{
-    base::Result,
-    cli::terminal::{
-        Client,
-        client::View,
-        screen::{Page, inert},
-    },
-    service::operation as op,
+use crate::cli::terminal::{
+    Client,
+    client::View,
+    screen::{Page, inert},
 };
 
 const MOST_BYTES: usize = 2000;
@@ -30,7 +27,7 @@ pub async fn run(client: &Client) -> Result<Shown> {
     let held = items(&running["tasks"]).iter().filter(|task| task["holder"].is_string());
     let (yours, others): (Vec<_>, Vec<_>) = held.partition(|task| task["holder"] == *me);
     // Last, since it takes the news, which a later failure would lose.
-    let ready = client.plan(op::LIST_TASKS, json!({"status": "ready", "pageSize": READY_SHOWN})).await?;
+    let ready = client.plan("list_tasks", json!({"status": "ready", "pageSize": READY_SHOWN})).await?;
     let mut news = client.take_news();
     news.sort_by_key(|news| news["urgent"] != true);
 

@@ -1,19 +1,17 @@
 //! `taskyard plan show`
 
 use serde_json::Value;
+use taskyard_core::Result;
+use taskyard_plans::TaskId;
 
 use super::{
     Shown,
     task::{self, items, local_time, text},
 };
-use crate::{
-    base::Result,
-    cli::terminal::{
-        Client,
-        client::View,
-        screen::{BOLD, DIM, PLAIN, Page},
-    },
-    plans::TaskId,
+use crate::cli::terminal::{
+    Client,
+    client::View,
+    screen::{BOLD, DIM, PLAIN, Page},
 };
 
 const TEXTS: [(&str, &str); 7] = [

@@ -4,12 +4,11 @@ use console::Style;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
+pub(super) use crate::cli::terminal::{items, text};
 use crate::cli::terminal::{
     screen::{BOLD, DIM, PLAIN},
     table::Row,
 };
-
-pub(super) use crate::cli::terminal::{items, text};
 
 pub const HEADER: [&str; 5] = ["KEY", "STATE", "PRI", "NAME", "NOTES"];
 

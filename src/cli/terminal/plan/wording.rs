@@ -1,9 +1,9 @@
 //! The tools speak to a model of arguments and other tools. A person at a shell has options and commands.
 
 use serde_json::Value;
+use taskyard_core::Error;
 
 use super::task::text;
-use crate::base::Error;
 
 /// The argument that a refusal begins with, and what gave it.
 const ARGUMENTS: [(&str, &str); 15] = [

@@ -1,0 +1,111 @@
+//! What a rule works on: a private copy of one part's state, the time, and a list of changes.
+
+use std::{ops::Deref, sync::Arc};
+
+use uuid::Uuid;
+
+use super::{Author, Changes, Diff, Edit, Emitted, Event, Journal, Keeps, KeptEdit, Record, Stream, Timestamp};
+
+/// A stretch in which no process served, so that nobody could renew a lease.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Outage {
+    pub from: Timestamp,
+    pub until: Timestamp,
+}
+
+/// A rule reads the state through `Deref` and changes it only by writing records, so memory and the database
+/// cannot drift apart. If the rule fails, the draft is dropped with all that it wrote.
+pub struct Draft<'a, S> {
+    state: &'a mut S,
+    changes: &'a mut Changes,
+    /// A draft that is no part of a commit has none.
+    journal: Option<&'a mut Journal>,
+    now: Timestamp,
+}
+
+impl<'a, S> Draft<'a, S> {
+    pub fn new(state: &'a mut S, changes: &'a mut Changes, now: Timestamp) -> Self {
+        Self { state, changes, journal: None, now }
+    }
+
+    pub fn with_journal(self, journal: &'a mut Journal) -> Self {
+        Self { journal: Some(journal), ..self }
+    }
+
+    /// Whose command this is.
+    pub fn author(&self) -> Author {
+        self.journal.as_ref().map(|journal| journal.author.clone()).unwrap_or_default()
+    }
+
+    /// Says what the rule did. Like a write, it stands or falls with the command.
+    pub fn emit(&mut self, stream: Stream, by: Author, event: impl Event + 'static) {
+        if let Some(journal) = &mut self.journal {
+            journal.events.push(Emitted { stream, by, event: Arc::new(event) });
+        }
+    }
+
+    /// Keeps what was replaced by the edit that made `version` of a record.
+    pub fn keep_edit(&mut self, of: &impl Record, version: u32, by: &Author, changes: Diff) {
+        let expires_at = self.journal.as_ref().and_then(|journal| journal.edits_kept).map(|kept| self.now + kept);
+        let edit = Edit { version, at: self.now, by: by.to_string(), changes };
+        self.put_cold(KeptEdit { of: KeptEdit::name_of(of), edit, expires_at });
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.now
+    }
+
+    /// A new id that sorts after those made before it.
+    pub fn ordered_id(&mut self) -> Uuid {
+        Uuid::now_v7()
+    }
+
+    /// A new id that cannot be guessed.
+    pub fn random_id(&mut self) -> Uuid {
+        Uuid::new_v4()
+    }
+
+    /// Writes a record. Memory keeps it while it is live.
+    pub fn put<R: Record>(&mut self, record: R) -> Arc<R>
+    where
+        S: Keeps<R>,
+    {
+        let (key, record) = (record.key(), Arc::new(record));
+        S::before_write(self, &key);
+        if record.is_live() {
+            self.state.insert(record.clone());
+        } else {
+            self.state.remove(&key);
+        }
+        self.changes.insert((R::KIND, key), Some(record.clone()));
+        record
+    }
+
+    pub fn delete<R: Record>(&mut self, key: String)
+    where
+        S: Keeps<R>,
+    {
+        S::before_write(self, &key);
+        self.state.remove(&key);
+        self.changes.insert((R::KIND, key), None);
+    }
+
+    /// Writes a record of a kind that memory never holds.
+    pub fn put_cold<R: Record>(&mut self, record: R) {
+        debug_assert!(!record.is_live(), "a live {} must be written with put", R::KIND);
+        self.changes.insert((R::KIND, record.key()), Some(Arc::new(record)));
+    }
+
+    /// Deletes a record that memory does not hold.
+    pub fn delete_cold<R: Record>(&mut self, key: String) {
+        self.changes.insert((R::KIND, key), None);
+    }
+}
+
+impl<S> Deref for Draft<'_, S> {
+    type Target = S;
+
+    fn deref(&self) -> &S {
+        self.state
+    }
+}

@@ -1,0 +1,77 @@
+//! The one error that callers see.
+
+use std::fmt::Display;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The `error_code` of a failed call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Code {
+    InvalidParam,
+    NotFound,
+    Conflict,
+    InvalidState,
+    InternalError,
+    Forbidden,
+    LimitExceeded,
+    Unavailable,
+}
+
+impl Code {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::InvalidParam => "INVALID_PARAM",
+            Self::NotFound => "NOT_FOUND",
+            Self::Conflict => "CONFLICT",
+            Self::InvalidState => "INVALID_STATE",
+            Self::InternalError => "INTERNAL_ERROR",
+            Self::Forbidden => "FORBIDDEN",
+            Self::LimitExceeded => "LIMIT_EXCEEDED",
+            Self::Unavailable => "UNAVAILABLE",
+        }
+    }
+}
+
+/// A refusal. A model reads the message and tries again, so it says what was wrong and what to do next.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub code: Code,
+    pub message: String,
+}
+
+impl Error {
+    pub fn new(code: Code, message: impl Display) -> Self {
+        Self { code, message: message.to_string() }
+    }
+
+    /// A bad argument, named by its path, such as `time_slots[1].end`.
+    pub fn invalid(path: impl Display, problem: impl Display) -> Self {
+        Self::new(Code::InvalidParam, format_args!("{path}: {problem}"))
+    }
+
+    /// A limit that was passed: what happened, then the setting that governs it.
+    pub fn limit(setting: &str, value: impl Display, problem: impl Display) -> Self {
+        Self::new(Code::LimitExceeded, format_args!("{problem} The limit is {value} (limits.{setting})."))
+    }
+
+    /// A fault of ours. The cause goes to the log and not to the caller.
+    pub fn internal(cause: impl Display) -> Self {
+        tracing::error!(cause = cause.to_string(), "internal error");
+        Self::new(Code::InternalError, "The service hit a fault of its own. Its log has the cause.")
+    }
+}
+
+/// An error as `path: problem`, if it is about a field.
+pub fn located(error: &serde_path_to_error::Error<serde_json::Error>) -> Option<String> {
+    let (path, problem) = (error.path(), error.inner().to_string());
+    match (path.iter().next(), problem.strip_prefix('.')) {
+        (Some(_), Some(_)) => Some(format!("{path}{problem}")),
+        (Some(_), None) => Some(format!("{path}: {problem}")),
+        (None, rest) => rest.map(str::to_owned),
+    }
+}

@@ -1,0 +1,275 @@
+//! Robots as someone has described them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use taskyard_core::{Draft, Error, Indexes, Record, Result, diff, excerpt};
+
+use super::{Ability, Whereabouts};
+use crate::{
+    BuildingId, ClaimNext, FleetEvent, Floor, RobotId, State, TaskType, ZoneId, emit,
+    events::RobotFacts,
+    planner::{Battery, MINUTE},
+    planning::{forget_route, outdate},
+    state::mark,
+};
+
+const MOST_ROBOTS: usize = 2000;
+
+/// What one plan is for: a building, or the zones that are in none.
+pub(crate) type Site<'a> = Option<&'a BuildingId>;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PutRobots {
+    /// The robots to add or change. What is left out of a known one stays as it was.
+    #[schemars(length(min = 1, max = 2000))]
+    pub robots: Vec<RobotInput>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RobotInput {
+    /// The id that it claims with.
+    robot_id: RobotId,
+    /// Its name, for display.
+    #[schemars(length(max = 256))]
+    name: Option<String>,
+    /// The building that it stays in. Required if there are several.
+    pub building_id: Option<BuildingId>,
+    /// The floor that it starts on.
+    floor: Option<Floor>,
+    /// The only floors that it can reach. By default, or with [], all.
+    #[schemars(length(max = 1000))]
+    floors: Option<Vec<Floor>>,
+    /// The only zones that it can reach. By default, or with [], all.
+    #[schemars(length(max = 1000))]
+    pub zone_ids: Option<Vec<ZoneId>>,
+    /// What it can do, in the words that tasks require, such as mop.
+    #[schemars(length(max = 64))]
+    abilities: Option<Vec<Ability>>,
+    /// How long it works on a full battery. By default without end.
+    #[schemars(range(min = 1, max = 10080))]
+    runtime_minutes: Option<u32>,
+    /// How long it takes from empty to full. By default runtime_minutes.
+    #[schemars(range(min = 1, max = 10080))]
+    charge_minutes: Option<u32>,
+    /// False keeps new tasks from it. At first true.
+    in_service: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Profile {
+    pub robot_id: RobotId,
+    pub name: Option<Arc<str>>,
+    pub building_id: Option<BuildingId>,
+    pub floor: Option<Floor>,
+    pub floors: BTreeSet<Floor>,
+    pub zone_ids: BTreeSet<ZoneId>,
+    pub abilities: BTreeSet<Ability>,
+    pub runtime_minutes: Option<u32>,
+    pub charge_minutes: Option<u32>,
+    pub in_service: bool,
+}
+
+/// What a robot's last claim asked for. A plan gives it nothing else.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Filters {
+    zone_ids: BTreeSet<ZoneId>,
+    task_types: BTreeSet<TaskType>,
+}
+
+impl Filters {
+    pub fn of(claim: &ClaimNext) -> Self {
+        let zone_ids = claim.zone_ids.iter().flatten().cloned().collect();
+        Self { zone_ids, task_types: claim.task_types.iter().flatten().copied().collect() }
+    }
+
+    pub fn admit(&self, zone: &ZoneId, task_type: TaskType) -> bool {
+        (self.zone_ids.is_empty() || self.zone_ids.contains(zone))
+            && (self.task_types.is_empty() || self.task_types.contains(&task_type))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Robot {
+    pub profile: Profile,
+    pub filters: Filters,
+}
+
+impl Robot {
+    /// One that is not there, with these abilities, and the battery and starting floor of `like`.
+    pub(crate) fn able_to(abilities: BTreeSet<Ability>, site: Site, like: Option<&Arc<Self>>) -> Self {
+        let like = like.map(|robot| &robot.profile);
+        let profile = Profile {
+            robot_id: "spare".parse().expect("it is an id"),
+            name: None,
+            building_id: site.cloned(),
+            floor: like.and_then(|it| it.floor),
+            floors: BTreeSet::new(),
+            zone_ids: BTreeSet::new(),
+            abilities,
+            runtime_minutes: like.and_then(|it| it.runtime_minutes),
+            charge_minutes: like.and_then(|it| it.charge_minutes),
+            in_service: true,
+        };
+        Self { profile, filters: Filters::default() }
+    }
+
+    pub fn id(&self) -> &RobotId {
+        &self.profile.robot_id
+    }
+
+    pub(crate) fn battery(&self) -> Option<Battery> {
+        let runtime = self.profile.runtime_minutes?;
+        let charge_time = self.profile.charge_minutes.unwrap_or(runtime);
+        Some(Battery { runtime: i64::from(runtime) * MINUTE, charge_time: i64::from(charge_time) * MINUTE })
+    }
+}
+
+impl Record for Robot {
+    const KIND: &'static str = "fleet_robot";
+
+    fn key(&self) -> String {
+        self.id().to_string()
+    }
+
+    fn is_live(&self) -> bool {
+        true
+    }
+}
+
+impl Indexes<Robot> for State {
+    fn insert(&mut self, robot: Arc<Robot>) {
+        Indexes::<Robot>::remove(self, robot.id().as_str());
+        self.robots_by_building.entry(robot.profile.building_id.clone()).or_default().insert(robot.id().clone());
+        self.robots.insert(robot.id().clone(), robot);
+    }
+
+    fn remove(&mut self, key: &str) {
+        let Some(old) = self.robots.remove(key) else { return };
+        let others = self.robots_by_building.entry(old.profile.building_id.clone()).or_default();
+        mark(others, Some(old.id().clone()), false);
+        if others.is_empty() {
+            self.robots_by_building.remove(&old.profile.building_id);
+        }
+    }
+}
+
+impl State {
+    pub fn robot(&self, id: &RobotId) -> Option<&Arc<Robot>> {
+        self.robots.get(id)
+    }
+
+    /// Where there is one building, all is in it.
+    pub(crate) fn site<'a>(&'a self, building: Option<&'a BuildingId>) -> Site<'a> {
+        building.or_else(|| self.zones_by_building.keys().next().filter(|_| self.zones_by_building.len() == 1))
+    }
+
+    pub(crate) fn site_of_zone(&self, zone: &ZoneId) -> Site<'_> {
+        self.site(self.zone(zone).and_then(|zone| zone.building_id.as_ref()))
+    }
+
+    pub(crate) fn site_of<'a>(&'a self, robot: &'a Robot) -> Site<'a> {
+        self.site(robot.profile.building_id.as_ref())
+    }
+
+    /// The sites that have robots.
+    pub(crate) fn sites(&self) -> BTreeSet<Option<BuildingId>> {
+        self.robots_by_building.keys().map(|building| self.site(building.as_ref()).cloned()).collect()
+    }
+
+    pub(crate) fn robots_at(&self, site: Site) -> impl Iterator<Item = &Arc<Robot>> + use<'_> {
+        let housed = site.and_then(|building| self.robots_by_building.get(&Some(building.clone())));
+        let others = self.robots_by_building.get(&None).filter(|_| self.site(None) == site);
+        housed.into_iter().chain(others).flatten().filter_map(|id| self.robot(id))
+    }
+
+    fn merged_robot(&self, input: RobotInput) -> Profile {
+        fn set<T: Ord + Clone>(given: Option<Vec<T>>, old: Option<&BTreeSet<T>>) -> BTreeSet<T> {
+            given.map_or_else(|| old.cloned().unwrap_or_default(), BTreeSet::from_iter)
+        }
+        let old = self.robot(&input.robot_id).map(|robot| &robot.profile);
+        let of_its_zones = || self.zone(input.zone_ids.as_ref()?.first()?)?.building_id.as_ref();
+        let building = input.building_id.as_ref().or_else(|| old?.building_id.as_ref()).or_else(of_its_zones);
+        Profile {
+            building_id: self.site(building).cloned(),
+            name: input.name.map(Arc::from).or_else(|| old?.name.clone()),
+            floor: input.floor.or_else(|| old?.floor),
+            floors: set(input.floors, old.map(|old| &old.floors)),
+            zone_ids: set(input.zone_ids, old.map(|old| &old.zone_ids)),
+            abilities: set(input.abilities, old.map(|old| &old.abilities)),
+            runtime_minutes: input.runtime_minutes.or_else(|| old?.runtime_minutes),
+            charge_minutes: input.charge_minutes.or_else(|| old?.charge_minutes),
+            in_service: input.in_service.unwrap_or(old.is_none_or(|old| old.in_service)),
+            robot_id: input.robot_id,
+        }
+    }
+
+    /// Refuses a robot that would wait for ever, or whose battery would be ignored.
+    fn check_robot(&self, robot: &Profile, place: usize) -> Result<()> {
+        let invalid = |name: &str, problem: &str| Err(Error::invalid(format_args!("robots[{place}].{name}"), problem));
+        let housed = || self.zones_by_building.values().map(|zones| zones.len()).sum::<usize>();
+        self.require_place(None, robot.building_id.as_ref())?;
+        if robot.building_id.is_none() && !self.zones.is_empty() && housed() == self.zones.len() {
+            return invalid("building_id", "it is required, since there are several buildings. See task_list_zones.");
+        }
+        for zone in &robot.zone_ids {
+            self.require_zone(zone)?;
+            if !self.zones.is_empty() && self.site_of_zone(zone) != robot.building_id.as_ref() {
+                let zone = excerpt(zone.as_str());
+                return invalid("zone_ids", &format!("{zone} is not in the robot's building. Leave it out."));
+            }
+        }
+        if robot.charge_minutes.is_some() && robot.runtime_minutes.is_none() {
+            return invalid("runtime_minutes", "charge_minutes needs it. Say how long a full battery lasts.");
+        }
+        Ok(())
+    }
+}
+
+/// Adds robots or changes them.
+pub fn put_robots(draft: &mut Draft<State>, inputs: Vec<RobotInput>) -> Result<Vec<Arc<Robot>>> {
+    let (mut places, mut robots) = (BTreeMap::new(), Vec::with_capacity(inputs.len()));
+    for (place, input) in inputs.into_iter().enumerate() {
+        if let Some(first) = places.insert(input.robot_id.clone(), place) {
+            let problem = format!("robots[{first}] has the same id. Give each robot once.");
+            return Err(Error::invalid(format_args!("robots[{place}].robot_id"), problem));
+        }
+        let profile = draft.merged_robot(input);
+        draft.check_robot(&profile, place)?;
+        robots.push(keep_robot(draft, profile));
+    }
+    if draft.robots.len() > MOST_ROBOTS {
+        let problem = format!("a tenant has at most {MOST_ROBOTS}. Give a new robot the id of one that has gone.");
+        return Err(Error::invalid("robots", problem));
+    }
+    Ok(robots)
+}
+
+fn keep_robot(draft: &mut Draft<State>, profile: Profile) -> Arc<Robot> {
+    let old = draft.robot(&profile.robot_id).cloned();
+    if let Some(old) = old.as_ref().filter(|old| old.profile == profile) {
+        return old.clone();
+    }
+    let changes = old.as_ref().map(|old| diff(&old.profile, &profile));
+    emit(draft, FleetEvent::RobotStored(RobotFacts { robot_id: profile.robot_id.clone(), changes }));
+    let filters = old.as_ref().map(|old| old.filters.clone()).unwrap_or_default();
+    let robot = draft.put(Robot { profile, filters });
+    if let Some(old) = &old {
+        forget_route(draft, robot.id());
+        let has_moved =
+            (&old.profile.building_id, old.profile.floor) != (&robot.profile.building_id, robot.profile.floor);
+        if let Some(known) = draft.whereabouts.get(robot.id()).filter(|_| has_moved) {
+            draft.put(Whereabouts { zone_id: None, ..Whereabouts::clone(known) });
+        }
+    }
+    for robot in old.iter().chain([&robot]) {
+        outdate(draft, draft.site_of(robot).cloned());
+    }
+    robot
+}

@@ -1,0 +1,274 @@
+//! From schedules to tasks, for one date.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+use taskyard_core::{Draft, Limits, Record, Result, Timestamp};
+
+use super::standby::Standby;
+use crate::{
+    Actor, Day, FleetEvent, Frequency, GenerationFacts, Schedule, ScheduleId, State, Task, TaskId, Window,
+    calendar::minutes, emit, set_needs, task::life,
+};
+
+/// As long as an idempotency key lasts.
+const UNREPORTED_MINUTES: u32 = 24 * 60;
+
+/// Says, for ever, that a schedule has been generated for a date.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Generated {
+    pub date: Day,
+    pub schedule_id: ScheduleId,
+    pub tasks: usize,
+}
+
+impl Generated {
+    /// What the keys of one date begin with.
+    pub fn prefix(date: Day) -> String {
+        format!("{date}/")
+    }
+
+    pub fn key_of(date: Day, schedule: ScheduleId) -> String {
+        format!("{date}/{schedule}")
+    }
+}
+
+impl Record for Generated {
+    const KIND: &'static str = "fleet_generated";
+
+    fn key(&self) -> String {
+        Self::key_of(self.date, self.schedule_id)
+    }
+
+    fn is_live(&self) -> bool {
+        false
+    }
+}
+
+/// What the steps of a large generation have made, until the call that finishes the date reports it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Unreported {
+    pub date: Day,
+    pub tasks: usize,
+    /// The first page of them.
+    pub first: Vec<TaskId>,
+    pub expires_at: Timestamp,
+}
+
+impl Record for Unreported {
+    const KIND: &'static str = "fleet_generated_unreported";
+
+    fn key(&self) -> String {
+        self.date.to_string()
+    }
+
+    fn is_live(&self) -> bool {
+        false
+    }
+
+    fn expires_at(&self) -> Option<Timestamp> {
+        Some(self.expires_at)
+    }
+}
+
+/// The schedules that have been generated for one date, and how many tasks each made.
+pub type Marks = BTreeMap<ScheduleId, usize>;
+
+impl State {
+    /// The slots for which generating `day` makes tasks, if it has not been generated. Generation, the timer and the
+    /// preview all ask here.
+    pub fn planned(&self, schedule: &Schedule, day: Day) -> Vec<Window> {
+        let mut windows = self.contracted(schedule, day);
+        windows.retain(|window| self.excuse_for(&schedule.zone_id, schedule.schedule_id, day, *window).is_none());
+        windows
+    }
+
+    /// Those, and the slots that are closed or displaced.
+    pub(super) fn contracted(&self, schedule: &Schedule, day: Day) -> Vec<Window> {
+        let mut windows: Vec<Window> = self.recurrence(schedule).windows(day).collect();
+        // A schedule with no date of its own waits for one on which it can be worked.
+        let is_excused =
+            |window: &Window| self.excuse_for(&schedule.zone_id, schedule.schedule_id, day, *window).is_some();
+        if !schedule.is_active
+            || self.is_held(schedule, day)
+            || schedule.timing.is_floating() && windows.iter().all(is_excused)
+        {
+            return Vec::new();
+        }
+        windows.sort();
+        windows
+    }
+
+    /// At least as many as [`State::contracted`] has, without working out their instants.
+    fn count_planned(&self, schedule: &Schedule, day: Day) -> usize {
+        let slots = schedule.timing.time_slots.iter().filter(|slot| self.recurrence(schedule).falls_on(slot, day));
+        if schedule.is_active && !self.is_held(schedule, day) { slots.count() } else { 0 }
+    }
+
+    /// The schedules that have tasks to make for `day`, in steps of about `size` tasks, and how many tasks that is.
+    /// There are no steps if one commit will do, or if it will be refused.
+    pub fn generation_steps(
+        &self,
+        limits: &Limits,
+        day: Day,
+        marks: &Marks,
+        size: usize,
+    ) -> (Vec<Vec<ScheduleId>>, usize) {
+        let (mut steps, mut total) = (Vec::<Vec<_>>::new(), 0);
+        for schedule in self.schedules().filter(|schedule| !marks.contains_key(&schedule.schedule_id)) {
+            let tasks = self.count_planned(schedule, day);
+            if tasks > 0 {
+                match steps.get_mut(total / size) {
+                    Some(step) => step.push(schedule.schedule_id),
+                    None => steps.push(vec![schedule.schedule_id]),
+                }
+                total += tasks;
+            }
+        }
+        (if total > size && self.require_room(limits, total).is_ok() { steps } else { Vec::new() }, total)
+    }
+
+    fn is_held(&self, schedule: &Schedule, day: Day) -> bool {
+        self.settings.closed_dates.contains(&day) || !self.is_zone_active(&schedule.zone_id)
+    }
+
+    /// The task of one occurrence, with no history yet.
+    pub(super) fn task_for(
+        &self,
+        id: TaskId,
+        schedule: &Schedule,
+        (date, window): (Day, Window),
+        by: &Actor,
+        now: Timestamp,
+    ) -> Task {
+        Task {
+            priority: schedule.priority,
+            scheduled_start: Some(window.start),
+            scheduled_end: Some(window.end),
+            estimated_duration: Some(schedule.estimated_duration),
+            schedule_id: Some(schedule.schedule_id),
+            generated_for: Some(date),
+            metadata: self.terms_of(schedule.schedule_id).metadata,
+            ..Task::new(id, schedule.zone_id.clone(), schedule.task_type, by, now)
+        }
+    }
+}
+
+pub(super) fn enqueue_occurrence(
+    draft: &mut Draft<State>,
+    by: &Actor,
+    id: TaskId,
+    schedule: &Schedule,
+    occurrence: (Day, Window),
+) -> Arc<Task> {
+    set_needs(draft, id, draft.needs_of_schedule(schedule.schedule_id));
+    life::enqueue(draft, draft.task_for(id, schedule, occurrence, by, draft.now()), by)
+}
+
+/// Makes a schedule's tasks for one date, which already has `earlier` ones, and notes on `schedule` if that uses it
+/// up. The slots that have an excuse stand by.
+pub(super) fn make_tasks(
+    draft: &mut Draft<State>,
+    by: &Actor,
+    schedule: &mut Schedule,
+    (date, earlier): (Day, usize),
+    windows: &[Window],
+) -> Vec<Arc<Task>> {
+    let mut made = Vec::new();
+    for &window in windows {
+        let id = TaskId(draft.ordered_id());
+        match draft.excuse_for(&schedule.zone_id, schedule.schedule_id, date, window).map(|it| it.to_string()) {
+            Some(excuse) => drop(draft.put(Standby::new(id, schedule, date, window, excuse))),
+            None => made.push(enqueue_occurrence(draft, by, id, schedule, (date, window))),
+        }
+    }
+    draft.put_cold(Generated { date, schedule_id: schedule.schedule_id, tasks: earlier + made.len() });
+    if schedule.timing.frequency == Frequency::Once {
+        schedule.timing.used_on.insert(date);
+        schedule.timing.spent |= schedule.timing.is_floating();
+    }
+    made
+}
+
+/// Generates one date for every active schedule. It returns the new tasks, and how many earlier calls had made.
+pub fn generate(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    by: &Actor,
+    date: Day,
+    marks: &Marks,
+) -> Result<(Vec<Arc<Task>>, usize)> {
+    let (made, skipped) = finish_generating(draft, limits, by, date, marks, 0)?;
+    Ok((made.iter().map(Task::whole).collect(), skipped))
+}
+
+/// The same after steps that made `unreported` tasks, which count as this call's.
+pub fn finish_generating(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    by: &Actor,
+    date: Day,
+    marks: &Marks,
+    unreported: usize,
+) -> Result<(Vec<Arc<Task>>, usize)> {
+    let (mut marked, mut unmarked) = (0_usize, Vec::new());
+    for schedule in draft.schedules().filter(|schedule| schedule.is_active) {
+        match marks.get(&schedule.schedule_id) {
+            Some(tasks) => marked += tasks,
+            None => unmarked.push(schedule.clone()),
+        }
+    }
+    let (made, skipped) = (generate_for(draft, limits, by, date, unmarked)?, marked.saturating_sub(unreported));
+    if unreported > 0 {
+        draft.delete_cold::<Unreported>(date.to_string());
+    }
+    emit(draft, FleetEvent::TasksGenerated(GenerationFacts { date, generated: unreported + made.len(), skipped }));
+    Ok((made, skipped))
+}
+
+/// One step of a large generation: it generates `date` for schedules that have no mark, and adds to `earlier`.
+pub fn generate_step(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    by: &Actor,
+    date: Day,
+    unmarked: &[ScheduleId],
+    earlier: Option<Unreported>,
+) -> Result<Vec<Arc<Task>>> {
+    let schedules = unmarked.iter().filter_map(|id| draft.schedules.get(id).cloned()).collect();
+    let made = generate_for(draft, limits, by, date, schedules)?;
+    if !made.is_empty() {
+        let (tasks, mut first) = earlier.map(|earlier| (earlier.tasks, earlier.first)).unwrap_or_default();
+        first.extend(made.iter().map(|task| task.task_id).take(limits.page_size.saturating_sub(first.len())));
+        let expires_at = draft.now() + minutes(UNREPORTED_MINUTES);
+        draft.put_cold(Unreported { date, tasks: tasks + made.len(), first, expires_at });
+    }
+    Ok(made)
+}
+
+fn generate_for(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    by: &Actor,
+    date: Day,
+    schedules: Vec<Arc<Schedule>>,
+) -> Result<Vec<Arc<Task>>> {
+    draft.require_room(limits, schedules.iter().map(|schedule| draft.count_planned(schedule, date)).sum())?;
+    let mut made = Vec::new();
+    for old in schedules {
+        let windows = draft.contracted(&old, date);
+        // A date that is wholly excused may yet reopen, so it is left to the timer if that has still to come to it.
+        let is_awaited = draft.settings.auto_generate && old.next_turn.is_some_and(|turn| turn.day <= date);
+        let is_excused = |window: &Window| draft.excuse_for(&old.zone_id, old.schedule_id, date, *window).is_some();
+        if windows.iter().all(|window| is_awaited && is_excused(window)) {
+            continue;
+        }
+        let mut schedule = Schedule::clone(&old);
+        made.extend(make_tasks(draft, by, &mut schedule, (date, 0), &windows));
+        if schedule != *old {
+            schedule.next_turn.take_if(|_| schedule.timing.spent);
+            draft.put(schedule);
+        }
+    }
+    Ok(made)
+}

@@ -1,0 +1,142 @@
+//! What callers see of schedules, and of the tasks that they make.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use taskyard_core::{TenantId, Timestamp};
+
+use crate::{
+    BuildingId, Day, Frequency, Schedule, ScheduleId, Slot, State, TaskType, TaskView, TermsView, Tz, Versioned,
+    Weekdays, Window, With, Zone, ZoneId,
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ScheduleView {
+    pub schedule_id: ScheduleId,
+    pub tenant_id: TenantId,
+    pub zone_id: ZoneId,
+    pub zone_name: Option<Arc<str>>,
+    pub building_id: Option<BuildingId>,
+    pub task_type: TaskType,
+    pub frequency: Frequency,
+    pub time_slots: Vec<Slot>,
+    pub priority: u8,
+    /// In minutes.
+    pub estimated_duration: u32,
+    pub timezone: Tz,
+    pub start_date: Option<Day>,
+    pub end_date: Option<Day>,
+    pub except_dates: Vec<Day>,
+    pub day_of_month: Option<i8>,
+    pub is_active: bool,
+    pub created_by: Arc<str>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+}
+
+/// A task that generation would make.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Occurrence {
+    pub schedule_id: ScheduleId,
+    pub zone_id: ZoneId,
+    pub zone_name: Option<Arc<str>>,
+    pub task_type: TaskType,
+    pub priority: u8,
+    pub date: Day,
+    pub timezone: Tz,
+    /// In the schedule's time zone, with its offset.
+    pub local_start: String,
+    pub local_end: String,
+    pub scheduled_start: Timestamp,
+    pub scheduled_end: Timestamp,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ScheduleList<T = ScheduleView> {
+    pub schedules: Vec<T>,
+    pub total: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ScheduleReply<T = ScheduleView> {
+    pub schedule: T,
+    /// Its zone, if that is registered.
+    pub zone: Option<Arc<Zone>>,
+    /// How many of its tasks are pending. Without apply_to_pending, changing or deleting it leaves them.
+    pub pending_tasks: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Generation<T = TaskView> {
+    pub generated_count: usize,
+    /// Tasks that had already been generated for the date.
+    pub skipped_count: usize,
+    /// The new tasks, up to one page.
+    pub tasks: Vec<T>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Occurrences {
+    /// By date, then start.
+    pub occurrences: Vec<Occurrence>,
+    /// The offset of the next page, if there is one.
+    pub next_offset: Option<usize>,
+    /// Why the draft would be refused as an overlap.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conflict: Option<String>,
+}
+
+/// A schedule as the tools show it.
+pub type ShownSchedule = Versioned<With<ScheduleView, TermsView>>;
+
+impl State {
+    pub fn shown_schedule(&self, tenant: &TenantId, schedule: &Schedule) -> ShownSchedule {
+        let (released, added) = (self.show_schedule(tenant, schedule), self.terms_of(schedule.schedule_id).view());
+        self.versioned(schedule, With { released, added })
+    }
+
+    pub fn show_schedule(&self, tenant: &TenantId, schedule: &Schedule) -> ScheduleView {
+        let timing = &schedule.timing;
+        let is_daily = timing.frequency == Frequency::Daily && self.recurrence(schedule).rule.is_none();
+        let with_days = |slot: &Slot| Slot { days: slot.days.or(is_daily.then_some(Weekdays::ALL)), ..*slot };
+        ScheduleView {
+            schedule_id: schedule.schedule_id,
+            tenant_id: tenant.clone(),
+            zone_id: schedule.zone_id.clone(),
+            zone_name: self.zone_name(&schedule.zone_id),
+            building_id: self.zone(&schedule.zone_id).and_then(|zone| zone.building_id.clone()),
+            task_type: schedule.task_type,
+            frequency: timing.frequency,
+            time_slots: timing.time_slots.iter().map(with_days).collect(),
+            priority: schedule.priority,
+            estimated_duration: schedule.estimated_duration,
+            timezone: timing.timezone.clone(),
+            start_date: timing.start_date,
+            end_date: timing.end_date,
+            except_dates: timing.except_dates.iter().copied().collect(),
+            day_of_month: timing.day_of_month,
+            is_active: schedule.is_active,
+            created_by: schedule.created_by.clone(),
+            created_at: schedule.created_at,
+            updated_at: schedule.updated_at,
+        }
+    }
+
+    pub fn show_occurrence(&self, schedule: &Schedule, date: Day, window: Window) -> Occurrence {
+        let timezone = &schedule.timing.timezone;
+        Occurrence {
+            schedule_id: schedule.schedule_id,
+            zone_id: schedule.zone_id.clone(),
+            zone_name: self.zone_name(&schedule.zone_id),
+            task_type: schedule.task_type,
+            priority: schedule.priority,
+            date,
+            timezone: timezone.clone(),
+            local_start: timezone.local(window.start),
+            local_end: timezone.local(window.end),
+            scheduled_start: window.start,
+            scheduled_end: window.end,
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Occurrences that were closed or displaced when their date was generated. No robot or list sees one. It becomes a
+//! pending task if its excuse goes in time, and otherwise an excused one when its slot ends.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use taskyard_core::{Draft, Indexes, Record, Timestamp};
+
+use super::generation::enqueue_occurrence;
+use crate::{
+    Actor, Day, PASS, Schedule, ScheduleId, State, Task, TaskId, TaskType, Window, ZoneId,
+    state::{due, mark},
+    task::unworked,
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Standby {
+    /// The id that its task will have.
+    task_id: TaskId,
+    pub schedule_id: ScheduleId,
+    zone_id: ZoneId,
+    task_type: TaskType,
+    pub date: Day,
+    start: Timestamp,
+    end: Timestamp,
+    excuse: String,
+}
+
+impl Standby {
+    pub(super) fn new(task_id: TaskId, schedule: &Schedule, date: Day, window: Window, excuse: String) -> Self {
+        let (&Schedule { schedule_id, task_type, .. }, Window { start, end }) = (schedule, window);
+        Self { task_id, schedule_id, zone_id: schedule.zone_id.clone(), task_type, date, start, end, excuse }
+    }
+
+    pub fn window(&self) -> Window {
+        Window { start: self.start, end: self.end }
+    }
+
+    /// The excused task that it is set to become.
+    pub(crate) fn excused(&self, now: Timestamp) -> Task {
+        let task = Task {
+            scheduled_start: Some(self.start),
+            scheduled_end: Some(self.end),
+            schedule_id: Some(self.schedule_id),
+            generated_for: Some(self.date),
+            ..Task::new(self.task_id, self.zone_id.clone(), self.task_type, &Actor::system(), now)
+        };
+        task.excused(&self.excuse, now)
+    }
+}
+
+impl Record for Standby {
+    const KIND: &'static str = "fleet_standby";
+
+    fn key(&self) -> String {
+        format!("{}/{}", self.schedule_id, self.start)
+    }
+
+    fn is_live(&self) -> bool {
+        true
+    }
+}
+
+impl State {
+    fn index_standby(&mut self, standby: &Standby, present: bool) {
+        mark(&mut self.standby_ends, Some((standby.end, standby.key())), present);
+    }
+
+    pub(super) fn standby_of(&self, schedule: ScheduleId) -> Vec<Arc<Standby>> {
+        let later = self.standby.range(schedule.to_string()..).map(|(_, standby)| standby);
+        later.take_while(|standby| standby.schedule_id == schedule).cloned().collect()
+    }
+}
+
+impl Indexes<Standby> for State {
+    fn insert(&mut self, standby: Arc<Standby>) {
+        if let Some(old) = self.standby.insert(standby.key(), standby.clone()) {
+            self.index_standby(&old, false);
+        }
+        self.index_standby(&standby, true);
+    }
+
+    fn remove(&mut self, key: &str) {
+        if let Some(old) = self.standby.remove(key) {
+            self.index_standby(&old, false);
+        }
+    }
+}
+
+/// Makes tasks of those in a zone whose excuse has gone, and that their schedules still want.
+pub(crate) fn review(draft: &mut Draft<State>, zone: &ZoneId) {
+    if draft.standby.is_empty() {
+        return;
+    }
+    for schedule in draft.schedules_in(zone).cloned().collect::<Vec<_>>() {
+        for standby in draft.standby_of(schedule.schedule_id) {
+            let (by, window) = (Actor::system(), standby.window());
+            if window.end > draft.now() && draft.planned(&schedule, standby.date).contains(&window) {
+                draft.delete::<Standby>(standby.key());
+                enqueue_occurrence(draft, &by, standby.task_id, &schedule, (standby.date, window));
+            }
+        }
+    }
+}
+
+/// Ends as excused a pass of those whose slots are over.
+pub(crate) fn expire(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
+    let ended = due(&draft.standby_ends, draft.now(), PASS).into_iter().filter_map(|key| draft.standby.get(&key));
+    let end = |standby: Arc<Standby>| (standby.key(), standby.excused(draft.now()));
+    let ended: Vec<_> = ended.cloned().map(end).collect();
+    let store = |(key, task)| {
+        draft.delete::<Standby>(key);
+        unworked::end(draft, task)
+    };
+    ended.into_iter().map(store).collect()
+}

@@ -1,0 +1,234 @@
+//! A task's life: its creation and the six transitions.
+
+use std::sync::Arc;
+
+use taskyard_core::{Draft, Error, Limits, Result, Timestamp};
+
+use super::retries::{enqueue_after, retry_of};
+use crate::{
+    Actor, CreateTask, Ending, FleetError, HistoryKind, RobotId, Run, State, Status, Task, TaskId, Tz, UpdateStatus,
+    events::store, robots::needs, state::tasks_under, task::DEFAULT_PRIORITY,
+};
+
+/// A task that has changed, and the retry that this queued.
+pub struct Changed {
+    pub task: Arc<Task>,
+    pub retry: Option<Arc<Task>>,
+}
+
+impl Changed {
+    pub fn into_tasks(self) -> impl Iterator<Item = Arc<Task>> {
+        std::iter::once(self.task).chain(self.retry)
+    }
+}
+
+impl State {
+    pub(crate) fn require_room(&self, limits: &Limits, more: usize) -> Result<()> {
+        if more > 0 && self.tasks.len() + self.standby.len() + more > limits.unfinished_tasks {
+            let problem = "The tenant would have too many unfinished tasks. Finish or cancel some.";
+            return Err(Error::limit("unfinished_tasks", limits.unfinished_tasks, problem));
+        }
+        Ok(())
+    }
+
+    /// The unfinished task with this `dedupe_key`.
+    pub fn duplicate(&self, key: &str) -> Option<&Arc<Task>> {
+        self.packed_duplicate(key, Timestamp::MIN).map(|task| self.lend(task))
+    }
+
+    /// The same, unless no robot will be sent to it any more.
+    pub fn packed_duplicate(&self, key: &str, now: Timestamp) -> Option<&Arc<Task>> {
+        let mut tasks = tasks_under(&self.dedupe_keys, &key.into()).rev().filter_map(|id| self.packed_task(id));
+        tasks.find(|task| task.status != Status::Pending || !self.is_too_late(task, now.max(task.due_at())))
+    }
+
+    /// Refuses to give a generated task times at which it would only be missed.
+    pub(super) fn require_claimable(&self, task: &Task, now: Timestamp, path: &str) -> Result<()> {
+        let problem = match task.generated_for.and(task.scheduled_end) {
+            Some(end) if end <= now => format!("{end} has passed, so the task would be cancelled as missed."),
+            Some(end) if self.is_too_late(task, now.max(task.due_at())) => {
+                format!("the task's estimate no longer fits before {end}, so it would be cancelled as missed.")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::invalid(path, format_args!("{problem} Give a later end, or cancel it.")))
+    }
+}
+
+impl Actor {
+    /// Refuses a robot's token that names another robot, or a task that it does not hold.
+    pub fn require_robot(&self, robot: Option<&RobotId>) -> Result<(), FleetError> {
+        match &self.only_robot {
+            Some(own) if robot != Some(own) => Err(FleetError::OtherRobot(own.clone())),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(crate) fn enqueue(draft: &mut Draft<State>, mut task: Task, by: &Actor) -> Arc<Task> {
+    task.record(HistoryKind::Created, Status::Pending, by, draft.now());
+    draft.share_texts(&mut task);
+    store(draft, task, by)
+}
+
+pub fn create_task(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    tz: &Tz,
+    by: &Actor,
+    args: CreateTask,
+) -> Result<Arc<Task>> {
+    let by = by.named(args.created_by.as_deref());
+    let task = described(draft, limits, tz, &by, args)?;
+    check_window(&task, "scheduled_end")?;
+    Ok(enqueue(draft, task, &by))
+}
+
+/// The task that `args` describe, not yet stored.
+pub(super) fn described(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    tz: &Tz,
+    by: &Actor,
+    args: CreateTask,
+) -> Result<Task> {
+    draft.require_zone(&args.zone_id)?;
+    if let Some(schedule) = args.schedule_id {
+        draft.schedule(schedule)?;
+    }
+    draft.require_room(limits, 1)?;
+    let id = TaskId(draft.ordered_id());
+    Ok(Task {
+        priority: args.task_type.priority(args.priority.unwrap_or(DEFAULT_PRIORITY)),
+        scheduled_start: args.scheduled_start.map(|start| start.resolve(tz)),
+        scheduled_end: args.scheduled_end.map(|end| end.resolve(tz)),
+        estimated_duration: args.estimated_duration,
+        schedule_id: args.schedule_id,
+        notes: args.notes.and_then(text),
+        metadata: args.metadata.map(Arc::new),
+        dedupe_key: args.dedupe_key.map(Arc::from),
+        ..Task::new(id, args.zone_id, args.task_type, by, draft.now())
+    })
+}
+
+pub(super) fn text(text: String) -> Option<Arc<str>> {
+    (!text.is_empty()).then(|| text.into())
+}
+
+pub(super) fn check_window(task: &Task, path: &str) -> Result<()> {
+    match task.scheduled_end {
+        Some(end) if end <= task.due_at() => {
+            let start = task.due_at();
+            Err(Error::invalid(path, format_args!("{end} is not after the start, {start}. Give a later end.")))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Run {
+    pub(crate) fn new(robot_id: RobotId, robot_name: Option<String>, now: Timestamp) -> Box<Self> {
+        Box::new(Self {
+            robot_id,
+            robot_name: robot_name.map(Arc::from),
+            assigned_at: now,
+            lease: None,
+            actual_start: None,
+            actual_end: None,
+            completion_rate: None,
+        })
+    }
+
+    pub(crate) fn renew(&mut self, now: Timestamp) {
+        self.lease = self.lease.map(|lease| lease.renewed(now));
+    }
+}
+
+impl UpdateStatus {
+    fn reason(&self) -> Option<Arc<str>> {
+        self.failure_reason.as_deref().filter(|reason| !reason.trim().is_empty()).map(Arc::from)
+    }
+
+    /// Refuses a report that lacks what its status needs.
+    pub(crate) fn check(&self) -> Result<()> {
+        let required = |name, what| Err(Error::invalid(name, format_args!("required for {}. {what}", self.status)));
+        match self.status {
+            Status::Assigned if self.robot_id.is_none() => required("robot_id", "Name the robot."),
+            Status::Completed if self.completion_rate.is_none() => required("completion_rate", "Give 0 to 100."),
+            Status::Failed if self.reason().is_none() => required("failure_reason", "Say what went wrong."),
+            Status::Failed | Status::Cancelled => Ok(()),
+            _ if self.retry == Some(true) => Err(Error::invalid("retry", "it goes only with failed or cancelled.")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the report is from the task's own robot, or names none.
+    pub(crate) fn fits_robot_of(&self, task: &Task) -> bool {
+        self.robot_id.as_ref().zip(task.robot_id()).is_none_or(|(named, holder)| named == holder)
+    }
+
+    /// Refuses a robot's token on any task but its own.
+    pub fn authorize(&self, by: &Actor, task: &Task) -> Result<(), FleetError> {
+        by.require_robot(task.robot_id())?;
+        by.require_robot(self.robot_id.as_ref().or(task.robot_id()))
+    }
+}
+
+/// Makes one of the six transitions.
+pub fn update_status(
+    draft: &mut Draft<State>,
+    tz: &Tz,
+    by: &Actor,
+    old: &Task,
+    args: &UpdateStatus,
+) -> Result<Changed> {
+    if !old.status.successors().contains(&args.status) {
+        return Err(FleetError::Transition { from: old.status, to: args.status }.into());
+    }
+    args.check()?;
+    if let Some(robot) = args.robot_id.as_ref().filter(|_| args.status == Status::Assigned) {
+        draft.require_fit(robot, old)?;
+    }
+    if !args.fits_robot_of(old) {
+        return Err(FleetError::NotHolder { task: old.task_id }.into());
+    }
+    let (now, by, mut task) = (draft.now(), by.named(args.updated_by.as_deref()), old.clone());
+    let mut note = None;
+    match (args.status, &mut task.run) {
+        (Status::Assigned, run) => *run = args.robot_id.clone().map(|id| Run::new(id, args.robot_name.clone(), now)),
+        (Status::Cancelled, _) | (_, None) => {}
+        (_, Some(run)) => note = old.take_report(run, args, (&by, tz, now))?,
+    }
+    let line = task.record(HistoryKind::StatusChanged, args.status, &by, now);
+    if matches!(args.status, Status::Failed | Status::Cancelled) {
+        line.detail = match (args.reason(), note) {
+            (Some(reason), Some(note)) => Some(format!("{reason} ({note})").into()),
+            (reason, _) => reason,
+        };
+        task.ending = Some(Box::new(Ending { reason: args.reason(), ..Ending::default() }));
+    } else {
+        line.detail = note;
+    }
+    if args.status.is_finished() {
+        return Ok(finish(draft, task, args.retry == Some(true), &by));
+    }
+    Ok(Changed { task: store(draft, task, &by), retry: None })
+}
+
+/// Stores and counts a task that has just finished, and queues a retry if one is wanted and attempts are left.
+pub(crate) fn finish(draft: &mut Draft<State>, mut task: Task, wants_retry: bool, by: &Actor) -> Changed {
+    if let Some(run) = &mut task.run {
+        run.lease = None;
+    }
+    let retry = (wants_retry && task.attempt() < draft.settings.max_attempts).then(|| retry_of(draft, &task));
+    if wants_retry {
+        let ending = task.ending.get_or_insert_default();
+        ending.retried_as = retry.as_ref().map(|retry| retry.task_id);
+        ending.out_of_attempts = retry.is_none();
+    }
+    let mut finished = draft.finished;
+    finished.count(task.status, 1);
+    draft.put(finished);
+    let task = store(draft, task, by);
+    needs::hand_on(draft, &task, retry.as_ref().map(|retry| retry.task_id));
+    Changed { retry: retry.map(|retry| enqueue_after(draft, retry, &task, by)), task }
+}

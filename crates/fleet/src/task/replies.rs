@@ -1,0 +1,144 @@
+//! What callers see of tasks. The stored record stays free to differ from it.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use taskyard_core::{TenantId, Timestamp};
+
+use crate::{
+    HistoryLine, Metadata, Outcome, Prospect, RobotId, ScheduleId, State, Status, Task, TaskId, TaskType, Versioned,
+    With, ZoneId,
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TaskView {
+    pub task_id: TaskId,
+    pub tenant_id: TenantId,
+    pub zone_id: ZoneId,
+    pub zone_name: Option<Arc<str>>,
+    pub task_type: TaskType,
+    pub status: Status,
+    pub priority: u8,
+    pub scheduled_start: Option<Timestamp>,
+    pub scheduled_end: Option<Timestamp>,
+    pub actual_start: Option<Timestamp>,
+    pub actual_end: Option<Timestamp>,
+    pub assigned_robot_id: Option<RobotId>,
+    pub assigned_robot_name: Option<Arc<str>>,
+    pub completion_rate: Option<f64>,
+    pub failure_reason: Option<Arc<str>>,
+    pub schedule_id: Option<ScheduleId>,
+    pub notes: Option<Arc<str>>,
+    #[serde(serialize_with = "super::packed::serialize")]
+    pub metadata: Option<Arc<Metadata>>,
+    pub attempt: u32,
+    pub retry_of: Option<TaskId>,
+    /// In minutes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub estimated_duration: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dedupe_key: Option<Arc<str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lease_expires_at: Option<Timestamp>,
+    /// The retry that took its place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retried_as: Option<TaskId>,
+    /// How the piece of work ended. Of a task and its retries, only the last has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<Outcome>,
+    /// True if a retry was wanted and max_attempts forbade it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub out_of_attempts: Option<bool>,
+    pub created_by: Arc<str>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    /// Oldest first. Only task_get_task gives it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub history: Option<Vec<HistoryLine>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TaskList<T = TaskView> {
+    pub tasks: Vec<T>,
+    pub total: u64,
+    pub limit: usize,
+    pub offset: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct PendingList<T = TaskView> {
+    pub tasks: Vec<T>,
+    pub count: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TaskReply<T = TaskView> {
+    pub task: T,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Created<T = TaskView> {
+    pub task: T,
+    /// True if dedupe_key matched, so that this is an earlier task.
+    pub deduplicated: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StatusReply<T = TaskView> {
+    pub task: T,
+    /// The new attempt, if one was queued.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry: Option<T>,
+}
+
+/// A task as the tools show it.
+pub type ShownTask = Versioned<With<TaskView, Prospect>>;
+
+impl State {
+    pub fn shown_task(&self, tenant: &TenantId, task: &Task) -> ShownTask {
+        self.versioned(task, With { released: self.show_packed(tenant, task), added: self.prospect(task) })
+    }
+
+    /// A task without its history.
+    pub fn show_task(&self, tenant: &TenantId, task: &Task) -> TaskView {
+        TaskView { metadata: task.metadata.as_ref().map(super::packed::whole), ..self.show_packed(tenant, task) }
+    }
+
+    /// The same for a view that is only to be serialized, so that a reply can be weighed before it is parsed.
+    pub fn show_packed(&self, tenant: &TenantId, task: &Task) -> TaskView {
+        let (run, ending) = (task.run.as_deref(), task.ending.as_deref());
+        TaskView {
+            task_id: task.task_id,
+            tenant_id: tenant.clone(),
+            zone_id: task.zone_id.clone(),
+            zone_name: self.zone_name(&task.zone_id),
+            task_type: task.task_type,
+            status: task.status,
+            priority: task.priority,
+            scheduled_start: task.scheduled_start,
+            scheduled_end: task.scheduled_end,
+            actual_start: run.and_then(|run| run.actual_start),
+            actual_end: run.and_then(|run| run.actual_end),
+            assigned_robot_id: task.robot_id().cloned(),
+            assigned_robot_name: run.and_then(|run| run.robot_name.clone()),
+            completion_rate: run.and_then(|run| run.completion_rate),
+            failure_reason: ending.and_then(|ending| ending.reason.clone()),
+            schedule_id: task.schedule_id,
+            notes: task.notes.clone(),
+            metadata: task.metadata.clone(),
+            attempt: task.attempt(),
+            retry_of: task.retry.as_ref().map(|retry| retry.of),
+            estimated_duration: task.estimated_duration,
+            dedupe_key: task.dedupe_key.clone(),
+            lease_expires_at: task.lease().map(|lease| lease.until),
+            retried_as: task.retried_as(),
+            outcome: task.outcome(),
+            out_of_attempts: ending.is_some_and(|ending| ending.out_of_attempts).then_some(true),
+            created_by: task.created_by.clone(),
+            created_at: task.created_at,
+            updated_at: task.updated_at,
+            history: None,
+        }
+    }
+}

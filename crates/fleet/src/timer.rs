@@ -1,0 +1,84 @@
+//! What the passing of time does. Each pass is bounded; while work is left, `next_due` stays in the past.
+
+use std::{sync::Arc, time::Duration};
+
+use taskyard_core::{Draft, Timestamp};
+
+use super::{
+    FleetEvent, KeptEvidence, State, Status, Task, TaskId, TaskNeeds, ZoneBlock, dispatch::late, emit,
+    events::SweepFacts, lapse, planning, schedule::standby, state::due, task::unworked, versions::forget_version,
+    zones::lift_pause,
+};
+
+/// The most records of one kind that a pass changes.
+pub const PASS: usize = 500;
+const SWEEP_INTERVAL: Duration = Duration::from_secs(60 * 60);
+
+impl State {
+    /// When the timer next has work, retention aside.
+    pub fn next_due(&self) -> Option<Timestamp> {
+        let settings = &self.settings;
+        let times = [
+            self.leases.get_min().map(|(until, _)| *until),
+            self.late.next_due(),
+            self.block_ends.get_min().map(|(until, _)| *until),
+            self.pause_ends.get_min().map(|(until, _)| *until),
+            self.standby_ends.get_min().map(|(end, _)| *end),
+            self.overdue.get_min().map(|(since, _)| *since + settings.grace()),
+            self.review_times.get_min().map(|(at, _)| *at),
+            self.first_in_turn().and_then(|schedule| self.turn_comes_at(schedule)),
+        ];
+        times.into_iter().flatten().min()
+    }
+
+    /// When retention should next look for old tasks.
+    pub fn next_sweep(&self) -> Option<Timestamp> {
+        let finished = &self.finished;
+        (finished.completed + finished.failed + finished.cancelled > 0).then_some(finished.next_sweep)
+    }
+}
+
+/// Lapses leases, ends missed and excused work, and ends pauses and zone blocks. It returns the tasks that it changed or made.
+pub fn expire(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
+    expire_packed(draft).iter().map(Task::whole).collect()
+}
+
+pub fn expire_packed(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
+    late::set_aside(draft);
+    let (now, mut changed) = (draft.now(), standby::expire(draft));
+    for id in due(&draft.leases, now, PASS) {
+        let lapsed = draft.packed_task(id).cloned().and_then(|task| lapse(draft, &task));
+        changed.extend(lapsed.into_iter().flat_map(|lapsed| lapsed.into_tasks()));
+    }
+    for id in due(&draft.overdue, now - draft.settings.grace(), PASS) {
+        let task = draft.packed_task(id).map(|task| Task::clone(task));
+        changed.extend(task.map(|task| unworked::expire(draft, task)));
+    }
+    for id in due(&draft.block_ends, now, PASS) {
+        draft.delete::<ZoneBlock>(id.to_string());
+    }
+    for key in due(&draft.pause_ends, now, PASS) {
+        lift_pause(draft, key);
+    }
+    planning::review(draft);
+    changed
+}
+
+/// Deletes a pass of finished tasks that retention found, keeps the counts true, and books the next sweep.
+pub fn sweep(draft: &mut Draft<State>, old: &[(TaskId, Status)]) {
+    let mut finished = draft.finished;
+    for (id, status) in old {
+        forget_version::<Task>(draft, &id.to_string());
+        draft.delete_cold::<Task>(id.to_string());
+        draft.delete_cold::<KeptEvidence>(id.to_string());
+        draft.delete::<TaskNeeds>(id.to_string());
+        finished.count(*status, -1);
+    }
+    if !old.is_empty() {
+        emit(draft, FleetEvent::TasksDeleted(SweepFacts { task_ids: old.iter().map(|(id, _)| *id).collect() }));
+    }
+    if old.len() < PASS {
+        finished.next_sweep = draft.now() + SWEEP_INTERVAL;
+    }
+    draft.put(finished);
+}

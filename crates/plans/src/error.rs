@@ -1,0 +1,105 @@
+//! Why a plan's rule refuses.
+
+use taskyard_core::{Code, Error, Timestamp, excerpt};
+
+use super::{Blocker, Hold, Plan, Task, TaskId};
+
+const LISTED: usize = 5;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum PlanError {
+    #[error("taskId: this project's plan has no task {}. Call list_tasks, or query_task to search the archive too.", excerpt(.id.as_str()))]
+    NoSuchTask { id: TaskId },
+    #[error("taskId: that is the name of task {task}. Give its id.")]
+    NameForId { task: String },
+    #[error("{path}: no task has the name or id {}. {hint}", excerpt(.given))]
+    UnknownReference { path: String, given: String, hint: String },
+    #[error("{path}: {} is ambiguous, since it could mean any of these: {tasks}. Give a key where one is allowed, or rename a task.", excerpt(.name))]
+    Ambiguous { path: String, name: String, tasks: String },
+    #[error("dependencies: these would form a cycle: {path}. Remove one of its links.")]
+    Cycle { path: String },
+    #[error("Task {task} is completed, and so protected. A planner can reopen it with update_task and reopen: true.")]
+    Completed { task: String },
+    #[error("reopen: task {task} is not completed. Leave reopen out.")]
+    NotCompleted { task: String },
+    #[error("Task {task} is blocked: {causes}. Call next_task for one that is ready.")]
+    Blocked { task: String, causes: String },
+    #[error(
+        "Task {task} cannot be completed yet: {causes}. Finish that first, and release this task meanwhile with update_task."
+    )]
+    TooEarly { task: String, causes: String },
+    #[error("Task {task} is not in progress. Start it with execute_task.")]
+    NotStarted { task: String },
+    #[error("Task {task} is held by {} until {until}. {advice}", excerpt(.holder))]
+    Held { task: String, holder: String, until: Timestamp, advice: &'static str },
+    #[error("You no longer hold task {task}: {fate}. Stop work on it and call next_task.")]
+    Displaced { task: String, fate: String },
+    #[error(
+        "This would remove work that another agent holds: {tasks}. Use updateMode append, wait, or pass force: true."
+    )]
+    RemovesHeld { tasks: String },
+    #[error("Task {task} cannot be deleted, since these depend on it: {dependents}. Change or delete them first.")]
+    Needed { task: String, dependents: String },
+    #[error("{what} needs the scope plans:plan. Ask a planner.")]
+    PlannersOnly { what: &'static str },
+}
+
+impl PlanError {
+    pub(super) fn held(task: &Task, hold: &Hold, advice: &'static str) -> Self {
+        Self::Held { task: task.label(), holder: hold.holder.to_string(), until: hold.until, advice }
+    }
+
+    pub(super) fn displaced(task: &Task) -> Self {
+        let fate = match &task.hold {
+            Some(hold) => format!("it was taken over by {}", excerpt(&hold.holder.to_string())),
+            None if task.is_completed() => "someone else has completed or dropped it".to_owned(),
+            None => "it was released or taken over".to_owned(),
+        };
+        Self::Displaced { task: task.label(), fate }
+    }
+}
+
+impl From<PlanError> for Error {
+    fn from(error: PlanError) -> Self {
+        use PlanError::*;
+        let code = match error {
+            NoSuchTask { .. } | NameForId { .. } => Code::NotFound,
+            UnknownReference { .. } | Ambiguous { .. } | Cycle { .. } => Code::InvalidParam,
+            Completed { .. } | NotCompleted { .. } | Blocked { .. } | TooEarly { .. } | NotStarted { .. } => {
+                Code::InvalidState
+            }
+            Held { .. } | Displaced { .. } | RemovesHeld { .. } | Needed { .. } => Code::Conflict,
+            PlannersOnly { .. } => Code::Forbidden,
+        };
+        Self::new(code, error)
+    }
+}
+
+/// The first few of `items` for a message, or `None` if there are none.
+pub(super) fn some_of(mut items: impl Iterator<Item = String>) -> Option<String> {
+    let listed = items.by_ref().take(LISTED).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        _ if listed.is_empty() => None,
+        0 => Some(listed),
+        more => Some(format!("{listed} and {more} more")),
+    }
+}
+
+/// Why `task` has to wait, in words.
+pub(super) fn causes(plan: &Plan, task: &Task, blockers: impl Iterator<Item = Blocker>) -> Option<String> {
+    let label = |id: &TaskId, name: &str| plan.task(id).map_or_else(|| excerpt(name), |other| other.label());
+    some_of(blockers.map(|blocker| match blocker {
+        Blocker::Reason { reason } => format!("its blockedReason is {}", excerpt(&reason)),
+        Blocker::Dependency { task_id, name } => {
+            let link = match plan.parent(&task_id) {
+                Some(parent) if *parent == task.id => "its subtask",
+                _ if task.dependencies.contains(&task_id) => "its dependency",
+                _ => "a parent's dependency",
+            };
+            format!("{link} {} is unfinished", label(&task_id, &name))
+        }
+        Blocker::File { task_id, name, path } => {
+            format!("the running task {} also changes {}", label(&task_id, &name), excerpt(&path))
+        }
+    }))
+}

@@ -1,0 +1,273 @@
+//! A task as it is stored.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use taskyard_core::{Error, ProjectId, Record, Result, Timestamp, excerpt, name_type};
+
+use super::{Hold, Holder, RelatedFile};
+
+pub(super) const DEFAULT_PRIORITY: u8 = 5;
+pub(super) const MAX_NAME_CHARS: usize = 100;
+const MAX_TAGS: usize = 32;
+const MAX_TAG_CHARS: usize = 64;
+const LINES_KEPT: usize = 200;
+const DISPLACED_KEPT: usize = 8;
+
+name_type! {
+    /// A UUID v4, or whatever id an imported task had.
+    TaskId
+}
+
+impl TaskId {
+    pub fn from_uuid(uuid: uuid::Uuid) -> Self {
+        Self(uuid.to_string().into())
+    }
+}
+
+/// Shrimp's three states. Whether a pending task is ready or blocked is derived: see [`super::Standing`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Pending,
+    InProgress,
+    Completed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Task {
+    pub project: ProjectId,
+    /// Its place in the plan, from [`super::Project::next_position`].
+    pub position: u64,
+    pub id: TaskId,
+    pub name: String,
+    pub description: String,
+    pub status: Status,
+    pub priority: u8,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub completed_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dependencies: Vec<TaskId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub notes: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub implementation_guide: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verification_criteria: Option<String>,
+    /// Shared by the tasks of one `split_tasks` call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub analysis_result: Option<Arc<str>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub related_files: Option<Vec<RelatedFile>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub discovered_from: Option<TaskId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blocked_reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub comments: Vec<Comment>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_checks: Vec<FailedCheck>,
+    /// Failed checks since the task last passed one or was unblocked.
+    #[serde(default)]
+    pub failures_in_a_row: u32,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<HistoryLine>,
+    /// An imported task can be in progress with no hold. Anyone may then take it or verify it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold: Option<Hold>,
+    /// The hold that lapsed, until someone takes the task.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lapsed: Option<Hold>,
+    /// Those who lost the task and have to be told so.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub displaced: Vec<Holder>,
+    /// Fields of an imported task that mean nothing here. They are given back as they came.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub extra: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Comment {
+    pub at: Timestamp,
+    pub by: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FailedCheck {
+    pub at: Timestamp,
+    pub by: String,
+    pub score: f64,
+    pub feedback: String,
+}
+
+/// A line of a task's history.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HistoryLine {
+    pub at: Timestamp,
+    pub by: String,
+    #[serde(flatten)]
+    pub kind: HistoryKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum HistoryKind {
+    Edited,
+    Started,
+    TakenOver { from: String },
+    Released,
+    Lapsed,
+    CheckFailed { score: f64 },
+    Completed { score: f64 },
+    Blocked { reason: String },
+    Unblocked,
+    Reopened { summary: Option<String> },
+    DependencyRemoved { dependency: TaskId },
+    Restored,
+    Approval { question: String, approved: bool, comment: Option<String> },
+}
+
+impl Task {
+    /// A pending task with nothing optional set.
+    pub fn new(project: ProjectId, position: u64, id: TaskId, name: String, now: Timestamp) -> Self {
+        Self {
+            project,
+            position,
+            id,
+            name,
+            description: String::new(),
+            status: Status::Pending,
+            priority: DEFAULT_PRIORITY,
+            created_at: now,
+            updated_at: now,
+            completed_at: None,
+            dependencies: Vec::new(),
+            notes: None,
+            implementation_guide: None,
+            verification_criteria: None,
+            analysis_result: None,
+            summary: None,
+            related_files: None,
+            tags: Vec::new(),
+            discovered_from: None,
+            blocked_reason: None,
+            comments: Vec::new(),
+            failed_checks: Vec::new(),
+            failures_in_a_row: 0,
+            history: Vec::new(),
+            hold: None,
+            lapsed: None,
+            displaced: Vec::new(),
+            extra: Map::new(),
+        }
+    }
+
+    pub fn is_completed(&self) -> bool {
+        self.status == Status::Completed
+    }
+
+    pub fn is_held_by(&self, holder: &Holder) -> bool {
+        self.hold.as_ref().is_some_and(|hold| hold.holder == *holder)
+    }
+
+    /// Whether it has one of `wanted`, in any letter case. No tags ask for nothing.
+    pub fn has_any_tag(&self, wanted: &[String]) -> bool {
+        has_any_tag(&self.tags, wanted)
+    }
+
+    /// Its name, key and id, for a message.
+    pub fn label(&self) -> String {
+        format!("{} ({})", excerpt(&self.name), self.reference())
+    }
+
+    pub(super) fn is_history_full(&self) -> bool {
+        self.history.len() >= LINES_KEPT
+    }
+
+    /// Adds to the history. A full one loses its oldest line, but an approval last of all.
+    pub(super) fn add_history(&mut self, at: Timestamp, by: &Holder, kind: HistoryKind) {
+        if self.is_history_full() {
+            let routine = self.history.iter().position(|event| !matches!(event.kind, HistoryKind::Approval { .. }));
+            self.history.remove(routine.unwrap_or(0));
+        }
+        self.history.push(HistoryLine { at, by: by.to_string(), kind });
+        self.updated_at = at;
+    }
+
+    /// Takes the task from whoever has or last had it. Anyone but `by` learns of it at their next call.
+    pub(super) fn dislodge(&mut self, by: &Holder) {
+        if let Some(hold) = self.hold.take().or(self.lapsed.take()) {
+            self.displaced.push(hold.holder);
+        }
+        self.displaced.retain(|holder| holder != by);
+        self.displaced.drain(..self.displaced.len().saturating_sub(DISPLACED_KEPT));
+        if self.status == Status::InProgress {
+            self.status = Status::Pending;
+        }
+    }
+}
+
+impl Record for Task {
+    const KIND: &'static str = "plan_task";
+
+    fn key(&self) -> String {
+        super::key(&self.project, &self.id)
+    }
+
+    fn is_live(&self) -> bool {
+        true
+    }
+}
+
+pub fn has_any_tag(tags: &[String], wanted: &[String]) -> bool {
+    wanted.is_empty() || tags.iter().any(|tag| wanted.iter().any(|other| fold_tag(tag) == fold_tag(other)))
+}
+
+pub(super) fn fold_tag(tag: &str) -> String {
+    tag.trim().to_lowercase()
+}
+
+pub(super) fn checked_name(path: &str, name: &str) -> Result<String> {
+    let name = name.trim();
+    match name.chars().count() {
+        1..=MAX_NAME_CHARS => Ok(name.to_owned()),
+        length => Err(Error::invalid(
+            path,
+            format_args!("a name has 1 to {MAX_NAME_CHARS} characters, and this has {length}."),
+        )),
+    }
+}
+
+pub(super) fn checked_priority(path: &str, priority: u8) -> Result<u8> {
+    match priority {
+        1..=10 => Ok(priority),
+        _ => Err(Error::invalid(path, "use a number from 1 (first) to 10.")),
+    }
+}
+
+/// Tags without blanks and repeats.
+pub fn checked_tags(path: &str, tags: Vec<String>) -> Result<Vec<String>> {
+    let mut kept: Vec<String> = Vec::new();
+    for tag in tags.iter().map(|tag| tag.trim()).filter(|tag| !tag.is_empty()) {
+        if !kept.iter().any(|other| fold_tag(other) == fold_tag(tag)) {
+            kept.push(tag.to_owned());
+        }
+        if kept.len() > MAX_TAGS || tag.chars().count() > MAX_TAG_CHARS {
+            return Err(Error::invalid(
+                path,
+                format_args!("use at most {MAX_TAGS} tags of {MAX_TAG_CHARS} characters."),
+            ));
+        }
+    }
+    Ok(kept)
+}

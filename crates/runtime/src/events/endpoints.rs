@@ -1,0 +1,226 @@
+//! A webhook: where a tenant's events go, which of them, and the secrets that sign them.
+
+use std::{sync::Arc, time::Duration};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use taskyard_core::{Code, Draft, Error, Indexes, ProjectId, Record, Result, Stream, Timestamp, event_types};
+use uuid::Uuid;
+
+use super::{About, Alert, AlertKind, Cause, Delivery, Place, State, raise, resolve};
+
+const MOST_ENDPOINTS: usize = 50;
+/// How long a secret that has been replaced still signs, beside the new one.
+const OVERLAP: Duration = Duration::from_hours(24);
+pub const SECRET_PREFIX: &str = "whsec_";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    #[default]
+    Json,
+    Slack,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Endpoint {
+    pub id: Uuid,
+    pub url: String,
+    /// With none, all.
+    pub types: Vec<String>,
+    pub building_id: Option<String>,
+    pub project: Option<ProjectId>,
+    pub format: Format,
+    pub created_at: Timestamp,
+    pub created_by: String,
+    /// Why nothing is sent, if nothing is.
+    pub disabled: Option<String>,
+}
+
+/// No archive holds this record, and an endpoint without it is disabled.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Secrets {
+    id: Uuid,
+    current: String,
+    /// With when it stops signing.
+    previous: Option<(String, Timestamp)>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct WebhookFacts {
+    pub webhook_id: String,
+    /// The rest of a URL may be a credential.
+    pub origin: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+event_types! {
+    WebhookEvent {
+        "webhook.created" => Created(WebhookFacts),
+        "webhook.enabled" => Enabled(WebhookFacts),
+        "webhook.disabled" => Disabled(WebhookFacts),
+        "webhook.rotated" => Rotated(WebhookFacts),
+        "webhook.replayed" => Replayed(WebhookFacts),
+        "webhook.deleted" => Deleted(WebhookFacts),
+    }
+}
+
+/// Declares a record that is always live, and kept in one map of the state by its `id`.
+macro_rules! by_id {
+    ($record:ident, $kind:literal, $map:ident) => {
+        impl Record for $record {
+            const KIND: &'static str = $kind;
+
+            fn key(&self) -> String {
+                self.id.to_string()
+            }
+
+            fn is_live(&self) -> bool {
+                true
+            }
+        }
+
+        impl Indexes<$record> for State {
+            fn insert(&mut self, record: Arc<$record>) {
+                self.$map.insert(record.id, record);
+            }
+
+            fn remove(&mut self, key: &str) {
+                key.parse().ok().and_then(|id: Uuid| self.$map.remove(&id));
+            }
+        }
+    };
+}
+
+by_id!(Endpoint, "webhook", endpoints);
+by_id!(Secrets, "webhook_secrets", secrets);
+by_id!(Delivery, "webhook_delivery", deliveries);
+
+impl Secrets {
+    pub fn signing_at(&self, now: Timestamp) -> impl Iterator<Item = &str> {
+        let previous = self.previous.iter().filter(move |(_, until)| now < *until);
+        std::iter::once(&*self.current).chain(previous.map(|(secret, _)| &**secret))
+    }
+}
+
+impl Endpoint {
+    /// Whether it may want an event. Which building one is about is left to the sender.
+    pub fn follows(&self, stream: &Stream, kind: &str) -> bool {
+        self.reads(stream) && (self.types.is_empty() || self.types.iter().any(|wanted| wanted == kind))
+    }
+
+    pub fn reads(&self, stream: &Stream) -> bool {
+        let is_for_all = self.building_id.is_none() && self.project.is_none();
+        match stream {
+            Stream::Fleet => is_for_all || self.building_id.is_some(),
+            Stream::Plan(project) => is_for_all || self.project.as_ref() == Some(project),
+            Stream::Admin => is_for_all,
+            Stream::Jobs(_) => false,
+        }
+    }
+
+    pub fn facts(&self, reason: Option<&str>) -> WebhookFacts {
+        let origin = url::Url::parse(&self.url).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
+        WebhookFacts { webhook_id: self.id.to_string(), origin, reason: reason.map(str::to_owned) }
+    }
+
+    fn emit(&self, draft: &mut Draft<State>, event: fn(WebhookFacts) -> WebhookEvent, reason: Option<&str>) {
+        draft.emit(Stream::Admin, draft.author(), event(self.facts(reason)));
+    }
+}
+
+impl State {
+    pub fn endpoints(&self) -> impl Iterator<Item = &Arc<Endpoint>> {
+        self.endpoints.values()
+    }
+
+    pub fn endpoint(&self, id: &str) -> Result<&Arc<Endpoint>> {
+        let missing = || Error::new(Code::NotFound, "Webhook not found. GET /api/webhooks lists them.");
+        id.trim().parse().ok().and_then(|id: Uuid| self.endpoints.get(&id)).ok_or_else(missing)
+    }
+
+    pub fn secrets(&self, id: Uuid) -> Option<&Arc<Secrets>> {
+        self.secrets.get(&id)
+    }
+
+    pub fn why_disabled<'a>(&self, endpoint: &'a Endpoint) -> Option<&'a str> {
+        let is_from_an_archive = self.secrets(endpoint.id).is_none();
+        endpoint.disabled.as_deref().or(is_from_an_archive.then_some("It came from an archive, which holds no secret."))
+    }
+
+    /// Those that are enabled.
+    pub fn working(&self) -> impl Iterator<Item = (&Arc<Endpoint>, &Arc<Delivery>)> {
+        let enabled = self.endpoints().filter(|endpoint| self.why_disabled(endpoint).is_none());
+        enabled.filter_map(|endpoint| Some((endpoint, self.deliveries.get(&endpoint.id)?)))
+    }
+}
+
+fn new_secret(draft: &mut Draft<State>, id: Uuid) -> String {
+    let current = format!("{SECRET_PREFIX}{}", BASE64_STANDARD.encode(rand::random::<[u8; 32]>()));
+    let previous = draft.secrets(id).map(|old| (old.current.clone(), draft.now() + OVERLAP));
+    draft.put(Secrets { id, current, previous }).current.clone()
+}
+
+/// Adds an endpoint that gets the events after `end_of_log`, and gives its secret.
+pub fn add_endpoint(draft: &mut Draft<State>, endpoint: Endpoint, end_of_log: Place) -> Result<String> {
+    if draft.endpoints.len() >= MOST_ENDPOINTS {
+        let problem = format!("A tenant has at most {MOST_ENDPOINTS} webhooks. Delete one.");
+        return Err(Error::new(Code::LimitExceeded, problem));
+    }
+    endpoint.emit(draft, WebhookEvent::Created, None);
+    draft.put(Delivery::starting(endpoint.id, end_of_log, draft.now()));
+    let id = draft.put(endpoint).id;
+    Ok(new_secret(draft, id))
+}
+
+pub fn delete_endpoint(draft: &mut Draft<State>, endpoint: &Endpoint) {
+    endpoint.emit(draft, WebhookEvent::Deleted, None);
+    resolve(draft, &Cause::Webhook(endpoint.id));
+    draft.delete::<Endpoint>(endpoint.key());
+    draft.delete::<Secrets>(endpoint.key());
+    draft.delete::<Delivery>(endpoint.key());
+}
+
+pub fn rotate_secret(draft: &mut Draft<State>, endpoint: &Endpoint) -> String {
+    endpoint.emit(draft, WebhookEvent::Rotated, None);
+    // A new secret alone does not enable one that came from an archive.
+    let disabled = draft.why_disabled(endpoint).map(str::to_owned);
+    draft.put(Endpoint { disabled, ..endpoint.clone() });
+    new_secret(draft, endpoint.id)
+}
+
+/// It goes on from where it stopped, at once. If it has no secret, this gives it one.
+pub fn enable(draft: &mut Draft<State>, endpoint: &Endpoint) -> Option<String> {
+    if draft.why_disabled(endpoint).is_some() {
+        endpoint.emit(draft, WebhookEvent::Enabled, None);
+        resolve(draft, &Cause::Webhook(endpoint.id));
+        draft.put(Endpoint { disabled: None, ..endpoint.clone() });
+    }
+    super::deliveries::start_afresh(draft, endpoint.id, None);
+    draft.secrets(endpoint.id).is_none().then(|| new_secret(draft, endpoint.id))
+}
+
+pub fn disable(draft: &mut Draft<State>, endpoint: &Endpoint, reason: &str) {
+    if endpoint.disabled.is_none() {
+        endpoint.emit(draft, WebhookEvent::Disabled, Some(reason));
+        draft.put(Endpoint { disabled: Some(reason.into()), ..endpoint.clone() });
+    }
+}
+
+pub(super) fn give_up(draft: &mut Draft<State>, endpoint: &Endpoint, reason: &str) {
+    disable(draft, endpoint, reason);
+    let WebhookFacts { webhook_id, origin, .. } = endpoint.facts(None);
+    let (text, about) = (
+        format!("The webhook to {origin} is disabled. {reason}"),
+        About { webhook_id: Some(webhook_id), ..About::default() },
+    );
+    raise(draft, Alert::new(Cause::Webhook(endpoint.id), AlertKind::WebhookDisabled, about, &text));
+}
+
+/// Sends the events from `since` on, whether or not they have been sent, and none from before it.
+pub fn replay(draft: &mut Draft<State>, endpoint: &Endpoint, since: Timestamp) {
+    endpoint.emit(draft, WebhookEvent::Replayed, Some(&format!("since {since}")));
+    super::deliveries::start_afresh(draft, endpoint.id, Some(since));
+}

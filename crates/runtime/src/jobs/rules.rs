@@ -1,0 +1,153 @@
+//! A job's life: it begins, reports progress, takes answers, and ends once.
+
+use std::{sync::Arc, time::Duration};
+
+use serde_json::Value;
+use taskyard_core::{Code, Draft, Error, Limits, Record, Timestamp};
+
+use super::{
+    Answers, Job, Owner, Progress, Questions, Stage, State, Subscriptions,
+    events::{JobEvent, JobFacts, emit},
+};
+
+/// A shorter life would end before the client could ask for the result.
+const MIN_TTL: Duration = Duration::from_secs(1);
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum JobError {
+    #[error("There is no job with this id. It may have passed its TTL.")]
+    NotFound,
+    #[error("The job has already ended.")]
+    Ended,
+    #[error("Too many jobs are running for this subject. Cancel one, or wait for one to end.")]
+    TooManyJobs(usize),
+    #[error("Too many sessions of this tenant have subscriptions.")]
+    TooManySessions(usize),
+    #[error("That is too many subscriptions for one client.")]
+    TooManySubscriptions(usize),
+}
+
+impl From<JobError> for Error {
+    fn from(error: JobError) -> Self {
+        match error {
+            JobError::NotFound => Self::new(Code::NotFound, error),
+            JobError::Ended => Self::new(Code::InvalidState, error),
+            JobError::TooManyJobs(limit) => Self::limit("running_jobs", limit, error),
+            JobError::TooManySessions(limit) => Self::limit("sessions", limit, error),
+            JobError::TooManySubscriptions(limit) => Self::limit("page_size", limit, error),
+        }
+    }
+}
+
+/// What a client says of a job that it asks for.
+#[derive(Clone, Debug, Default)]
+pub struct Order {
+    pub tool: String,
+    pub needs: String,
+    pub ttl: Option<Duration>,
+    pub progress_token: Option<Value>,
+}
+
+impl Order {
+    pub fn new(tool: &str, needs: impl ToString) -> Self {
+        Self { tool: tool.to_owned(), needs: needs.to_string(), ..Self::default() }
+    }
+}
+
+pub fn begin(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    owner: Owner,
+    order: Order,
+    stage: Stage,
+    questions: Questions,
+) -> Result<Arc<Job>, JobError> {
+    if draft.running(&owner.subject) >= limits.running_jobs {
+        return Err(JobError::TooManyJobs(limits.running_jobs));
+    }
+    let ttl = order.ttl.unwrap_or(Duration::from_secs(limits.job_ttl_seconds));
+    let ttl = ttl.max(MIN_TTL).min(Duration::from_secs(limits.job_max_ttl_seconds));
+    let now = draft.now();
+    let job = Job {
+        id: draft.random_id(),
+        owner,
+        tool: order.tool,
+        needs: order.needs,
+        stage,
+        created_at: now,
+        order: draft.ordered_id(),
+        updated_at: now,
+        expires_at: now + ttl,
+        progress: None,
+        progress_token: order.progress_token,
+        questions,
+        answers: Answers::new(),
+    };
+    emit(draft, &job, event_of(&job.stage));
+    Ok(draft.put(job))
+}
+
+fn event_of(stage: &Stage) -> fn(JobFacts) -> JobEvent {
+    match stage {
+        Stage::Running(_) => JobEvent::Started,
+        Stage::Done(_) => JobEvent::Completed,
+        Stage::Refused(_) | Stage::Broken(_) => JobEvent::Failed,
+        Stage::Cancelled => JobEvent::Cancelled,
+    }
+}
+
+/// Keeps what a look at a waiting job found. It writes only if that is news.
+pub fn note(draft: &mut Draft<State>, job: &Job, progress: Option<Progress>, look_at: Option<Timestamp>) {
+    let Some(condition) = job.condition() else { return };
+    if job.progress == progress && condition.look_at == look_at {
+        return;
+    }
+    let updated_at = if job.progress == progress { job.updated_at } else { draft.now() };
+    let stage = Stage::Running(super::Condition { look_at, ..condition.clone() });
+    draft.put(Job { stage, progress, updated_at, ..job.clone() });
+}
+
+/// Takes the answers to open questions. Any other is ignored, so the first answer stands.
+pub fn answer(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    job: &Arc<Job>,
+    mut answers: Answers,
+) -> Result<Arc<Job>, Error> {
+    answers.retain(|key, _| job.questions.contains_key(key));
+    if answers.is_empty() {
+        return Ok(job.clone());
+    }
+    for (key, answer) in &mut answers {
+        let read = |content| job.questions[key].read(content, limits.text_bytes);
+        answer.content = answer.content.take().map(read).transpose()?;
+    }
+    let mut job = Job { updated_at: draft.now(), ..Job::clone(job) };
+    job.questions.retain(|key, _| !answers.contains_key(key));
+    job.answers.append(&mut answers);
+    emit(draft, &job, JobEvent::Answered);
+    Ok(draft.put(job))
+}
+
+/// Ends a running job, for good.
+pub fn finish(draft: &mut Draft<State>, job: &Job, stage: Stage) -> Result<Arc<Job>, JobError> {
+    let running = draft.job(job.id).ok_or(JobError::Ended)?;
+    let ended = Job { stage, updated_at: draft.now(), questions: Questions::new(), ..Job::clone(running) };
+    emit(draft, &ended, event_of(&ended.stage));
+    Ok(draft.put(ended))
+}
+
+/// Deletes up to `most` running jobs that have passed their TTL, and as many lapsed subscriptions. It returns the jobs.
+pub fn expire(draft: &mut Draft<State>, most: usize) -> Vec<Arc<Job>> {
+    let now = draft.now();
+    let sessions: Vec<_> = draft.lapsed_sessions(now).take(most).cloned().collect();
+    for session in sessions {
+        draft.delete::<Subscriptions>(session);
+    }
+    let jobs: Vec<_> = draft.due(now).take(most).filter(|job| job.expires_at <= now).cloned().collect();
+    for job in &jobs {
+        emit(draft, job, JobEvent::Expired);
+        draft.delete::<Job>(job.key());
+    }
+    jobs
+}

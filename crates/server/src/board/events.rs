@@ -1,0 +1,116 @@
+//! The streams that say when to read again. They carry no data, so a slow reader holds none, and one that comes
+//! back has nothing to replay.
+
+use std::{collections::BTreeSet, convert::Infallible, time::Duration};
+
+use axum::{
+    Extension,
+    extract::State,
+    response::{
+        IntoResponse, Response, Sse,
+        sse::{Event, KeepAlive},
+    },
+};
+use futures::{Stream, StreamExt, stream};
+use serde_json::json;
+use taskyard_core::{Record, Result};
+use taskyard_fleet::{Closure, Schedule, Zone};
+use taskyard_plans as plans;
+use taskyard_runtime::{
+    events::{Alert, Endpoint, IssuedToken},
+    jobs::Job,
+};
+use taskyard_service::{
+    Service, Touched,
+    auth::{Access, Caller},
+};
+use tokio::time::{Instant, timeout_at};
+
+use super::wire::Answer;
+
+/// Commits that come sooner than this after an event share the next one.
+const QUIET: Duration = Duration::from_millis(250);
+/// The page takes 25 s of silence for a dead connection.
+const KEEP_ALIVE: Duration = Duration::from_secs(10);
+
+type Areas = BTreeSet<&'static str>;
+
+/// The areas that the caller may read and in which something may have changed.
+fn areas(caller: &Caller, touched: &Touched) -> Areas {
+    let own_jobs = if caller.can(Access::Admin) { String::new() } else { Job::prefix(caller.subject()) };
+    let changed = [
+        ("fleet", caller.can(Access::FleetRead) && touched.any(|kind, _| kind.starts_with("fleet_"))),
+        // They change seldom and can be many, so a reader need not fetch them at every heartbeat.
+        (
+            "schedules",
+            caller.can(Access::FleetRead)
+                && touched.any(|kind, _| [Schedule::KIND, Zone::KIND, Closure::KIND].contains(&kind)),
+        ),
+        ("plans", caller.can(Access::PlansRead) && touched.any(|kind, _| kind.starts_with("plan_"))),
+        ("alerts", touched.any(|kind, _| kind == Alert::KIND)),
+        ("webhooks", caller.can(Access::Admin) && touched.any(|kind, _| kind.starts_with(Endpoint::KIND))),
+        ("tokens", caller.can(Access::Admin) && touched.any(|kind, _| kind == IssuedToken::KIND)),
+        ("jobs", touched.any(|kind, key| kind == Job::KIND && key.starts_with(&own_jobs))),
+    ];
+    changed.into_iter().filter_map(|(area, changed)| changed.then_some(area)).collect()
+}
+
+pub async fn changes(State(service): State<Service>, Extension(caller): Extension<Caller>) -> Result<Response, Answer> {
+    let event = |name: &str, areas: Areas| Event::default().event(name).data(json!({"areas": areas}).to_string());
+    let ready = event("ready", areas(&caller, &Touched::Everything));
+    let changes = follow(&service, caller, areas).await?;
+    Ok(respond(&service, ready, changes.map(move |areas| event("change", areas))))
+}
+
+/// Shrimp's stream: `connected`, then an `update` whenever the project's tasks change.
+pub async fn shrimp_updates(
+    State(service): State<Service>,
+    Extension(caller): Extension<Caller>,
+) -> Result<Response, Answer> {
+    caller.require(Access::PlansRead)?;
+    let own_plan = |caller: &Caller, touched: &Touched| {
+        let prefix = plans::key_prefix(&caller.project);
+        let changed = touched.any(|kind, key| kind == plans::Task::KIND && key.starts_with(&prefix));
+        Areas::from_iter(changed.then_some("plans"))
+    };
+    let clock = service.clock().clone();
+    let update = move |_| Event::default().event("update").data(json!({"timestamp": clock.now().millis()}).to_string());
+    let updates = follow(&service, caller, own_plan).await?.map(update);
+    Ok(respond(&service, Event::default().data("connected"), updates))
+}
+
+/// What `pick` finds in the tenant's commits from now on: at once after a calm, and otherwise gathered.
+async fn follow(
+    service: &Service,
+    caller: Caller,
+    pick: fn(&Caller, &Touched) -> Areas,
+) -> Result<impl Stream<Item = Areas> + use<>> {
+    let mut watch = service.watch(&caller);
+    // Loads the tenant, so that the commits of other processes are noticed too.
+    service.read(&caller).await?;
+    // The load itself counts as a change, and the reader is about to read afresh anyway.
+    watch.skip();
+    Ok(async_stream::stream! {
+        let mut quiet_until = Instant::now();
+        loop {
+            let mut found = pick(&caller, &watch.next().await);
+            if found.is_empty() {
+                continue;
+            }
+            while Instant::now() < quiet_until {
+                if let Ok(touched) = timeout_at(quiet_until, watch.next()).await {
+                    found.extend(pick(&caller, &touched));
+                }
+            }
+            yield found;
+            quiet_until = Instant::now() + QUIET;
+        }
+    })
+}
+
+fn respond(service: &Service, first: Event, rest: impl Stream<Item = Event> + Send + 'static) -> Response {
+    let events = stream::iter([first]).chain(rest).take_until(service.stopping().clone().cancelled_owned());
+    let stream = Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::new().interval(KEEP_ALIVE));
+    // nginx would otherwise hold events back until its buffer fills.
+    ([("x-accel-buffering", "no")], stream).into_response()
+}

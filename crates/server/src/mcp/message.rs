@@ -1,0 +1,158 @@
+//! JSON-RPC as the bridge sees it: a cheap look at what comes in, and the text of what goes out.
+
+use std::borrow::Cow;
+
+use rmcp::model::{ErrorCode, ErrorData};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::{Value, json, value::RawValue};
+use taskyard_core::{Code, Error};
+
+/// The most messages in one batch of 2025-03-26.
+const BATCH_MESSAGES: usize = 100;
+/// In the range that the handshake versions leave to implementations. `data.error_code` says more.
+const REFUSED: ErrorCode = ErrorCode(-32010);
+/// 2026-07-28 closes that range, and wants a server's own codes outside all that JSON-RPC reserves.
+const REFUSED_IN_2026: ErrorCode = ErrorCode(-31010);
+
+/// The few fields that decide who serves a message. It borrows from the body and skips the arguments.
+#[derive(Default, Deserialize)]
+pub struct Peek<'a> {
+    #[serde(borrow)]
+    pub id: Option<&'a RawValue>,
+    /// Empty in a response.
+    #[serde(default, borrow)]
+    pub method: Cow<'a, str>,
+    #[serde(borrow)]
+    params: Option<Params<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Params<'a> {
+    #[serde(default, borrow)]
+    name: Cow<'a, str>,
+    task: Option<IgnoredAny>,
+    #[serde(rename = "_meta", borrow)]
+    meta: Option<Meta<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Meta<'a> {
+    #[serde(rename = "io.modelcontextprotocol/protocolVersion", borrow)]
+    version: Option<&'a RawValue>,
+    #[serde(borrow)]
+    traceparent: Option<&'a RawValue>,
+    #[serde(borrow)]
+    tracestate: Option<&'a RawValue>,
+}
+
+impl<'a> Peek<'a> {
+    /// A body that is no message looks empty, so that rmcp gets it and says what is wrong.
+    pub fn at(body: &'a [u8]) -> Self {
+        serde_json::from_slice(body).unwrap_or_default()
+    }
+
+    /// The tool that the message calls, if it calls one.
+    pub fn tool(&self) -> Option<&str> {
+        self.params.as_ref().filter(|_| self.method == "tools/call").map(|params| &*params.name)
+    }
+
+    pub fn asks_for_task(&self) -> bool {
+        self.params.as_ref().is_some_and(|params| params.task.is_some())
+    }
+
+    /// Whether it carries its own protocol version, as requests do from 2026-07-28.
+    pub fn stands_alone(&self) -> bool {
+        self.meta().is_some_and(|meta| meta.version.is_some())
+    }
+
+    /// Its `traceparent` and `tracestate`, if it has the first.
+    pub fn trace_context(&self) -> Option<(String, Option<String>)> {
+        let text = |field: Option<&RawValue>| serde_json::from_str(field?.get()).ok();
+        self.meta().and_then(|meta| Some((text(meta.traceparent)?, text(meta.tracestate))))
+    }
+
+    fn meta(&self) -> Option<&Meta<'a>> {
+        self.params.as_ref()?.meta.as_ref()
+    }
+
+    pub fn id(&self) -> Value {
+        self.id.and_then(|id| serde_json::from_str(id.get()).ok()).unwrap_or_default()
+    }
+}
+
+/// The messages of a batch, or `None` if the body is not an array.
+pub fn split_batch(body: &[u8]) -> Option<Result<Vec<&RawValue>, ErrorData>> {
+    body.trim_ascii_start().starts_with(b"[").then(|| {
+        let messages: Vec<&RawValue> =
+            serde_json::from_slice(body).map_err(|cause| ErrorData::parse_error(cause.to_string(), None))?;
+        if !(1..=BATCH_MESSAGES).contains(&messages.len()) {
+            let problem = format!("A batch has 1 to {BATCH_MESSAGES} messages, and this one has {}.", messages.len());
+            return Err(ErrorData::invalid_request(problem, None));
+        }
+        let misfit = |message: &&RawValue| {
+            let peek = Peek::at(message.get().as_bytes());
+            peek.method == "initialize" || peek.stands_alone() || !message.get().starts_with('{')
+        };
+        if messages.iter().any(misfit) {
+            let problem = "A batch holds only messages of 2025-03-26, and not initialize. Send others singly.";
+            return Err(ErrorData::invalid_request(problem, None));
+        }
+        Ok(messages)
+    })
+}
+
+pub fn no_batches() -> ErrorData {
+    ErrorData::invalid_request("Only protocol version 2025-03-26 has batches. Send each message singly.", None)
+}
+
+pub fn response(id: &Value, outcome: Result<impl Serialize, ErrorData>) -> String {
+    match outcome {
+        Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}).to_string(),
+        Err(error) => failure(id, &error),
+    }
+}
+
+/// An error response. One to a message whose id could not be read has none.
+pub fn failure(id: &Value, error: &ErrorData) -> String {
+    match id {
+        Value::Null => json!({"jsonrpc": "2.0", "error": error}),
+        id => json!({"jsonrpc": "2.0", "id": id, "error": error}),
+    }
+    .to_string()
+}
+
+pub fn request(id: &str, method: &str, params: Value) -> String {
+    json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}).to_string()
+}
+
+pub fn notification(method: &str, params: Value) -> String {
+    json!({"jsonrpc": "2.0", "method": method, "params": params}).to_string()
+}
+
+/// A refusal where the protocol has no tool result to carry it.
+pub fn rpc_error(error: Error) -> ErrorData {
+    let code = match error.code {
+        Code::InvalidParam | Code::NotFound | Code::Conflict | Code::InvalidState => ErrorCode::INVALID_PARAMS,
+        Code::Forbidden | Code::LimitExceeded => REFUSED,
+        Code::InternalError | Code::Unavailable => ErrorCode::INTERNAL_ERROR,
+    };
+    ErrorData::new(code, error.message, Some(json!({"error_code": error.code})))
+}
+
+/// An error under the codes of 2026-07-28.
+pub fn in_2026(mut error: ErrorData) -> ErrorData {
+    if error.code == REFUSED {
+        error.code = REFUSED_IN_2026;
+    }
+    error
+}
+
+/// A message's parameters, or null. Only the rare messages are read this far.
+pub fn params(body: &[u8]) -> Value {
+    let mut message: Value = serde_json::from_slice(body).unwrap_or_default();
+    message.get_mut("params").map(Value::take).unwrap_or_default()
+}
+
+pub fn no_method(problem: impl Into<Cow<'static, str>>) -> ErrorData {
+    ErrorData::new(ErrorCode::METHOD_NOT_FOUND, problem, None)
+}

@@ -1,0 +1,142 @@
+//! The loops that make time pass. Every process runs them all, and none leads.
+
+use std::time::Duration;
+
+use futures::future::join_all;
+use taskyard_core::{Result, TenantId, Timestamp};
+use taskyard_store::Upkeep;
+
+use super::{Service, errands::Errand};
+use crate::{
+    auth::Caller,
+    meters::{failed, ran},
+};
+
+/// How soon a watcher here learns of another process's commit, if it is not told.
+const WATCH_POLL: Duration = Duration::from_millis(100);
+const LISTEN_AGAIN: Duration = Duration::from_secs(5);
+/// How soon this process learns of a timer that was set to ring earlier than any that it knew.
+const DUE_POLL: Duration = Duration::from_secs(1);
+const DUE_BATCH: usize = 64;
+const HEARTBEAT: Duration = Duration::from_secs(5);
+/// A longer silence from every process is an outage, after which leases get grace.
+const HEARTBEAT_PROMISE: Duration = Duration::from_secs(15);
+const PURGE: Duration = Duration::from_secs(60);
+
+impl Service {
+    /// Starts the background loops, which run until the service stops. With a manual clock only the watching of
+    /// other processes runs, and whoever moves the clock calls [`Service::heartbeat`] and [`Service::tick`].
+    pub fn start_timers(&self) {
+        self.repeat("watchers", WATCH_POLL, |service| async move {
+            metrics::gauge!("taskyard_write_queue_depth").set(service.store().queued_writes() as f64);
+            metrics::gauge!("taskyard_tenants_loaded").set(service.store().loaded_tenants() as f64);
+            metrics::gauge!("taskyard_live_bytes").set(service.store().live_bytes() as f64);
+            service.store().poll_watched().await.map(|()| WATCH_POLL)
+        });
+        if self.clock().is_manual() {
+            return;
+        }
+        self.start_errands();
+        let service = self.clone();
+        self.0.timers.spawn(self.stopping().clone().run_until_cancelled_owned(async move {
+            while let Err(cause) = service.store().listen().await {
+                tracing::debug!(cause, "other replicas' commits are found by polling for now");
+                tokio::time::sleep(LISTEN_AGAIN).await;
+            }
+        }));
+        self.repeat("heartbeat", HEARTBEAT, |service| async move {
+            service.heartbeat(HEARTBEAT_PROMISE).await.map(|()| HEARTBEAT)
+        });
+        self.repeat("rewind", HEARTBEAT, |service| async move { service.rewind().await.map(|()| HEARTBEAT) });
+        self.repeat("timers", DUE_POLL, |service| async move {
+            let next = service.run_due().await?;
+            ran("timers", service.now(), Some(next.map_or(Duration::ZERO, |due| service.now().since(due))));
+            Ok(next.map_or(DUE_POLL, |next| next.since(service.now()).min(DUE_POLL)))
+        });
+        let fresh = Duration::from_secs(self.settings().space.cache_seconds);
+        self.repeat("spaces", fresh, move |service| async move {
+            service.refresh_space_zones().await;
+            Ok(fresh)
+        });
+        self.repeat("purge", PURGE, |service| async move { service.store().purge().await.map(|()| PURGE) });
+        let idle = Duration::from_secs(self.settings().database.idle_tenant_seconds);
+        self.repeat("unloading", idle, move |service| async move {
+            // Freeing a large tenant takes a while.
+            let _ = tokio::task::spawn_blocking(move || service.store().drop_idle()).await;
+            Ok(idle)
+        });
+    }
+
+    /// Runs `pass`, which says how long to rest, until the service stops. A failed pass has logged its cause.
+    fn repeat<F>(&self, work: &'static str, retry: Duration, pass: impl Fn(Service) -> F + Send + 'static)
+    where
+        F: Future<Output = Result<Duration>> + Send,
+    {
+        let service = self.clone();
+        self.0.timers.spawn(self.stopping().clone().run_until_cancelled_owned(async move {
+            loop {
+                let outcome = pass(service.clone()).await;
+                match outcome {
+                    Ok(_) => ran(work, service.now(), None),
+                    Err(_) => failed(work),
+                }
+                tokio::time::sleep(outcome.unwrap_or(retry.max(Duration::from_secs(1)))).await;
+            }
+        }));
+    }
+
+    /// Records that the service is up, and expects to be for `promise` more.
+    pub async fn heartbeat(&self, promise: Duration) -> Result<()> {
+        self.store().heartbeat(promise).await
+    }
+
+    /// Does all that is due in every tenant, loaded or not: timers, plans and webhooks. It deletes what has expired.
+    pub async fn tick(&self) -> Result<()> {
+        self.rewind().await?;
+        while self.run_due().await?.is_some_and(|next| next <= self.now()) {}
+        self.run_errands(|_| true).await?;
+        self.store().purge().await
+    }
+
+    /// Does what is due in the caller's tenant, for a process that runs no timers. With nothing due it writes nothing.
+    pub async fn do_due(&self, caller: &Caller) -> Result<()> {
+        // A chore that fails stays due.
+        for _ in 0..DUE_BATCH {
+            let (state, now) = (self.read(caller).await?, self.now());
+            if self.next_due(&state, now).is_none_or(|due| due > now) {
+                break;
+            }
+            self.upkeep(caller.tenant()).await?;
+        }
+        // A command must not wait for somebody's receiver.
+        self.run_errands(|errand| matches!(errand, Errand::Plan(_))).await
+    }
+
+    /// Commits in each tenant that a clock has left in the future, where its timers would wait until then.
+    async fn rewind(&self) -> Result<()> {
+        loop {
+            let ahead = self.store().ahead_of_time(DUE_BATCH).await?;
+            join_all(ahead.iter().map(|tenant| self.upkeep(tenant))).await.into_iter().collect::<Result<()>>()?;
+            if ahead.len() < DUE_BATCH {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Every commit starts with what is due, so an empty one is all that it takes.
+    async fn upkeep(&self, tenant: &TenantId) -> Result<()> {
+        self.store().write(tenant, self.clone(), None, |_| Ok(())).await
+    }
+
+    /// One bounded pass over the tenants that are due. Says when to look again.
+    async fn run_due(&self) -> Result<Option<Timestamp>> {
+        let (earliest, now) = (self.store().earliest_due(DUE_BATCH).await?, self.now());
+        let due = earliest.iter().filter(|(_, due)| *due <= now);
+        let ticks = join_all(due.map(|(tenant, _)| self.upkeep(tenant))).await;
+        // One tenant that fails does not slow the others down.
+        if !ticks.iter().any(Result::is_ok) {
+            ticks.into_iter().collect::<Result<()>>()?;
+        }
+        Ok(earliest.first().map(|(_, due)| *due))
+    }
+}

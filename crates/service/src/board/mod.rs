@@ -1,0 +1,69 @@
+//! Views for people: what the tools give a page at a time, gathered for one screen.
+
+mod fleet;
+mod jobs;
+mod plans;
+mod reviews;
+mod search;
+mod timeline;
+mod zones;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use taskyard_core::{ProjectId, Result, Subject, TenantId, Timestamp};
+use taskyard_fleet::{Status, Tz};
+
+pub use self::{
+    fleet::{Night, NightQuery, Overview, Queue, QueueQuery, Robots},
+    jobs::{JobQuery, JobRows},
+    plans::{ArchivePage, ArchiveQuery, PlanQuery, RemovalQuery, Rows, TaskDetail, TaskQuery},
+    reviews::Reviews,
+    search::{Found, SearchQuery},
+    timeline::{Timeline, TimelineQuery},
+    zones::{ZonesFile, ZonesRead},
+};
+use super::Service;
+use crate::auth::{Access, Caller};
+
+const DEFAULT_ROWS: usize = 100;
+const MOST_ROWS: usize = 5000;
+
+/// How many rows a list gives. Its `total` tells when there are more.
+fn rows(limit: Option<usize>) -> usize {
+    limit.unwrap_or(DEFAULT_ROWS).min(MOST_ROWS)
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Session {
+    tenant: TenantId,
+    subject: Subject,
+    scopes: Vec<&'static str>,
+    expires_at: Timestamp,
+    now: Timestamp,
+    timezone: Tz,
+    /// The project to open first: the caller's, unless that is empty and another is not.
+    project: ProjectId,
+    /// The area to open first.
+    area: &'static str,
+}
+
+impl Service {
+    pub async fn board_session(&self, caller: &Caller) -> Result<Session> {
+        let state = self.read(caller).await?;
+        let fleet_in_use = state.fleet.schedules().next().is_some()
+            || Status::ALL.into_iter().any(|status| state.fleet.count(status) > 0);
+        let in_use = state.plans.plans().filter(|(_, plan)| caller.can(Access::PlansRead) && !plan.is_empty());
+        let project = in_use.map(|(id, _)| id).min_by_key(|id| **id != caller.project);
+        let plans_first = !caller.can(Access::FleetRead) || (project.is_some() && !fleet_in_use);
+        Ok(Session {
+            tenant: caller.tenant().clone(),
+            subject: caller.subject().clone(),
+            scopes: caller.identity().scopes.names().collect(),
+            expires_at: caller.identity().expires_at,
+            now: self.now(),
+            timezone: self.timezone(&state.fleet),
+            project: project.unwrap_or(&caller.project).clone(),
+            area: if plans_first { "plans" } else { "fleet" },
+        })
+    }
+}

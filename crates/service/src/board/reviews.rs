@@ -1,0 +1,46 @@
+//! The reviews that a person could give now, and that no alert tells of yet.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use taskyard_core::{ProjectId, Result, Timestamp};
+use taskyard_plans::TaskId;
+
+use crate::{
+    Service,
+    alerts::REVIEW_WAIT,
+    auth::{Access, Caller},
+};
+
+#[derive(Serialize, JsonSchema)]
+struct HandedIn {
+    project: ProjectId,
+    task_id: TaskId,
+    name: String,
+    at: Timestamp,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Reviews {
+    /// From every project, the latest first.
+    reviews: Vec<HandedIn>,
+    total: usize,
+}
+
+impl Service {
+    pub async fn fresh_reviews(&self, caller: &Caller) -> Result<Reviews> {
+        caller.require(Access::PlansRead)?;
+        let (state, now, mut fresh) = (self.read(caller).await?, self.now(), Vec::new());
+        for (project, plan) in state.plans.plans() {
+            let waiting = plan.awaiting_review().filter_map(|it| Some((plan.teamwork(&it.id).review.as_ref()?.at, it)));
+            fresh.extend(waiting.filter(|(at, _)| now < *at + REVIEW_WAIT).map(|(at, task)| (at, project, task)));
+        }
+        fresh.sort_by_key(|(at, ..)| std::cmp::Reverse(*at));
+        let reviews = fresh.iter().take(super::rows(None)).map(|&(at, project, task)| HandedIn {
+            project: project.clone(),
+            task_id: task.id.clone(),
+            name: task.name.to_string(),
+            at,
+        });
+        Ok(Reviews { reviews: reviews.collect(), total: fresh.len() })
+    }
+}

@@ -1,0 +1,208 @@
+//! Some days of a fleet by zone: the tasks that there are, and the slots that are still to become tasks.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use taskyard_core::{Error, Result, Timestamp};
+use taskyard_fleet as fleet;
+use taskyard_fleet::{
+    BuildingId, Day, Generated, Outcome, Schedule, ScheduleId, Status, Task, TaskId, TaskType, Window, ZoneId,
+};
+
+use crate::{
+    Scan, Service,
+    auth::{Access, Caller},
+    fleet::TaskFilter,
+};
+
+const MOST_DAYS: i32 = 7;
+/// Of tasks, and of slots.
+const MOST_BARS: usize = 30_000;
+/// Zones with nothing in these days are listed only while there are no more than this.
+const MOST_IDLE_ZONES: usize = 2000;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TimelineQuery {
+    /// By default, today.
+    date: Option<Day>,
+    days: Option<i32>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Timeline {
+    days: Vec<Span>,
+    zones: BTreeMap<ZoneId, Row>,
+    /// Whether there were more tasks or slots than one reply holds.
+    truncated: bool,
+}
+
+/// A local day, which is not always 24 hours.
+#[derive(Serialize, JsonSchema)]
+struct Span {
+    date: Day,
+    start: Timestamp,
+    end: Timestamp,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Row {
+    name: Option<Arc<str>>,
+    building_id: Option<BuildingId>,
+    is_active: bool,
+    paused: bool,
+    tasks: Vec<Bar>,
+    planned: Vec<Planned>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Bar {
+    task_id: TaskId,
+    task_type: TaskType,
+    status: Status,
+    /// When it is due.
+    start: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    end: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    actual_start: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    actual_end: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    robot: Option<Arc<str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outcome: Option<Outcome>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Planned {
+    schedule_id: ScheduleId,
+    task_type: TaskType,
+    start: Timestamp,
+    end: Timestamp,
+}
+
+impl Bar {
+    fn of(task: &Task) -> Self {
+        let run = task.run.as_deref();
+        Self {
+            task_id: task.task_id,
+            task_type: task.task_type,
+            status: task.status,
+            start: task.due_at(),
+            end: task.scheduled_end,
+            actual_start: run.and_then(|run| run.actual_start),
+            actual_end: run.and_then(|run| run.actual_end),
+            robot: run.map(|run| run.robot_name.clone().unwrap_or_else(|| run.robot_id.as_str().into())),
+            outcome: task.outcome(),
+        }
+    }
+
+    fn meets(&self, shown: Window, now: Timestamp) -> bool {
+        let is_urgent = self.status == Status::Pending && self.task_type == TaskType::Emergency;
+        let under_way = (is_urgent || matches!(self.status, Status::Assigned | Status::InProgress)).then_some(now);
+        let last = [self.end, self.actual_end, under_way].into_iter().flatten().max();
+        self.start.min(self.actual_start.unwrap_or(self.start)) < shown.end
+            && (self.start >= shown.start || last.is_some_and(|last| last > shown.start))
+    }
+}
+
+impl Timeline {
+    fn row(&mut self, state: &fleet::State, id: &ZoneId) -> &mut Row {
+        self.zones.entry(id.clone()).or_insert_with(|| Row {
+            name: state.zone(id).map(|zone| zone.name.clone()),
+            building_id: state.zone(id).and_then(|zone| zone.building_id.clone()),
+            is_active: state.is_zone_active(id),
+            paused: state.pause_over(id).is_some(),
+            tasks: Vec::new(),
+            planned: Vec::new(),
+        })
+    }
+}
+
+impl Service {
+    pub async fn fleet_timeline(&self, caller: &Caller, query: TimelineQuery) -> Result<Timeline> {
+        caller.require(Access::FleetRead)?;
+        let count = query.days.unwrap_or(1);
+        if !(1..=MOST_DAYS).contains(&count) {
+            return Err(Error::invalid("days", format_args!("{count} is out of range. Use 1 to {MOST_DAYS}.")));
+        }
+        let (state, now) = (&self.read(caller).await?.fleet, self.now());
+        let zone = self.timezone(state);
+        let first = query.date.unwrap_or_else(|| zone.day_of(now));
+        let last = first + (count - 1);
+        let shown = Window { start: zone.start_of(first), end: zone.end_of(last) };
+        let days = first.through(last).map(|date| Span { date, start: zone.start_of(date), end: zone.end_of(date) });
+
+        // A slot of the day before may run past midnight.
+        let filter = TaskFilter { from: Some(zone.start_of(first - 1)), until: Some(shown.end), ..Default::default() };
+        let stored = self.find_packed_tasks(caller, filter, MOST_BARS).await?;
+        let mut timeline =
+            Timeline { days: days.collect(), zones: BTreeMap::new(), truncated: stored.len() == MOST_BARS };
+        let mut seen = HashSet::new();
+        let urgent = state.packed_pending(&[], now).take_while(|task| task.priority == 1).take(MOST_BARS);
+        for task in stored.iter().chain(state.packed_active().chain(urgent).map(|task| &**task)) {
+            let bar = Bar::of(task);
+            if bar.meets(shown, now) && seen.insert(task.task_id) {
+                timeline.row(state, &task.zone_id).tasks.push(bar);
+            }
+        }
+
+        // A schedule's own time zone may be a day from the tenant's.
+        let mut room = MOST_BARS;
+        for date in (first - 2).through(last + 1).filter(|date| *date >= zone.day_of(now) - 2) {
+            for (schedule, slot) in self.ungenerated(caller, state, date, shown).await? {
+                if room == 0 {
+                    timeline.truncated = true;
+                    break;
+                }
+                room -= 1;
+                let (schedule_id, task_type) = (schedule.schedule_id, schedule.task_type);
+                let planned = Planned { schedule_id, task_type, start: slot.start, end: slot.end };
+                timeline.row(state, &schedule.zone_id).planned.push(planned);
+            }
+        }
+
+        let registered = state.zones(None);
+        if registered.len() <= timeline.zones.len() + MOST_IDLE_ZONES {
+            for zone in registered {
+                timeline.row(state, &zone.zone_id);
+            }
+        }
+        Ok(timeline)
+    }
+
+    /// The slots of `date` that meet `shown`, have not ended, and have no tasks yet.
+    async fn ungenerated<'a>(
+        &self,
+        caller: &Caller,
+        state: &'a fleet::State,
+        date: Day,
+        shown: Window,
+    ) -> Result<Vec<(&'a Schedule, Window)>> {
+        let now = self.now();
+        let open =
+            |schedule: &Schedule, date| state.planned(schedule, date).into_iter().filter(move |slot| slot.end > now);
+        // A one-off with no date falls on the first that comes, which is within a week.
+        let used_up = |schedule: &Schedule| {
+            let today = schedule.timing.timezone.day_of(now);
+            schedule.timing.is_floating()
+                && today.through(today + 7).find(|day| open(schedule, *day).next().is_some()) != Some(date)
+        };
+        let mut slots = Vec::new();
+        for schedule in state.schedules().filter(|schedule| !used_up(schedule)) {
+            let within = open(schedule, date).filter(|slot| slot.start < shown.end && slot.end > shown.start);
+            slots.extend(within.map(|slot| (&**schedule, slot)));
+        }
+        if !slots.is_empty() {
+            let marks = self.scan::<Generated>(caller, Scan::prefix(Generated::prefix(date), usize::MAX)).await?;
+            let generated: HashSet<_> = marks.iter().map(|mark| mark.schedule_id).collect();
+            slots.retain(|(schedule, _)| !generated.contains(&schedule.schedule_id));
+        }
+        Ok(slots)
+    }
+}

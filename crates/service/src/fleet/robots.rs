@@ -1,0 +1,34 @@
+//! Registering and listing robots.
+
+use std::collections::BTreeSet;
+
+use taskyard_core::Result;
+use taskyard_fleet as fleet;
+use taskyard_fleet::{ListRobots, PutRobots, RobotList};
+
+use crate::{Service, auth::Caller};
+
+impl Service {
+    pub async fn keep_robots(&self, caller: &Caller, args: PutRobots) -> Result<RobotList> {
+        for building in BTreeSet::from_iter(args.robots.iter().map(|robot| &robot.building_id)) {
+            self.look_up_place(caller, &None, building).await?;
+        }
+        for zone in BTreeSet::from_iter(args.robots.iter().flat_map(|robot| robot.zone_ids.iter().flatten())) {
+            self.look_up_place(caller, &Some(zone.clone()), &None).await?;
+        }
+        self.write_fleet(caller, move |tx, _| {
+            let robots = fleet::put_robots(&mut tx.fleet(), args.robots.clone())?;
+            let shown = robots.iter().map(|robot| tx.state().fleet.show_robot(robot, tx.now()));
+            Ok(RobotList { robots: shown.collect(), total: robots.len() })
+        })
+        .await
+    }
+
+    pub async fn show_robots(&self, caller: &Caller, args: ListRobots) -> Result<RobotList> {
+        let limit = self.limits().page("limit", args.limit, usize::MAX)?;
+        let (state, now) = (&self.read(caller).await?.fleet, self.now());
+        let robots = state.robots(args.building_id.as_ref());
+        let page = robots.iter().skip(args.offset.unwrap_or(0)).take(limit).map(|robot| state.show_robot(robot, now));
+        Ok(RobotList { robots: page.collect(), total: robots.len() })
+    }
+}

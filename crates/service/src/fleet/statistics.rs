@@ -1,0 +1,113 @@
+//! Statistics and the service report.
+
+use std::sync::Arc;
+
+use taskyard_core::{Error, Result, Timestamp};
+use taskyard_fleet::{
+    Day, GetReport, GetStatistics, GroupBy, Ledger, ServiceReport, Statistics, Status, Tally, TrueFigures, Where, With,
+};
+use tokio::{sync::Semaphore, task::spawn_blocking};
+
+use super::{date_range, turns::Turns};
+use crate::{Service, Snapshot, auth::Caller};
+
+/// A tally's memory grows with the tasks that it counts, since its percentiles are exact. Tenants with more than this
+/// many take turns, and only two of them are counted at once.
+const LARGE: u64 = 20_000;
+static TURNS: Turns = Turns::new();
+static LARGE_TALLIES: Semaphore = Semaphore::const_new(2);
+
+const LONGEST_REPORT_DAYS: i32 = 366;
+const DEFAULT_EXCEPTIONS: usize = 100;
+
+/// What to count.
+struct Question {
+    dates: (Option<Day>, Option<Day>),
+    place: Where,
+    group_by: Option<GroupBy>,
+    ledger: Option<Ledger>,
+}
+
+impl Service {
+    pub async fn show_statistics(
+        &self,
+        caller: &Caller,
+        With { released: args, added: place }: With<GetStatistics, Where>,
+    ) -> Result<Statistics<TrueFigures>> {
+        let (limit, offset) = (self.limits().page("limit", args.limit, usize::MAX)?, args.offset.unwrap_or(0));
+        let question = Question { dates: (args.date_from, args.date_to), place, group_by: args.group_by, ledger: None };
+        self.count_in_turn(caller, question, move |tally| tally.statistics(limit, offset)).await
+    }
+
+    pub async fn service_report(&self, caller: &Caller, args: GetReport) -> Result<ServiceReport> {
+        let limit = self.limits().page("limit", args.limit, DEFAULT_EXCEPTIONS)?;
+        self.report_as(caller, args, limit, |report| report).await
+    }
+
+    /// A report with up to `limit` exceptions, as `form` makes it.
+    pub(super) async fn report_as<T: Send + 'static>(
+        &self,
+        caller: &Caller,
+        args: GetReport,
+        limit: usize,
+        form: impl FnOnce(ServiceReport) -> T + Send + 'static,
+    ) -> Result<T> {
+        let (from, to) = (args.date_from, args.date_to);
+        if to.days_since(from) > LONGEST_REPORT_DAYS {
+            let last = from + LONGEST_REPORT_DAYS;
+            return Err(Error::invalid("date_to", format_args!("{to} is out of range. Use {from} to {last}.")));
+        }
+        let place = Where { building_id: args.building_id.clone(), zone_id: None };
+        let question =
+            Question { dates: (Some(from), Some(to)), place, group_by: None, ledger: Some(Ledger::new(&args)) };
+        self.count_in_turn(caller, question, move |tally| form(tally.report(args, limit))).await
+    }
+
+    async fn count_in_turn<T: Send + 'static>(
+        &self,
+        caller: &Caller,
+        question: Question,
+        finish: impl FnOnce(Tally) -> T + Send + 'static,
+    ) -> Result<T> {
+        let state = self.read(caller).await?;
+        // A misspelt id must not look like a month with no faults.
+        state.fleet.require_place(question.place.zone_id.as_ref(), None)?;
+        state.fleet.require_building(question.place.building_id.as_ref())?;
+        if Status::ALL.into_iter().map(|status| state.fleet.count(status)).sum::<u64>() <= LARGE {
+            return self.count_work(caller, state, question, finish).await;
+        }
+        drop(state);
+        let turn = (TURNS.take(caller.tenant()).await, LARGE_TALLIES.acquire().await);
+        let (service, caller) = (self.clone(), caller.clone());
+        // A caller that hangs up does not stop the counting, so it must not end the turn either.
+        let count = tokio::spawn(async move {
+            let _turn = turn;
+            service.count_work(&caller, service.read(&caller).await?, question, finish).await
+        });
+        count.await.map_err(Error::internal)?
+    }
+
+    async fn count_work<T: Send + 'static>(
+        &self,
+        caller: &Caller,
+        state: Arc<Snapshot>,
+        Question { dates, place, group_by, ledger }: Question,
+        finish: impl FnOnce(Tally) -> T + Send + 'static,
+    ) -> Result<T> {
+        let (timezone, now) = (self.timezone(&state.fleet), self.now());
+        let (from, until) = date_range(&timezone, dates.0, dates.1)?;
+        let span = from.unwrap_or(Timestamp::MIN)..until.unwrap_or(Timestamp::MAX);
+        // There may be a million tasks to count, which must not hold up the threads that serve calls.
+        let unfinished =
+            move || Tally::empty(&state.fleet, timezone, span, group_by).only(place, ledger).with_unfinished(now);
+        let mut earlier = spawn_blocking(unfinished).await.map_err(Error::internal)?;
+        let later = earlier.split_off();
+        let add_finished = |tally| self.store().tally_finished_work(caller.tenant(), tally);
+        let (mut tally, later) = tokio::try_join!(add_finished(earlier), add_finished(later))?;
+        let finish = move || {
+            tally.merge(later);
+            finish(tally)
+        };
+        spawn_blocking(finish).await.map_err(Error::internal)
+    }
+}

@@ -1,0 +1,74 @@
+//! The fleet's share of the timer: generation, lapses, missed work and retention.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use taskyard_core::{Limits, Result, Timestamp};
+use taskyard_fleet as fleet;
+use taskyard_fleet::{FleetEvent, Generated, GenerationFacts, PASS};
+
+use crate::{Service, State, Tx, timer::Timer};
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+pub const TIMER: Timer = Timer {
+    resume: |tx, outage| {
+        fleet::extend_leases(&mut tx.fleet(), outage);
+        Ok(())
+    },
+    tick,
+    next_due,
+};
+
+fn next_due(service: &Service, state: &State, _: Timestamp) -> Option<Timestamp> {
+    let sweep = service.settings().retention_days.and(state.fleet.next_sweep());
+    state.fleet.next_due().into_iter().chain(sweep).min()
+}
+
+fn tick(service: &Service, tx: &mut Tx) -> Result<()> {
+    sweep(service, tx)?;
+    fleet::expire_packed(&mut tx.fleet());
+    generate(service, tx)
+}
+
+/// Gives schedules their turns, until a pass's worth of turns or tasks is done.
+fn generate(service: &Service, tx: &mut Tx) -> Result<()> {
+    let (mut work, mut made_by_date) = (0, BTreeMap::new());
+    while work < PASS
+        && let Some((schedule, days)) = tx.state().fleet.next_in_turn(tx.now())
+    {
+        let mut done = Vec::new();
+        for &day in &days {
+            if let Some(mark) = tx.get::<Generated>(&Generated::key_of(day, schedule.schedule_id))? {
+                made_by_date.entry(day).or_insert((0, 0)).1 += mark.tasks;
+                done.push(day);
+            }
+        }
+        // With no memory for more tasks, the turn is put off as it is for too many.
+        let memory = tx.require_memory();
+        let unfinished_tasks = if memory.is_ok() { service.limits().unfinished_tasks } else { 0 };
+        let limits = Limits { unfinished_tasks, ..service.limits().clone() };
+        let (made, room) = fleet::visit(&mut tx.fleet(), &limits, &schedule, &days, &done);
+        if let Err(full) = room.map_err(|too_many| memory.err().unwrap_or(too_many)) {
+            let (tenant, id) = (tx.tenant().clone(), schedule.schedule_id);
+            tx.after_commit(move || {
+                tracing::warn!(tenant = tenant.as_str(), schedule_id = %id, cause = full.message, "generation put off");
+            });
+        }
+        for date in made.iter().filter(|task| !task.status.is_finished()).filter_map(|task| task.generated_for) {
+            made_by_date.entry(date).or_insert((0, 0)).0 += 1;
+        }
+        work += made.len().max(1);
+    }
+    for (date, (generated, skipped)) in made_by_date {
+        fleet::emit(&mut tx.fleet(), FleetEvent::TasksGenerated(GenerationFacts { date, generated, skipped }));
+    }
+    Ok(())
+}
+
+fn sweep(service: &Service, tx: &mut Tx) -> Result<()> {
+    let is_due = tx.state().fleet.next_sweep().is_some_and(|at| at <= tx.now());
+    let Some(days) = service.settings().retention_days.filter(|_| is_due) else { return Ok(()) };
+    let old = tx.fleet_tasks_finished_before(tx.trusted_now() - DAY * days, PASS)?;
+    fleet::sweep(&mut tx.fleet(), &old);
+    Ok(())
+}

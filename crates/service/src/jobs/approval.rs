@@ -1,0 +1,233 @@
+//! `request_approval`: a job that waits for a person, and keeps their answer with the task.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use taskyard_core::{Code, Error, Result, Timestamp};
+use taskyard_plans as plans;
+use taskyard_plans::{Holder, PlanEvent, TaskId, update};
+use taskyard_runtime::jobs::{Answers, Question, Questions};
+
+use super::Standing;
+use crate::{
+    AnyWait, Attempt, Outlook, Service, State, Tx, Wait,
+    auth::Caller,
+    config::Settings,
+    plans::{Guided, task_named},
+};
+
+/// The key of its one question.
+const APPROVAL: &str = "approval";
+/// Who a task's history says closed a question that nobody answered, and with what words.
+const EXPIRED: (&str, &str) = ("taskyard", "The question expired with no answer.");
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct RequestApproval {
+    pub task_id: TaskId,
+    /// A yes-or-no question, with what it takes to decide.
+    #[schemars(extend("x-text" = true))]
+    pub question: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Verdict {
+    pub approved: bool,
+    pub comment: Option<String>,
+    pub guidance: String,
+}
+
+impl Wait for RequestApproval {
+    const NAME: &'static str = "request_approval";
+
+    type Reply = Verdict;
+
+    async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
+        plans::at_least("question", &self.question, 1)?;
+        // Like any plan tool, it renews the leases of its caller.
+        service.read_plan(caller).await?;
+        Ok(self)
+    }
+
+    fn patience(&self) -> Option<Duration> {
+        None
+    }
+
+    fn outlook(&self, _: &Caller, _: &State, _: Timestamp) -> Outlook {
+        Outlook::Ready
+    }
+
+    fn ask(&self, caller: &Caller, tx: &mut Tx) -> Result<Questions> {
+        let task = task_named(tx, &caller.project, &self.task_id)?;
+        task.emit(&mut tx.plans(), caller.subject().into(), PlanEvent::ApprovalAsked, Some(&self.question), None);
+        let form = json!({
+            "type": "object",
+            "properties": {
+                "approved": {"type": "boolean", "title": "Approve", "default": false},
+                "comment": {"type": "string", "title": "Comment"},
+            },
+            "required": ["approved"],
+        });
+        let message = format!("{}\n\n({})", self.question, task.name);
+        Ok([(APPROVAL.to_owned(), Question { message, form })].into())
+    }
+
+    fn attempt(&self, _: &Service, _: &Caller, _: &mut Tx) -> Result<Attempt<Verdict>> {
+        Err(Error::new(Code::InvalidState, "The question has no answer yet."))
+    }
+
+    fn attempt_with(
+        &self,
+        service: &Service,
+        caller: &Caller,
+        answers: &Answers,
+        tx: &mut Tx,
+    ) -> Result<Attempt<Verdict>> {
+        let Some(answer) = answers.get(APPROVAL) else { return self.attempt(service, caller, tx) };
+        let field = |name| answer.content.as_ref().and_then(|content| content.get(name));
+        let approved = field("approved") == Some(&Value::Bool(true));
+        let comment =
+            field("comment").and_then(Value::as_str).filter(|text| !text.trim().is_empty()).map(str::to_owned);
+
+        let approval = update::Approval { question: self.question.clone(), approved, comment: comment.clone() };
+        let by = Holder::new(answer.by.clone(), None, None);
+        let task = task_named(tx, &caller.project, &self.task_id)?;
+        update::record_approval(&mut tx.plans(), &caller.project, &task.id, &by, approval)?;
+        let values = json!({"approved": approved, "answered": answer.content.is_some(), "comment": comment});
+        Ok(Attempt::Done(Verdict { approved, comment, guidance: service.guide(Self::NAME, values)? }))
+    }
+}
+
+/// What the tool takes: the question, and how long a plain call waits.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct AskApproval {
+    task_id: TaskId,
+    /// A yes-or-no question, with what it takes to decide.
+    #[schemars(extend("x-text" = true))]
+    question: String,
+    /// How long to wait for the board.
+    #[serde(rename = "wait_seconds", default, skip_serializing_if = "Option::is_none")]
+    wait_seconds: Option<u32>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Decision {
+    #[serde(flatten)]
+    verdict: Verdict,
+    /// True if nobody has answered yet.
+    #[serde(default)]
+    pending: bool,
+    /// While it is pending: where a person can answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    link: Option<String>,
+}
+
+impl Guided for Decision {
+    fn guidance(&mut self) -> &mut String {
+        &mut self.verdict.guidance
+    }
+}
+
+/// Where a person finds the board.
+#[derive(Clone)]
+pub struct Board {
+    pub url: String,
+    /// A private file with a link that signs in. The link itself would let an agent answer.
+    pub sign_in_file: Option<String>,
+}
+
+impl Board {
+    pub fn of(settings: &Settings) -> Self {
+        Self { url: format!("{}/board", settings.base_url()), sign_in_file: None }
+    }
+}
+
+impl AskApproval {
+    fn request(&self) -> RequestApproval {
+        RequestApproval { task_id: self.task_id.clone(), question: self.question.clone() }
+    }
+}
+
+impl Wait for AskApproval {
+    const NAME: &'static str = RequestApproval::NAME;
+
+    type Reply = Decision;
+
+    async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
+        self.request().prepare(service, caller).await?;
+        // By its key, its name or its id, it is one task and so one question.
+        let plan = service.read(caller).await?.plans.plan(&caller.project).clone();
+        let task_id = plan.require(&self.task_id).map_or(&self.task_id, |task| &task.id).clone();
+        Ok(Self { task_id, ..self })
+    }
+
+    fn patience(&self) -> Option<Duration> {
+        self.wait_seconds.map(|seconds| Duration::from_secs(seconds.into()))
+    }
+
+    fn outlook(&self, _: &Caller, _: &State, _: Timestamp) -> Outlook {
+        Outlook::Ready
+    }
+
+    fn line(&self) -> Option<String> {
+        Some(json!([self.task_id, self.question.trim()]).to_string())
+    }
+
+    fn ask(&self, caller: &Caller, tx: &mut Tx) -> Result<Questions> {
+        self.request().ask(caller, tx)
+    }
+
+    fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Decision>> {
+        self.attempt_with(service, caller, &Answers::new(), tx)
+    }
+
+    fn attempt_with(
+        &self,
+        service: &Service,
+        caller: &Caller,
+        answers: &Answers,
+        tx: &mut Tx,
+    ) -> Result<Attempt<Decision>> {
+        let verdict = self.request().attempt_with(service, caller, answers, tx)?.into_reply();
+        Ok(Attempt::Done(Decision { verdict, pending: false, link: None }))
+    }
+
+    fn expire(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Option<Decision>> {
+        let (by, comment) = (EXPIRED.0.parse().map_err(Error::internal)?, Some(EXPIRED.1.to_owned()));
+        let approval = update::Approval { question: self.question.clone(), approved: false, comment: comment.clone() };
+        let by = Holder::new(by, None, None);
+        let task = task_named(tx, &caller.project, &self.task_id)?;
+        update::record_approval(&mut tx.plans(), &caller.project, &task.id, &by, approval)?;
+        let guidance = service.guide(Self::NAME, json!({"approved": false, "answered": false, "expired": true}))?;
+        Ok(Some(Decision { verdict: Verdict { approved: false, comment, guidance }, pending: false, link: None }))
+    }
+
+    async fn within_call(self, service: &Service, caller: &Caller) -> Result<Value> {
+        let deadline = service.wait_deadline(caller, self.patience());
+        let answer = match service.put_question(caller, <dyn AnyWait>::new(self)).await? {
+            Standing::Open(job) => service.await_answer(caller, &job, deadline).await?,
+            Standing::Closed(outcome) => Some(outcome?),
+        };
+        let reply = answer.map_or_else(|| service.still_pending(caller, &Board::of(service.settings())), Ok)?;
+        service.decision_with_news(caller, reply).await
+    }
+}
+
+impl Service {
+    pub async fn decision_with_news(&self, caller: &Caller, reply: Value) -> Result<Value> {
+        let decision = Decision::deserialize(reply).map_err(Error::internal);
+        Ok(json!(self.with_news(caller, None, decision).await?))
+    }
+
+    /// The reply of a call whose question nobody has answered yet.
+    pub fn still_pending(&self, caller: &Caller, board: &Board) -> Result<Value> {
+        let project: String = url::form_urlencoded::byte_serialize(caller.project.as_str().as_bytes()).collect();
+        let link = format!("{}#/plans/approvals?project={project}", board.url);
+        let values = json!({"link": link, "signInFile": board.sign_in_file});
+        let verdict = Verdict { approved: false, comment: None, guidance: self.guide("approval_pending", values)? };
+        Ok(json!(Decision { verdict, pending: true, link: Some(link) }))
+    }
+}

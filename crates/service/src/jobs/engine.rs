@@ -1,0 +1,183 @@
+//! Finishes waiting jobs, inside the commit that makes their condition true. Between commits a job costs nothing.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use aws_lc_rs::digest;
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use taskyard_core::{Code, Error, Result};
+use taskyard_runtime::{
+    jobs,
+    jobs::{Job, Progress, Stage, Ticket},
+};
+use uuid::Uuid;
+
+use super::{offers, topics, working};
+use crate::{AnyWait, Attempt, Outlook, Service, Tx, auth::Caller, timer::Timer, wait::RETRY};
+
+const JOBS_IN_A_TICK: usize = 256;
+/// When to look again at a job of a kind that this process does not know. Another may.
+const UNKNOWN_KIND_RETRY: Duration = Duration::from_secs(5);
+
+pub(crate) const TIMER: Timer = Timer { resume: |_, _| Ok(()), tick, next_due: |_, state, _| state.jobs.next_due() };
+
+/// A short name for the line that a wait joins.
+pub fn line_of(wait: &dyn AnyWait) -> String {
+    let name = match wait.line() {
+        Some(line) => format!("{} {line}", wait.name()),
+        None => Uuid::new_v4().to_string(),
+    };
+    BASE64_URL_SAFE_NO_PAD.encode(&digest::digest(&digest::SHA256, name.as_bytes()).as_ref()[..16])
+}
+
+/// Looks at the first job of each line whose topic this commit has touched, and at no other.
+pub fn settle(service: &Service, tx: &mut Tx) -> Result<()> {
+    // What one job does as it ends may be what another waits for.
+    while tx.state().jobs.is_watching() {
+        let stirred = topics::stirred(tx);
+        let heads = stirred.iter().flat_map(|topic| tx.state().jobs.heads(topic)).cloned().collect();
+        if !serve(service, tx, heads)? {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn tick(service: &Service, tx: &mut Tx) -> Result<()> {
+    offers::withdraw(service, tx, JOBS_IN_A_TICK)?;
+    for job in jobs::expire(&mut tx.jobs(), JOBS_IN_A_TICK) {
+        if !job.questions.is_empty() {
+            unanswered(service, tx, &job)?;
+        }
+        serve_line_of(service, tx, &job)?;
+    }
+    let due = tx.state().jobs.due(tx.now()).take(JOBS_IN_A_TICK).cloned().collect();
+    serve(service, tx, due).map(drop)
+}
+
+/// Lets a job's wait know that its question has expired.
+fn unanswered(service: &Service, tx: &mut Tx, job: &Job) -> Result<()> {
+    let revive = |it: &jobs::Condition| service.revive(&it.name, &serde_json::from_str(it.arguments.get()).ok()?)?.ok();
+    let Some(wait) = job.condition().and_then(revive) else { return Ok(()) };
+    let caller = caller_of(tx, job);
+    let stage = match tx.attempt(|tx| wait.expire(service, &caller, tx)) {
+        Ok(None) => return Ok(()),
+        Ok(Some(reply)) => Stage::Done(reply),
+        Err(error) => stage_of(error)?,
+    };
+    let ended = Job { stage, questions: jobs::Questions::new(), updated_at: tx.now(), ..job.clone() };
+    keep_for_ticket(tx, job, ended)
+}
+
+/// Keeps the result of a job that a plain call began, for as long as that call may come back.
+fn keep_for_ticket(tx: &mut Tx, running: &Job, ended: Job) -> Result<()> {
+    let ticket = Ticket::key_for(running).map(|key| tx.get::<Ticket>(&key)).transpose()?.flatten();
+    if let Some(Ticket { expires_at, .. }) = ticket.filter(|ticket| ticket.job == ended.id) {
+        tx.jobs().put(Job { expires_at, ..ended });
+    }
+    Ok(())
+}
+
+/// Lets the next job take the place of one that has left its line.
+pub fn serve_line_of(service: &Service, tx: &mut Tx, gone: &Job) -> Result<()> {
+    let next = tx.state().jobs.head_of_line(gone).cloned();
+    serve(service, tx, Vec::from_iter(next)).map(drop)
+}
+
+/// Advances `jobs` oldest first, and after each that ends the next in its line. Says whether any ended.
+fn serve(service: &Service, tx: &mut Tx, jobs: Vec<Arc<Job>>) -> Result<bool> {
+    let mut turns: BTreeMap<_, _> = jobs.iter().map(|job| (job.order, job.id)).collect();
+    let mut any_ended = false;
+    while let Some((_, id)) = turns.pop_first() {
+        let Some(job) = tx.state().jobs.job(id).cloned() else { continue };
+        if advance(service, tx, &job)? {
+            any_ended = true;
+            turns.extend(tx.state().jobs.head_of_line(&job).map(|next| (next.order, next.id)));
+        }
+    }
+    Ok(any_ended)
+}
+
+/// Brings a stored job's condition back and makes an attempt if one is worth it. Says whether the job ended.
+pub fn advance(service: &Service, tx: &mut Tx, job: &Job) -> Result<bool> {
+    let now = tx.now();
+    let Some(condition) = job.condition().filter(|_| job.questions.is_empty() && job.expires_at > now) else {
+        return Ok(false);
+    };
+    let arguments = serde_json::from_str(condition.arguments.get()).map_err(Error::internal)?;
+    let wait = match service.revive(&condition.name, &arguments) {
+        Some(Ok(wait)) => wait,
+        Some(Err(fault)) => return end(tx, job, Stage::Broken(fault)),
+        None => {
+            jobs::note(&mut tx.jobs(), job, job.progress.clone(), Some(now + UNKNOWN_KIND_RETRY));
+            return Ok(false);
+        }
+    };
+    let outlook = wait.outlook(&caller_of(tx, job), tx.state(), now);
+    if outlook == Outlook::Ready || job.is_out_of_time(now) {
+        return try_now(service, tx, job, &*wait);
+    }
+    keep_waiting(tx, job, outlook);
+    Ok(false)
+}
+
+/// Makes an attempt, unless a question is open. Its effect and the job's result commit together.
+pub fn try_now(service: &Service, tx: &mut Tx, job: &Job, wait: &dyn AnyWait) -> Result<bool> {
+    if !job.questions.is_empty() {
+        return Ok(false);
+    }
+    let caller = caller_of(tx, job);
+    if let Some(work) = wait.work(service, &caller) {
+        working::take_up(service, tx, job, work);
+        return Ok(false);
+    }
+    let attempt = |tx: &mut Tx| {
+        tx.act_as(caller.subject().into());
+        let before = tx.state().clone();
+        let attempt = wait.attempt(service, &caller, &job.answers, tx)?;
+        if let Attempt::Done(reply) = &attempt {
+            offers::offer_by_job(tx, &before, job, wait, &caller, reply);
+        }
+        Ok(attempt)
+    };
+    let stage = match tx.attempt(attempt) {
+        Ok(Attempt::NotYet(_)) if !job.is_out_of_time(tx.now()) => {
+            keep_waiting(tx, job, wait.outlook(&caller, tx.state(), tx.now()));
+            return Ok(false);
+        }
+        Ok(attempt) => Stage::Done(attempt.into_reply()),
+        Err(error) => stage_of(error)?,
+    };
+    end(tx, job, stage)
+}
+
+/// How an attempt's error ends a job, unless it is worth another try.
+pub(super) fn stage_of(error: Error) -> Result<Stage> {
+    match error.code {
+        Code::Unavailable => Err(error),
+        Code::InternalError => Ok(Stage::Broken(error)),
+        _ => Ok(Stage::Refused(error)),
+    }
+}
+
+fn keep_waiting(tx: &mut Tx, job: &Job, outlook: Outlook) {
+    let now = tx.now();
+    let (progress, look_at) = match outlook {
+        Outlook::Ready => (job.progress.clone(), Some(now)),
+        Outlook::Waiting { until, message, progress } => (Some(Progress { percent: progress, message }), until),
+    };
+    jobs::note(&mut tx.jobs(), job, progress, look_at.map(|at| if at <= now { now + RETRY } else { at }));
+}
+
+fn end(tx: &mut Tx, job: &Job, stage: Stage) -> Result<bool> {
+    let ended = jobs::finish(&mut tx.jobs(), job, stage)?;
+    if !job.answers.is_empty() {
+        keep_for_ticket(tx, job, Job::clone(&ended))?;
+    }
+    Ok(true)
+}
+
+fn caller_of(tx: &Tx, job: &Job) -> Caller {
+    let mut caller = Caller::local(tx.tenant().clone(), job.owner.subject.clone(), job.owner.scopes.clone().into());
+    (caller.project, caller.session) = (job.owner.project.clone(), job.owner.session.clone());
+    caller
+}

@@ -1,0 +1,7 @@
+//! The one client that calls addresses which tenants give. It knows nothing of tenants or events.
+
+mod address;
+mod client;
+mod signature;
+
+pub use client::{Outbound, Reply};

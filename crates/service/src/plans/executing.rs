@@ -1,0 +1,137 @@
+//! Carrying a plan out: `execute_task` and `verify_task`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use taskyard_core::{Code, Error, Result};
+use taskyard_plans::{
+    AgentName, Detail, TaskId, TaskJson, With, archive::Context, at_least, execution, execution::MAX_FAILURES, news,
+    news::News,
+};
+
+use super::{TaskReply, merged, task_named, task_values, views};
+use crate::{Service, Tx, auth::Caller};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ExecuteArgs {
+    pub task_id: TaskId,
+    /// Your name, if several agents share this token.
+    pub agent: Option<AgentName>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct VerifyArgs {
+    pub task_id: TaskId,
+    /// What was done and decided; below 80, what is wrong and how to mend it.
+    #[schemars(length(min = 30), extend("x-text" = true))]
+    pub summary: String,
+    #[schemars(range(min = 0, max = 100))]
+    pub score: f64,
+    /// The name you started the task under.
+    pub agent: Option<AgentName>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Leasing {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 2_592_000))]
+    lease_seconds: Option<u32>,
+}
+
+impl Service {
+    pub async fn execute_task(&self, caller: &Caller, args: ExecuteArgs) -> Result<TaskReply> {
+        self.take_task(caller, args.into()).await
+    }
+
+    pub async fn take_task(&self, caller: &Caller, args: With<ExecuteArgs, Leasing>) -> Result<TaskReply> {
+        let With { released: ExecuteArgs { task_id, agent }, added } = args;
+        self.write_plan(caller, agent, move |service, tx, cx| {
+            let task = task_named(tx, cx.project, &task_id)?;
+            service.start_plan_task(tx, cx, &task.id, added.lease_seconds)
+        })
+        .await
+    }
+
+    pub(super) fn start_plan_task(
+        &self,
+        tx: &mut Tx,
+        cx: &Context<'_>,
+        id: &TaskId,
+        seconds: Option<u32>,
+    ) -> Result<TaskReply> {
+        let (task, how) = execution::start(&mut tx.plans(), cx.project, id, cx.by, seconds)?;
+        let plan = tx.state().plans.plan(cx.project);
+        let view = TaskJson::new(plan, &task, Detail::Whole);
+        let template = if plan.teamwork(id).is_in_review(&task) { "review_task" } else { "execute_task" };
+        let guidance = self.guide(template, merged(task_values(plan, &task, &view), json!({"how": how})))?;
+        Ok(TaskReply { task: view, guidance })
+    }
+
+    pub async fn verify_task(&self, caller: &Caller, args: VerifyArgs) -> Result<TaskReply> {
+        at_least("summary", &args.summary, 30)?;
+        if !(0.0..=100.0).contains(&args.score) {
+            return Err(Error::invalid("score", "use a number from 0 to 100."));
+        }
+        loop {
+            let check = args.clone();
+            if let Some(reply) = self
+                .attempt_plan(caller, args.agent.clone(), move |service, tx, cx| service.record_check(tx, cx, &check))
+                .await?
+            {
+                return Ok(reply);
+            }
+            self.tell_urgent(caller, &args).await?;
+        }
+    }
+
+    /// `None` if the holder has urgent news to hear first.
+    fn record_check(
+        &self,
+        tx: &mut Tx,
+        cx: &Context<'_>,
+        VerifyArgs { task_id, summary, score, .. }: &VerifyArgs,
+    ) -> Result<Option<TaskReply>> {
+        let old = task_named(tx, cx.project, task_id)?;
+        let before = tx.state().plans.plan(cx.project).clone();
+        if before.unheard(&old, cx.by).is_some() {
+            return Ok(None);
+        }
+        let task = execution::verify(&mut tx.plans(), cx.project, &old.id, cx.by, *score, summary.clone())?;
+        let plan = tx.state().plans.plan(cx.project);
+        let view = TaskJson::new(plan, &task, Detail::Whole);
+        let parents =
+            plan.ancestors(&task.id).filter(|id| before.unfinished_task(id).is_some()).filter_map(|id| plan.task(id));
+        let values = json!({
+            "task": view,
+            "passed": *score >= execution::PASS_SCORE,
+            "reviewing": before.teamwork(&old.id).is_in_review(&old),
+            "score": score.to_string(),
+            "summary": summary,
+            "attemptsLeft": MAX_FAILURES.saturating_sub(task.failures_in_a_row),
+            "unfinished": plan.unfinished(),
+            "parents": views(plan, parents.take_while(|parent| task.is_completed() && !plan.is_stalled(parent)), Detail::Brief),
+        });
+        Ok(Some(TaskReply { guidance: self.guide("verify_task", values)?, task: view }))
+    }
+
+    /// Refuses a check with the urgent comments that its caller has not heard. It has heard them then.
+    async fn tell_urgent(&self, caller: &Caller, args: &VerifyArgs) -> Result<()> {
+        let (mut telling, task_id) = (caller.clone(), args.task_id.clone());
+        telling.once = None;
+        let news: Vec<News> = self
+            .write_plan(&telling, args.agent.clone(), move |_, tx, cx| {
+                let plan = tx.state().plans.plan(cx.project).clone();
+                let unheard = plan.require(&task_id).ok().and_then(|task| Some((task, plan.unheard(task, cx.by)?)));
+                Ok(unheard
+                    .map(|(task, holder)| news::take(&mut tx.plans(), cx.project, holder, |it| it.task_id == task.id))
+                    .unwrap_or_default())
+            })
+            .await?;
+        if news.is_empty() {
+            return Ok(());
+        }
+        Err(Error::new(Code::Conflict, self.guide("news", json!({"news": news, "refused": true}))?))
+    }
+}

@@ -1,0 +1,246 @@
+//! Reading a plan with its shelf and its archive, on a thread that may wait for the database.
+
+use std::sync::Arc;
+
+use taskyard_core::{Error, ProjectId, Record, Result};
+use taskyard_plans::{
+    Detail, Filter, Plan, Task, TaskId, TaskJson,
+    archive::Archived,
+    has_any_tag, key, key_prefix,
+    naming::{ambiguous, id_prefixes, position_in},
+    search::Search,
+    shelf::{Card, Drawer, Filed},
+};
+use tokio::runtime::Handle;
+
+use super::{
+    StatusFilter,
+    shelf::{Shelf, TASKS},
+};
+use crate::{Scan, Service, auth::Caller};
+
+/// How often a read starts again because a task left the shelf meanwhile. The last may lack that task.
+const TRIES: usize = 3;
+/// More records are read in several queries, so that other tenants' come between them.
+const RECORDS: usize = 4 * TASKS;
+
+/// A snapshot of a plan, which gains the tasks that are fetched.
+pub(crate) struct Reader {
+    service: Service,
+    caller: Caller,
+    runtime: Handle,
+    plan: Arc<Plan>,
+    has_queried: bool,
+}
+
+impl Service {
+    /// The caller's plan as memory holds it, with no move under way.
+    pub(crate) async fn live_plan(&self, caller: &Caller) -> Result<Arc<Plan>> {
+        loop {
+            let plan = self.read(caller).await?.plans.plan(&caller.project).clone();
+            match plan.moving() {
+                Some(_) => self.finish_move(caller).await?,
+                None => return Ok(plan),
+            }
+        }
+    }
+
+    /// Runs `read` on `plan`, or on a later one if tasks move while it reads.
+    pub(crate) async fn look<T: Send + 'static>(
+        &self,
+        caller: &Caller,
+        mut plan: Arc<Plan>,
+        read: impl Fn(&mut Reader) -> Result<T> + Send + Sync + 'static,
+    ) -> Result<T> {
+        let (read, mut tries) = (Arc::new(read), 0);
+        let state = |plan: &Plan| plan.catalog().map_or((0, 0), |catalog| (catalog.moves, catalog.revision));
+        loop {
+            let (before, read, runtime) = (state(&plan), read.clone(), Handle::current());
+            let mut reader =
+                Reader { service: self.clone(), caller: caller.clone(), runtime, plan, has_queried: false };
+            let reading = tokio::task::spawn_blocking(move || (read(&mut reader), reader.has_queried));
+            let (result, has_queried) = reading.await.map_err(Error::internal)?;
+            if !has_queried {
+                return result;
+            }
+            let after = state(self.store().read(caller.tenant(), None).await?.plans.plan(&caller.project));
+            tries += 1;
+            if after.0 == before.0 && (after.1 == before.1 || tries >= TRIES) {
+                return result;
+            }
+            plan = self.live_plan(caller).await?;
+        }
+    }
+}
+
+impl Shelf for Reader {
+    fn project(&self) -> &ProjectId {
+        &self.caller.project
+    }
+
+    fn plan(&self) -> &Arc<Plan> {
+        &self.plan
+    }
+
+    fn many<R: Record>(&mut self, keys: Vec<String>) -> Result<Vec<R>> {
+        let mut found = Vec::new();
+        for keys in keys.chunks(RECORDS) {
+            self.has_queried = true;
+            found.extend(
+                self.runtime.block_on(self.service.stored_many(&self.caller, keys.to_vec()))?.into_iter().flatten(),
+            );
+        }
+        Ok(found)
+    }
+
+    fn page<R: Record>(&mut self, scan: Scan) -> Result<Vec<R>> {
+        self.has_queried = true;
+        self.runtime.block_on(self.service.scan(&self.caller, scan))
+    }
+
+    fn admit(&mut self, tasks: Vec<Filed>) -> Result<()> {
+        tasks.into_iter().for_each(|task| Arc::make_mut(&mut self.plan).lend(task));
+        Ok(())
+    }
+}
+
+type Keeps<'a> = &'a dyn Fn(&Plan, &Task) -> bool;
+
+/// Which tasks a list is of.
+pub(crate) struct Selection<'a> {
+    /// A parent itself is left out.
+    pub filter: Filter<'a>,
+    pub status: StatusFilter,
+    /// A further test, which no finished task passes.
+    pub keeps: Option<Keeps<'a>>,
+}
+
+impl From<StatusFilter> for Selection<'_> {
+    fn from(status: StatusFilter) -> Self {
+        Self { filter: Filter::default(), status, keeps: None }
+    }
+}
+
+impl Reader {
+    pub fn service(&self) -> &Service {
+        &self.service
+    }
+
+    /// The records under `stems`, of which each has about `each`.
+    pub fn under<R: Record>(&mut self, stems: &[String], each: usize) -> Result<Vec<R>> {
+        let mut found = Vec::new();
+        for stems in stems.chunks(RECORDS.div_ceil(each.max(1))) {
+            self.has_queried = true;
+            found.extend(self.runtime.block_on(self.service.store().get_under(self.caller.tenant(), stems.to_vec()))?);
+        }
+        Ok(found)
+    }
+
+    /// Runs `read`, and then lets go of what it fetched.
+    pub fn forgetting<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        let plan = self.plan.clone();
+        let result = read(self);
+        self.plan = plan;
+        result
+    }
+
+    /// Fetches the whole shelf.
+    pub fn fetch_all(&mut self) -> Result<()> {
+        let (mut scan, last) = (Scan::prefix(key_prefix(self.project()), TASKS), self.plan.last_position());
+        // By the tasks' own records, which stay where they are when a task leaves the shelf.
+        while self.plan.shelved() > 0 {
+            let tasks: Vec<Task> = self.page(scan.clone())?;
+            scan.after = tasks.get(TASKS - 1).map(Record::key);
+            let absent = tasks.into_iter().filter(|task| task.position <= last && self.plan.task(&task.id).is_none());
+            let filed = self.with_records(absent.map(Arc::new).collect())?;
+            self.admit(filed)?;
+            if scan.after.is_none() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Up to `take` tasks in the plan's order, after the first `skip`, and how many there are in all.
+    pub fn list(&mut self, selection: Selection<'_>, skip: usize, take: usize) -> Result<(Vec<Arc<Task>>, usize)> {
+        let (Selection { filter, status, keeps }, plan) = (selection, self.plan.clone());
+        let end = skip.saturating_add(take);
+        let with_finished = keeps.is_none() && matches!(status, StatusFilter::All | StatusFilter::Completed);
+        let known_total = (filter.is_open() && keeps.is_none()).then(|| status.count(plan.tally()));
+        let wanted = |task: &&Arc<Task>| {
+            task.has_any_tag(filter.tags) && status.admits(&plan, task) && keeps.is_none_or(|keeps| keeps(&plan, task))
+        };
+        let place = |task: &Arc<Task>| (task.position, task.id.clone());
+        let (mut found, mut unread) = (Vec::new(), 0);
+        if let Some(parent) = filter.parent.and_then(|id| plan.task(id)) {
+            let below = plan.subtree(parent);
+            found.extend(below[1..].iter().copied().filter(wanted).map(place));
+            let is_finished_parent = |task: &&Arc<Task>| plan.teamwork(&task.id).progress.is_some();
+            let mut parents: Vec<_> =
+                below.into_iter().filter(is_finished_parent).map(|task| task.id.clone()).collect();
+            while let Some(id) = parents.pop().filter(|_| with_finished) {
+                let mut cards = Vec::new();
+                self.each_card(Drawer::Behind(&id), usize::MAX, |card| cards.push(card))?;
+                for card in cards.into_iter().filter(|card| card.parent.as_ref() == Some(&id)) {
+                    parents.extend(card.has_subtasks.then(|| card.id.clone()));
+                    found.extend(has_any_tag(&card.tags, filter.tags).then_some((card.position, card.id)));
+                }
+            }
+        } else {
+            let mut live = status.candidates(&plan).filter(wanted);
+            found.extend(live.by_ref().take(known_total.map_or(end, |total| total.min(end))).map(place));
+            unread = if known_total.is_some() { 0 } else { live.count() };
+            if with_finished {
+                self.each_card(Drawer::Shelf, if known_total.is_some() { end } else { usize::MAX }, |card| {
+                    // One that was shelved since the snapshot has been counted already.
+                    let is_new = plan.task(&card.id).is_none() && card.position <= plan.last_position();
+                    if is_new && has_any_tag(&card.tags, filter.tags) {
+                        found.push((card.position, card.id));
+                    }
+                })?;
+            }
+        }
+        found.sort_unstable();
+        found.dedup();
+        let total = known_total.unwrap_or(found.len() + unread);
+        let page = found.iter().skip(skip).take(take).map(|(_, id)| id);
+        self.fetch(page.clone())?;
+        Ok((page.filter_map(|id| self.plan.task(id)).cloned().collect(), total))
+    }
+
+    /// The archived task that an id, a key, a name, an old id or the start of an id means.
+    pub fn find_archived(&mut self, path: &str, given: &TaskId) -> Result<Option<Archived>> {
+        if let Some(entry) = self.by_id([given])?.pop() {
+            return Ok(Some(entry));
+        }
+        let cards: Vec<Card> = self.cards_at(Drawer::Archive, position_in(given.as_str()))?;
+        let mut found: Vec<Archived> = self.by_id(cards.iter().map(|card| &card.id))?;
+        if let Some(search) = Search::all_words(given.as_str()).filter(|_| found.is_empty()) {
+            let ids = self.search(search, &|task, archived| archived && task.is_called(given.as_str()))?;
+            found = self.by_id(ids.iter().take(TASKS))?;
+        }
+        for prefix in id_prefixes(given.as_str()).into_iter().filter(|_| found.is_empty()).collect::<Vec<_>>() {
+            found.extend(self.page(Scan::prefix(key(self.project(), prefix), 5))?);
+        }
+        match found.len() {
+            0 | 1 => Ok(found.pop()),
+            _ => Err(ambiguous(path, given.as_str(), found.iter().map(|entry| &entry.task)).into()),
+        }
+    }
+
+    /// Views of those of the tasks that are in the plan or its archive.
+    pub fn views(&mut self, ids: &[TaskId], detail: Detail) -> Result<Vec<TaskJson>> {
+        self.fetch(ids)?;
+        let plan = self.plan.clone();
+        let entries = self.by_id::<Archived>(ids.iter().filter(|id| plan.task(id).is_none()))?;
+        let filed = self.with_records(entries.iter().map(|entry| entry.task.clone()).collect())?;
+        let mut archived = entries.iter().zip(filed).peekable();
+        let view = |id: &TaskId| match plan.task(id) {
+            Some(task) => Some(TaskJson::new(&plan, task, detail)),
+            None => archived
+                .next_if(|(entry, _)| entry.task.id == *id)
+                .map(|(entry, filed)| TaskJson::archived_with(entry, &filed.teamwork, detail)),
+        };
+        Ok(ids.iter().filter_map(view).collect())
+    }
+}

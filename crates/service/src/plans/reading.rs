@@ -1,0 +1,297 @@
+//! Looking at a plan: `list_tasks`, `get_task_detail` and `query_task`.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use taskyard_core::{Code, Error, Result};
+use taskyard_plans::{
+    Detail, Filter, Plan, Standing, Status, Tally, Task, TaskId, TaskJson, With, checked_tags,
+    naming::position_in,
+    search::{MAX_TERMS, Search},
+};
+
+use super::{Reader, Selection, Shelf, TaskReply, claiming::parent_named, merged, task_values};
+use crate::{Service, auth::Caller};
+
+const LIST_PAGE: usize = 10;
+/// What a default list's data and text may come to, leaving room in 8 KB for the envelope.
+const LIST_BYTES: usize = 7400;
+const QUERY_PAGE: usize = 5;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StatusFilter {
+    #[default]
+    All,
+    Pending,
+    InProgress,
+    Completed,
+    Ready,
+    Blocked,
+}
+
+impl StatusFilter {
+    pub(super) fn admits(self, plan: &Plan, task: &Task) -> bool {
+        match self {
+            Self::All => true,
+            Self::Pending => task.status == Status::Pending,
+            Self::InProgress => task.status == Status::InProgress,
+            Self::Completed => task.is_completed(),
+            Self::Ready => plan.standing(task) == Standing::Ready,
+            Self::Blocked => plan.standing(task) == Standing::Blocked,
+        }
+    }
+
+    /// The tasks in memory that it may admit, oldest first.
+    pub(super) fn candidates(self, plan: &Plan) -> Box<dyn Iterator<Item = &Arc<Task>> + '_> {
+        Box::new(plan.with_status(match self {
+            Self::All => return Box::new(plan.tasks()),
+            Self::Pending | Self::Ready | Self::Blocked => Status::Pending,
+            Self::InProgress => Status::InProgress,
+            Self::Completed => Status::Completed,
+        }))
+    }
+
+    /// How many of a plan's tasks it admits.
+    pub(super) fn count(self, Tally { counts, dropped, .. }: Tally) -> usize {
+        match self {
+            Self::All => counts.total,
+            Self::Pending => counts.ready + counts.blocked,
+            Self::InProgress => counts.running,
+            Self::Completed => counts.completed + dropped,
+            Self::Ready => counts.ready,
+            Self::Blocked => counts.blocked,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ListArgs {
+    /// A pending task is either ready or blocked.
+    pub status: Option<StatusFilter>,
+    /// Only tasks with one of these.
+    pub tags: Option<Vec<String>>,
+    #[schemars(range(min = 1))]
+    pub page: Option<usize>,
+    /// Default 10, abridged.
+    #[schemars(range(min = 1))]
+    pub page_size: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct QueryArgs {
+    /// Words that must all appear, or an id.
+    pub query: String,
+    pub is_id: Option<bool>,
+    #[schemars(range(min = 1))]
+    pub page: Option<usize>,
+    /// Default 5.
+    #[schemars(range(min = 1, max = 100))]
+    pub page_size: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct DetailArgs {
+    pub task_id: TaskId,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PageReply {
+    pub tasks: Vec<TaskJson>,
+    /// On all pages.
+    pub total: usize,
+    pub page: usize,
+    pub page_size: usize,
+    pub guidance: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Below {
+    /// Only tasks below this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    parent: Option<TaskId>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct ListReply {
+    #[serde(flatten)]
+    pub page: PageReply,
+    /// Of the whole plan.
+    #[schemars(with = "serde_json::Map<String, Value>")]
+    counts: Tally,
+}
+
+#[derive(Clone, Copy)]
+struct Page {
+    number: usize,
+    size: usize,
+}
+
+impl Page {
+    fn of<T>(self, all: &[T]) -> &[T] {
+        all.chunks(self.size).nth(self.number - 1).unwrap_or_default()
+    }
+}
+
+impl Service {
+    pub async fn list_plan_tasks(&self, caller: &Caller, args: ListArgs) -> Result<PageReply> {
+        Ok(self.list_plan(caller, args.into()).await?.page)
+    }
+
+    pub async fn list_plan(&self, caller: &Caller, args: With<ListArgs, Below>) -> Result<ListReply> {
+        let With { released: args, added: Below { parent } } = args;
+        let page = self.page(args.page, args.page_size, LIST_PAGE)?;
+        let (status, tags) =
+            (args.status.unwrap_or_default(), checked_tags("tags", args.tags.clone().unwrap_or_default())?);
+        self.look(caller, self.read_plan(caller).await?, move |reader| {
+            let parent = parent.as_ref().map(|given| parent_named(reader, given)).transpose()?;
+            let (tasks, total) = reader.matching(status, Filter { tags: &tags, parent: parent.as_ref() }, page)?;
+            let counts = reader.plan().tally();
+            let values = json!({"status": status, "counts": counts});
+            Ok(ListReply {
+                page: reader.service().fitted(reader.plan(), &args, (&tasks, total), page, &values)?,
+                counts,
+            })
+        })
+        .await
+    }
+
+    /// The reply that says the most of a page's tasks within its budget.
+    fn fitted(
+        &self,
+        plan: &Plan,
+        args: &ListArgs,
+        (on_page, total): (&[Arc<Task>], usize),
+        page: Page,
+        values: &Value,
+    ) -> Result<PageReply> {
+        // The page keeps its tasks and says less of each, so that pages never shift.
+        let budget = if args.page_size.is_none() { LIST_BYTES } else { self.limits().body_bytes };
+
+        let shown = |detail| on_page.iter().map(move |task| TaskJson::new(plan, task, detail));
+        let reply = |tasks: Vec<_>| {
+            let left_out = on_page.len() - tasks.len();
+            let values = merged(values.clone(), json!({"leftOut": left_out}));
+            self.page_reply("list_tasks", tasks, page, total, values)
+        };
+        let fits = |reply: &PageReply| json_bytes(&(reply, &reply.guidance)) <= budget;
+        for detail in [Detail::Whole, Detail::Brief] {
+            let Some(tasks) = within(budget, shown(detail)) else { continue };
+            let reply = reply(tasks)?;
+            if fits(&reply) {
+                return Ok(reply);
+            }
+        }
+        // Only imported ids far longer than a UUID make a default page's lines too long.
+        let mut kept = on_page.len();
+        loop {
+            let reply = reply(shown(Detail::Line).take(kept).collect())?;
+            if args.page_size.is_some() || kept <= 1 || fits(&reply) {
+                return Ok(reply);
+            }
+            kept -= 1;
+        }
+    }
+
+    pub async fn get_task_detail(&self, caller: &Caller, args: DetailArgs) -> Result<TaskReply> {
+        let plan = self.read_plan(caller).await?;
+        let (plan, task, view) = self.with_history(caller, plan, args.task_id).await?;
+        Ok(TaskReply { guidance: self.guide("get_task_detail", task_values(&plan, &task, &view))?, task: view })
+    }
+
+    pub async fn query_task(&self, caller: &Caller, args: QueryArgs) -> Result<PageReply> {
+        let page = self.page(args.page, args.page_size, QUERY_PAGE)?;
+        let plan = self.read_plan(caller).await?;
+        let is_id = args.is_id == Some(true);
+        let query = args.query.clone();
+        let find = move |reader: &mut Reader| {
+            let mut hits = Vec::from_iter(reader.identified(query.trim(), is_id)?);
+            if !is_id {
+                let too_long =
+                    || Error::invalid("query", format_args!("use at most {MAX_TERMS} words or CJK characters."));
+                let first = hits.first().cloned();
+                hits.extend(reader.search(Search::all_words(&query).ok_or_else(too_long)?, &|task, _| {
+                    Some(&task.id) != first.as_ref()
+                })?);
+            }
+            Ok((reader.views(page.of(&hits), Detail::Whole)?, hits.len()))
+        };
+        let (tasks, total) = self.look(caller, plan, find).await?;
+        self.page_reply("query_task", tasks, page, total, json!({"query": args.query, "isId": is_id}))
+    }
+
+    fn page(&self, number: Option<usize>, size: Option<usize>, default: usize) -> Result<Page> {
+        let size = self.limits().page("pageSize", size, default)?.max(1);
+        Ok(Page { number: number.unwrap_or(1).max(1), size })
+    }
+
+    fn page_reply(
+        &self,
+        tool: &str,
+        tasks: Vec<TaskJson>,
+        page: Page,
+        total: usize,
+        values: Value,
+    ) -> Result<PageReply> {
+        let paging = json!({
+            "tasks": tasks,
+            "totalTasks": total,
+            "page": page.number,
+            "pageSize": page.size,
+            "totalPages": total.div_ceil(page.size),
+        });
+        let guidance = self.guide(tool, merged(values, paging))?;
+        Ok(PageReply { tasks, total, page: page.number, page_size: page.size, guidance })
+    }
+}
+
+impl Reader {
+    /// A page of tasks, and how many there are: in the plan's order, but ready ones as they are handed out.
+    fn matching(&mut self, status: StatusFilter, filter: Filter<'_>, page: Page) -> Result<(Vec<Arc<Task>>, usize)> {
+        let skip = (page.number - 1).saturating_mul(page.size);
+        if status != StatusFilter::Ready {
+            return self.list(Selection { filter, status, keeps: None }, skip, page.size);
+        }
+        let plan = self.plan();
+        let known_total = filter.is_open().then(|| plan.counts().ready);
+        let wanted = |task: &Task| {
+            task.status == Status::Pending && plan.admits(filter, task) && Some(&task.id) != filter.parent
+        };
+        let ready = plan.startable_where(&wanted, known_total.map_or(usize::MAX, |_| skip.saturating_add(page.size)));
+        Ok((page.of(&ready).iter().copied().cloned().collect(), known_total.unwrap_or(ready.len())))
+    }
+
+    /// The task, in the plan or its archive, that a query names. Unless it is `surely` meant so, a name is only words.
+    fn identified(&mut self, query: &str, surely: bool) -> Result<Option<TaskId>> {
+        let Ok(given) = query.parse::<TaskId>() else { return Ok(None) };
+        let is_hex = query.len() >= 8 && query.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+        if !surely && !is_hex && position_in(query).is_none() {
+            return Ok(self.views(std::slice::from_ref(&given), Detail::Line)?.pop().map(|_| given));
+        }
+        self.fetch_meant([query])?;
+        let found = match self.plan().find("query", &given).map(|task| task.map(|task| task.id.clone())) {
+            Ok(None) => self.find_archived("query", &given).map(|entry| entry.map(|entry| entry.task.id.clone())),
+            found => found.map_err(Error::from),
+        };
+        found.or_else(|error| if surely || error.code != Code::InvalidParam { Err(error) } else { Ok(None) })
+    }
+}
+
+/// The tasks, unless they come to more than `budget`. It stops as soon as they do.
+fn within(mut budget: usize, tasks: impl Iterator<Item = TaskJson>) -> Option<Vec<TaskJson>> {
+    let fit = |task| {
+        budget = budget.checked_sub(json_bytes(&task))?;
+        Some(task)
+    };
+    tasks.map(fit).collect()
+}
+
+fn json_bytes(value: &impl Serialize) -> usize {
+    serde_json::to_vec(value).map_or(usize::MAX, |json| json.len())
+}

@@ -1,0 +1,240 @@
+//! The `task_*` tools.
+
+use serde_json::{Value, json};
+use taskyard_core::Result;
+
+use super::{Effect::*, Object, Tool};
+use crate::{
+    Service,
+    auth::Access::*,
+    fleet::{Awaiting, Claiming, Forecasting, Generating},
+};
+
+pub fn tools() -> Vec<Tool> {
+    [schedule_tools(), task_tools(), dispatch_tools(), site_tools()].into_iter().flatten().collect()
+}
+
+fn schedule_tools() -> Vec<Tool> {
+    vec![
+        Tool::new(
+            "task_list_schedules",
+            FleetRead,
+            Reads,
+            "List cleaning schedules, oldest first: by default the active ones.",
+            Service::show_schedules,
+        ),
+        Tool::new(
+            "task_get_schedule",
+            FleetRead,
+            Reads,
+            "Get one schedule, with its zone and how many of its tasks are pending.",
+            Service::show_schedule,
+        ),
+        Tool::new(
+            "task_create_schedule",
+            FleetManage,
+            Writes,
+            "Create a cleaning schedule for a zone. Each time slot makes one task on each matching date. It is \
+             refused with CONFLICT if it can overlap another active schedule of the zone, unless it overrides that \
+             or comes after it. The reply says when it runs.",
+            Service::add_schedule,
+        ),
+        Tool::new(
+            "task_update_schedule",
+            FleetManage,
+            Removes,
+            "Change, deactivate or reactivate a schedule. Tasks already generated stay as they are, unless \
+             apply_to_pending is true.",
+            Service::edit_schedule,
+        ),
+        Tool::new(
+            "task_delete_schedule",
+            FleetManage,
+            Removes,
+            "Delete a schedule for good. Tasks already generated stay, unless apply_to_pending is true. To stop one \
+             for a while, deactivate it instead.",
+            Service::remove_schedule,
+        ),
+        Tool::waiting::<Generating>(
+            FleetManage,
+            Ensures,
+            "Generate one date's tasks from the active schedules. A schedule is generated once per date, so calling \
+             again is safe. The service also does this by itself each day.",
+        ),
+        Tool::new(
+            "task_preview",
+            FleetRead,
+            Reads,
+            "Show, in local time, the tasks that the schedules have yet to generate between two dates. It changes \
+             nothing.",
+            Service::show_preview,
+        ),
+        Tool::waiting::<Forecasting>(
+            FleetRead,
+            Reads,
+            "Plan the schedules between two dates with the registered robots: the share that will be done in its \
+             window, the tasks that will not and why, and how many robots would be enough. It changes nothing.",
+        ),
+    ]
+}
+
+fn task_tools() -> Vec<Tool> {
+    vec![
+        Tool::new(
+            "task_list_tasks",
+            FleetRead,
+            Reads,
+            "List cleaning tasks of any status, by scheduled time, with the total that match.",
+            Service::show_fleet_tasks,
+        ),
+        Tool::new(
+            "task_get_task",
+            FleetRead,
+            Reads,
+            "Get one cleaning task, with its history.",
+            Service::show_fleet_task,
+        ),
+        Tool::new(
+            "task_create_task",
+            FleetManage,
+            Writes,
+            "Create one cleaning task, such as for a spill. Give a dedupe_key so that several reports make one task.",
+            Service::add_fleet_task,
+        ),
+        Tool::new(
+            "task_update_task",
+            FleetManage,
+            Removes,
+            "Move, reprioritise or annotate a pending task, or reserve it for one robot.",
+            Service::edit_fleet_task,
+        )
+        .rewriting(reserve_among_updates),
+        Tool::new(
+            "task_update_status",
+            FleetWork,
+            Removes,
+            "Move a task one step: pending to assigned (needs robot_id), then in_progress, then completed (needs \
+             completion_rate) or failed (needs failure_reason). A pending or assigned task can be cancelled.",
+            Service::report_status,
+        ),
+        Tool::new(
+            "task_get_pending_tasks",
+            FleetRead,
+            Reads,
+            "List pending tasks, most urgent first: by priority, then scheduled start. To take one, use \
+             task_claim_next.",
+            Service::show_pending_tasks,
+        ),
+        Tool::new(
+            "task_get_statistics",
+            FleetRead,
+            Reads,
+            "Get counts by status, the shares completed and done in their window, waits, durations and failure \
+             reasons between two dates, in total and by day, zone, building, robot or type. A task and its retries \
+             count once.",
+            Service::show_statistics,
+        ),
+        Tool::new(
+            "task_service_report",
+            FleetRead,
+            Reads,
+            "Report to a client what was contracted between two dates, by zone and in total, and how much was done in \
+             its window, late, partial, failed, missed or excused, with each exception's cause.",
+            Service::service_report,
+        ),
+    ]
+}
+
+/// `reserved_for` may stand beside `task_id`.
+fn reserve_among_updates(given: &mut Object) -> Result<()> {
+    const NAME: &str = "reserved_for";
+    if given.get("updates").is_none_or(|updates| updates.is_null() || updates.is_object() && updates[NAME].is_null())
+        && let Some(robot) = given.swap_remove(NAME).filter(|robot| *robot != Value::Null)
+    {
+        given.entry("updates").or_insert_with(|| json!({}))[NAME] = robot;
+    }
+    Ok(())
+}
+
+fn dispatch_tools() -> Vec<Tool> {
+    vec![
+        Tool::waiting::<Claiming>(
+            FleetWork,
+            Writes,
+            "Assign a robot the most urgent task that is due and that it can do, or under planned dispatch the next \
+             of its route, with a lease; it can wait for one. A robot that holds a task gets that one back. Then send task_heartbeat before the lease ends, and \
+             report with task_update_status.",
+        ),
+        Tool::new(
+            "task_heartbeat",
+            FleetWork,
+            Writes,
+            "Renew a robot's lease on its task and record progress. While the reply says stop, the robot must stand \
+             still and keep sending heartbeats.",
+            Service::report_progress,
+        ),
+        Tool::waiting::<Awaiting>(
+            FleetRead,
+            Reads,
+            "Wait until a task is completed, failed or cancelled. If the time runs out first, finished is false.",
+        ),
+        Tool::new(
+            "task_pause",
+            FleetManage,
+            Ensures,
+            "Pause or resume a zone, a building or, with neither, everything. While paused there are no claims, and \
+             heartbeats answer stop.",
+            Service::pause,
+        ),
+    ]
+}
+
+fn site_tools() -> Vec<Tool> {
+    vec![
+        Tool::new(
+            "task_put_zones",
+            FleetManage,
+            Ensures,
+            "Register zones, or change their name, building, floor, area or is_active. Once any is registered, other \
+             zone ids are refused.",
+            Service::keep_zones,
+        ),
+        Tool::new(
+            "task_list_zones",
+            FleetRead,
+            Reads,
+            "List the zones, by id, and any closures to come.",
+            Service::show_zones,
+        ),
+        Tool::new(
+            "task_put_robots",
+            FleetManage,
+            Ensures,
+            "Register robots, or change them. A registered robot gets only tasks that it can do, reach and finish on \
+             its charge.",
+            Service::keep_robots,
+        ),
+        Tool::new(
+            "task_list_robots",
+            FleetRead,
+            Reads,
+            "List the registered robots, by id, with where each is, its battery and its task.",
+            Service::show_robots,
+        ),
+        Tool::new(
+            "task_set_closure",
+            FleetManage,
+            Ensures,
+            "Close a building or a zone on some dates, such as a holiday, or open it again. Its scheduled work then \
+             goes to no robot, and counts as excused.",
+            Service::set_closure,
+        ),
+        Tool::new(
+            "task_configure",
+            FleetManage,
+            Ensures,
+            "Change the fleet's settings. Those left out stay as they are; with no arguments it only shows them.",
+            Service::edit_settings,
+        ),
+    ]
+}

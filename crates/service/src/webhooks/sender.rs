@@ -1,0 +1,149 @@
+//! Senders: one task for each endpoint that is owed events, which reads the log and sends outside any transaction.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use taskyard_core::{Record, Result, Stream, TenantId, Timestamp, clip};
+use taskyard_runtime::{
+    events,
+    events::{Delivery, Endpoint, Filter, Place, Progress, SECRET_PREFIX, Secrets, Try},
+};
+use taskyard_store::{Reading, Stretch};
+use uuid::Uuid;
+
+use super::message::{Message, is_about};
+use crate::{Service, Snapshot, State, Tx, errands::Errand, events::all_types, meters::ran, outbound::Reply};
+
+/// What a sender reads at a time, and how long it sends before it reports.
+const EVENTS: usize = 256;
+const BYTES: usize = 256 * 1024;
+const TURN: Duration = Duration::from_secs(2);
+/// A lease is this much longer than a turn and one attempt.
+const SLACK: Duration = Duration::from_secs(3);
+const ERROR_BYTES: usize = 200;
+
+/// Notes which endpoints this commit has events for, and calls for senders once it is on disk.
+pub(crate) fn settle(service: &Service, tx: &mut Tx) {
+    let is_followed = |endpoint: &Endpoint| tx.emitted().iter().any(|it| endpoint.follows(&it.stream, it.event.kind()));
+    let owed =
+        tx.state().events().working().filter(|(endpoint, _)| is_followed(endpoint)).map(|(endpoint, _)| endpoint.id);
+    for id in Vec::from_iter(owed) {
+        events::owe(&mut tx.events(), id);
+    }
+    let is_news = |it: &Delivery| it.wants_a_sender(tx.now()) && tx.written::<Delivery>(&it.key()).is_some();
+    let wanted = Vec::from_iter(tx.state().events().working().filter(|(_, it)| is_news(it)).map(|(it, _)| it.id));
+    if !wanted.is_empty() {
+        let (service, tenant) = (service.clone(), tx.tenant().clone());
+        tx.after_commit(move || wanted.into_iter().for_each(|id| service.call_for(Errand::Send(tenant.clone(), id))));
+    }
+}
+
+fn streams_of(endpoint: &Endpoint, state: &State) -> Vec<Stream> {
+    let projects = state.plans.plans().map(|(project, _)| project).filter(|_| endpoint.project.is_none());
+    let plans = projects.chain(&endpoint.project).cloned().map(Stream::Plan);
+    [Stream::Fleet, Stream::Admin].into_iter().chain(plans).filter(|stream| endpoint.reads(stream)).collect()
+}
+
+impl Service {
+    /// Sends until the endpoint has had everything or fails. If this stops short, the lease lapses and another goes on.
+    pub(crate) async fn send_to(&self, tenant: &TenantId, id: Uuid) -> Result<()> {
+        let (turn, mut progress) = ((id, Uuid::new_v4(), self.settings().webhooks.timeout() + TURN + SLACK), None);
+        loop {
+            let report = move |tx: &mut Tx| {
+                let (delivery, state) =
+                    (events::take_turn(&mut tx.events(), turn, progress.as_ref()), tx.state().events());
+                Ok(delivery.and_then(|it| {
+                    Some((it, state.endpoint(&id.to_string()).ok()?.clone(), state.secrets(id)?.clone()))
+                }))
+            };
+            let Some((delivery, endpoint, secrets)) = self.store().write(tenant, self.clone(), None, report).await?
+            else {
+                return Ok(());
+            };
+            progress = Some(self.send_some(tenant, &endpoint, &secrets, &delivery).await?);
+        }
+    }
+
+    async fn send_some(
+        &self,
+        tenant: &TenantId,
+        endpoint: &Endpoint,
+        secrets: &Secrets,
+        delivery: &Delivery,
+    ) -> Result<Progress> {
+        let (began, since) = (Instant::now(), delivery.since.unwrap_or(Timestamp::MIN));
+        let (stretch, state) = self.read_for(tenant, endpoint, delivery.after(), since).await?;
+        let is_wanted = |event: &&_| endpoint.building_id.as_ref().is_none_or(|it| is_about(it, event, &state.fleet));
+        let messages = stretch.events.iter().filter(is_wanted);
+        let messages =
+            Vec::from_iter(messages.map(|it| (it.place, it.at, self.message(tenant, endpoint, it, &state.fleet))));
+        drop(state);
+        let mut progress = Progress { reached: delivery.after(), jitter: rand::random(), ..Progress::default() };
+        for (place, at, message) in messages {
+            if began.elapsed() > TURN && !progress.attempts.is_empty() {
+                return Ok(progress);
+            }
+            let attempt = progress.attempts.push_mut(self.attempt(endpoint, secrets, message).await);
+            if let Some(cause) = &attempt.error {
+                // A reply's body is the receiver's own text.
+                let cause = attempt.status.is_none().then_some(cause);
+                tracing::info!(tenant = tenant.as_str(), webhook_id = %endpoint.id, status = attempt.status, cause, "delivery failed");
+                return Ok(progress);
+            }
+            // What waited for a receiver or is replayed says nothing of how this service keeps up.
+            let is_fresh = delivery.failures == 0 && delivery.since.is_none();
+            ran("senders", self.now(), is_fresh.then(|| self.now().since(at)));
+            progress.reached = place;
+        }
+        Ok(Progress { reached: stretch.reached, is_done: stretch.at_end, ..progress })
+    }
+
+    /// The next of an endpoint's events, and the tenant's state.
+    pub(super) async fn read_for(
+        &self,
+        tenant: &TenantId,
+        endpoint: &Endpoint,
+        after: Place,
+        since: Timestamp,
+    ) -> Result<(Stretch, Arc<Snapshot>)> {
+        let types = all_types().filter(|kind| endpoint.types.iter().any(|wanted| wanted == kind)).collect();
+        let filter = Filter { since, types, ..Filter::default() };
+        let mut streams = streams_of(endpoint, &*self.store().read(tenant, None).await?);
+        loop {
+            let reading = Reading {
+                streams: streams.clone(),
+                filter: filter.clone(),
+                after,
+                most_events: EVENTS,
+                most_bytes: BYTES,
+            };
+            let stretch = self.store().read_events(tenant, reading, self.now()).await?;
+            // A project that was made meanwhile may have events among those.
+            let state = self.store().read(tenant, None).await?;
+            if std::mem::replace(&mut streams, streams_of(endpoint, &state)) == streams {
+                return Ok((stretch, state));
+            }
+        }
+    }
+
+    pub(super) async fn attempt(&self, endpoint: &Endpoint, secrets: &Secrets, message: Message) -> Try {
+        let (at, began, Message { id, kind, body }) = (self.now(), Instant::now(), message);
+        let keys = secrets.signing_at(at).map(|secret| secret.trim_start_matches(SECRET_PREFIX));
+        let (status, error, retry_after) = match self.0.outbound.post(&endpoint.url, keys, (&id, at), body).await {
+            Ok(Reply { status: status @ 200..300, .. }) => (Some(status), None, Duration::ZERO),
+            Ok(Reply { status: status @ 300..400, retry_after, .. }) => (
+                Some(status),
+                Some(format!("{status}: redirects are not followed. Give the final address.")),
+                retry_after,
+            ),
+            Ok(Reply { status, body, retry_after }) => (Some(status), Some(format!("{status} {body}")), retry_after),
+            Err(cause) => (None, Some(cause), Duration::ZERO),
+        };
+        let outcome = if error.is_none() { "delivered" } else { "failed" };
+        metrics::counter!("taskyard_webhook_attempts_total", "outcome" => outcome).increment(1);
+        let (error, milliseconds) = (error.map(|it| clip(&it, ERROR_BYTES)), began.elapsed().as_millis() as u64);
+        Try { at, message_id: id, kind, status, error, milliseconds, retry_after }
+    }
+}

@@ -1,0 +1,16 @@
+-- Format 3. A process of an older format finds this version in its next commit, and stops writing. Every commit locks
+-- a row of this table before it looks, so none slips past.
+LOCK TABLE tenants IN ACCESS EXCLUSIVE MODE;
+
+-- How far the upgrader has come in each tenant. It is empty once all are done.
+CREATE TABLE upgrades (
+    tenant   TEXT COLLATE "C" PRIMARY KEY,
+    step     BIGINT NOT NULL,
+    -- The last key that the step has dealt with.
+    last_key TEXT,
+    done     BIGINT NOT NULL,
+    skipped  BIGINT NOT NULL
+);
+CREATE INDEX upgrades_step ON upgrades (step);
+INSERT INTO upgrades
+SELECT tenant, 0, NULL, 0, 0 FROM (SELECT tenant FROM records UNION SELECT tenant FROM fleet_tasks) AS stored;

@@ -1,0 +1,14 @@
+-- Format 3. A process of an older format finds this version in its next commit, and stops writing.
+
+-- How far the upgrader has come in each tenant. It is empty once all are done.
+CREATE TABLE upgrades (
+    tenant   TEXT NOT NULL PRIMARY KEY,
+    step     INTEGER NOT NULL,
+    -- The last key that the step has dealt with.
+    last_key TEXT,
+    done     INTEGER NOT NULL,
+    skipped  INTEGER NOT NULL
+) STRICT;
+CREATE INDEX upgrades_step ON upgrades (step);
+INSERT INTO upgrades
+SELECT tenant, 0, NULL, 0, 0 FROM (SELECT tenant FROM records UNION SELECT tenant FROM fleet_tasks) AS stored;

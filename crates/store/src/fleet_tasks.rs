@@ -1,0 +1,234 @@
+//! Fleet tasks: the one kind of record with a table of its own, because lists and statistics query it.
+//!
+//! Every index for lists ends in `(status, due_at, key)`. A list reads each status in order and merges them, so three
+//! indexes serve every filter, the loading of unfinished tasks and retention.
+
+use std::{
+    any::Any,
+    collections::{BTreeSet, HashSet},
+};
+
+use taskyard_core::{Gauge, Record, Result, Stored, TenantId, Timestamp};
+use taskyard_fleet::{PackedTask, RobotId, Schedule, Status, Task, TaskId, ZoneId};
+
+use super::{
+    Store, Tx, fleet_measures, records,
+    sql::{Connection, DbError, DbResult, Sql, Table, Type, list},
+};
+
+pub(super) const KIND: &str = Task::KIND;
+
+/// Its columns start as those of `records` do. The indexed ones follow.
+pub(super) static TABLE: Table = Table {
+    name: "fleet_tasks",
+    key: &[("tenant", Type::Text), ("key", Type::Text)],
+    columns: &[
+        ("live", Type::Int),
+        ("expires_at", Type::Int),
+        ("body", Type::Text),
+        ("status", Type::Text),
+        ("due_at", Type::Int),
+        ("updated_at", Type::Int),
+        ("zone_id", Type::Text),
+        ("robot_id", Type::Text),
+        ("work_at", Type::Int),
+        ("work_id", Type::Text),
+        ("measures", Type::Text),
+        ("worker", Type::Text),
+        ("task_type", Type::Text),
+    ],
+};
+
+/// Picks the unfinished tasks of tenant `$1`, through an index.
+pub(super) const LIVE: &str = "tenant = $1 AND status IN ('pending', 'assigned', 'in_progress')";
+
+/// The values of the indexed columns.
+pub(super) fn columns(task: &dyn Stored) -> DbResult<Vec<Sql<'_>>> {
+    let task: &Task =
+        (task as &dyn Any).downcast_ref().ok_or_else(|| DbError::Fault(format!("a {KIND} is of another type")))?;
+    let listed = [
+        task.status.as_str().into(),
+        task.due_at().into(),
+        task.updated_at.into(),
+        task.zone_id.as_str().into(),
+        task.robot_id().map(RobotId::as_str).into(),
+    ];
+    Ok(listed.into_iter().chain(fleet_measures::columns(task)).collect())
+}
+
+/// The same for a task that comes from an archive.
+pub(super) fn columns_from_json(body: &str) -> DbResult<Vec<Sql<'static>>> {
+    Ok(columns(&serde_json::from_str::<Task>(body)?)?.into_iter().map(Sql::into_owned).collect())
+}
+
+/// Which stored tasks to list. They come by due time, then creation.
+#[derive(Clone, Debug)]
+pub struct TaskFilter {
+    pub zone: Option<ZoneId>,
+    pub robot: Option<RobotId>,
+    /// At least one.
+    pub statuses: Vec<Status>,
+    /// Due at or after this.
+    pub from: Option<Timestamp>,
+    /// Due before this.
+    pub until: Option<Timestamp>,
+    pub newest_first: bool,
+}
+
+impl Default for TaskFilter {
+    fn default() -> Self {
+        Self { zone: None, robot: None, statuses: Status::ALL.into(), from: None, until: None, newest_first: false }
+    }
+}
+
+impl TaskFilter {
+    /// Whether the counts by status already give its total.
+    pub fn is_by_status_alone(&self) -> bool {
+        self.zone.is_none() && self.robot.is_none() && self.from.is_none() && self.until.is_none()
+    }
+
+    /// All of it but the status, as SQL and its parameters.
+    fn conditions<'a>(&'a self, tenant: &'a TenantId) -> (String, Vec<Sql<'a>>) {
+        let tests: [(&str, Option<Sql>); 4] = [
+            ("zone_id =", self.zone.as_ref().map(|zone| zone.as_str().into())),
+            ("robot_id =", self.robot.as_ref().map(|robot| robot.as_str().into())),
+            ("due_at >=", self.from.map(Sql::from)),
+            ("due_at <", self.until.map(Sql::from)),
+        ];
+        let (mut sql, mut params) = ("tenant = $1".to_owned(), vec![tenant.into()]);
+        for (test, value) in tests.into_iter().filter_map(|(test, value)| Some((test, value?))) {
+            params.push(value);
+            sql += &format!(" AND {test} ${}", params.len());
+        }
+        (sql, params)
+    }
+
+    /// The keys are merged from the indexes alone, and only the page's own rows are read.
+    fn page<R: Record>(
+        &self,
+        db: &mut dyn Connection,
+        tenant: &TenantId,
+        (limit, offset): (usize, usize),
+        gauge: &mut Gauge,
+    ) -> DbResult<Vec<R>> {
+        let (conditions, mut params) = self.conditions(tenant);
+        params.extend([offset.saturating_add(limit), limit, offset].map(Sql::from));
+        let [reach, limit, offset] = [2, 1, 0].map(|back| params.len() - back);
+        let order = if self.newest_first { "due_at DESC, key DESC" } else { "due_at, key" };
+        let of_status = |status: &Status| {
+            format!(
+                "SELECT * FROM (SELECT due_at, key FROM fleet_tasks WHERE {conditions} AND status = '{status}'
+                 ORDER BY {order} LIMIT ${reach}) AS {status}"
+            )
+        };
+        let merged = self.statuses.iter().map(of_status).collect::<Vec<_>>().join(" UNION ALL ");
+        let sql = format!(
+            "SELECT (SELECT body FROM fleet_tasks WHERE tenant = $1 AND key = page.key)
+             FROM ({merged} ORDER BY {order} LIMIT ${limit} OFFSET ${offset}) AS page ORDER BY {order}"
+        );
+        let mut page = Vec::new();
+        db.query(&sql, &params, &mut |row| records::parse(&row.text(0)?, gauge).map(|task| page.push(task)))?;
+        Ok(page)
+    }
+
+    fn count(&self, db: &mut dyn Connection, tenant: &TenantId) -> DbResult<u64> {
+        let (conditions, params) = self.conditions(tenant);
+        let statuses = list(self.statuses.iter().map(|status| format!("'{status}'")));
+        let sql = format!("SELECT COUNT(*) FROM fleet_tasks WHERE {conditions} AND status IN ({statuses})");
+        db.row(&sql, &params, |row| row.int(0)).map(i64::unsigned_abs)
+    }
+}
+
+impl Store {
+    pub async fn fleet_tasks(
+        &self,
+        id: &TenantId,
+        filter: TaskFilter,
+        limit: usize,
+        offset: usize,
+    ) -> Result<Vec<Task>> {
+        self.query_gauged(id, move |db, id, gauge| filter.page(db, id, (limit, offset), gauge)).await
+    }
+
+    pub async fn packed_fleet_tasks(
+        &self,
+        id: &TenantId,
+        filter: TaskFilter,
+        page: (usize, usize),
+    ) -> Result<Vec<PackedTask>> {
+        self.query_gauged(id, move |db, id, gauge| filter.page(db, id, page, gauge)).await
+    }
+
+    /// A page, and how many tasks match in all.
+    pub async fn counted_fleet_tasks(
+        &self,
+        id: &TenantId,
+        filter: TaskFilter,
+        limit: usize,
+        offset: usize,
+    ) -> Result<(Vec<Task>, u64)> {
+        self.counted_page(id, filter, (limit, offset)).await
+    }
+
+    /// The same, as [`Task`]s or as [`PackedTask`]s.
+    pub async fn counted_page<R: Record>(
+        &self,
+        id: &TenantId,
+        filter: TaskFilter,
+        page: (usize, usize),
+    ) -> Result<(Vec<R>, u64)> {
+        self.query_gauged(id, move |db, id, gauge| {
+            db.in_snapshot(|db| Ok((filter.page(db, id, page, gauge)?, filter.count(db, id)?)))
+        })
+        .await
+    }
+}
+
+impl Tx<'_> {
+    /// The cancelled tasks that were due from `due_from`, and were last changed after this commit's time.
+    pub fn fleet_tasks_cancelled_later(&mut self, due_from: Timestamp) -> Result<Vec<Task>> {
+        let sql = "SELECT body FROM fleet_tasks
+                   WHERE tenant = $1 AND status = 'cancelled' AND due_at >= $2 AND updated_at > $3";
+        let (now, mut tasks) = (self.now(), Vec::new());
+        self.query(|db, tenant| {
+            db.query(sql, &[tenant.into(), due_from.into(), now.into()], &mut |row| {
+                // One that was made later still did not exist at that time, and there may be a great many.
+                let task: Task = serde_json::from_str(&row.text(0)?)?;
+                tasks.extend((task.created_at <= now || task.was_written_off()).then_some(task));
+                Ok(())
+            })
+        })?;
+        Ok(tasks)
+    }
+
+    /// A schedule's tasks of any status that are due `from` then on, and those that this commit has written.
+    pub fn fleet_tasks_of(&mut self, schedule: &Schedule, from: Timestamp) -> Result<Vec<Task>> {
+        let statuses = list(Status::ALL.iter().map(|status| format!("'{status}'")));
+        let sql = format!(
+            "SELECT key FROM fleet_tasks WHERE tenant = $1 AND zone_id = $2 AND status IN ({statuses})
+             AND due_at >= $3 AND body LIKE $4"
+        );
+        let (id, named) = (schedule.schedule_id, format!("%{}%", schedule.schedule_id));
+        let stored = self.query(|db, tenant| {
+            let params = [tenant.into(), schedule.zone_id.as_str().into(), from.into(), named.into()];
+            db.rows(&sql, &params, |row| Ok(row.text(0)?.into_owned()))
+        })?;
+        let written = self.touched().filter(|(kind, _)| *kind == KIND).map(|(_, key)| key.clone());
+        let keys = Vec::from_iter(BTreeSet::from_iter(written.chain(stored)));
+        Ok(self.get_many::<Task>(&keys)?.into_iter().flatten().filter(|task| task.schedule_id == Some(id)).collect())
+    }
+
+    /// Up to `limit` tasks that were both due and finished before `cutoff`, and that this commit has not touched.
+    pub fn fleet_tasks_finished_before(&mut self, cutoff: Timestamp, limit: usize) -> Result<Vec<(TaskId, Status)>> {
+        let sql = "SELECT key, status FROM fleet_tasks WHERE tenant = $1
+                   AND status IN ('completed', 'failed', 'cancelled') AND due_at < $2 AND updated_at < $2 LIMIT $3";
+        let mut found: Vec<(TaskId, Status)> = self.query(|db, tenant| {
+            db.rows(sql, &[tenant.into(), cutoff.into(), limit.into()], |row| {
+                Ok((row.text(0)?.parse().map_err(DbError::Fault)?, serde_json::from_value(row.text(1)?.into())?))
+            })
+        })?;
+        let touched: HashSet<&String> = self.touched().filter(|(kind, _)| *kind == KIND).map(|(_, key)| key).collect();
+        found.retain(|(id, _)| !touched.contains(&id.to_string()));
+        Ok(found)
+    }
+}

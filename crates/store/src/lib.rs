@@ -1,0 +1,44 @@
+//! Tenants in memory, the commit path, and the two databases. The only place with SQL.
+//!
+//! Memory holds live work and the database holds everything. A read first checks the tenant's head in the
+//! database, so it sees every write that any process has acknowledged.
+
+mod admin;
+mod archive_file;
+mod batch;
+mod command;
+mod database;
+mod events;
+mod fleet_measures;
+mod fleet_tasks;
+mod heartbeat;
+mod log;
+mod options;
+mod pool;
+mod postgres;
+mod queue;
+mod readiness;
+mod reading;
+mod records;
+mod running;
+mod sql;
+mod sqlite;
+mod state;
+mod tenant;
+mod tx;
+mod upgrade;
+mod weights;
+mod writer;
+
+pub use admin::{Imported, Progress};
+pub use database::{Database, SECRET_FILE};
+pub use events::{Reading, Stretch};
+pub use fleet_tasks::TaskFilter;
+pub use log::Touched;
+pub use options::{Memory, Options, Retention};
+pub use records::Scan;
+pub use running::Store;
+pub use state::{Position, Snapshot, State, kind};
+pub use tenant::Watch;
+pub use tx::{LogEvent, Tx, Upkeep};
+pub use upgrade::LOG_TARGET as UPGRADE_LOG;

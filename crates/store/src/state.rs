@@ -1,0 +1,74 @@
+//! A tenant's live work, as memory holds it.
+
+use std::ops::Deref;
+
+use taskyard_core::{Kind, Replay};
+use taskyard_fleet as fleet;
+use taskyard_plans as plans;
+use taskyard_runtime::{events, jobs};
+
+use super::weights::{Weight, Weights};
+
+/// The three parts. A clone shares all its structure, which is what makes it serve as the writer's overlay.
+#[derive(Clone, Default)]
+pub struct State {
+    pub fleet: fleet::State,
+    pub plans: plans::State,
+    pub jobs: jobs::State,
+}
+
+/// A part's kind of record, by its name.
+pub fn kind(name: &str) -> Option<&'static Kind> {
+    let parts = [taskyard_core::KINDS, fleet::KINDS, plans::KINDS, jobs::KINDS, events::KINDS];
+    parts.into_iter().flatten().find(|kind| kind.name == name)
+}
+
+impl State {
+    pub fn events(&self) -> &events::State {
+        &self.jobs.events
+    }
+
+    pub(super) fn replay(&mut self, row: Replay<'_>) -> serde_json::Result<()> {
+        self.fleet.replay(row)?;
+        self.plans.replay(row)?;
+        self.jobs.events.replay(row)?;
+        self.jobs.replay(row)
+    }
+}
+
+/// A commit's place in its tenant's history. The random stamp tells apart two histories that reach the same
+/// version, as they do after a restore. A tenant with no commits is at the default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Position {
+    pub version: i64,
+    pub stamp: i64,
+}
+
+impl Position {
+    pub(super) fn next(self) -> Self {
+        Self { version: self.version + 1, stamp: rand::random() }
+    }
+}
+
+/// A committed state. It never changes, so a reader needs no lock.
+#[derive(Default)]
+pub struct Snapshot {
+    pub position: Position,
+    pub(super) state: State,
+    pub(super) weights: Weights,
+}
+
+impl Snapshot {
+    pub(super) fn replay(&mut self, row: Replay<'_>) -> serde_json::Result<()> {
+        self.weights.set(Weight::of(row.kind, row.key, row.body));
+        self.state.replay(row)
+    }
+}
+
+impl Deref for Snapshot {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        &self.state
+    }
+}

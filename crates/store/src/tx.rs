@@ -1,0 +1,300 @@
+//! What a command sees of its transaction.
+
+use std::{
+    any::Any,
+    collections::{BTreeMap, HashMap},
+    mem,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
+
+use taskyard_core::{
+    Author, Changes, Draft, Emitted, Error, Gauge, Journal, Outage, Record, RecordKey, Result, Stored, TenantId,
+    Timestamp,
+};
+use taskyard_fleet as fleet;
+use taskyard_plans as plans;
+use taskyard_runtime::{events, jobs};
+
+use super::{
+    records::{self, Scan, StoredRow},
+    sql::{Connection, DbError, DbResult},
+    state::State,
+    weights::Scales,
+};
+
+pub(super) type Hook = Box<dyn FnOnce() + Send>;
+
+/// Writes the log line of an event that has been committed.
+pub type LogEvent = fn(&TenantId, &Emitted);
+
+/// The rules that run in every commit, around its commands. The service supplies them.
+pub trait Upkeep: Send + 'static {
+    /// Gives leases their grace, in a tenant's first commit after an outage.
+    fn resume(&self, tx: &mut Tx, outage: Outage) -> Result<()>;
+
+    /// Mends what was dated by a clock that has since been put back. `from` is the time of the tenant's last commit.
+    fn rewind(&self, _tx: &mut Tx, _from: Timestamp) -> Result<()> {
+        Ok(())
+    }
+
+    /// Does a bounded amount of what is due.
+    fn tick(&self, tx: &mut Tx) -> Result<()>;
+
+    /// Finishes the waiting jobs whose condition has come true.
+    fn settle(&self, tx: &mut Tx) -> Result<()>;
+
+    fn next_due(&self, state: &State, now: Timestamp) -> Option<Timestamp>;
+
+    fn logger(&self) -> LogEvent;
+}
+
+/// One tenant's share of a batch, under that tenant's lock. It sees the commands before it in the batch.
+pub struct Tx<'a> {
+    db: &'a mut dyn Connection,
+    tenant: &'a TenantId,
+    now: Timestamp,
+    pub(super) trusted: Timestamp,
+    pub(super) state: State,
+    /// The writes of the innermost attempt.
+    pub(super) changes: Changes,
+    /// Those of the attempts around it, outermost first.
+    outer: Vec<Changes>,
+    /// Rows that were read for the whole batch at once.
+    pub(super) prefetched: HashMap<RecordKey, Option<StoredRow>>,
+    pub(super) hooks: Vec<Hook>,
+    pub(super) journal: Journal,
+    pub(super) scales: Scales,
+    log: LogEvent,
+    /// A failed read, which ends the whole transaction.
+    pub(super) broken: Option<DbError>,
+}
+
+impl<'a> Tx<'a> {
+    pub(super) fn new(
+        db: &'a mut dyn Connection,
+        tenant: &'a TenantId,
+        state: State,
+        now: Timestamp,
+        log: LogEvent,
+    ) -> Self {
+        let (changes, outer, prefetched, hooks, journal, scales) = Default::default();
+        Self {
+            db,
+            tenant,
+            now,
+            trusted: now,
+            state,
+            changes,
+            outer,
+            prefetched,
+            hooks,
+            journal,
+            scales,
+            log,
+            broken: None,
+        }
+    }
+
+    /// The time of this commit. It is not before the tenant's last, unless the clock has been put back.
+    pub fn now(&self) -> Timestamp {
+        self.now
+    }
+
+    /// The time by which to delete for good. After a gap in service it stays behind [`Tx::now`] for a while, since the
+    /// gap may be only a clock that is wrong.
+    pub fn trusted_now(&self) -> Timestamp {
+        self.trusted
+    }
+
+    pub fn tenant(&self) -> &'a TenantId {
+        self.tenant
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn fleet(&mut self) -> Draft<'_, fleet::State> {
+        Draft::new(&mut self.state.fleet, &mut self.changes, self.now).with_journal(&mut self.journal)
+    }
+
+    pub fn plans(&mut self) -> Draft<'_, plans::State> {
+        Draft::new(&mut self.state.plans, &mut self.changes, self.now).with_journal(&mut self.journal)
+    }
+
+    pub fn jobs(&mut self) -> Draft<'_, jobs::State> {
+        Draft::new(&mut self.state.jobs, &mut self.changes, self.now).with_journal(&mut self.journal)
+    }
+
+    pub fn events(&mut self) -> Draft<'_, events::State> {
+        Draft::new(&mut self.state.jobs.events, &mut self.changes, self.now).with_journal(&mut self.journal)
+    }
+
+    /// The events of this commit so far.
+    pub fn emitted(&self) -> &[Emitted] {
+        &self.journal.events
+    }
+
+    /// Those that no earlier call of this has given.
+    pub fn unseen_events(&mut self) -> Vec<Emitted> {
+        let seen = mem::replace(&mut self.journal.seen, self.journal.events.len());
+        self.journal.events.get(seen..).unwrap_or_default().to_vec()
+    }
+
+    /// Says whose doing the rest of the present attempt is, for its events.
+    pub fn act_as(&mut self, author: Author) {
+        self.journal.author = author;
+    }
+
+    /// Writes a record that belongs to no part, and that memory never holds.
+    pub fn put_cold<R: Record>(&mut self, record: R) {
+        Draft::new(&mut (), &mut self.changes, self.now).put_cold(record);
+    }
+
+    /// The kinds and keys written so far in this commit. One may come twice.
+    pub fn touched(&self) -> impl Iterator<Item = &RecordKey> {
+        self.layers().flat_map(Changes::keys)
+    }
+
+    /// The record that this commit has written under a key, if it has.
+    pub fn written<R: Record>(&self, key: &str) -> Option<Arc<R>> {
+        let record: Arc<dyn Any + Send + Sync> = self.pending(&(R::KIND, key.to_owned()))?.clone()?;
+        record.downcast().ok()
+    }
+
+    /// A record, live or not.
+    pub fn get<R: Record>(&mut self, key: &str) -> Result<Option<R>> {
+        Ok(self.get_many(&[key])?.pop().flatten())
+    }
+
+    /// The records under `keys`, live or not, in the same order. One query reads all that this commit does not know.
+    pub fn get_many<R: Record>(&mut self, keys: &[impl AsRef<str>]) -> Result<Vec<Option<R>>> {
+        let (mut found, mut unknown) = (Vec::with_capacity(keys.len()), Vec::new());
+        for (place, key) in keys.iter().map(AsRef::as_ref).enumerate() {
+            let name = (R::KIND, key.to_owned());
+            found.push(match (self.pending(&name), self.prefetched.get(&name)) {
+                (Some(written), _) => written.as_ref().map(|record| decode(&encode(&**record)?)).transpose()?,
+                (None, Some(row)) => row.as_ref().and_then(|row| row.body_at(self.now)).map(decode).transpose()?,
+                (None, None) => {
+                    unknown.push(place);
+                    None
+                }
+            });
+        }
+        if !unknown.is_empty() {
+            let (keys, now): (Vec<_>, _) = (unknown.iter().map(|&place| keys[place].as_ref()).collect(), self.now);
+            let stored = self.query(|db, tenant| records::get_many(db, tenant, &keys, now, &mut Gauge::default()))?;
+            unknown.into_iter().zip(stored).for_each(|(place, record)| found[place] = record);
+        }
+        Ok(found)
+    }
+
+    /// A page of records, live or not.
+    pub fn scan<R: Record>(&mut self, scan: Scan) -> Result<Vec<R>> {
+        let under_prefix = self.layers().flat_map(|layer| {
+            let onward = layer.range((R::KIND, scan.prefix.clone())..);
+            onward.take_while(|((kind, key), _)| *kind == R::KIND && key.starts_with(&scan.prefix))
+        });
+        let in_range = under_prefix.filter(|((_, key), _)| scan.covers(key));
+        let written: BTreeMap<_, _> = in_range.map(|((_, key), record)| (key.clone(), record.clone())).collect();
+        // Enough stored rows to fill the page even if this commit has deleted some of them.
+        let wider = Scan { limit: scan.limit.saturating_add(written.len()), ..scan.clone() };
+        let (now, mut bodies) = (self.now, BTreeMap::new());
+        self.query(|db, tenant| {
+            records::scan(db, tenant, R::KIND, &wider, now, |key, body| {
+                bodies.insert(key.to_owned(), body.to_owned());
+                Ok(())
+            })
+        })?;
+        for (key, record) in written {
+            match record {
+                Some(record) => bodies.insert(key, encode(&*record)?),
+                None => bodies.remove(&key),
+            };
+        }
+        let mut bodies: Vec<_> = bodies.into_values().collect();
+        if scan.descending {
+            bodies.reverse();
+        }
+        bodies.iter().take(scan.limit).map(|body| decode(body)).collect()
+    }
+
+    /// Runs `work`, and undoes all that it did if it fails or panics.
+    pub fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let (mut work, mut value) = (Some(work), None);
+        self.run(&mut |tx| work.take().map_or(Ok(()), |work| work(tx).map(|made| value = Some(made))))?;
+        Ok(value.expect("the work has succeeded"))
+    }
+
+    /// It is not generic, so that it is compiled once and not for each use.
+    fn run(&mut self, work: &mut dyn FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        let (state, hooks) = (self.state.clone(), self.hooks.len());
+        let (author, events) = (self.journal.author.clone(), self.journal.events.len());
+        self.outer.push(mem::take(&mut self.changes));
+        let result = catch_unwind(AssertUnwindSafe(|| work(self)))
+            .unwrap_or_else(|_| Err(Error::internal("a command panicked")));
+        let written = mem::replace(&mut self.changes, self.outer.pop().unwrap_or_default());
+        if result.is_ok() {
+            self.changes.extend(written);
+        } else {
+            self.state = state;
+            self.hooks.truncate(hooks);
+            self.journal.events.truncate(events);
+        }
+        self.journal.author = author;
+        if self.outer.is_empty() && self.journal.events.len() > events {
+            let (log, tenant, emitted) = (self.log, self.tenant.clone(), self.journal.events[events..].to_vec());
+            self.after_commit(move || emitted.iter().for_each(|it| log(&tenant, it)));
+        }
+        result
+    }
+
+    /// Refuses if the tenant's live records take all the memory that they may. A command need not ask, since what it
+    /// writes is weighed.
+    pub fn require_memory(&self) -> Result<()> {
+        self.scales.require_room()
+    }
+
+    /// Refuses unless memory has room for `count` more records like this one, for a call that writes them in steps.
+    pub fn require_memory_for(&self, count: usize, like: &impl Record) -> Result<()> {
+        self.scales.require_room_for(count, like)
+    }
+
+    /// Runs `hook` once this is on disk, and never if it is undone: for log lines and metrics.
+    pub fn after_commit(&mut self, hook: impl FnOnce() + Send + 'static) {
+        self.hooks.push(Box::new(hook));
+    }
+
+    /// Lifts the database's time limits for this commit, for an operator's work that is as large as a tenant.
+    pub fn be_patient(&mut self) -> Result<()> {
+        self.query(|db, _| db.be_patient())
+    }
+
+    /// Queries what was stored before this batch.
+    pub(super) fn query<T>(&mut self, read: impl FnOnce(&mut dyn Connection, &TenantId) -> DbResult<T>) -> Result<T> {
+        let result = self.broken.clone().map_or_else(|| read(self.db, self.tenant), Err);
+        if let Err(error) = &result
+            && !matches!(error, DbError::Unreadable(_))
+        {
+            self.broken = Some(error.clone());
+        }
+        Ok(result?)
+    }
+
+    fn layers(&self) -> impl DoubleEndedIterator<Item = &Changes> {
+        self.outer.iter().chain([&self.changes])
+    }
+
+    fn pending(&self, name: &RecordKey) -> Option<&Option<Arc<dyn Stored>>> {
+        self.layers().rev().find_map(|layer| layer.get(name))
+    }
+}
+
+fn encode(record: &dyn Stored) -> Result<String> {
+    record.to_json().map_err(Error::internal)
+}
+
+fn decode<R: Record>(body: &str) -> Result<R> {
+    Ok(serde_json::from_str(body).map_err(DbError::from)?)
+}

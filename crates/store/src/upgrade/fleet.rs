@@ -1,0 +1,5 @@
+//! The fleet's steps.
+
+use super::Step;
+
+pub(super) const STEPS: &[Step] = &[];

@@ -1,0 +1,5 @@
+//! The steps of plans.
+
+use super::Step;
+
+pub(super) const STEPS: &[Step] = &[];

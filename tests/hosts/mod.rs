@@ -1,0 +1,8 @@
+//! What real hosts and models do to a plan's tools. `tests/clients/hosts` runs the hosts themselves.
+
+#[path = "../../benches/yard/feature.rs"]
+mod feature;
+
+mod blanks;
+mod holders;
+mod lean;

@@ -1,0 +1,17 @@
+//! Every test of the whole service, in one binary. Each folder is a subject, and `support` is their harness.
+
+mod alerts;
+mod board;
+mod events;
+mod faults;
+mod fleet;
+mod hosts;
+mod imports;
+mod ops;
+mod plans;
+mod protocol;
+mod shrimp;
+mod store;
+mod support;
+mod terminal;
+mod tools;

@@ -1,0 +1,21 @@
+//! The protocol on the wire: both generations of Tasks, subscriptions, sessions and stdio.
+
+mod approvals;
+mod asking;
+mod direct;
+mod durability;
+mod endpoint;
+mod extension;
+mod fixtures;
+mod peer;
+mod piped;
+mod projects;
+mod resources;
+mod setup;
+mod stdio;
+mod subscriptions;
+mod tasks;
+mod transcript;
+mod uncollected;
+mod waiting;
+mod work;

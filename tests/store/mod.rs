@@ -1,0 +1,11 @@
+//! The store's promises: whole commits, current reads, durability, and care of the data.
+
+mod archive;
+mod clock;
+mod commits;
+mod durability;
+mod fairness;
+mod fixture;
+mod idempotency;
+mod memory;
+mod replicas;

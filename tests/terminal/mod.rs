@@ -1,0 +1,12 @@
+//! `taskyard plan`, `call`, `board` and `completions`, as a person or a script runs them.
+
+mod approving;
+mod board;
+mod calling;
+mod desk;
+mod listing;
+mod places;
+mod priming;
+mod pty;
+mod safety;
+mod working;

@@ -1,9 +1,0 @@
-//! What holds for every tool. These tests walk the registry, so a new tool cannot be missed.
-
-#[path = "../support/mod.rs"]
-mod support;
-
-mod arbitrary;
-mod arguments;
-mod isolation;
-mod schemas;
