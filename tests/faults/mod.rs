@@ -1,5 +1,5 @@
 //! The built binary while things break. The tests marked `ignore` need PostgreSQL's server programs, `pgbouncer`,
-//! `openssl` or Linux's `unshare`; `.ci/run` runs them with `cargo test --test faults -- --ignored`.
+//! `openssl` or Linux's `unshare`; `.ci/run` runs them with `cargo test --test main -- --ignored`.
 
 #![cfg(unix)]
 

@@ -99,5 +99,5 @@ fn the_tool_reference_is_what_the_schemas_say() {
     if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
         fs::write(&path, &reference).unwrap();
     }
-    assert!(fs::read_to_string(path).unwrap() == reference, "run INSTA_UPDATE=always cargo test --test tools");
+    assert!(fs::read_to_string(path).unwrap() == reference, "run INSTA_UPDATE=always cargo test --test main tools::");
 }

@@ -10,7 +10,7 @@ use super::{
 const INTRODUCTION: &str = "\
 # Tool reference
 
-Generated from the tools' schemas. After changing a tool, run `INSTA_UPDATE=always cargo test --test tools`.
+Generated from the tools' schemas. After changing a tool, run `INSTA_UPDATE=always cargo test --test main tools::`.
 
 Every tool that changes something also takes `idempotency_key`, every `task_*` tool `tenant_id`, and every other \
 tool [`agent`](plans.md#holders-and-leases). [Calls and replies](calls.md) explains the first two, and the envelope around `data`. `admin` allows every tool.
