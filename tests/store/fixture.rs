@@ -1,18 +1,113 @@
-//! What a release stored must open in every later one. `tests/fixtures/format-N` is never edited.
+//! What a release stored must open in every later one. A folder of `tests/fixtures` is never edited, and
+//! `tests/fixtures/record.py` records a new one.
 
-use std::{fs, path::PathBuf, sync::Arc};
+use std::{collections::HashSet, fs, path::PathBuf, sync::Arc};
 
 use serde_json::{Value, json};
+use taskyard_core::Timestamp;
+use uuid::Uuid;
 
 use crate::support::{
-    Client, TestDatabase, TestYard,
-    sample::{Sample, first_spill, populate, survey},
+    Client, TestDatabase, TestYard, YardBuilder,
+    sample::{first_spill, survey},
 };
 
-const FORMATS: [&str; 2] = ["format-1", "format-2"];
+/// Each has a `taskyard.db`, and an `archive.jsonl` of its tenant `acme`.
+pub const FORMATS: [&str; 3] = ["format-1", "format-2", "format-2-full"];
 
-fn fixture(format: &str, file: &str) -> PathBuf {
+pub fn fixture(format: &str, file: &str) -> PathBuf {
     [env!("CARGO_MANIFEST_DIR"), "tests", "fixtures", format, file].iter().collect()
+}
+
+/// The lines of `calls.jsonl`, if the fixture has one. `record.py` describes them.
+fn steps(format: &str) -> Option<Vec<Value>> {
+    let calls = fs::read_to_string(fixture(format, "calls.jsonl")).ok()?;
+    Some(calls.lines().map(|line| line.parse().unwrap()).collect())
+}
+
+/// A yard whose clock stands where the fixture's did.
+pub fn yard_for(format: &str) -> YardBuilder {
+    match steps(format) {
+        Some(steps) => TestYard::builder().at(steps[0]["at"].as_str().unwrap()),
+        None => TestYard::builder(),
+    }
+}
+
+/// Holds a [`yard_for`] the format, with the fixture's data, to the release's replies. It changes the data.
+pub async fn assert_whole(yard: &TestYard, format: &str) {
+    let acme = yard.client("acme", "admin").await;
+    let Some(steps) = steps(format) else { return assert_surveyed(&acme, format).await };
+    let archive = fs::read_to_string(fixture(format, "archive.jsonl")).unwrap();
+    let known: HashSet<_> = ids_in(&archive).collect();
+    let mut faults = Vec::new();
+    for (line, step) in (1..).zip(&steps) {
+        if let Some(at) = step["at"].as_str() {
+            yard.restart_after(at.parse::<Timestamp>().unwrap().since(yard.now())).await;
+            continue;
+        }
+        let (what, reply) = take(&acme.in_project(step["project"].as_str().unwrap()), step).await;
+        let text = reply.pointer(step["only"].as_str().unwrap_or_default()).unwrap_or(&reply).to_string();
+        let fresh = ids_in(&text).filter(|id| !known.contains(id));
+        let text = fresh.fold(text.replace("http://127.0.0.1:8080/board", "BOARD"), |it, id| it.replace(id, "NEW-ID"));
+        let found = differences(&text.parse().unwrap(), &step["reply"], "");
+        faults.extend(found.iter().take(3).map(|fault| format!("line {line}, {what}: {fault}")));
+    }
+    assert!(
+        faults.is_empty(),
+        "{format}/calls.jsonl: {} differences\n{}",
+        faults.len(),
+        faults[..faults.len().min(40)].join("\n")
+    );
+}
+
+/// What a step calls, and its reply.
+async fn take<'a>(client: &Client, step: &'a Value) -> (&'a str, Value) {
+    if let Some(tool) = step["tool"].as_str() {
+        (tool, client.call(tool, step["arguments"].clone()).await)
+    } else if let Some(path) = step["get"].as_str() {
+        let text = client.request("GET", path).send().await.text().await;
+        (path, text.parse().unwrap_or(Value::String(text)))
+    } else {
+        let method = step["rpc"].as_str().unwrap();
+        let mut response = client.rpc(method, step["params"].clone()).await;
+        if let Some(Value::Object(result)) = response.get_mut("result") {
+            result.shift_remove("content");
+        }
+        (method, response)
+    }
+}
+
+fn ids_in(text: &str) -> impl Iterator<Item = &str> {
+    let candidates = text.match_indices('-').filter_map(|(dash, _)| text.get(dash.checked_sub(8)?..dash + 28));
+    candidates.filter(|id| Uuid::try_parse(id).is_ok())
+}
+
+fn differences(now: &Value, then: &Value, path: &str) -> Vec<String> {
+    match (now, then) {
+        _ if now == then => Vec::new(),
+        (Value::Object(now), Value::Object(then)) => {
+            let names = then.keys().chain(now.keys().filter(|name| !then.contains_key(*name)));
+            let absent = json!("(absent)");
+            let compare = |name: &String| {
+                differences(
+                    now.get(name).unwrap_or(&absent),
+                    then.get(name).unwrap_or(&absent),
+                    &format!("{path}/{name}"),
+                )
+            };
+            names.flat_map(compare).collect()
+        }
+        (Value::Array(now), Value::Array(then)) if now.len() == then.len() => {
+            (0..now.len()).flat_map(|i| differences(&now[i], &then[i], &format!("{path}/{i}"))).collect()
+        }
+        _ => {
+            let (now, then) = (now.to_string(), then.to_string());
+            let shared = now.chars().zip(then.chars()).take_while(|(a, b)| a == b).count();
+            let [now, then] =
+                [now, then].map(|it| String::from_iter(it.chars().skip(shared.saturating_sub(60)).take(240)));
+            vec![format!("{path} is {now} and was {then}")]
+        }
+    }
 }
 
 /// Later releases may add fields and reword their guidance.
@@ -31,7 +126,8 @@ fn assert_includes(now: &Value, then: &Value, path: &str) {
     }
 }
 
-async fn assert_whole(acme: &Client, format: &str) {
+/// For a fixture with a `replies.json`.
+async fn assert_surveyed(acme: &Client, format: &str) {
     let then: Value = serde_json::from_slice(&fs::read(fixture(format, "replies.json")).unwrap()).unwrap();
     assert_includes(&survey(acme).await.into(), &then["survey"], format);
 
@@ -61,22 +157,22 @@ async fn every_released_sqlite_file_opens_whole() {
         let database = Arc::new(TestDatabase::sqlite());
         fs::copy(fixture(format, "taskyard.db"), database.data_dir().join("taskyard.db")).unwrap();
 
-        let yard = TestYard::builder().database(database).start().await;
+        let yard = yard_for(format).database(database).start().await;
 
-        assert_whole(&yard.client("acme", "admin").await, format).await;
+        assert_whole(&yard, format).await;
     }
 }
 
 #[tokio::test]
 async fn every_released_archive_imports_whole() {
     for format in FORMATS {
-        let yard = TestYard::new().await;
+        let yard = yard_for(format).start().await;
         let acme = yard.client("acme", "admin").await;
 
         let archive = fs::File::open(fixture(format, "archive.jsonl")).unwrap();
         yard.service().import_archive(&acme.caller(), archive, false, Box::new(|_, _| {})).await.unwrap();
 
-        assert_whole(&acme, format).await;
+        assert_whole(&yard, format).await;
     }
 }
 
@@ -113,75 +209,4 @@ async fn a_process_of_format_1_can_neither_write_to_an_opened_database_nor_impor
     let caller = yard.client("acme", "admin").await.caller();
     yard.service().export_archive(&caller, archive.reopen().unwrap(), Box::new(|_, _| {})).await.unwrap();
     assert!(fs::read_to_string(archive).unwrap().starts_with(r#"{"format":"taskyard-archive","version":3,"#));
-}
-
-/// Add the new format to `FORMATS`, then run this once.
-#[tokio::test]
-#[ignore = "writes the fixture of a new storage format"]
-async fn record_the_newest_format() {
-    let path = |file| fixture(FORMATS[FORMATS.len() - 1], file);
-    fs::create_dir_all(path("")).unwrap();
-    let yard = TestYard::builder().database(Arc::new(TestDatabase::sqlite())).start().await;
-    let acme = yard.client("acme", "admin").await;
-    let Sample { claimed, schedule, plan_task, .. } = populate(&acme).await;
-
-    acme.ok("task_update_schedule", json!({"schedule_id": schedule, "updates": {"priority": 2}})).await;
-    acme.ok("update_task", json!({"taskId": plan_task, "notes": "Edited"})).await;
-    acme.ok("next_task", json!({"agent": "ann", "lease_seconds": 600})).await;
-    acme.ok("task_heartbeat", json!({"task_id": claimed, "robot_id": "r1", "completion_rate": 40})).await;
-    acme.ok("next_task", json!({"agent": "ann", "lease_seconds": 86400})).await;
-    acme.ok("task_put_zones", json!({"zones": [{"zone_id": "vault", "name": "Vault", "area_m2": 12.5}]})).await;
-    let deep = json!({
-        "zone_id": "vault", "task_type": "deep", "rrule": "FREQ=WEEKLY;COUNT=2", "overrides": true,
-        "metadata": {"route": [1]}, "time_slots": [{"start": "20:00", "end": "22:00"}],
-    });
-    acme.ok("task_create_schedule", deep).await;
-    acme.ok("task_set_closure", json!({"closed": true, "zone_id": "vault", "date_from": "2026-03-02"})).await;
-    for auto_generate in [false, true] {
-        acme.ok("task_configure", json!({"auto_generate": auto_generate})).await;
-        acme.ok("task_generate_daily_tasks", json!({"date": "2026-03-02"})).await;
-        acme.ok("task_pause", json!({"paused": true, "zone_id": "vault", "reason": format!("{auto_generate}")})).await;
-    }
-    let proven =
-        acme.ok("task_create_task", json!({"zone_id": "vault", "task_type": "spot"})).await["task"]["task_id"].take();
-    for (status, evidence) in [("assigned", None), ("in_progress", None), ("completed", Some(json!({"water_l": 2.5})))]
-    {
-        let report = json!({"task_id": proven, "status": status, "robot_id": "r9", "completion_rate": 100, "evidence": evidence});
-        acme.ok("task_update_status", report).await;
-    }
-
-    acme.ok("task_put_zones", json!({"zones": [{"zone_id": "loft", "name": "Loft", "floor": "3F"}]})).await;
-    let robot = json!({"robot_id": "r7", "building_id": "tower", "abilities": ["mop"], "runtime_minutes": 240});
-    acme.ok("task_put_robots", json!({"robots": [robot]})).await;
-    acme.ok("task_configure", json!({"dispatch": "planned", "travel": {"per_floor_minutes": 0.5}})).await;
-    acme.ok("task_claim_next", json!({"robot_id": "r7", "battery": 80, "zone_ids": ["loft"]})).await;
-    acme.ok("task_create_task", json!({"zone_id": "loft", "task_type": "spot", "requires": ["mop"]})).await;
-    yard.tick().await;
-
-    let added = acme.request("POST", "/api/webhooks").json(&json!({"url": "https://hooks.invalid/"})).send().await;
-    let disable = format!("/api/webhooks/{}/disable", added.json().await["data"]["id"].as_str().unwrap());
-    assert_eq!(acme.request("POST", &disable).send().await.status, 200);
-    acme.ok("update_task", json!({"taskId": "T-3", "blockedReason": "No printer."})).await;
-
-    let wait =
-        acme.rpc("tools/call", json!({"name": "task_wait", "arguments": {"task_id": claimed}, "task": {}})).await;
-    let job = wait["result"]["task"]["taskId"].as_str().unwrap();
-
-    taskyard_service::Service::backup(yard.settings(), path("taskyard.db")).await.unwrap();
-    let archive = fs::File::create_new(path("archive.jsonl")).unwrap();
-    yard.service().export_archive(&acme.caller(), archive, Box::new(|_, _| {})).await.unwrap();
-    let mut reads = Vec::new();
-    for (tool, arguments) in [
-        ("list_events", json!({})),
-        ("list_alerts", json!({"include_ended": true})),
-        ("task_list_robots", json!({})),
-        ("get_task_detail", json!({"taskId": plan_task})),
-        ("task_get_schedule", json!({"schedule_id": schedule})),
-        ("task_get_task", json!({"task_id": proven})),
-        ("task_service_report", json!({"date_from": "2026-03-02", "date_to": "2026-03-02"})),
-    ] {
-        reads.push(json!([tool, arguments, acme.ok(tool, arguments.clone()).await]));
-    }
-    let replies = json!({"claimed": claimed, "job": job, "survey": survey(&acme).await, "reads": reads});
-    fs::write(path("replies.json"), replies.to_string()).unwrap();
 }

@@ -19,7 +19,7 @@ pub use database::{TestDatabase, postgres_url};
 pub use receiver::{LOOPBACK_ALLOWED, Mood, Receiver};
 pub use server::Server;
 pub use wire::{Reply, Request, http_client};
-pub use yard::TestYard;
+pub use yard::{TestYard, YardBuilder};
 
 /// Signs the tokens of every yard and server, unless a test sets another.
 pub const SECRET: &str = "a secret for tests, of at least 32 bytes";
