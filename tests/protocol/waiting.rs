@@ -43,7 +43,7 @@ async fn a_commit_has_only_the_first_of_each_line_in_its_own_zone_to_look_at() {
     let (state, zone) = (yard.service().read(&acme.caller()).await.unwrap(), Topic::Work(Some("a".into())));
     let heads: BTreeSet<_> = state.jobs.heads(&zone).map(|job| job.id.to_string()).collect();
     assert_eq!(heads, [jobs[0].clone(), jobs[3].clone()].into());
-    assert_eq!(state.jobs.next_due(), Some(yard.now() + Duration::from_secs(600)));
+    assert_eq!(state.jobs.due_times().next().map(|(at, _)| at), Some(yard.now() + Duration::from_secs(600)));
 }
 
 #[tokio::test]

@@ -9,7 +9,7 @@ use tokio::sync::watch;
 
 use super::{
     Timestamp,
-    course::{Course, Reading},
+    steady::{Reading, SteadyTime},
 };
 
 /// Where the system's monotonic time is counted from.
@@ -21,7 +21,7 @@ pub struct Clock {
     manual: Option<watch::Sender<Reading>>,
     ahead: Duration,
     /// Only a service's own clock has one.
-    course: Option<Arc<Mutex<Course>>>,
+    steady: Option<Arc<Mutex<SteadyTime>>>,
 }
 
 impl Clock {
@@ -35,13 +35,14 @@ impl Clock {
 
     /// The clock of another machine, which is set wrong.
     pub fn ahead_by(&self, error: Duration) -> Self {
-        Self { manual: self.manual.clone(), ahead: self.ahead + error, course: None }
+        Self { manual: self.manual.clone(), ahead: self.ahead + error, steady: None }
     }
 
-    /// The same clock as a service uses it: one that notices a step, and is slow to follow it. See [`Course`].
+    /// The same clock as a service uses it: one that notices a step, and is slow to follow it. See [`SteadyTime`].
     pub fn steadied(self) -> Self {
-        let course = self.course.clone().unwrap_or_else(|| Arc::new(Course::new(self.read(), self.asleep()).into()));
-        Self { course: Some(course), ..self }
+        let steady =
+            self.steady.clone().unwrap_or_else(|| Arc::new(SteadyTime::new(self.read(), self.asleep()).into()));
+        Self { steady: Some(steady), ..self }
     }
 
     pub fn is_manual(&self) -> bool {
@@ -49,8 +50,8 @@ impl Clock {
     }
 
     pub fn now(&self) -> Timestamp {
-        match self.course() {
-            Some(mut course) => course.now(|| self.read(), || self.asleep()),
+        match self.steady() {
+            Some(mut steady) => steady.now(|| self.read(), || self.asleep()),
             None => self.wall(),
         }
     }
@@ -62,12 +63,12 @@ impl Clock {
 
     /// Notes an instant that is known to have come.
     pub fn trust(&self, instant: Timestamp) {
-        self.course().into_iter().for_each(|mut course| course.trust(instant));
+        self.steady().into_iter().for_each(|mut steady| steady.trust(instant));
     }
 
     /// Goes by the database's clock, which is `offset` milliseconds ahead of the machine's.
     pub fn follow_database(&self, offset: i64) {
-        self.course().into_iter().for_each(|mut course| course.follow_database(offset, self.read()));
+        self.steady().into_iter().for_each(|mut steady| steady.follow_database(offset, self.read()));
     }
 
     /// Moves a manual clock and wakes whoever sleeps on it. To move it forward is to let that much time pass.
@@ -107,8 +108,8 @@ impl Clock {
         manual.send_modify(|dial| *dial = Reading { wall, elapsed: dial.elapsed + passed(wall - dial.wall) });
     }
 
-    fn course(&self) -> Option<MutexGuard<'_, Course>> {
-        self.course.as_ref().map(|course| course.lock().unwrap_or_else(PoisonError::into_inner))
+    fn steady(&self) -> Option<MutexGuard<'_, SteadyTime>> {
+        self.steady.as_ref().map(|steady| steady.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     fn read(&self) -> Reading {

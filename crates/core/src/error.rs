@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The `error_code` of a failed call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum Code {
     InvalidParam,
     NotFound,
@@ -23,16 +24,7 @@ pub enum Code {
 
 impl Code {
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::InvalidParam => "INVALID_PARAM",
-            Self::NotFound => "NOT_FOUND",
-            Self::Conflict => "CONFLICT",
-            Self::InvalidState => "INVALID_STATE",
-            Self::InternalError => "INTERNAL_ERROR",
-            Self::Forbidden => "FORBIDDEN",
-            Self::LimitExceeded => "LIMIT_EXCEEDED",
-            Self::Unavailable => "UNAVAILABLE",
-        }
+        self.into()
     }
 }
 
@@ -41,17 +33,36 @@ impl Code {
 #[error("{message}")]
 pub struct Error {
     pub code: Code,
+    /// The whole sentence. It begins with the argument, if there is one.
     pub message: String,
+    /// The path of the argument at fault, such as `time_slots[1].end`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub argument: Option<Box<str>>,
 }
 
 impl Error {
     pub fn new(code: Code, message: impl Display) -> Self {
-        Self { code, message: message.to_string() }
+        Self { code, message: message.to_string(), argument: None }
     }
 
-    /// A bad argument, named by its path, such as `time_slots[1].end`.
+    /// Names the argument at fault, in place of any that was named.
+    pub fn about(self, path: impl Display) -> Self {
+        self.about_path(path.to_string())
+    }
+
+    fn about_path(self, path: String) -> Self {
+        Self { code: self.code, message: format!("{path}: {}", self.problem()), argument: Some(path.into()) }
+    }
+
+    /// The message without its argument.
+    pub fn problem(&self) -> &str {
+        let rest = self.argument.as_deref().and_then(|path| self.message.strip_prefix(path)?.strip_prefix(": "));
+        rest.unwrap_or(&self.message)
+    }
+
+    /// A bad argument.
     pub fn invalid(path: impl Display, problem: impl Display) -> Self {
-        Self::new(Code::InvalidParam, format_args!("{path}: {problem}"))
+        Self::new(Code::InvalidParam, problem).about(path)
     }
 
     /// A limit that was passed: what happened, then the setting that governs it.

@@ -1,35 +1,37 @@
 //! The vocabulary that every layer shares.
 
 mod clock;
-mod course;
 mod draft;
 mod edit;
 mod error;
 mod event;
 mod gauge;
 pub mod key;
+mod kind;
 mod lease;
 mod limits;
 mod names;
 mod page;
 mod record;
 mod room;
+mod steady;
 mod text_file;
 mod timestamp;
 mod written_as_text;
 
 pub use clock::Clock;
-pub use course::report_step;
 pub use draft::{Draft, Outage};
 pub use edit::{Diff, Edit, FIRST_VERSION, KINDS, KeptEdit, Version, diff, fields_of};
 pub use error::{Code, Error, Result, located};
 pub use event::{Author, Emitted, Event, FactsSchema, Journal, Stream};
 pub use gauge::Gauge;
+pub use kind::{BoardArea, Kind, Listed, TopicKind, Weight};
 pub use lease::Lease;
 pub use limits::Limits;
 pub use names::{InvalidName, ProjectId, Subject, TenantId, canonical_name, clip, excerpt, near, nearest};
 pub use page::Page;
-pub use record::{Changes, Indexes, Keeps, Kind, Listed, Record, RecordKey, Replay, Stored};
+pub use record::{Changes, Indexes, Keeps, Record, RecordKey, Replay, Stored};
 pub use room::{Held, ReplyBudget, Room};
+pub use steady::report_step;
 pub use text_file::{BYTE_ORDER_MARK, NotText, decode_text, read_text, text_stream, trim_unseen, without_mark};
 pub use timestamp::Timestamp;

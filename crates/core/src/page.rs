@@ -21,11 +21,10 @@ impl Limits {
     /// The size of a page: what the argument `name` asked for, or else `default`, within the limit.
     pub fn page(&self, name: &str, asked: Option<usize>, default: usize) -> Result<usize> {
         match asked {
-            Some(asked) if asked > self.page_size => Err(Error::limit(
-                "page_size",
-                self.page_size,
-                format_args!("{name}: {asked} is too many for one page."),
-            )),
+            Some(asked) if asked > self.page_size => {
+                Err(Error::limit("page_size", self.page_size, format_args!("{asked} is too many for one page."))
+                    .about(name))
+            }
             _ => Ok(asked.unwrap_or(default).min(self.page_size)),
         }
     }

@@ -4,13 +4,27 @@ use std::{any::Any, collections::BTreeMap, sync::Arc};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Draft, Timestamp};
+use super::{BoardArea, Draft, Listed, Timestamp, TopicKind, Weight};
 
 /// Something that is stored. Its JSON form and its key are the storage format, so a change to either needs a step in
 /// the store's upgrader.
 pub trait Record: Listed + Serialize + DeserializeOwned + Send + Sync + 'static {
     /// Unique among all record types.
     const KIND: &'static str;
+
+    const WEIGHT: Weight = Weight::USUAL;
+
+    /// Whether a new one is new work, which a tenant whose memory is full is refused.
+    const IS_WORK: bool = false;
+
+    /// The topics whose waits and jobs are looked at again when one is written or deleted.
+    const WAKES: &'static [TopicKind] = &[];
+
+    /// The topics that may then read differently, whose subscribers are told.
+    const CHANGES: &'static [TopicKind] = &[];
+
+    /// What the board then reads again. By default, `fleet_*` is shown with the fleet and `plan_*` with plans.
+    const SHOWN_IN: &'static [BoardArea] = BoardArea::of_part(Self::KIND);
 
     /// Unique within the tenant and the kind. Stored records can be scanned in key order, by prefix.
     fn key(&self) -> String;
@@ -22,33 +36,6 @@ pub trait Record: Listed + Serialize + DeserializeOwned + Send + Sync + 'static 
     fn expires_at(&self) -> Option<Timestamp> {
         None
     }
-}
-
-/// What [`kinds!`](crate::kinds) and [`records!`](crate::records) give a type, so that no record can be left out of them.
-pub trait Listed {}
-
-/// What is known of a kind of record from its name alone.
-#[derive(Clone, Copy)]
-pub struct Kind {
-    pub name: &'static str,
-    /// Reads a stored body as the kind's type, and drops it.
-    pub read: fn(&str) -> serde_json::Result<()>,
-}
-
-impl Kind {
-    pub const fn of<R: Record>() -> Self {
-        Self { name: R::KIND, read: |body| serde_json::from_str::<R>(body).map(drop) }
-    }
-}
-
-/// Declares `KINDS`, a list of kinds of record.
-#[macro_export]
-macro_rules! kinds {
-    ($visible:vis KINDS: $($record:ty),+ $(,)?) => {
-        $(impl $crate::Listed for $record {})+
-
-        $visible const KINDS: &[$crate::Kind] = &[$($crate::Kind::of::<$record>()),+];
-    };
 }
 
 /// A part's state, for each kind of live record that it holds and indexes.
@@ -86,8 +73,8 @@ pub trait Indexes<R: Record> {
 /// replayed does not compile.
 #[macro_export]
 macro_rules! records {
-    ($state:ty; live: $($record:ty),+; cold: $($cold:ty),+ $(;)?) => {
-        $crate::kinds!(pub KINDS: $($record,)+ $($cold),+);
+    ($state:ty; live: $($record:ty),+ $(; cold: $($cold:ty),+)? $(;)?) => {
+        $crate::kinds!(pub KINDS: $($record,)+ $($($cold),+)?);
 
         $(impl $crate::Keeps<$record> for $state {
             fn insert(&mut self, record: std::sync::Arc<$record>) {

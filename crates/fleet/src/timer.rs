@@ -15,7 +15,7 @@ pub const PASS: usize = 500;
 const SWEEP_INTERVAL: Duration = Duration::from_secs(60 * 60);
 
 impl State {
-    /// When the timer next has work, retention aside.
+    /// When the timer next has work, generation and retention aside.
     pub fn next_due(&self) -> Option<Timestamp> {
         let settings = &self.settings;
         let times = [
@@ -26,9 +26,12 @@ impl State {
             self.standby_ends.get_min().map(|(end, _)| *end),
             self.overdue.get_min().map(|(since, _)| *since + settings.grace()),
             self.review_times.get_min().map(|(at, _)| *at),
-            self.first_in_turn().and_then(|schedule| self.turn_comes_at(schedule)),
         ];
         times.into_iter().flatten().min()
+    }
+
+    pub fn next_generation(&self) -> Option<Timestamp> {
+        self.first_in_turn().and_then(|schedule| self.turn_comes_at(schedule))
     }
 
     /// When retention should next look for old tasks.

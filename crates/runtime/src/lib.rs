@@ -1,4 +1,8 @@
-//! What serves both the fleet and plans, as pure rules: jobs, the event log, alerts and webhooks.
+//! What serves both the fleet and plans, as pure rules.
 
+pub mod alerts;
+pub mod chores;
 pub mod events;
 pub mod jobs;
+pub mod tokens;
+pub mod webhooks;

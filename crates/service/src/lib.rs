@@ -30,6 +30,7 @@ pub mod webhooks;
 
 use std::sync::Arc;
 
+pub use idempotency::Replayable;
 use taskyard_core::{Clock, Limits, Page, Record, Result, Room, Timestamp};
 use taskyard_store::Store;
 pub use taskyard_store::{Progress, Scan, Snapshot, State, Touched, Tx, Watch};
@@ -132,16 +133,6 @@ impl Service {
     /// The live state of the caller's tenant, with every write that any process has acknowledged.
     pub async fn read(&self, caller: &Caller) -> Result<Arc<Snapshot>> {
         self.store().read(caller.tenant(), caller.arrived()).await
-    }
-
-    /// Runs `decide` in one transaction, and answers once it is on disk. A call that repeats an
-    /// `idempotency_key` gets its first reply instead.
-    pub async fn write<T: idempotency::Reply>(
-        &self,
-        caller: &Caller,
-        decide: impl Fn(&mut Tx) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        self.write_idempotent(caller, move |tx| decide(tx).map(Attempt::Done)).await.map(Attempt::into_reply)
     }
 
     /// A stored record of the caller's tenant, live or not.

@@ -3,10 +3,7 @@
 use taskyard_core::{Author, Emitted, Event, Stream, Subject, TenantId};
 use taskyard_fleet::{BuildingId, FleetEvent, RobotId, ScheduleFacts, TaskFacts, ZoneId};
 use taskyard_plans::PlanEvent;
-use taskyard_runtime::{
-    events::{AlertEvent, TokenEvent, WebhookEvent},
-    jobs::JobEvent,
-};
+use taskyard_runtime::{alerts::AlertEvent, jobs::JobEvent, tokens::TokenEvent, webhooks::WebhookEvent};
 
 trait Logged: Event {
     fn log(&self, tenant: &TenantId, stream: &Stream, by: &Author);

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use taskyard_core::{Author, Code, Error, Result, Subject, TenantId, excerpt};
-use taskyard_runtime::events::{IssuedToken, TokenFacts};
+use taskyard_core::{Author, Code, Error, Result, Stream, Subject, TenantId, excerpt};
+use taskyard_runtime::tokens::{IssuedToken, TokenEvent, TokenFacts};
 
 use super::{Scan, Service, Tx};
 use crate::auth::{Access, Caller, Grant, Revoked, Scopes, Secrets};
@@ -101,7 +101,8 @@ impl Service {
                 let problem = format!("A tenant has at most {MOST_TOKENS} issued tokens. Wait for some to expire.");
                 return Err(Error::new(Code::LimitExceeded, problem));
             }
-            record.clone().keep(&mut tx.events());
+            tx.emit(Stream::Admin, TokenEvent::Issued(record.facts.clone()));
+            tx.put_cold(record.clone());
             Ok(())
         })
         .await?;
@@ -153,7 +154,8 @@ impl Service {
             if token.revoked_at.is_none() {
                 token.revoked_at = Some(tx.now());
                 tx.act_as(by.clone());
-                token.clone().keep(&mut tx.events());
+                tx.emit(Stream::Admin, TokenEvent::Revoked(token.facts.clone()));
+                tx.put_cold(token.clone());
             }
             Ok(token)
         };

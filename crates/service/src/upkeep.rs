@@ -1,15 +1,25 @@
 //! What each part does in a commit besides its commands.
 
 use taskyard_core::{Outage, Result, Timestamp};
+use taskyard_runtime::chores;
 use taskyard_store::{LogEvent, Upkeep};
 
-use super::{Service, State, Tx, rewind, timer::Timer};
+use super::{
+    Service, State, Tx, alerts, fleet, jobs, plans, rewind,
+    timer::{Chore, Timer, alone},
+    webhooks,
+};
 
-const TIMERS: &[Timer] = &[super::fleet::TIMER, super::plans::TIMER, super::jobs::TIMER, super::alerts::TIMER];
+const TIMERS: [Timer; 2] = [fleet::TIMER, plans::TIMER];
+
+fn all_chores() -> impl Iterator<Item = &'static Chore> {
+    TIMERS.into_iter().map(|timer| timer.chores).chain([jobs::CHORES, alerts::CHORES, webhooks::CHORES]).flatten()
+}
 
 impl Upkeep for Service {
     fn resume(&self, tx: &mut Tx, outage: Outage) -> Result<()> {
-        each_timer(tx, |timer, tx| (timer.resume)(tx, outage))
+        TIMERS.iter().for_each(|timer| alone(tx, "grace after an outage", &|tx| (timer.resume)(tx, outage)));
+        Ok(())
     }
 
     fn rewind(&self, tx: &mut Tx, from: Timestamp) -> Result<()> {
@@ -18,36 +28,34 @@ impl Upkeep for Service {
 
     fn tick(&self, tx: &mut Tx) -> Result<()> {
         rewind::set_aside(tx);
-        each_timer(tx, |timer, tx| (timer.tick)(self, tx))
+        all_chores().for_each(|chore| chore.run(self, tx));
+        chores::forget_old(&mut tx.chores());
+        Ok(())
     }
 
     fn settle(&self, tx: &mut Tx) -> Result<()> {
+        let step = |tx: &mut Tx, name, work: fn(&Self, &mut Tx)| {
+            alone(tx, name, &|tx| {
+                work(self, tx);
+                Ok(())
+            })
+        };
         // A waiting robot must see what has made its plan stale, and the task that it then takes may do the same.
-        super::fleet::planning::settle(self, tx);
+        step(tx, "marking stale routes", fleet::planning::settle);
         if tx.state().jobs.is_watching() {
-            super::jobs::settle(self, tx)?;
-            super::fleet::planning::settle(self, tx);
+            step(tx, "waking jobs", jobs::settle);
+            step(tx, "marking stale routes", fleet::planning::settle);
         }
-        super::alerts::settle(self, tx);
-        super::webhooks::settle(self, tx);
+        step(tx, "raising alerts", alerts::settle);
+        step(tx, "calling for senders", webhooks::settle);
         Ok(())
     }
 
     fn next_due(&self, state: &State, now: Timestamp) -> Option<Timestamp> {
-        TIMERS.iter().filter_map(|timer| (timer.next_due)(self, state, now)).min()
+        all_chores().filter_map(|chore| chore.next_due(self, state, now)).min()
     }
 
     fn logger(&self) -> LogEvent {
         super::log_lines::log_event
     }
-}
-
-/// A part that fails is undone alone, so that it does not stop the others' clocks.
-fn each_timer(tx: &mut Tx, work: impl Fn(&Timer, &mut Tx) -> Result<()>) -> Result<()> {
-    for timer in TIMERS {
-        if let Err(error) = tx.attempt(|tx| work(timer, tx)) {
-            tracing::error!(tenant = tx.tenant().as_str(), cause = error.message, "timer failed");
-        }
-    }
-    Ok(())
 }

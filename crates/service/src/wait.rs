@@ -9,7 +9,7 @@ use serde_json::Value;
 use taskyard_core::{Code, Error, Result, Timestamp};
 use taskyard_runtime::jobs::{Answers, Progress, Questions, Topic};
 
-use super::{Service, State, Tx, idempotency::Reply, jobs::offer_by_call};
+use super::{Service, State, Tx, jobs::offer_by_call};
 use crate::auth::Caller;
 
 /// How long a wait rests when its outlook was good and its attempt came to nothing all the same.
@@ -24,6 +24,13 @@ pub enum Attempt<T> {
 }
 
 impl<T> Attempt<T> {
+    pub(crate) fn map<U>(self, change: fn(T) -> U) -> Attempt<U> {
+        match self {
+            Self::Done(reply) => Attempt::Done(change(reply)),
+            Self::NotYet(reply) => Attempt::NotYet(change(reply)),
+        }
+    }
+
     pub fn into_reply(self) -> T {
         let (Self::Done(reply) | Self::NotYet(reply)) = self;
         reply
@@ -49,7 +56,7 @@ pub trait Wait: Serialize + DeserializeOwned + Send + Sync + 'static {
     /// Its tool's name, under which a job stores it.
     const NAME: &'static str;
 
-    type Reply: Reply;
+    type Reply: Serialize;
 
     /// Runs once, outside any transaction: checks permission and arguments, and looks up what the store lacks.
     fn prepare(self, service: &Service, caller: &Caller) -> impl Future<Output = Result<Self>> + Send;
@@ -197,7 +204,10 @@ impl Service {
     }
 
     /// [`Service::wait_for`], as a use case.
-    pub async fn wait<W: Wait>(&self, caller: &Caller, condition: W) -> Result<W::Reply> {
+    pub async fn wait<W: Wait>(&self, caller: &Caller, condition: W) -> Result<W::Reply>
+    where
+        W::Reply: DeserializeOwned,
+    {
         serde_json::from_value(self.wait_as_json(caller, condition).await?).map_err(Error::internal)
     }
 

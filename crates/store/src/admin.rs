@@ -15,7 +15,10 @@ use std::{
 use anyhow::{Context, bail, ensure};
 use serde_json::value::RawValue;
 use taskyard_core::{Record, TenantId, Timestamp};
-use taskyard_runtime::events::{Chunk, Place, Secrets};
+use taskyard_runtime::{
+    events::{Chunk, Place},
+    webhooks::Secrets,
+};
 
 use super::{
     archive_file::{ArchiveReader, ArchiveWriter, Entry},

@@ -18,7 +18,7 @@ use super::{
     state::{Position, Snapshot},
     tenant::Tenant,
     tx::{Hook, Tx},
-    weights::{Bodies, Scales},
+    weights::{Bodies, Weigher},
 };
 use crate::Memory;
 
@@ -186,7 +186,7 @@ fn decide(
     let mut tx = Tx::new(db, &tenant.id, base.state.clone(), now, commands[0].work.upkeep().logger());
     tx.prefetched = prefetched;
     tx.journal.edits_kept = retention.edits;
-    tx.scales = Scales::new(base.weights.clone(), memory, tenant.load.load(Relaxed));
+    tx.weigher = Weigher::new(base.weights.clone(), memory, tenant.load.load(Relaxed));
     tx.trusted = trusted.min(now);
 
     // Commands never see a lapsed lease or a missed slot just because the timer was late.
@@ -202,8 +202,8 @@ fn decide(
         step(&mut tx, "tick", |tx| upkeep.tick(tx));
         step(&mut tx, "settle", |tx| upkeep.settle(tx));
     }
-    tx.scales.settle(&tx.changes);
-    let is_large = |tx: &Tx| tx.changes.len() > TURN_RECORDS || tx.scales.written > TURN_BYTES;
+    tx.weigher.settle(&tx.changes);
+    let is_large = |tx: &Tx| tx.changes.len() > TURN_RECORDS || tx.weigher.written > TURN_BYTES;
     let last = commands.iter_mut().position(|command| {
         command.work.decide(&mut tx);
         is_large(&tx) || began.elapsed() > TURN_TIME && has_company(&tenant.id)
@@ -223,8 +223,8 @@ fn decide(
         after.next_due_at = next_due_at.map(|due| if due <= now { now + TIMER_RETRY } else { due });
     }
 
-    tx.scales.settle(&tx.changes);
-    let Tx { state, changes, hooks, broken, scales: Scales { weights, bodies, .. }, .. } = tx;
+    tx.weigher.settle(&tx.changes);
+    let Tx { state, changes, hooks, broken, weigher: Weigher { weights, bodies, .. }, .. } = tx;
     let snapshot = Arc::new(Snapshot { position: after.position, state, weights });
     broken.map_or_else(|| Ok(Decision { tenant: tenant.clone(), before, after, snapshot, changes, bodies, hooks }), Err)
 }

@@ -60,7 +60,7 @@ impl Work {
     /// Decides, and keeps the answer back. It is called again if the batch is retried.
     pub fn decide(&mut self, tx: &mut Tx) {
         let earlier_hooks = tx.hooks.len();
-        let result = tx.attempt(|tx| (self.decide)(tx).and_then(|reply| tx.scales.admit(&tx.changes).map(|()| reply)));
+        let result = tx.attempt(|tx| (self.decide)(tx).and_then(|reply| tx.weigher.admit(&tx.changes).map(|()| reply)));
         self.decided = Some((result, tx.hooks.split_off(earlier_hooks)));
     }
 

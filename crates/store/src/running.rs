@@ -28,7 +28,7 @@ use super::{
     state::{Position, Snapshot},
     tenant::{Tenant, Watch},
     tx::{Tx, Upkeep},
-    writer::{Job, Writer},
+    writer::{Request, Writer},
 };
 use crate::Options;
 
@@ -36,7 +36,7 @@ const PURGE_BATCH: usize = 1000;
 
 pub struct Store {
     tenants: DashMap<TenantId, Arc<Tenant>>,
-    writers: Vec<Arc<FairQueue<Job>>>,
+    writers: Vec<Arc<FairQueue<Request>>>,
     sharding: RandomState,
     readers: Arc<FairQueue<Query>>,
     heads: Heads,
@@ -191,7 +191,7 @@ impl Store {
         let (work, answer) = Work::new(upkeep, decide);
         let shard = self.sharding.hash_one(id) as usize % self.writers.len();
         self.writers[shard]
-            .push(Some(id), Job::Command(Command { tenant, prefetch, queued_at: Instant::now(), work }))?;
+            .push(Some(id), Request::Command(Command { tenant, prefetch, queued_at: Instant::now(), work }))?;
         answer.await
     }
 
@@ -225,7 +225,7 @@ impl Store {
         write: impl FnOnce(&mut dyn Connection) -> DbResult<T> + Send + 'static,
     ) -> Result<T> {
         let (chore, result) = pool::query(write);
-        self.writers[0].push(None, Job::Chore(chore))?;
+        self.writers[0].push(None, Request::Chore(chore))?;
         Ok(result.await.inspect_err(|_| self.failing.store(true, Ordering::Relaxed))?)
     }
 

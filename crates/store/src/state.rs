@@ -1,37 +1,42 @@
 //! A tenant's live work, as memory holds it.
 
-use std::ops::Deref;
+use std::{collections::HashMap, ops::Deref, sync::LazyLock};
 
 use taskyard_core::{Kind, Replay};
 use taskyard_fleet as fleet;
 use taskyard_plans as plans;
-use taskyard_runtime::{events, jobs};
+use taskyard_runtime::{alerts, chores, events, jobs, tokens, webhooks};
 
 use super::weights::{Weight, Weights};
 
-/// The three parts. A clone shares all its structure, which is what makes it serve as the writer's overlay.
+/// The parts. A clone shares all its structure, which is what makes it serve as the writer's overlay.
 #[derive(Clone, Default)]
 pub struct State {
     pub fleet: fleet::State,
     pub plans: plans::State,
     pub jobs: jobs::State,
+    pub alerts: alerts::State,
+    pub webhooks: webhooks::State,
+    pub chores: chores::State,
 }
 
 /// A part's kind of record, by its name.
 pub fn kind(name: &str) -> Option<&'static Kind> {
-    let parts = [taskyard_core::KINDS, fleet::KINDS, plans::KINDS, jobs::KINDS, events::KINDS];
-    parts.into_iter().flatten().find(|kind| kind.name == name)
+    static KINDS: LazyLock<HashMap<&str, &Kind>> = LazyLock::new(|| {
+        let parts = [taskyard_core::KINDS, fleet::KINDS, plans::KINDS, jobs::KINDS, events::KINDS];
+        let parts = parts.into_iter().chain([alerts::KINDS, webhooks::KINDS, tokens::KINDS, chores::KINDS]);
+        parts.flatten().map(|kind| (kind.name, kind)).collect()
+    });
+    KINDS.get(name).copied()
 }
 
 impl State {
-    pub fn events(&self) -> &events::State {
-        &self.jobs.events
-    }
-
     pub(super) fn replay(&mut self, row: Replay<'_>) -> serde_json::Result<()> {
         self.fleet.replay(row)?;
         self.plans.replay(row)?;
-        self.jobs.events.replay(row)?;
+        self.alerts.replay(row)?;
+        self.webhooks.replay(row)?;
+        self.chores.replay(row)?;
         self.jobs.replay(row)
     }
 }

@@ -9,18 +9,18 @@ use std::{
 };
 
 use taskyard_core::{
-    Author, Changes, Draft, Emitted, Error, Gauge, Journal, Outage, Record, RecordKey, Result, Stored, TenantId,
-    Timestamp,
+    Author, Changes, Draft, Emitted, Error, Event, Gauge, Journal, Outage, Record, RecordKey, Result, Stored, Stream,
+    TenantId, Timestamp,
 };
 use taskyard_fleet as fleet;
 use taskyard_plans as plans;
-use taskyard_runtime::{events, jobs};
+use taskyard_runtime::{alerts, chores, jobs, webhooks};
 
 use super::{
     records::{self, Scan, StoredRow},
     sql::{Connection, DbError, DbResult},
     state::State,
-    weights::Scales,
+    weights::Weigher,
 };
 
 pub(super) type Hook = Box<dyn FnOnce() + Send>;
@@ -64,7 +64,7 @@ pub struct Tx<'a> {
     pub(super) prefetched: HashMap<RecordKey, Option<StoredRow>>,
     pub(super) hooks: Vec<Hook>,
     pub(super) journal: Journal,
-    pub(super) scales: Scales,
+    pub(super) weigher: Weigher,
     log: LogEvent,
     /// A failed read, which ends the whole transaction.
     pub(super) broken: Option<DbError>,
@@ -78,7 +78,7 @@ impl<'a> Tx<'a> {
         now: Timestamp,
         log: LogEvent,
     ) -> Self {
-        let (changes, outer, prefetched, hooks, journal, scales) = Default::default();
+        let (changes, outer, prefetched, hooks, journal, weigher) = Default::default();
         Self {
             db,
             tenant,
@@ -90,7 +90,7 @@ impl<'a> Tx<'a> {
             prefetched,
             hooks,
             journal,
-            scales,
+            weigher,
             log,
             broken: None,
         }
@@ -127,8 +127,21 @@ impl<'a> Tx<'a> {
         Draft::new(&mut self.state.jobs, &mut self.changes, self.now).with_journal(&mut self.journal)
     }
 
-    pub fn events(&mut self) -> Draft<'_, events::State> {
-        Draft::new(&mut self.state.jobs.events, &mut self.changes, self.now).with_journal(&mut self.journal)
+    pub fn alerts(&mut self) -> Draft<'_, alerts::State> {
+        Draft::new(&mut self.state.alerts, &mut self.changes, self.now).with_journal(&mut self.journal)
+    }
+
+    pub fn webhooks(&mut self) -> Draft<'_, webhooks::State> {
+        Draft::new(&mut self.state.webhooks, &mut self.changes, self.now).with_journal(&mut self.journal)
+    }
+
+    pub fn chores(&mut self) -> Draft<'_, chores::State> {
+        Draft::new(&mut self.state.chores, &mut self.changes, self.now).with_journal(&mut self.journal)
+    }
+
+    /// Emits an event that belongs to no part.
+    pub fn emit(&mut self, stream: Stream, event: impl Event) {
+        self.journal.events.push(Emitted { stream, by: self.journal.author.clone(), event: Arc::new(event) });
     }
 
     /// The events of this commit so far.
@@ -253,12 +266,12 @@ impl<'a> Tx<'a> {
     /// Refuses if the tenant's live records take all the memory that they may. A command need not ask, since what it
     /// writes is weighed.
     pub fn require_memory(&self) -> Result<()> {
-        self.scales.require_room()
+        self.weigher.require_room()
     }
 
     /// Refuses unless memory has room for `count` more records like this one, for a call that writes them in steps.
     pub fn require_memory_for(&self, count: usize, like: &impl Record) -> Result<()> {
-        self.scales.require_room_for(count, like)
+        self.weigher.require_room_for(count, like)
     }
 
     /// Runs `hook` once this is on disk, and never if it is undone: for log lines and metrics.

@@ -83,7 +83,7 @@ impl Bodies {
 
 /// Weighs what one commit writes in one tenant.
 #[derive(Default)]
-pub(super) struct Scales {
+pub(super) struct Weigher {
     pub weights: Weights,
     pub bodies: Bodies,
     /// The bytes of JSON made so far.
@@ -93,7 +93,7 @@ pub(super) struct Scales {
     crowded: bool,
 }
 
-impl Scales {
+impl Weigher {
     /// `load` is what all the tenants in memory weigh, this one included.
     pub fn new(weights: Weights, memory: Memory, load: usize) -> Self {
         let (own, left) = (memory.tenant, memory.live.saturating_sub(load.saturating_sub(weights.total)));

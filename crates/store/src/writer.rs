@@ -25,14 +25,14 @@ use crate::Memory;
 
 const MAX_BATCH: usize = 256;
 
-pub(super) enum Job {
+pub(super) enum Request {
     Command(Command),
     /// A write of the service's own, between batches, so that it never contends with them.
     Chore(Query),
 }
 
 pub(super) struct Writer {
-    pub queue: Arc<FairQueue<Job>>,
+    pub queue: Arc<FairQueue<Request>>,
     pub readers: Arc<FairQueue<Query>>,
     pub link: Link,
     pub clock: Clock,
@@ -45,25 +45,25 @@ pub(super) struct Writer {
 
 impl Writer {
     pub fn run(mut self) {
-        while let Some(jobs) = self.queue.take(MAX_BATCH) {
+        while let Some(requests) = self.queue.take(MAX_BATCH) {
             // Whoever was waiting in a batch that panics is told that its outcome is unknown.
-            if catch_unwind(AssertUnwindSafe(|| self.serve(jobs))).is_err() {
+            if catch_unwind(AssertUnwindSafe(|| self.serve(requests))).is_err() {
                 self.link.reset();
             }
         }
     }
 
-    fn serve(&mut self, jobs: Vec<Job>) {
+    fn serve(&mut self, requests: Vec<Request>) {
         let mut groups: Vec<Group> = Vec::new();
         let mut places = HashMap::new();
-        for job in jobs {
-            match job {
-                Job::Chore(chore) => chore(&mut self.link),
+        for request in requests {
+            match request {
+                Request::Chore(chore) => chore(&mut self.link),
                 // Under overload, work that has waited this long is shed before it costs anything.
-                Job::Command(command) if command.queued_at.elapsed() > self.link.database.lock_timeout => {
+                Request::Command(command) if command.queued_at.elapsed() > self.link.database.lock_timeout => {
                     command.work.finish(Err(DbError::Away("a write waited too long for its turn".into()).into()));
                 }
-                Job::Command(command) => match *places.entry(command.tenant.id.clone()).or_insert(groups.len()) {
+                Request::Command(command) => match *places.entry(command.tenant.id.clone()).or_insert(groups.len()) {
                     place if place == groups.len() => groups.push(Group::of(command)),
                     place => groups[place].commands.push(command),
                 },
@@ -84,7 +84,7 @@ impl Writer {
         let started = Instant::now();
         let outcome = self.lock_and_commit(&mut groups, has_company);
         for Group { tenant, put_off, .. } in &mut groups {
-            self.queue.put_back(&tenant.id, put_off.drain(..).map(Job::Command).collect());
+            self.queue.put_back(&tenant.id, put_off.drain(..).map(Request::Command).collect());
         }
         let size: usize = groups.iter().map(|group| group.commands.len()).sum();
         metrics::histogram!("taskyard_commit_seconds").record(started.elapsed());
@@ -119,7 +119,7 @@ impl Writer {
         let db = self.link.connection().map_err(Failure::RolledBack)?;
         let begun = batch::begin(db, groups).map_err(Failure::RolledBack)?;
         for Group { tenant, commands, .. } in groups.extract_if(.., |group| begun.held.contains(&group.tenant.id)) {
-            self.queue.put_back(&tenant.id, commands.into_iter().map(Job::Command).collect());
+            self.queue.put_back(&tenant.id, commands.into_iter().map(Request::Command).collect());
         }
         for group in groups.extract_if(.., |group| begun.behind.contains(&group.tenant.id)) {
             catch_up_elsewhere(&self.readers, self.queue.clone(), group);
@@ -134,14 +134,18 @@ impl Writer {
 }
 
 /// Has a reader bring a tenant up to date, and then return its commands to the writer's queue.
-fn catch_up_elsewhere(readers: &FairQueue<Query>, queue: Arc<FairQueue<Job>>, Group { tenant, commands, .. }: Group) {
-    let (id, mut waiting) = (tenant.id.clone(), Waiting(commands.into_iter().map(Job::Command).collect()));
+fn catch_up_elsewhere(
+    readers: &FairQueue<Query>,
+    queue: Arc<FairQueue<Request>>,
+    Group { tenant, commands, .. }: Group,
+) {
+    let (id, mut waiting) = (tenant.id.clone(), Waiting(commands.into_iter().map(Request::Command).collect()));
     let query = move |link: &mut Link| {
         if let Err(error) = link.connection().and_then(|db| tenant.catch_up(db)) {
             return waiting.refuse(&error.into());
         }
-        for job in &mut waiting.0 {
-            if let Job::Command(command) = job {
+        for request in &mut waiting.0 {
+            if let Request::Command(command) = request {
                 command.queued_at = Instant::now();
             }
         }
@@ -152,12 +156,12 @@ fn catch_up_elsewhere(readers: &FairQueue<Query>, queue: Arc<FairQueue<Job>>, Gr
 }
 
 /// Commands that are in no queue. None has been applied, and they say so if they are dropped.
-struct Waiting(Vec<Job>);
+struct Waiting(Vec<Request>);
 
 impl Waiting {
     fn refuse(&mut self, error: &Error) {
-        for job in self.0.drain(..) {
-            if let Job::Command(command) = job {
+        for request in self.0.drain(..) {
+            if let Request::Command(command) = request {
                 command.work.finish(Err(error.clone()));
             }
         }

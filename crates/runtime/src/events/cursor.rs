@@ -3,7 +3,9 @@
 use std::{fmt, str::FromStr, time::Duration};
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use taskyard_core::{Timestamp, excerpt, written_as_text};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use taskyard_core::{Timestamp, excerpt};
 
 /// Events stay stored this much longer than they are listed, so that a reader who starts with the oldest can get to
 /// the next page.
@@ -43,7 +45,7 @@ impl Place {
 }
 
 /// The `next` of a page of events, and the `after` of the one that follows.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
 pub struct Cursor {
     pub place: Place,
     /// It works for as long as an event of this time is kept.
@@ -61,6 +63,16 @@ impl Cursor {
     pub fn caught_up(place: Place, now: Timestamp) -> Self {
         let hour = Timestamp::from_millis(now.millis() - now.millis().rem_euclid(3_600_000));
         Self { place, dated: hour.max(place.at.min(now)) }
+    }
+}
+
+impl JsonSchema for Cursor {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Cursor".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        String::json_schema(generator)
     }
 }
 
@@ -90,8 +102,6 @@ impl FromStr for Cursor {
         })
     }
 }
-
-written_as_text!(Cursor, {"type": "string"});
 
 #[cfg(test)]
 mod tests {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
-use taskyard_core::{Error, ProjectId, Record, Subject, Timestamp, key};
+use taskyard_core::{BoardArea, Error, ProjectId, Record, Subject, Timestamp, key};
 use uuid::Uuid;
 
 use super::{Answers, Questions};
@@ -132,6 +132,7 @@ impl Job {
 
 impl Record for Job {
     const KIND: &'static str = "job";
+    const SHOWN_IN: &[BoardArea] = &[BoardArea::Jobs];
 
     fn key(&self) -> String {
         Self::key_of(&self.owner.subject, self.id)

@@ -15,5 +15,5 @@ pub use offer::{Mark, Offer, Prize};
 pub use question::{Answer, Answers, Question, Questions};
 pub use rules::{JobError, Order, answer, begin, expire, finish, note};
 pub use state::{KINDS, State};
-pub use subscriptions::{Subscriptions, change_subscriptions};
+pub use subscriptions::{Subscriptions, change_subscriptions, lapse_subscriptions};
 pub use ticket::{Route, Routed, Ticket};

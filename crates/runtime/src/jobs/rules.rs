@@ -6,7 +6,7 @@ use serde_json::Value;
 use taskyard_core::{Code, Draft, Error, Limits, Record, Timestamp};
 
 use super::{
-    Answers, Job, Owner, Progress, Questions, Stage, State, Subscriptions,
+    Answers, Job, Owner, Progress, Questions, Stage, State,
     events::{JobEvent, JobFacts, emit},
 };
 
@@ -137,17 +137,8 @@ pub fn finish(draft: &mut Draft<State>, job: &Job, stage: Stage) -> Result<Arc<J
     Ok(draft.put(ended))
 }
 
-/// Deletes up to `most` running jobs that have passed their TTL, and as many lapsed subscriptions. It returns the jobs.
-pub fn expire(draft: &mut Draft<State>, most: usize) -> Vec<Arc<Job>> {
-    let now = draft.now();
-    let sessions: Vec<_> = draft.lapsed_sessions(now).take(most).cloned().collect();
-    for session in sessions {
-        draft.delete::<Subscriptions>(session);
-    }
-    let jobs: Vec<_> = draft.due(now).take(most).filter(|job| job.expires_at <= now).cloned().collect();
-    for job in &jobs {
-        emit(draft, job, JobEvent::Expired);
-        draft.delete::<Job>(job.key());
-    }
-    jobs
+/// Deletes a running job that has passed its TTL.
+pub fn expire(draft: &mut Draft<State>, job: &Job) {
+    emit(draft, job, JobEvent::Expired);
+    draft.delete::<Job>(job.key());
 }

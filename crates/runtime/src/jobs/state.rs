@@ -22,8 +22,6 @@ pub struct State {
     lapses: OrdSet<(Timestamp, String)>,
     offers: OrdMap<Uuid, Arc<Offer>>,
     offers_end: OrdSet<(Timestamp, Uuid)>,
-    /// Another part's, of which this one knows nothing. The released struct of all the parts cannot grow.
-    pub events: crate::events::State,
 }
 
 records!(
@@ -82,9 +80,17 @@ impl State {
         self.due.iter().take_while(move |(at, _)| *at <= now).filter_map(|(_, id)| self.jobs.get(id))
     }
 
-    pub fn next_due(&self) -> Option<Timestamp> {
-        let due = [&self.due, &self.offers_end].map(|due| due.get_min().map(|due| due.0));
-        due.into_iter().chain([self.lapses.get_min().map(|lapse| lapse.0)]).flatten().min()
+    /// When the timer has to look at each job, the earliest first.
+    pub fn due_times(&self) -> impl Iterator<Item = (Timestamp, Uuid)> {
+        self.due.iter().copied()
+    }
+
+    pub fn next_offer_end(&self) -> Option<Timestamp> {
+        self.offers_end.get_min().map(|(at, _)| *at)
+    }
+
+    pub fn next_lapse(&self) -> Option<Timestamp> {
+        self.lapses.get_min().map(|(at, _)| *at)
     }
 
     pub fn is_on_offer(&self, job: Uuid) -> bool {

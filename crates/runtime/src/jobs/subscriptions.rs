@@ -57,3 +57,10 @@ pub fn change_subscriptions(
     draft.put(Subscriptions { session: session.to_owned(), uris, lapses_at });
     Ok(())
 }
+
+/// Deletes the subscriptions of up to `most` sessions that have not renewed them.
+pub fn lapse_subscriptions(draft: &mut Draft<State>, most: usize) {
+    for session in Vec::from_iter(draft.lapsed_sessions(draft.now()).take(most).cloned()) {
+        draft.delete::<Subscriptions>(session);
+    }
+}

@@ -16,10 +16,7 @@ use serde_json::json;
 use taskyard_core::{Record, Result};
 use taskyard_fleet::{Closure, Schedule, Zone};
 use taskyard_plans as plans;
-use taskyard_runtime::{
-    events::{Alert, Endpoint, IssuedToken},
-    jobs::Job,
-};
+use taskyard_runtime::{alerts::Alert, jobs::Job, tokens::IssuedToken, webhooks::Endpoint};
 use taskyard_service::{
     Service, Touched,
     auth::{Access, Caller},

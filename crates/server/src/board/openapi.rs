@@ -13,7 +13,11 @@ use serde_json::{Value, json};
 use taskyard_core::{Code, FactsSchema};
 use taskyard_fleet::FleetEvent;
 use taskyard_plans::PlanEvent;
-use taskyard_runtime::events::{AlertEvent, TokenEvent, WebhookEvent, WebhookFacts};
+use taskyard_runtime::{
+    alerts::AlertEvent,
+    tokens::TokenEvent,
+    webhooks::{WebhookEvent, WebhookFacts},
+};
 use taskyard_service::{
     tools::{JobSupport, Object, Registry, Tool, Toolset, schema},
     webhooks::{Envelope, TEST},

@@ -2,7 +2,7 @@
 
 use axum::{Extension, body::Bytes, extract::State};
 use http::Method;
-use taskyard_runtime::events::IssuedToken;
+use taskyard_runtime::tokens::IssuedToken;
 use taskyard_service::{
     Service,
     tokens::{Issued, NewToken, TokenList},

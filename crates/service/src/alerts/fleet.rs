@@ -3,8 +3,8 @@
 use taskyard_fleet as fleet;
 use taskyard_fleet::{FleetEvent, HistoryKind, PASS, RobotId, Status, Task, TaskFacts, TaskId, Trouble};
 use taskyard_runtime::{
-    events,
-    events::{About, Alert, AlertKind, Cause},
+    alerts,
+    alerts::{About, Alert, AlertKind, Cause},
 };
 
 use crate::{Service, Tx};
@@ -47,16 +47,16 @@ pub(super) fn follow(service: &Service, tx: &mut Tx, event: &FleetEvent) {
 pub(crate) fn examine_plan(service: &Service, tx: &mut Tx, left_out: &[TaskId]) {
     let state = tx.state().clone();
     let tasks = left_out.iter().filter_map(|id| state.fleet.packed_task(*id));
-    for task in tasks.filter(|task| state.events().alert_for(&cause_of(task)).is_none()).take(PASS) {
+    for task in tasks.filter(|task| state.alerts.alert_for(&cause_of(task)).is_none()).take(PASS) {
         // Or else each plan would raise anew those that the last had displaced.
-        if tx.state().events().has_room_for(AlertKind::AtRisk) {
+        if tx.state().alerts.has_room_for(AlertKind::AtRisk) {
             examine(service, tx, task);
         }
     }
 }
 
 pub(crate) fn heard_from(tx: &mut Tx, robot: &RobotId) {
-    events::resolve(&mut tx.events(), &Cause::Robot(robot.to_string()));
+    alerts::resolve(&mut tx.alerts(), &Cause::Robot(robot.to_string()));
 }
 
 fn fell_silent(tx: &mut Tx, id: &RobotId, mut about: About, sign: &str) {
@@ -64,7 +64,7 @@ fn fell_silent(tx: &mut Tx, id: &RobotId, mut about: About, sign: &str) {
     let text = format!("{} is silent: {sign}", profile.and_then(|it| it.name.as_deref()).unwrap_or(id.as_str()));
     about.robot_id = Some(id.to_string());
     about.building_id = about.building_id.or_else(|| Some(profile?.building_id.as_ref()?.to_string()));
-    events::raise(&mut tx.events(), Alert::new(Cause::Robot(id.to_string()), AlertKind::RobotSilent, about, &text));
+    alerts::raise(&mut tx.alerts(), Alert::new(Cause::Robot(id.to_string()), AlertKind::RobotSilent, about, &text));
 }
 
 fn cause_of(task: &Task) -> Cause {
@@ -74,7 +74,7 @@ fn cause_of(task: &Task) -> Cause {
 fn examine(service: &Service, tx: &mut Tx, task: &Task) {
     let (state, cause) = (&tx.state().fleet, cause_of(task));
     let has_alert =
-        tx.state().events().alert_for(&cause).map(|alert| (alert.view.kind, alert.view.about.task_id.clone()));
+        tx.state().alerts.alert_for(&cause).map(|alert| (alert.view.kind, alert.view.about.task_id.clone()));
     if let Some((trouble, text)) = state.trouble(task, || service.timezone(state), tx.now()) {
         let kind = match trouble {
             Trouble::AtRisk => AlertKind::AtRisk,
@@ -90,7 +90,7 @@ fn examine(service: &Service, tx: &mut Tx, task: &Task) {
             robot_id: task.robot_id().map(ToString::to_string),
             ..About::default()
         };
-        return events::raise(&mut tx.events(), Alert::new(cause, kind, about, &text));
+        return alerts::raise(&mut tx.alerts(), Alert::new(cause, kind, about, &text));
     }
     let Some((kind, about)) = has_alert else { return };
     let was_edited = task.history.last().is_some_and(|line| line.event == HistoryKind::Updated);
@@ -104,6 +104,6 @@ fn examine(service: &Service, tx: &mut Tx, task: &Task) {
         _ => false,
     };
     if is_over {
-        events::resolve(&mut tx.events(), &cause);
+        alerts::resolve(&mut tx.alerts(), &cause);
     }
 }

@@ -11,8 +11,8 @@ use taskyard_core::{Author, Code, Error, Page, Result, Stream, excerpt};
 use taskyard_fleet::FleetEvent;
 use taskyard_plans::PlanEvent;
 use taskyard_runtime::{
-    events,
-    events::{Alert, AlertKind, AlertView, Area, Stage},
+    alerts::{self, Alert, AlertKind, AlertView, Stage},
+    events::Area,
     jobs::JobEvent,
 };
 use uuid::Uuid;
@@ -21,21 +21,29 @@ pub(super) use self::{
     fleet::{examine_plan, heard_from},
     plans::REVIEW_WAIT,
 };
-use super::{Scan, Service, Tx, timer::Timer};
+use super::{Scan, Service, Tx, timer::Chore};
 use crate::auth::{Access, Caller};
 
 const DEFAULT_ALERTS: usize = 50;
 
-pub(super) const TIMER: Timer = Timer {
-    resume: |_, _| Ok(()),
-    tick: |service, tx| {
-        fleet::tick(service, tx);
-        plans::tick(tx);
-        events::ring(&mut tx.events());
-        Ok(())
+pub(super) const CHORES: &[Chore] = &[
+    Chore::Tenant {
+        name: "fleet alerts",
+        next_due: |_, state, _| state.fleet.next_worry(),
+        run: |service, tx| {
+            fleet::tick(service, tx);
+            Ok(())
+        },
     },
-    next_due: |_, state, _| state.fleet.next_worry().into_iter().chain(state.events().next_due()).min(),
-};
+    Chore::Tenant {
+        name: "review alerts",
+        next_due: |_, state, _| state.alerts.next_due(),
+        run: |_, tx| {
+            plans::tick(tx);
+            Ok(())
+        },
+    },
+];
 
 /// Goes through the events that this commit has emitted since the last call.
 pub(super) fn settle(service: &Service, tx: &mut Tx) {
@@ -119,7 +127,7 @@ impl Service {
                 && args.kinds.as_ref().is_none_or(|kinds| kinds.is_empty() || kinds.contains(&kind))
         };
         let state = self.read(caller).await?;
-        let open = || state.events().open_kinds().filter(|(kind, area, _)| is_wanted(*kind, *area));
+        let open = || state.alerts.open_kinds().filter(|(kind, area, _)| is_wanted(*kind, *area));
         let Page { items: alerts, next } = if args.include_ended == Some(true) {
             let (after, all) = (before.map(|id| id.to_string()), Scan::prefix("", self.limits().page_size));
             let stored = self.scan_page::<Alert>(caller, Scan { after, descending: true, ..all }).await?;
@@ -130,7 +138,7 @@ impl Service {
             Page { items, next: next.or(stored.next.and_then(|key| key.parse().ok())) }
         } else {
             let mut older: Vec<_> =
-                open().flat_map(|(kind, ..)| state.events().open_alerts(kind, before).take(limit + 1)).collect();
+                open().flat_map(|(kind, ..)| state.alerts.open_alerts(kind, before).take(limit + 1)).collect();
             older.sort_unstable_by_key(|alert| Reverse(alert.alert_id));
             Page::of(older.into_iter().take(limit + 1).cloned().collect(), limit, |last| last.alert_id)
         };
@@ -145,7 +153,7 @@ impl Service {
             let alert = tx.get::<Alert>(&id.to_string())?.filter(is_shown).ok_or_else(missing)?;
             who.require(access_to(alert.view.area).1)?;
             tx.act_as(Author { name: who.agent.clone(), ..who.subject().into() });
-            Ok(AlertReply { alert: events::acknowledge(&mut tx.events(), &alert, args.note.as_deref()) })
+            Ok(AlertReply { alert: alerts::acknowledge(&mut tx.alerts(), &alert, args.note.as_deref()) })
         })
         .await
     }

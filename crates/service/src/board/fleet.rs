@@ -8,7 +8,7 @@ use taskyard_core::{Result, Timestamp};
 use taskyard_fleet::{
     BuildingId, NoClaim, Outcome, Pause, Prospect, RobotId, Round, Status, Task, TaskType, TaskView, ZoneBlock,
 };
-use taskyard_runtime::events::AlertKind;
+use taskyard_runtime::alerts::AlertKind;
 
 use super::rows;
 use crate::{
@@ -125,7 +125,7 @@ impl Service {
 
     async fn out_of_attempts(&self, caller: &Caller) -> Result<Vec<Task>> {
         let state = self.read(caller).await?;
-        let failures = state.events().open_alerts(AlertKind::Failed, None);
+        let failures = state.alerts.open_alerts(AlertKind::Failed, None);
         let ids = failures.filter_map(|alert| alert.about.task_id.clone()).take(4 * TROUBLES).collect();
         let is_exhausted = |task: &Task| {
             task.outcome() == Some(Outcome::Failed) && task.ending.as_ref().is_some_and(|end| end.out_of_attempts)

@@ -6,8 +6,11 @@ use taskyard_core::{Error, Result, Stream, Timestamp, canonical_name, excerpt, n
 use taskyard_fleet::{Day, FleetEvent, Tz, When};
 use taskyard_plans::PlanEvent;
 use taskyard_runtime::{
-    events::{AlertEvent, Area, Cursor, Filter, TokenEvent, WebhookEvent},
+    alerts::AlertEvent,
+    events::{Area, Cursor, Filter},
     jobs::JobEvent,
+    tokens::TokenEvent,
+    webhooks::WebhookEvent,
 };
 use uuid::Uuid;
 

@@ -105,7 +105,7 @@ impl Service {
                 // The idempotency key has been used.
                 Ok(Attempt::Done(_)) | Err(Error { code: Code::Conflict, .. }) => break,
                 Err(error) if done == 0 => return Err(error),
-                Err(Error { code, message }) => {
+                Err(Error { code, message, .. }) => {
                     let progress = "Part of the date was generated, and the same call again makes the rest.";
                     return Err(Error::new(code, format_args!("{progress} The next step failed: {message}")));
                 }

@@ -2,11 +2,14 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use taskyard_core::{Limits, Result, Timestamp};
+use taskyard_core::{Limits, Result};
 use taskyard_fleet as fleet;
 use taskyard_fleet::{FleetEvent, Generated, GenerationFacts, PASS};
 
-use crate::{Service, State, Tx, timer::Timer};
+use crate::{
+    Service, Tx,
+    timer::{Chore, Timer},
+};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -15,20 +18,23 @@ pub const TIMER: Timer = Timer {
         fleet::extend_leases(&mut tx.fleet(), outage);
         Ok(())
     },
-    tick,
-    next_due,
+    chores: &[
+        Chore::Tenant {
+            name: "fleet retention",
+            next_due: |service, state, _| service.settings().retention_days.and(state.fleet.next_sweep()),
+            run: sweep,
+        },
+        Chore::Tenant {
+            name: "fleet deadlines",
+            next_due: |_, state, _| state.fleet.next_due(),
+            run: |_, tx| {
+                fleet::expire_packed(&mut tx.fleet());
+                Ok(())
+            },
+        },
+        Chore::Tenant { name: "generation", next_due: |_, state, _| state.fleet.next_generation(), run: generate },
+    ],
 };
-
-fn next_due(service: &Service, state: &State, _: Timestamp) -> Option<Timestamp> {
-    let sweep = service.settings().retention_days.and(state.fleet.next_sweep());
-    state.fleet.next_due().into_iter().chain(sweep).min()
-}
-
-fn tick(service: &Service, tx: &mut Tx) -> Result<()> {
-    sweep(service, tx)?;
-    fleet::expire_packed(&mut tx.fleet());
-    generate(service, tx)
-}
 
 /// Gives schedules their turns, until a pass's worth of turns or tasks is done.
 fn generate(service: &Service, tx: &mut Tx) -> Result<()> {

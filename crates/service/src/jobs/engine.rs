@@ -12,13 +12,40 @@ use taskyard_runtime::{
 use uuid::Uuid;
 
 use super::{offers, topics, working};
-use crate::{AnyWait, Attempt, Outlook, Service, Tx, auth::Caller, timer::Timer, wait::RETRY};
+use crate::{
+    AnyWait, Attempt, Outlook, Service, Tx,
+    auth::Caller,
+    timer::{self, Chore},
+    wait::RETRY,
+};
 
 const JOBS_IN_A_TICK: usize = 256;
 /// When to look again at a job of a kind that this process does not know. Another may.
 const UNKNOWN_KIND_RETRY: Duration = Duration::from_secs(5);
 
-pub(crate) const TIMER: Timer = Timer { resume: |_, _| Ok(()), tick, next_due: |_, state, _| state.jobs.next_due() };
+/// The chore of looking at one job, which fails and rests apart from the others.
+const JOB: &str = "job";
+
+pub(crate) const CHORES: &[Chore] = &[
+    Chore::Tenant {
+        name: "offers",
+        next_due: |_, state, _| state.jobs.next_offer_end(),
+        run: |service, tx| offers::withdraw(service, tx, JOBS_IN_A_TICK),
+    },
+    Chore::Tenant {
+        name: "subscriptions",
+        next_due: |_, state, _| state.jobs.next_lapse(),
+        run: |_, tx| {
+            jobs::lapse_subscriptions(&mut tx.jobs(), JOBS_IN_A_TICK);
+            Ok(())
+        },
+    },
+    Chore::Tenant {
+        name: "jobs",
+        next_due: |_, state, now| state.chores.next_run(JOB, state.jobs.due_times(), now),
+        run: serve_due,
+    },
+];
 
 /// A short name for the line that a wait joins.
 pub fn line_of(wait: &dyn AnyWait) -> String {
@@ -30,28 +57,30 @@ pub fn line_of(wait: &dyn AnyWait) -> String {
 }
 
 /// Looks at the first job of each line whose topic this commit has touched, and at no other.
-pub fn settle(service: &Service, tx: &mut Tx) -> Result<()> {
+pub fn settle(service: &Service, tx: &mut Tx) {
     // What one job does as it ends may be what another waits for.
     while tx.state().jobs.is_watching() {
         let stirred = topics::stirred(tx);
         let heads = stirred.iter().flat_map(|topic| tx.state().jobs.heads(topic)).cloned().collect();
-        if !serve(service, tx, heads)? {
+        if !serve(service, tx, heads) {
             break;
         }
     }
-    Ok(())
 }
 
-fn tick(service: &Service, tx: &mut Tx) -> Result<()> {
-    offers::withdraw(service, tx, JOBS_IN_A_TICK)?;
-    for job in jobs::expire(&mut tx.jobs(), JOBS_IN_A_TICK) {
-        if !job.questions.is_empty() {
-            unanswered(service, tx, &job)?;
-        }
-        serve_line_of(service, tx, &job)?;
+fn serve_due(service: &Service, tx: &mut Tx) -> Result<()> {
+    let (state, now) = (tx.state(), tx.now());
+    let due = state.jobs.due(now).filter(|job| state.chores.rests_until(JOB, &job.id, now).is_none());
+    let (expired, waiting): (Vec<_>, _) = due.take(JOBS_IN_A_TICK).cloned().partition(|job| job.expires_at <= now);
+    for job in expired {
+        timer::attempt(tx, JOB, &job.id, |tx| {
+            jobs::expire(&mut tx.jobs(), &job);
+            if job.questions.is_empty() { Ok(()) } else { unanswered(service, tx, &job) }
+        });
+        serve_line_of(service, tx, &job);
     }
-    let due = tx.state().jobs.due(tx.now()).take(JOBS_IN_A_TICK).cloned().collect();
-    serve(service, tx, due).map(drop)
+    serve(service, tx, waiting);
+    Ok(())
 }
 
 /// Lets a job's wait know that its question has expired.
@@ -78,23 +107,28 @@ fn keep_for_ticket(tx: &mut Tx, running: &Job, ended: Job) -> Result<()> {
 }
 
 /// Lets the next job take the place of one that has left its line.
-pub fn serve_line_of(service: &Service, tx: &mut Tx, gone: &Job) -> Result<()> {
+pub fn serve_line_of(service: &Service, tx: &mut Tx, gone: &Job) {
     let next = tx.state().jobs.head_of_line(gone).cloned();
-    serve(service, tx, Vec::from_iter(next)).map(drop)
+    serve(service, tx, Vec::from_iter(next));
 }
 
 /// Advances `jobs` oldest first, and after each that ends the next in its line. Says whether any ended.
-fn serve(service: &Service, tx: &mut Tx, jobs: Vec<Arc<Job>>) -> Result<bool> {
+fn serve(service: &Service, tx: &mut Tx, jobs: Vec<Arc<Job>>) -> bool {
     let mut turns: BTreeMap<_, _> = jobs.iter().map(|job| (job.order, job.id)).collect();
     let mut any_ended = false;
     while let Some((_, id)) = turns.pop_first() {
         let Some(job) = tx.state().jobs.job(id).cloned() else { continue };
-        if advance(service, tx, &job)? {
-            any_ended = true;
-            turns.extend(tx.state().jobs.head_of_line(&job).map(|next| (next.order, next.id)));
+        match timer::attempt(tx, JOB, &id, |tx| advance(service, tx, &job)) {
+            Some(true) => {
+                any_ended = true;
+                turns.extend(tx.state().jobs.head_of_line(&job).map(|next| (next.order, next.id)));
+            }
+            // What woke it does not come again, so the timer looks at it once it has rested.
+            None if job.due_at() > tx.now() => keep_waiting(tx, &job, Outlook::Ready),
+            _ => {}
         }
     }
-    Ok(any_ended)
+    any_ended
 }
 
 /// Brings a stored job's condition back and makes an attempt if one is worth it. Says whether the job ended.

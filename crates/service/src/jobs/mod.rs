@@ -27,7 +27,7 @@ pub use self::{
     topics::access_to,
 };
 pub(super) use self::{
-    engine::{TIMER, settle},
+    engine::{CHORES, settle},
     offers::offer_by_call,
     working::Working,
 };
@@ -102,7 +102,7 @@ impl Service {
         self.write(caller, move |tx| {
             let job = running(tx, &who, id, reach)?;
             let cancelled = jobs::finish(&mut tx.jobs(), &job, Stage::Cancelled)?;
-            engine::serve_line_of(&service, tx, &job)?;
+            engine::serve_line_of(&service, tx, &job);
             Ok(Job::clone(&cancelled))
         })
         .await

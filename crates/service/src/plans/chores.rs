@@ -27,8 +27,7 @@ pub(crate) const TIMER: Timer = Timer {
         execution::resume(&mut tx.plans(), outage);
         Ok(())
     },
-    tick,
-    next_due,
+    chores: &[crate::timer::Chore::Tenant { name: "plans", next_due, run: tick }],
 };
 
 fn next_due(service: &Service, state: &State, now: Timestamp) -> Option<Timestamp> {

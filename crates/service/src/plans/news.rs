@@ -100,7 +100,7 @@ impl Service {
         match outcome {
             Ok(reply) => self.tell(reply, news),
             Err(error) if news.is_empty() => Err(error),
-            Err(Error { code, message }) => {
+            Err(Error { code, message, .. }) => {
                 Err(Error::new(code, format_args!("{message}\n\n{}", self.guide("news", json!({"news": news}))?)))
             }
         }

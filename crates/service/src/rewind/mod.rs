@@ -74,8 +74,8 @@ pub(super) fn mend(tx: &mut Tx, from: Timestamp) -> Result<()> {
     bring_back(tx)?;
     shorten_holds(tx);
     wake_jobs(tx);
-    for id in Vec::from_iter(tx.state().events().endpoints().map(|endpoint| endpoint.id)) {
-        taskyard_runtime::events::start_afresh(&mut tx.events(), id, None);
+    for id in Vec::from_iter(tx.state().webhooks.endpoints().map(|endpoint| endpoint.id)) {
+        taskyard_runtime::webhooks::start_afresh(&mut tx.webhooks(), id, None);
     }
     fleet::mend(tx)
 }

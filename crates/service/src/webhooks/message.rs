@@ -7,7 +7,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use taskyard_core::{ProjectId, TenantId, Timestamp, fields_of};
 use taskyard_fleet as fleet;
-use taskyard_runtime::events::{Area, Endpoint, EventView, Format, Place};
+use taskyard_runtime::{
+    events::{Area, EventView, Place},
+    webhooks::{Endpoint, Format},
+};
 use uuid::Uuid;
 
 use super::slack;

@@ -9,14 +9,14 @@ use serde::{Deserialize, Serialize};
 use taskyard_core::{Code, Error, ProjectId, Result, Timestamp};
 use taskyard_fleet::BuildingId;
 use taskyard_runtime::{
-    events,
-    events::{AlertEvent, Endpoint, Format, Try},
+    alerts::{self, AlertEvent, Cause},
     jobs::JobEvent,
+    webhooks::{self, Endpoint, Format, Try},
 };
 use uuid::Uuid;
 
 pub use self::message::{Envelope, TEST};
-pub(super) use self::sender::settle;
+pub(super) use self::sender::{CHORES, settle};
 use super::{
     Service, Tx,
     events::{instant, types_meant},
@@ -69,7 +69,7 @@ pub struct WebhookList {
     webhooks: Vec<Webhook>,
 }
 
-fn show(state: &events::State, endpoint: &Endpoint, secret: Option<String>) -> Webhook {
+fn show(state: &webhooks::State, endpoint: &Endpoint, secret: Option<String>) -> Webhook {
     let (disabled, delivery) = (state.why_disabled(endpoint).map(str::to_owned), state.delivery(endpoint.id));
     Webhook {
         enabled: disabled.is_none(),
@@ -103,13 +103,13 @@ impl Service {
     pub async fn list_webhooks(&self, caller: &Caller) -> Result<WebhookList> {
         caller.require(Access::Admin)?;
         let state = self.read(caller).await?;
-        Ok(WebhookList { webhooks: state.events().endpoints().map(|it| show(state.events(), it, None)).collect() })
+        Ok(WebhookList { webhooks: state.webhooks.endpoints().map(|it| show(&state.webhooks, it, None)).collect() })
     }
 
     pub async fn show_webhook(&self, caller: &Caller, id: &str) -> Result<Webhook> {
         caller.require(Access::Admin)?;
         let state = self.read(caller).await?;
-        Ok(show(state.events(), state.events().endpoint(id)?, None))
+        Ok(show(&state.webhooks, state.webhooks.endpoint(id)?, None))
     }
 
     pub async fn add_webhook(&self, caller: &Caller, args: NewWebhook) -> Result<Webhook> {
@@ -139,8 +139,8 @@ impl Service {
         };
         let end_of_log = self.read_for(caller.tenant(), &endpoint, Default::default(), Timestamp::MAX).await?.0.reached;
         self.write_as(caller, move |tx| {
-            let secret = events::add_endpoint(&mut tx.events(), endpoint.clone(), end_of_log)?;
-            Ok(show(tx.state().events(), &endpoint, Some(secret)))
+            let secret = webhooks::add_endpoint(&mut tx.webhooks(), endpoint.clone(), end_of_log)?;
+            Ok(show(&tx.state().webhooks, &endpoint, Some(secret)))
         })
         .await
     }
@@ -169,8 +169,8 @@ impl Service {
         caller.require(Access::Admin)?;
         let id = id.to_owned();
         self.write_as(caller, move |tx| {
-            let old = tx.state().events().endpoint(&id)?.clone();
-            let (secret, state) = (rule(tx, &old), tx.state().events());
+            let old = tx.state().webhooks.endpoint(&id)?.clone();
+            let (secret, state) = (rule(tx, &old), &tx.state().webhooks);
             let deleted = || Endpoint { disabled: Some("It has been deleted.".into()), ..Endpoint::clone(&old) };
             Ok(show(state, &state.endpoint(&id).map_or_else(|_| deleted(), |it| Endpoint::clone(it)), secret))
         })
@@ -179,27 +179,34 @@ impl Service {
 
     pub async fn delete_webhook(&self, caller: &Caller, id: &str) -> Result<Webhook> {
         self.change_webhook(caller, id, |tx, endpoint| {
-            events::delete_endpoint(&mut tx.events(), endpoint);
+            webhooks::delete_endpoint(&mut tx.webhooks(), endpoint);
+            alerts::resolve(&mut tx.alerts(), &Cause::Webhook(endpoint.id));
             None
         })
         .await
     }
 
     pub async fn enable_webhook(&self, caller: &Caller, id: &str) -> Result<Webhook> {
-        self.change_webhook(caller, id, |tx, endpoint| events::enable(&mut tx.events(), endpoint)).await
+        self.change_webhook(caller, id, |tx, endpoint| {
+            let secret = webhooks::enable(&mut tx.webhooks(), endpoint);
+            alerts::resolve(&mut tx.alerts(), &Cause::Webhook(endpoint.id));
+            secret
+        })
+        .await
     }
 
     pub async fn disable_webhook(&self, caller: &Caller, id: &str) -> Result<Webhook> {
         let reason = format!("It was disabled by {}.", caller.subject());
         self.change_webhook(caller, id, move |tx, endpoint| {
-            events::disable(&mut tx.events(), endpoint, &reason);
+            webhooks::disable(&mut tx.webhooks(), endpoint, &reason);
             None
         })
         .await
     }
 
     pub async fn rotate_webhook(&self, caller: &Caller, id: &str) -> Result<Webhook> {
-        self.change_webhook(caller, id, |tx, endpoint| Some(events::rotate_secret(&mut tx.events(), endpoint))).await
+        self.change_webhook(caller, id, |tx, endpoint| Some(webhooks::rotate_secret(&mut tx.webhooks(), endpoint)))
+            .await
     }
 
     pub async fn replay_webhook(&self, caller: &Caller, id: &str, args: Replay) -> Result<Webhook> {
@@ -210,7 +217,7 @@ impl Service {
             return Err(Error::invalid("since", format_args!("{since} is still to come. Give a time up to {now}.")));
         }
         self.change_webhook(caller, id, move |tx, endpoint| {
-            events::replay(&mut tx.events(), endpoint, since);
+            webhooks::replay(&mut tx.webhooks(), endpoint, since);
             None
         })
         .await
@@ -220,14 +227,14 @@ impl Service {
     pub async fn test_webhook(&self, caller: &Caller, id: &str) -> Result<Webhook> {
         caller.require(Access::Admin)?;
         let state = self.read(caller).await?;
-        let endpoint = state.events().endpoint(id)?;
+        let endpoint = state.webhooks.endpoint(id)?;
         let unsigned =
             || Error::new(Code::InvalidState, "This webhook has no secret. Rotate it to get one, or enable it.");
-        let secrets = state.events().secrets(endpoint.id).ok_or_else(unsigned)?;
+        let secrets = state.webhooks.secrets(endpoint.id).ok_or_else(unsigned)?;
         let message = self.test_message(caller, endpoint);
         let attempt = self.attempt(endpoint, secrets, message).await;
         self.change_webhook(caller, id, move |tx, endpoint| {
-            events::note_attempt(&mut tx.events(), endpoint.id, &attempt);
+            webhooks::note_attempt(&mut tx.webhooks(), endpoint.id, &attempt);
             None
         })
         .await

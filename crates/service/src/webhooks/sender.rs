@@ -7,14 +7,17 @@ use std::{
 
 use taskyard_core::{Record, Result, Stream, TenantId, Timestamp, clip};
 use taskyard_runtime::{
-    events,
-    events::{Delivery, Endpoint, Filter, Place, Progress, SECRET_PREFIX, Secrets, Try},
+    alerts::{self, About, Alert, AlertKind, Cause},
+    events::{Filter, Place},
+    webhooks::{self, Delivery, Endpoint, SECRET_PREFIX, Secrets, Sent, Try, WebhookFacts},
 };
 use taskyard_store::{Reading, Stretch};
 use uuid::Uuid;
 
 use super::message::{Message, is_about};
-use crate::{Service, Snapshot, State, Tx, errands::Errand, events::all_types, meters::ran, outbound::Reply};
+use crate::{
+    Service, Snapshot, State, Tx, errands::Errand, events::all_types, meters::ran, outbound::Reply, timer::Chore,
+};
 
 /// What a sender reads at a time, and how long it sends before it reports.
 const EVENTS: usize = 256;
@@ -24,20 +27,37 @@ const TURN: Duration = Duration::from_secs(2);
 const SLACK: Duration = Duration::from_secs(3);
 const ERROR_BYTES: usize = 200;
 
+pub(crate) const CHORES: &[Chore] = &[Chore::Tenant {
+    name: "deliveries",
+    next_due: |_, state, _| state.webhooks.next_due(),
+    run: |_, tx| {
+        webhooks::ring(&mut tx.webhooks());
+        Ok(())
+    },
+}];
+
 /// Notes which endpoints this commit has events for, and calls for senders once it is on disk.
 pub(crate) fn settle(service: &Service, tx: &mut Tx) {
     let is_followed = |endpoint: &Endpoint| tx.emitted().iter().any(|it| endpoint.follows(&it.stream, it.event.kind()));
     let owed =
-        tx.state().events().working().filter(|(endpoint, _)| is_followed(endpoint)).map(|(endpoint, _)| endpoint.id);
+        tx.state().webhooks.working().filter(|(endpoint, _)| is_followed(endpoint)).map(|(endpoint, _)| endpoint.id);
     for id in Vec::from_iter(owed) {
-        events::owe(&mut tx.events(), id);
+        webhooks::owe(&mut tx.webhooks(), id);
     }
     let is_news = |it: &Delivery| it.wants_a_sender(tx.now()) && tx.written::<Delivery>(&it.key()).is_some();
-    let wanted = Vec::from_iter(tx.state().events().working().filter(|(_, it)| is_news(it)).map(|(it, _)| it.id));
+    let wanted = Vec::from_iter(tx.state().webhooks.working().filter(|(_, it)| is_news(it)).map(|(it, _)| it.id));
     if !wanted.is_empty() {
         let (service, tenant) = (service.clone(), tx.tenant().clone());
         tx.after_commit(move || wanted.into_iter().for_each(|id| service.call_for(Errand::Send(tenant.clone(), id))));
     }
+}
+
+/// Tells the admins of an endpoint that was disabled for its failures.
+fn raise_alert(tx: &mut Tx, endpoint: &Endpoint, reason: &str) {
+    let WebhookFacts { webhook_id, origin, .. } = endpoint.facts(None);
+    let text = format!("The webhook to {origin} is disabled. {reason}");
+    let about = About { webhook_id: Some(webhook_id), ..About::default() };
+    alerts::raise(&mut tx.alerts(), Alert::new(Cause::Webhook(endpoint.id), AlertKind::WebhookDisabled, about, &text));
 }
 
 fn streams_of(endpoint: &Endpoint, state: &State) -> Vec<Stream> {
@@ -49,20 +69,23 @@ fn streams_of(endpoint: &Endpoint, state: &State) -> Vec<Stream> {
 impl Service {
     /// Sends until the endpoint has had everything or fails. If this stops short, the lease lapses and another goes on.
     pub(crate) async fn send_to(&self, tenant: &TenantId, id: Uuid) -> Result<()> {
-        let (turn, mut progress) = ((id, Uuid::new_v4(), self.settings().webhooks.timeout() + TURN + SLACK), None);
+        let (turn, mut sent) = ((id, Uuid::new_v4(), self.settings().webhooks.timeout() + TURN + SLACK), None);
         loop {
             let report = move |tx: &mut Tx| {
-                let (delivery, state) =
-                    (events::take_turn(&mut tx.events(), turn, progress.as_ref()), tx.state().events());
-                Ok(delivery.and_then(|it| {
-                    Some((it, state.endpoint(&id.to_string()).ok()?.clone(), state.secrets(id)?.clone()))
-                }))
+                let endpoint = |tx: &Tx| tx.state().webhooks.endpoint(&id.to_string()).ok().cloned();
+                let was_enabled = endpoint(tx).is_some_and(|it| it.disabled.is_none());
+                let delivery = webhooks::take_turn(&mut tx.webhooks(), turn, sent.as_ref());
+                let Some(endpoint) = endpoint(tx) else { return Ok(None) };
+                if let Some(reason) = endpoint.disabled.as_deref().filter(|_| was_enabled) {
+                    raise_alert(tx, &endpoint, reason);
+                }
+                Ok(delivery.and_then(|it| Some((it, endpoint, tx.state().webhooks.secrets(id)?.clone()))))
             };
             let Some((delivery, endpoint, secrets)) = self.store().write(tenant, self.clone(), None, report).await?
             else {
                 return Ok(());
             };
-            progress = Some(self.send_some(tenant, &endpoint, &secrets, &delivery).await?);
+            sent = Some(self.send_some(tenant, &endpoint, &secrets, &delivery).await?);
         }
     }
 
@@ -72,7 +95,7 @@ impl Service {
         endpoint: &Endpoint,
         secrets: &Secrets,
         delivery: &Delivery,
-    ) -> Result<Progress> {
+    ) -> Result<Sent> {
         let (began, since) = (Instant::now(), delivery.since.unwrap_or(Timestamp::MIN));
         let (stretch, state) = self.read_for(tenant, endpoint, delivery.after(), since).await?;
         let is_wanted = |event: &&_| endpoint.building_id.as_ref().is_none_or(|it| is_about(it, event, &state.fleet));
@@ -80,24 +103,24 @@ impl Service {
         let messages =
             Vec::from_iter(messages.map(|it| (it.place, it.at, self.message(tenant, endpoint, it, &state.fleet))));
         drop(state);
-        let mut progress = Progress { reached: delivery.after(), jitter: rand::random(), ..Progress::default() };
+        let mut sent = Sent { reached: delivery.after(), jitter: rand::random(), ..Sent::default() };
         for (place, at, message) in messages {
-            if began.elapsed() > TURN && !progress.attempts.is_empty() {
-                return Ok(progress);
+            if began.elapsed() > TURN && !sent.attempts.is_empty() {
+                return Ok(sent);
             }
-            let attempt = progress.attempts.push_mut(self.attempt(endpoint, secrets, message).await);
+            let attempt = sent.attempts.push_mut(self.attempt(endpoint, secrets, message).await);
             if let Some(cause) = &attempt.error {
                 // A reply's body is the receiver's own text.
                 let cause = attempt.status.is_none().then_some(cause);
                 tracing::info!(tenant = tenant.as_str(), webhook_id = %endpoint.id, status = attempt.status, cause, "delivery failed");
-                return Ok(progress);
+                return Ok(sent);
             }
             // What waited for a receiver or is replayed says nothing of how this service keeps up.
             let is_fresh = delivery.failures == 0 && delivery.since.is_none();
             ran("senders", self.now(), is_fresh.then(|| self.now().since(at)));
-            progress.reached = place;
+            sent.reached = place;
         }
-        Ok(Progress { reached: stretch.reached, is_done: stretch.at_end, ..progress })
+        Ok(Sent { reached: stretch.reached, is_done: stretch.at_end, ..sent })
     }
 
     /// The next of an endpoint's events, and the tenant's state.

@@ -39,13 +39,13 @@ const ADVICE: [(&str, &str); 12] = [
     ("**News about your work**", "News about your work:"),
 ];
 
-pub fn for_a_shell(Error { code, message }: Error) -> Error {
+pub fn for_a_shell(Error { code, message, .. }: Error) -> Error {
     let renamed = message.split_once(": ").and_then(|(path, problem)| {
         let name = path.trim_start_matches("tasks[0].").split('[').next()?;
         ARGUMENTS.iter().find(|(argument, _)| *argument == name).map(|(_, option)| format!("{option}: {problem}"))
     });
     let reword = |message: String, (theirs, ours): &(&str, &str)| message.replace(theirs, ours);
-    Error { code, message: ADVICE.iter().fold(renamed.unwrap_or(message), reword) }
+    Error::new(code, ADVICE.iter().fold(renamed.unwrap_or(message), reword))
 }
 
 /// One piece of a holder's news, on one line.

@@ -2,12 +2,13 @@
 
 use std::{sync::Arc, time::Duration};
 
+use imbl::{OrdMap, OrdSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use taskyard_core::{Draft, Indexes, ProjectId, Record, Stream, Timestamp, clip, event_types};
+use taskyard_core::{BoardArea, Draft, Indexes, ProjectId, Record, Stream, Timestamp, clip, event_types, records};
 use uuid::Uuid;
 
-use super::{Area, State};
+use crate::events::Area;
 
 /// Past this many open alerts of one kind, each new one ends the oldest.
 const MOST_OF_A_KIND: usize = 5000;
@@ -39,12 +40,12 @@ pub enum Cause {
     Job(Uuid),
     Webhook(Uuid),
     /// By its id.
-    PlanTask(ProjectId, String, Plight),
+    PlanTask(ProjectId, String, Problem),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Plight {
+pub enum Problem {
     Blocked,
     /// It was dropped, and those that depended on it are blocked.
     Orphans,
@@ -132,6 +133,7 @@ event_types! {
 
 impl Record for Alert {
     const KIND: &'static str = "alert";
+    const SHOWN_IN: &[BoardArea] = &[BoardArea::Alerts];
 
     fn key(&self) -> String {
         self.view.alert_id.to_string()
@@ -145,6 +147,17 @@ impl Record for Alert {
         self.view.ended_at.filter(|_| !self.is_live()).map(|at| at + ENDED_KEPT)
     }
 }
+
+/// A tenant's alerts that have not ended.
+#[derive(Clone, Default)]
+pub struct State {
+    alerts: OrdMap<Uuid, Arc<Alert>>,
+    causes: OrdMap<Cause, Uuid>,
+    open: OrdMap<AlertKind, OrdSet<Uuid>>,
+    brewing: OrdSet<(Timestamp, Uuid)>,
+}
+
+records!(State; live: Alert);
 
 impl Indexes<Alert> for State {
     fn insert(&mut self, alert: Arc<Alert>) {
@@ -198,11 +211,15 @@ impl State {
     }
 
     /// The causes of the alerts about a project's tasks, in whatever stage.
-    pub fn plights_in<'a>(&'a self, project: &'a ProjectId) -> impl Iterator<Item = &'a Cause> {
-        let onward = self.causes.range(Cause::PlanTask(project.clone(), String::new(), Plight::Blocked)..);
+    pub fn causes_in<'a>(&'a self, project: &'a ProjectId) -> impl Iterator<Item = &'a Cause> {
+        let onward = self.causes.range(Cause::PlanTask(project.clone(), String::new(), Problem::Blocked)..);
         onward
             .map(|(cause, _)| cause)
             .take_while(move |cause| matches!(cause, Cause::PlanTask(of, ..) if of == project))
+    }
+
+    pub fn next_due(&self) -> Option<Timestamp> {
+        self.brewing.get_min().map(|(at, _)| *at)
     }
 
     pub fn brewed(&self, now: Timestamp) -> impl Iterator<Item = &Arc<Alert>> {

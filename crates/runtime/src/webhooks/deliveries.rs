@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use taskyard_core::{Draft, Timestamp};
 use uuid::Uuid;
 
-use super::{Place, State, endpoints::give_up};
+use super::{State, disable};
+use crate::events::Place;
 
 /// When any process's timer calls for a sender, if the process that made the events has not sent them.
 const PICK_UP: Duration = Duration::from_secs(1);
@@ -60,7 +61,7 @@ pub struct Delivery {
 
 /// What a sender has done.
 #[derive(Clone, Default)]
-pub struct Progress {
+pub struct Sent {
     pub reached: Place,
     /// Whether it has dealt with all that it found in the log.
     pub is_done: bool,
@@ -145,27 +146,27 @@ pub fn note_attempt(draft: &mut Draft<State>, id: Uuid, attempt: &Try) {
 pub fn take_turn(
     draft: &mut Draft<State>,
     (id, sender, lease): (Uuid, Uuid, Duration),
-    progress: Option<&Progress>,
+    sent: Option<&Sent>,
 ) -> Option<Delivery> {
     let (now, endpoint, mut delivery) = (draft.now(), draft.endpoints.get(&id)?.clone(), draft.delivery(id)?.clone());
-    if let Some(progress) = progress {
+    if let Some(sent) = sent {
         delivery.lease.take().filter(|(holder, _)| *holder == sender)?;
-        delivery.note(&progress.attempts);
-        delivery.after = progress.reached.key();
-        delivery.since.take_if(|_| progress.is_done);
-        delivery.is_owed |= !progress.is_done;
-        if progress.attempts.first().is_none_or(|first| first.error.is_none()) {
+        delivery.note(&sent.attempts);
+        delivery.after = sent.reached.key();
+        delivery.since.take_if(|_| sent.is_done);
+        delivery.is_owed |= !sent.is_done;
+        if sent.attempts.first().is_none_or(|first| first.error.is_none()) {
             (delivery.failures, delivery.failing_since, delivery.retry_at) = (0, None, None);
         }
-        if let Some((failed, error)) = progress.attempts.last().and_then(|last| Some((last, last.error.as_ref()?))) {
-            let pause = Duration::from_secs(1 << delivery.failures.min(12)).mul_f64(1.0 + progress.jitter / 5.0);
+        if let Some((failed, error)) = sent.attempts.last().and_then(|last| Some((last, last.error.as_ref()?))) {
+            let pause = Duration::from_secs(1 << delivery.failures.min(12)).mul_f64(1.0 + sent.jitter / 5.0);
             delivery.ring_at = now + pause.max(failed.retry_after).min(LONGEST_PAUSE);
             (delivery.retry_at, delivery.failures) = (Some(delivery.ring_at), delivery.failures + 1);
             let since = *delivery.failing_since.get_or_insert(now);
             if failed.status == Some(GONE) {
-                give_up(draft, &endpoint, "It answered 410 Gone.");
+                disable(draft, &endpoint, "It answered 410 Gone.");
             } else if since + PATIENCE.0 <= now && delivery.failures >= PATIENCE.1 {
-                give_up(draft, &endpoint, &format!("It has failed since {since}, last with: {error}"));
+                disable(draft, &endpoint, &format!("It has failed since {since}, last with: {error}"));
             }
         }
     }
@@ -173,7 +174,7 @@ pub fn take_turn(
     if goes_on {
         (delivery.is_owed, delivery.lease) = (false, Some((sender, now + lease)));
     }
-    if goes_on || progress.is_some() {
+    if goes_on || sent.is_some() {
         draft.put(delivery.clone());
     }
     goes_on.then_some(delivery)

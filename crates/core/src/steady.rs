@@ -24,7 +24,7 @@ pub(super) struct Reading {
 
 /// A clock's *epoch* is what it says less the monotonic time. It stays the same until the clock is stepped.
 #[derive(Debug)]
-pub(super) struct Course {
+pub(super) struct SteadyTime {
     /// The epoch that the process goes by.
     kept: i64,
     /// The epoch that the clock last showed, and the monotonic time of its last step.
@@ -36,7 +36,7 @@ pub(super) struct Course {
     asleep: i64,
 }
 
-impl Course {
+impl SteadyTime {
     pub fn new(Reading { wall, elapsed }: Reading, asleep: i64) -> Self {
         Self { kept: wall - elapsed, shown: wall - elapsed, stepped_at: elapsed, offset: None, trusted: None, asleep }
     }
@@ -122,26 +122,26 @@ mod tests {
 
     const HOUR: i64 = 3_600_000;
 
-    fn at(course: &mut Course, wall: i64, elapsed: i64, asleep: i64) -> i64 {
-        course.now(|| Reading { wall, elapsed }, || asleep).millis()
+    fn at(time: &mut SteadyTime, wall: i64, elapsed: i64, asleep: i64) -> i64 {
+        time.now(|| Reading { wall, elapsed }, || asleep).millis()
     }
 
     #[test]
     fn a_night_of_suspension_is_time_that_passed() {
-        let mut course = Course::new(Reading { wall: 0, elapsed: 0 }, 7);
-        assert_eq!(at(&mut course, 9 * HOUR, 5, 9 * HOUR + 2), 9 * HOUR);
-        assert_eq!(at(&mut course, 18 * HOUR, 10, 9 * HOUR + 2), 9 * HOUR + 5);
+        let mut time = SteadyTime::new(Reading { wall: 0, elapsed: 0 }, 7);
+        assert_eq!(at(&mut time, 9 * HOUR, 5, 9 * HOUR + 2), 9 * HOUR);
+        assert_eq!(at(&mut time, 18 * HOUR, 10, 9 * HOUR + 2), 9 * HOUR + 5);
     }
 
     #[test]
     fn the_databases_clock_undoes_a_step_of_the_machines_for_good() {
-        let mut course = Course::new(Reading { wall: 0, elapsed: 0 }, 0);
-        course.follow_database(0, Reading { wall: 0, elapsed: 0 });
-        assert_eq!(at(&mut course, HOUR + 1, 1, 0), 1);
+        let mut time = SteadyTime::new(Reading { wall: 0, elapsed: 0 }, 0);
+        time.follow_database(0, Reading { wall: 0, elapsed: 0 });
+        assert_eq!(at(&mut time, HOUR + 1, 1, 0), 1);
 
-        course.follow_database(-HOUR, Reading { wall: HOUR + 5000, elapsed: 5000 });
+        time.follow_database(-HOUR, Reading { wall: HOUR + 5000, elapsed: 5000 });
 
-        assert_eq!(at(&mut course, HOUR + 5000, 5000, 0), 5000);
-        assert_eq!(at(&mut course, 2 * HOUR, HOUR, 0), HOUR);
+        assert_eq!(at(&mut time, HOUR + 5000, 5000, 0), 5000);
+        assert_eq!(at(&mut time, 2 * HOUR, HOUR, 0), HOUR);
     }
 }

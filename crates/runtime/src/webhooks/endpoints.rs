@@ -5,10 +5,13 @@ use std::{sync::Arc, time::Duration};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use taskyard_core::{Code, Draft, Error, Indexes, ProjectId, Record, Result, Stream, Timestamp, event_types};
+use taskyard_core::{
+    BoardArea, Code, Draft, Error, Indexes, ProjectId, Record, Result, Stream, Timestamp, event_types,
+};
 use uuid::Uuid;
 
-use super::{About, Alert, AlertKind, Cause, Delivery, Place, State, raise, resolve};
+use super::{Delivery, State};
+use crate::events::Place;
 
 const MOST_ENDPOINTS: usize = 50;
 /// How long a secret that has been replaced still signs, beside the new one.
@@ -72,6 +75,7 @@ macro_rules! by_id {
     ($record:ident, $kind:literal, $map:ident) => {
         impl Record for $record {
             const KIND: &'static str = $kind;
+            const SHOWN_IN: &[BoardArea] = &[BoardArea::Webhooks];
 
             fn key(&self) -> String {
                 self.id.to_string()
@@ -177,7 +181,6 @@ pub fn add_endpoint(draft: &mut Draft<State>, endpoint: Endpoint, end_of_log: Pl
 
 pub fn delete_endpoint(draft: &mut Draft<State>, endpoint: &Endpoint) {
     endpoint.emit(draft, WebhookEvent::Deleted, None);
-    resolve(draft, &Cause::Webhook(endpoint.id));
     draft.delete::<Endpoint>(endpoint.key());
     draft.delete::<Secrets>(endpoint.key());
     draft.delete::<Delivery>(endpoint.key());
@@ -195,7 +198,6 @@ pub fn rotate_secret(draft: &mut Draft<State>, endpoint: &Endpoint) -> String {
 pub fn enable(draft: &mut Draft<State>, endpoint: &Endpoint) -> Option<String> {
     if draft.why_disabled(endpoint).is_some() {
         endpoint.emit(draft, WebhookEvent::Enabled, None);
-        resolve(draft, &Cause::Webhook(endpoint.id));
         draft.put(Endpoint { disabled: None, ..endpoint.clone() });
     }
     super::deliveries::start_afresh(draft, endpoint.id, None);
@@ -207,16 +209,6 @@ pub fn disable(draft: &mut Draft<State>, endpoint: &Endpoint, reason: &str) {
         endpoint.emit(draft, WebhookEvent::Disabled, Some(reason));
         draft.put(Endpoint { disabled: Some(reason.into()), ..endpoint.clone() });
     }
-}
-
-pub(super) fn give_up(draft: &mut Draft<State>, endpoint: &Endpoint, reason: &str) {
-    disable(draft, endpoint, reason);
-    let WebhookFacts { webhook_id, origin, .. } = endpoint.facts(None);
-    let (text, about) = (
-        format!("The webhook to {origin} is disabled. {reason}"),
-        About { webhook_id: Some(webhook_id), ..About::default() },
-    );
-    raise(draft, Alert::new(Cause::Webhook(endpoint.id), AlertKind::WebhookDisabled, about, &text));
 }
 
 /// Sends the events from `since` on, whether or not they have been sent, and none from before it.

@@ -2,10 +2,10 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use taskyard_core::{Draft, Record, Stream, Subject, TenantId, Timestamp, event_types};
+use taskyard_core::{BoardArea, Record, Subject, TenantId, Timestamp, event_types};
 use uuid::Uuid;
 
-use super::State;
+taskyard_core::kinds!(pub KINDS: IssuedToken);
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct TokenFacts {
@@ -38,6 +38,7 @@ pub struct IssuedToken {
 
 impl Record for IssuedToken {
     const KIND: &'static str = "issued_token";
+    const SHOWN_IN: &[BoardArea] = &[BoardArea::Tokens];
 
     fn key(&self) -> String {
         self.facts.token_id.to_string()
@@ -49,14 +50,5 @@ impl Record for IssuedToken {
 
     fn expires_at(&self) -> Option<Timestamp> {
         Some(self.facts.expires_at)
-    }
-}
-
-impl IssuedToken {
-    /// Stores it, with the event of its issue or, if it has been revoked, of that.
-    pub fn keep(self, draft: &mut Draft<State>) {
-        let event = if self.revoked_at.is_some() { TokenEvent::Revoked } else { TokenEvent::Issued };
-        draft.emit(Stream::Admin, draft.author(), event(self.facts.clone()));
-        draft.put_cold(self);
     }
 }

@@ -1,0 +1,102 @@
+//! The properties of a kind of record.
+
+use super::Record;
+
+/// What [`kinds!`](crate::kinds) and [`records!`](crate::records) give a type, so that no record can be left out of them.
+pub trait Listed {}
+
+/// What is known of a kind of record from its name alone. [`Record`] explains each field.
+#[derive(Clone, Copy)]
+pub struct Kind {
+    pub name: &'static str,
+    pub weight: Weight,
+    pub is_work: bool,
+    pub wakes: &'static [TopicKind],
+    pub changes: &'static [TopicKind],
+    pub shown_in: &'static [BoardArea],
+    /// Reads a stored body as the kind's type, and drops it.
+    pub read: fn(&str) -> serde_json::Result<()>,
+}
+
+impl Kind {
+    pub const fn of<R: Record>() -> Self {
+        Self {
+            name: R::KIND,
+            weight: R::WEIGHT,
+            is_work: R::IS_WORK,
+            wakes: R::WAKES,
+            changes: R::CHANGES,
+            shown_in: R::SHOWN_IN,
+            read: |body| serde_json::from_str::<R>(body).map(drop),
+        }
+    }
+}
+
+/// Declares `KINDS`, a list of kinds of record.
+#[macro_export]
+macro_rules! kinds {
+    ($visible:vis KINDS: $($record:ty),+ $(,)?) => {
+        $(impl $crate::Listed for $record {})+
+
+        $visible const KINDS: &[$crate::Kind] = &[$($crate::Kind::of::<$record>()),+];
+    };
+}
+
+/// Estimates the memory that a live record takes, with its indexes, from the length of its JSON.
+#[derive(Clone, Copy)]
+pub struct Weight {
+    pub per_byte: usize,
+    pub overhead: usize,
+}
+
+impl Weight {
+    pub const USUAL: Self = Self { per_byte: 2, overhead: 500 };
+
+    pub fn of(self, body: &str) -> usize {
+        self.per_byte * body.len() + self.overhead
+    }
+}
+
+/// Which topic a record belongs to, given its key.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TopicKind {
+    /// The fleet's pending tasks.
+    Queue,
+    /// Claimable work, in every zone.
+    Work,
+    /// The robot whose id is the key.
+    Robot,
+    /// The fleet task whose id is the key.
+    Task,
+    /// The schedule whose id is the key.
+    Schedule,
+    /// The plan of the project that the key is [under](crate::key::under).
+    Plan,
+    /// That project's rules.
+    Rules,
+}
+
+/// What the board is told to read again.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, strum::VariantArray)]
+#[serde(rename_all = "snake_case")]
+pub enum BoardArea {
+    Alerts,
+    Fleet,
+    Jobs,
+    Plans,
+    /// With zones and closures. They change seldom and can be many, so a reader need not fetch them at every heartbeat.
+    Schedules,
+    Tokens,
+    Webhooks,
+}
+
+impl BoardArea {
+    /// The area of the part whose name a kind begins with.
+    pub(crate) const fn of_part(kind: &str) -> &'static [Self] {
+        match kind.as_bytes() {
+            [b'f', b'l', b'e', b'e', b't', b'_', ..] => &[Self::Fleet],
+            [b'p', b'l', b'a', b'n', b'_', ..] => &[Self::Plans],
+            _ => &[],
+        }
+    }
+}

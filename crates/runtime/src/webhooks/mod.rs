@@ -1,0 +1,30 @@
+//! Webhooks: where a tenant's events go, and how far each endpoint has come in the log.
+
+mod deliveries;
+mod endpoints;
+
+use std::sync::Arc;
+
+pub use deliveries::{Delivery, Sent, Try, note_attempt, owe, ring, start_afresh, take_turn};
+pub use endpoints::{
+    Endpoint, Format, SECRET_PREFIX, Secrets, WebhookEvent, WebhookFacts, add_endpoint, delete_endpoint, disable,
+    enable, replay, rotate_secret,
+};
+use imbl::OrdMap;
+use taskyard_core::{Timestamp, records};
+use uuid::Uuid;
+
+#[derive(Clone, Default)]
+pub struct State {
+    endpoints: OrdMap<Uuid, Arc<Endpoint>>,
+    secrets: OrdMap<Uuid, Arc<Secrets>>,
+    deliveries: OrdMap<Uuid, Arc<Delivery>>,
+}
+
+records!(State; live: Endpoint, Secrets, Delivery);
+
+impl State {
+    pub fn next_due(&self) -> Option<Timestamp> {
+        self.working().filter_map(|(_, delivery)| delivery.due_at()).min()
+    }
+}
