@@ -6,6 +6,7 @@ mod feature;
 mod http;
 mod load;
 mod meter;
+mod older;
 mod postgres;
 mod process;
 mod report;

@@ -8,4 +8,7 @@ mod fairness;
 mod fixture;
 mod idempotency;
 mod memory;
+#[path = "../../benches/yard/older.rs"]
+mod older;
 mod replicas;
+mod upgrade;

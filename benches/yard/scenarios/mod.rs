@@ -20,6 +20,7 @@ mod start;
 mod statistics;
 mod terminal;
 mod tools;
+mod upgrade;
 mod wake;
 mod webhooks;
 
@@ -64,6 +65,8 @@ pub enum Scenario {
     Statistics,
     /// From start to first answer
     Start,
+    /// The first start on 1,000,000 tasks of an older format
+    Upgrade,
     /// Memory when idle, and with pending and finished tasks
     Memory,
     /// Claims from a short and a long queue
@@ -107,6 +110,7 @@ impl Scenario {
             Self::Report => service_report::run(bench, report).await,
             Self::Statistics => statistics::run(bench, report).await,
             Self::Start => start::run(bench, report).await,
+            Self::Upgrade => upgrade::run(bench, report).await,
             Self::Memory => memory::run(bench, report).await,
             Self::Claim => claim::run(bench, report).await,
             Self::Nights => nights::run(bench, report).await,

@@ -19,7 +19,7 @@ pub enum DbError {
     /// A statement is wrong.
     #[error("{0}")]
     Fault(String),
-    /// A record is not of its kind's type. It fails what needs that record, and leaves the transaction sound.
+    /// A record is JSON, and yet not of its kind's type.
     #[error("{0}")]
     Unreadable(String),
     /// What was read is not what was written.
@@ -27,9 +27,18 @@ pub enum DbError {
     Damaged(String),
 }
 
+impl DbError {
+    /// Whether it is about some of the data, so that work which needs none of that can go on.
+    pub fn is_damage(&self) -> bool {
+        matches!(self, Self::Unreadable(_) | Self::Damaged(_))
+    }
+}
+
 impl From<serde_json::Error> for DbError {
     fn from(error: serde_json::Error) -> Self {
-        Self::Unreadable(format!("a record is not in the stored format: {error}"))
+        let cause = format!("a record is not in the stored format: {error}");
+        // No release writes a record that is not JSON.
+        if error.is_data() { Self::Unreadable(cause) } else { Self::Damaged(cause) }
     }
 }
 

@@ -66,7 +66,7 @@ pub struct Tx<'a> {
     pub(super) journal: Journal,
     pub(super) weigher: Weigher,
     log: LogEvent,
-    /// A failed read, which ends the whole transaction.
+    /// A read that failed for more than damage, which ends the whole transaction.
     pub(super) broken: Option<DbError>,
 }
 
@@ -288,7 +288,7 @@ impl<'a> Tx<'a> {
     pub(super) fn query<T>(&mut self, read: impl FnOnce(&mut dyn Connection, &TenantId) -> DbResult<T>) -> Result<T> {
         let result = self.broken.clone().map_or_else(|| read(self.db, self.tenant), Err);
         if let Err(error) = &result
-            && !matches!(error, DbError::Unreadable(_))
+            && !error.is_damage()
         {
             self.broken = Some(error.clone());
         }

@@ -64,7 +64,7 @@ impl Database {
             let (all, findings) = (tenants.len(), findings.join("\n  "));
             bail!("it is damaged, and {damaged} of {all} tenants cannot be read whole.\n  {findings}\n{WAY_BACK}");
         }
-        let upgrade = if is_old { " The next start will migrate it." } else { "" };
+        let upgrade = if is_old { " The next start will upgrade it." } else { "" };
         Ok(format!("It is sound: {} tenants, {records} records, schema version {version}.{upgrade}", tenants.len()))
     }
 

@@ -139,7 +139,9 @@ fn attempt(db: &mut dyn Connection, tenant: &TenantId, step: &Step, rows: Vec<Ro
     };
     match changed.and_then(|()| batch.send()) {
         Ok(()) => db.script("RELEASE step").map(|()| None),
-        Err(DbError::Unreadable(cause)) => db.script("ROLLBACK TO step; RELEASE step").map(|()| Some(cause)),
+        Err(error) if error.is_damage() => {
+            db.script("ROLLBACK TO step; RELEASE step").map(|()| Some(error.to_string()))
+        }
         Err(error) => Err(error),
     }
 }
