@@ -75,7 +75,7 @@ async fn a_damaged_archive_is_refused_and_nothing_is_imported() {
         (first(3) + "{\"kind\": \"fleet", "line 4 is not a record"),
         (archive.replace("Lobby", "Hobby"), "checksum"),
         (archive.repeat(2), "after the archive's end"),
-        (archive.replacen("\"version\":2", "\"version\":3", 1), "newer taskyard"),
+        (archive.replacen("\"version\":3", "\"version\":4", 1), "newer taskyard"),
         ("{\"tasks\": []}".into(), "not an archive's header"),
     ];
 
