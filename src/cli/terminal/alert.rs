@@ -4,7 +4,6 @@ use std::{process::ExitCode, sync::Arc};
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use taskyard_core as base;
 use taskyard_service::config::Settings;
 
 use super::{
@@ -61,7 +60,7 @@ pub(in crate::cli) async fn run(settings: Arc<Settings>, flags: &Flags, args: Ar
     finish(args.target.with_client(settings, flags, work).await?, args.json, page)
 }
 
-async fn acknowledge(client: &Client, ids: &[String], note: Option<String>) -> base::Result<Value> {
+async fn acknowledge(client: &Client, ids: &[String], note: Option<String>) -> taskyard_core::Result<Value> {
     let mut alerts = Vec::new();
     for id in ids {
         let arguments = json!({"alert_id": id, "note": note});

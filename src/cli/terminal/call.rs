@@ -8,7 +8,6 @@ use std::{
 
 use anyhow::Result;
 use serde_json::json;
-use taskyard_core as base;
 use taskyard_core::{Error, decode_text};
 use taskyard_service::{
     config::Settings,
@@ -54,7 +53,7 @@ pub(in crate::cli) async fn run(settings: Arc<Settings>, flags: &Flags, args: Ar
     finish(outcome, true, Page::json)
 }
 
-fn read(mut json: String) -> base::Result<Object> {
+fn read(mut json: String) -> taskyard_core::Result<Object> {
     let invalid = |problem: &dyn std::fmt::Display| Error::invalid("JSON", problem);
     if json == "-" {
         let mut bytes = Vec::new();

@@ -1,68 +1,51 @@
-//! The one way in which a command reaches the service layer, wherever that is.
+//! The one client of every command. It speaks the JSON API, to a service or to the same routes in this process.
 
-use http::Method;
+use std::time::Duration;
+
+use http::{Method, Request, StatusCode, header::CONTENT_TYPE};
 use parking_lot::Mutex;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
 use serde_json::{Value, json};
-use taskyard_core::{ProjectId, Result};
+use taskyard_core::{Code, Error, ProjectId, Result};
 use taskyard_plans::AgentName;
 use taskyard_service::tools::Object;
+use url::form_urlencoded;
 
-use super::{direct::Direct, remote::Remote};
+use super::{
+    direct::Direct,
+    remote::{Remote, TOKEN_VARIABLE, URL_VARIABLE},
+};
+
+/// The most rows that a view gives.
+pub const ALL: &str = "5000";
 
 pub enum Transport {
     Direct(Direct),
     Remote(Remote),
 }
 
-/// What the board shows and no tool gives.
-pub enum View<'a> {
-    Session,
-    Projects,
-    /// The tasks in a state, with the whole names of their holders.
-    Tasks(&'static str),
-    /// A task and its neighbours.
-    Task(&'a str),
-    /// The jobs that wait for a person.
-    Questions,
-}
-
-impl View<'_> {
-    pub fn query(&self) -> Value {
-        const ALL: usize = 5000;
-        match self {
-            Self::Session | Self::Projects => json!({}),
-            Self::Tasks(state) => json!({"state": state, "limit": ALL}),
-            Self::Task(id) => json!({"id": id}),
-            Self::Questions => json!({"state": "input_required", "limit": ALL}),
-        }
-    }
-}
-
 pub struct Client {
     transport: Transport,
+    pub project: ProjectId,
     pub agent: AgentName,
     /// A tool tells news once, so it is kept here even if the command goes on to fail.
     news: Mutex<Vec<Value>>,
 }
 
 impl Client {
-    pub fn new(transport: Transport, agent: AgentName) -> Self {
-        Self { transport, agent, news: Mutex::default() }
-    }
-
-    pub fn project(&self) -> &ProjectId {
-        match &self.transport {
-            Transport::Direct(direct) => direct.project(),
-            Transport::Remote(remote) => &remote.project,
-        }
+    pub fn new(transport: Transport, project: ProjectId, agent: AgentName) -> Self {
+        Self { transport, project, agent, news: Mutex::default() }
     }
 
     /// The `data` of any tool.
     pub async fn call(&self, tool: &str, arguments: Object) -> Result<Value> {
-        match &self.transport {
-            Transport::Direct(direct) => direct.call(tool, arguments).await,
-            Transport::Remote(remote) => remote.call(tool, arguments).await,
+        if let Transport::Direct(direct) = &self.transport {
+            direct.prepare_to_wait(tool, &arguments);
         }
+        let waits = arguments.get("wait_seconds").and_then(Value::as_u64).unwrap_or(0).min(u32::MAX.into());
+        let request = self.request(Method::POST, &format!("/api/tools/{}", escaped(tool)), &[], arguments.into())?;
+        self.send(request, Duration::from_secs(waits), "/data").await
     }
 
     /// Calls a plan tool as the agent. Arguments that are null or an empty list are left out.
@@ -80,35 +63,71 @@ impl Client {
         std::mem::take(&mut self.news.lock())
     }
 
-    pub async fn view(&self, view: View<'_>) -> Result<Value> {
-        match &self.transport {
-            Transport::Direct(direct) => direct.view(view).await,
-            Transport::Remote(remote) => remote.view(view).await,
-        }
+    /// The `data` of a view: what the board shows and no tool gives.
+    pub async fn get(&self, path: &str, query: &[(&str, &str)]) -> Result<Value> {
+        self.send(self.request(Method::GET, path, query, Value::Null)?, Duration::ZERO, "/data").await
     }
 
-    /// The `data` of a route of the JSON API.
+    /// The tasks in a state, with the whole names of their holders.
+    pub async fn tasks(&self, state: &str) -> Result<Value> {
+        self.get("/api/plan/tasks", &[("state", state), ("limit", ALL)]).await
+    }
+
+    /// A task and its neighbours.
+    pub async fn task(&self, id: &str) -> Result<Value> {
+        self.get("/api/plan/task", &[("id", id)]).await
+    }
+
+    /// The `data` of any route below `/api`.
     pub async fn api(&self, method: Method, path: &[&str], body: Object) -> Result<Value> {
-        match &self.transport {
-            Transport::Direct(direct) => direct.api(method, path, body).await,
-            Transport::Remote(remote) => remote.api(method, path, body).await,
-        }
+        let path = path.iter().fold("/api".to_owned(), |path, part| format!("{path}/{}", escaped(part)));
+        self.send(self.request(method, &path, &[], body.into())?, Duration::ZERO, "/data").await
     }
 
-    /// The project's rules, or nothing. Their tool is for planners only.
+    /// The project's rules, or nothing. Their tool is for planners only and they have no route, so this reads their
+    /// MCP resource.
     pub async fn rules(&self) -> Result<String> {
-        match &self.transport {
-            Transport::Direct(direct) => direct.rules().await,
-            Transport::Remote(remote) => remote.rules().await,
+        if let Transport::Direct(direct) = &self.transport {
+            return direct.rules().await;
         }
+        let uri = format!("taskyard://plans/{}/rules", escaped(self.project.as_str()));
+        let message = json!({"jsonrpc": "2.0", "id": 1, "method": "resources/read", "params": {"uri": uri}});
+        let request = self.request(Method::POST, "/mcp", &[], message)?;
+        Ok(super::text(&self.send(request, Duration::ZERO, "/result/contents/0/text").await?).to_owned())
     }
 
-    pub async fn answer(&self, job: &str, question: &str, content: Object) -> Result<()> {
-        match &self.transport {
-            Transport::Direct(direct) => direct.answer(job, question, content).await,
-            Transport::Remote(remote) => remote.answer(job, question, content).await,
-        }
+    fn request(&self, method: Method, path: &str, query: &[(&str, &str)], body: Value) -> Result<Request<String>> {
+        let mut pairs = form_urlencoded::Serializer::new(String::new());
+        let query = pairs.append_pair("project", self.project.as_str()).extend_pairs(query).finish();
+        let body = if method == Method::POST { body.to_string() } else { String::new() };
+        let request = Request::builder().method(method).uri(format!("{path}?{query}"));
+        request.header(CONTENT_TYPE, "application/json").body(body).map_err(Error::internal)
     }
+
+    /// The part of the reply that `wanted` points to, or else its refusal. `waits` is how long the call asks to wait.
+    async fn send(&self, request: Request<String>, waits: Duration, wanted: &str) -> Result<Value> {
+        let ((status, body), place) = match &self.transport {
+            Transport::Direct(direct) => (direct.send(request).await?, "The local database"),
+            Transport::Remote(remote) => (remote.send(request, waits).await?, remote.base.as_str()),
+        };
+        let mut reply: Value = serde_json::from_slice(&body).unwrap_or_default();
+        // A path that the service does not have is a wrong address, and not a missing task.
+        let refusal = reply["error"].as_str().filter(|message| !message.starts_with("There is nothing here."));
+        if let (Ok(code), Some(message)) = (Code::deserialize(&reply["error_code"]), refusal) {
+            let about = if status == StatusCode::UNAUTHORIZED { format!("{TOKEN_VARIABLE}: ") } else { String::new() };
+            return Err(Error::new(code, about + message));
+        }
+        reply.pointer_mut(wanted).filter(|_| status.is_success()).map(Value::take).ok_or_else(|| {
+            let problem = format!("{place} answered {status}, and not as taskyard's API does. Check {URL_VARIABLE}.");
+            Error::new(Code::Unavailable, problem)
+        })
+    }
+}
+
+/// As one segment of a path.
+fn escaped(text: &str) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
+    utf8_percent_encode(text, RESERVED).to_string()
 }
 
 /// The fields of an object that have a value.

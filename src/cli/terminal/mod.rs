@@ -14,10 +14,10 @@ use std::{process::ExitCode, sync::Arc};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
-use taskyard_core as base;
 use taskyard_core::{Code, clip};
 use taskyard_plans::AgentName;
 use taskyard_service::{
+    auth::Caller,
     config::Settings,
     tools::{Registry, Reply},
 };
@@ -55,13 +55,14 @@ impl Target {
     ) -> Result<T> {
         let agent = self.agent.map_or_else(usual_agent, Ok)?;
         if let Some(remote) = Remote::from_variables(&self.whose, flags)? {
-            return Ok(work(&Client::new(Transport::Remote(remote), agent)).await);
+            let project = remote.project.clone();
+            return Ok(work(&Client::new(Transport::Remote(remote), project, agent)).await);
         }
         // Their schemas are made while the plan is being read.
         let tools = tokio::task::spawn_blocking(Registry::standard);
-        let on_database = async |service: &_, caller: &_| {
-            let direct = Direct::open(service, caller, tools.await?).await;
-            Ok(work(&Client::new(Transport::Direct(direct), agent)).await)
+        let on_database = async |service: &_, caller: &Caller| {
+            let direct = Direct::open(service, caller, tools.await?.into()).await;
+            Ok(work(&Client::new(Transport::Direct(direct), caller.project.clone(), agent)).await)
         };
         self.whose.run(settings, on_database).await
     }
@@ -81,12 +82,12 @@ fn usual_agent() -> Result<AgentName> {
 }
 
 /// Prints the envelope of the JSON API.
-fn print_envelope(outcome: base::Result<Value>) -> Result<()> {
+fn print_envelope(outcome: taskyard_core::Result<Value>) -> Result<()> {
     Page::json(&Reply::json(outcome).structured).print()
 }
 
 /// Prints how a command went, as JSON or as a page, and gives its exit code.
-fn finish(outcome: base::Result<Value>, as_json: bool, page: fn(&Value) -> Page) -> Result<ExitCode> {
+fn finish(outcome: taskyard_core::Result<Value>, as_json: bool, page: fn(&Value) -> Page) -> Result<ExitCode> {
     match &outcome {
         _ if as_json => print_envelope(outcome.clone())?,
         Ok(data) => page(data).print()?,

@@ -3,16 +3,13 @@
 use std::{env, time::Duration};
 
 use anyhow::{Context, bail, ensure};
-use http::{HeaderMap, HeaderValue, Method, header::AUTHORIZATION};
+use axum::body::Bytes;
+use http::{HeaderMap, HeaderValue, Request, StatusCode, header::AUTHORIZATION};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use reqwest::{RequestBuilder, redirect::Policy};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use reqwest::redirect::Policy;
 use taskyard_core::{Code, Error, ProjectId, Result, trim_unseen};
-use taskyard_service::tools::Object;
 use url::{Host, Url};
 
-use super::client::View;
 use crate::cli::{
     Flags,
     local::Whose,
@@ -33,7 +30,7 @@ pub fn variable(name: &str) -> Option<String> {
 pub struct Remote {
     http: reqwest::Client,
     /// With no query.
-    base: Url,
+    pub base: Url,
     pub project: ProjectId,
 }
 
@@ -73,64 +70,14 @@ impl Remote {
 
     /// It holds no token.
     pub fn board(&self) -> String {
-        format!("{}#/plans?project={}", self.url(&["board"]), self.escaped_project())
+        self.url(&format!("/board#/plans?project={}", utf8_percent_encode(self.project.as_str(), NON_ALPHANUMERIC)))
     }
 
-    pub async fn call(&self, tool: &str, arguments: Object) -> Result<Value> {
-        let waits = arguments.get("wait_seconds").and_then(Value::as_u64).unwrap_or(0).min(u32::MAX.into());
-        let request = self.request(Method::POST, &["api", "tools", tool], &Value::Null).json(&arguments);
-        self.send(request.timeout(ANSWER_WITHIN + Duration::from_secs(waits)), "/data").await
+    fn url(&self, path: &str) -> String {
+        format!("{}{path}", self.base.as_str().trim_end_matches('/'))
     }
 
-    pub async fn view(&self, view: View<'_>) -> Result<Value> {
-        let path: &[&str] = match view {
-            View::Session => &["api", "session"],
-            View::Projects => &["api", "projects"],
-            View::Tasks(_) => &["api", "plan", "tasks"],
-            View::Task(_) => &["api", "plan", "task"],
-            View::Questions => &["api", "jobs"],
-        };
-        self.send(self.request(Method::GET, path, &view.query()), "/data").await
-    }
-
-    pub async fn api(&self, method: Method, path: &[&str], body: Object) -> Result<Value> {
-        let (has_body, request) = (method == Method::POST, self.request(method, path, &Value::Null));
-        self.send(if has_body { request.json(&body) } else { request }, "/data").await
-    }
-
-    pub async fn rules(&self) -> Result<String> {
-        let uri = format!("taskyard://plans/{}/rules", self.escaped_project());
-        let message = json!({"jsonrpc": "2.0", "id": 1, "method": "resources/read", "params": {"uri": uri}});
-        let request = self.request(Method::POST, &["mcp"], &Value::Null).header("mcp-protocol-version", "2025-11-25");
-        let text = self.send(request.json(&message), "/result/contents/0/text").await?;
-        Ok(text.as_str().unwrap_or_default().to_owned())
-    }
-
-    pub async fn answer(&self, job: &str, question: &str, content: Object) -> Result<()> {
-        let request = self.request(Method::POST, &["api", "jobs", job, "answer"], &Value::Null);
-        self.send(request.json(&json!({"question": question, "content": content})), "/data").await.map(drop)
-    }
-
-    fn escaped_project(&self) -> String {
-        utf8_percent_encode(self.project.as_str(), NON_ALPHANUMERIC).to_string()
-    }
-
-    fn url(&self, path: &[&str]) -> Url {
-        let mut url = self.base.clone();
-        url.path_segments_mut().expect("it is a web address").pop_if_empty().extend(path);
-        url
-    }
-
-    fn request(&self, method: Method, path: &[&str], query: &Value) -> RequestBuilder {
-        let mut url = self.url(path);
-        let pairs = query.as_object().into_iter().flatten();
-        let pairs = pairs.map(|(name, value)| (name, value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
-        url.query_pairs_mut().append_pair("project", self.project.as_str()).extend_pairs(pairs);
-        self.http.request(method, url)
-    }
-
-    /// The part of the reply that `wanted` points to, or else its refusal.
-    async fn send(&self, request: RequestBuilder, wanted: &str) -> Result<Value> {
+    pub async fn send(&self, request: Request<String>, waits: Duration) -> Result<(StatusCode, Bytes)> {
         let unanswered = |error: reqwest::Error| {
             let advice = match error.is_connect() {
                 true => format!("Check {URL_VARIABLE}, and that the service is running."),
@@ -139,20 +86,10 @@ impl Remote {
             let cause = anyhow::Error::from(error.without_url()).root_cause().to_string();
             Error::new(Code::Unavailable, format_args!("No answer from {}: {cause}. {advice}", self.base))
         };
-        let response = request.send().await.map_err(unanswered)?;
-        let status = response.status();
-        let mut reply: Value = serde_json::from_slice(&response.bytes().await.map_err(unanswered)?).unwrap_or_default();
-        // A path that the service does not have is a wrong address, and not a missing task.
-        let refusal = reply["error"].as_str().filter(|message| !message.starts_with("There is nothing here."));
-        if let (Ok(code), Some(message)) = (Code::deserialize(&reply["error_code"]), refusal) {
-            let about = if status == 401 { format!("{TOKEN_VARIABLE}: ") } else { String::new() };
-            return Err(Error::new(code, about + message));
-        }
-        reply.pointer_mut(wanted).filter(|_| status.is_success()).map(Value::take).ok_or_else(|| {
-            let problem =
-                format!("{} answered {status}, and not as taskyard's API does. Check {URL_VARIABLE}.", self.base);
-            Error::new(Code::Unavailable, problem)
-        })
+        let (head, body) = request.into_parts();
+        let request = self.http.request(head.method, self.url(&head.uri.to_string())).headers(head.headers).body(body);
+        let response = request.timeout(ANSWER_WITHIN + waits).send().await.map_err(unanswered)?;
+        Ok((response.status(), response.bytes().await.map_err(unanswered)?))
     }
 }
 
@@ -182,8 +119,7 @@ fn http_client(base: &Url, token: &str) -> anyhow::Result<reqwest::Client> {
     let mut http = reqwest::Client::builder()
         .default_headers(HeaderMap::from_iter([(AUTHORIZATION, bearer)]))
         .redirect(Policy::none())
-        .connect_timeout(CONNECT_WITHIN)
-        .timeout(ANSWER_WITHIN);
+        .connect_timeout(CONNECT_WITHIN);
     if base.scheme() == "http" {
         // Reading the system's certificates takes longer than the call.
         http = http.tls_certs_only([]);

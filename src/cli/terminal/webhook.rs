@@ -87,7 +87,7 @@ pub(in crate::cli) async fn run(settings: Arc<Settings>, flags: &Flags, args: Ar
         Command::Replay { id, since } => (Method::POST, vec![&**id, "replay"], json!({"since": since})),
     };
     let work = async |client: &Client| {
-        let data = client.api(method, &[&["api", "webhooks"], &path[..]].concat(), given(body)).await?;
+        let data = client.api(method, &[&["webhooks"], &path[..]].concat(), given(body)).await?;
         match data["attempts"][0]["error"].as_str().filter(|_| matches!(command, Command::Test { .. })) {
             Some(error) => Err(Error::new(Code::Unavailable, format_args!("The test failed: {error}"))),
             None => Ok(data),

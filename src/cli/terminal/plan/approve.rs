@@ -1,5 +1,6 @@
 //! `taskyard plan approve`: what the board lets a person decide, which is agents' questions and work in review.
 
+use http::Method;
 use serde_json::{Value, json};
 use taskyard_core::{Code, Error, Result};
 use taskyard_plans::TaskId;
@@ -11,7 +12,7 @@ use super::{
 };
 use crate::cli::terminal::{
     Client,
-    client::{View, given},
+    client::{ALL, given},
     screen::{DIM, Page},
 };
 
@@ -31,18 +32,20 @@ pub struct Args {
 }
 
 pub async fn run(client: &Client, Args { task, reject, message, question }: Args) -> Result<Shown> {
-    let jobs = client.view(View::Questions).await?;
-    let is_ours = |job: &&Value| job["tool"] == "request_approval" && job["project"] == client.project().as_str();
+    let jobs = client.get("/api/jobs", &[("state", "input_required"), ("limit", ALL)]).await?;
+    let is_ours = |job: &&Value| job["tool"] == "request_approval" && job["project"] == client.project.as_str();
     let mut asked: Vec<_> = items(&jobs["jobs"]).iter().filter(is_ours).collect();
     let Some(task) = task else { return waiting(client, &asked).await };
 
-    let task = client.view(View::Task(task.as_str())).await?["task"].take();
+    let task = client.task(task.as_str()).await?["task"].take();
     let key = text(&task["key"]);
     asked.retain(|job| job["task"]["id"] == task["id"] && question.as_ref().is_none_or(|id| job["id"] == id.trim()));
     match asked[..] {
         [job] => {
             let (id, asks) = (text(&job["id"]), &job["questions"][0]);
-            client.answer(id, text(&asks["key"]), given(json!({"approved": !reject, "comment": message}))).await?;
+            let content = given(json!({"approved": !reject, "comment": message}));
+            let answer = given(json!({"question": asks["key"], "content": content}));
+            client.api(Method::POST, &["jobs", id, "answer"], answer).await?;
             let data = json!({"task": task, "question": asks["text"], "approved": !reject});
             let mut shown = told(if reject { "Refused a step of" } else { "Approved a step of" }, data);
             shown.page.text("  ", text(&asks["text"]));
@@ -72,7 +75,7 @@ async fn waiting(client: &Client, asked: &[&Value]) -> Result<Shown> {
     for job in asked {
         let (id, question) = (text(&job["task"]["id"]), text(&job["questions"][0]["text"]));
         // A task can be deleted while its question is open.
-        let task = client.view(View::Task(id)).await.map_or_else(|_| job["task"].clone(), |mut it| it["task"].take());
+        let task = client.task(id).await.map_or_else(|_| job["task"].clone(), |mut it| it["task"].take());
         page.section(&format!("{}: {} asks", task::title(&task), text(&job["subject"])), question);
         if asked.iter().filter(|other| other["task"]["id"] == id).count() > 1 {
             page.line(DIM, format!("  --question {}", text(&job["id"])));
@@ -81,7 +84,7 @@ async fn waiting(client: &Client, asked: &[&Value]) -> Result<Shown> {
             json!({"id": job["id"], "taskId": id, "key": task["key"], "by": job["subject"], "question": question}),
         );
     }
-    let reviews = client.view(View::Tasks("review")).await?["tasks"].take();
+    let reviews = client.tasks("review").await?["tasks"].take();
     if !items(&reviews).is_empty() {
         page.heading("In review");
         page.table(&[], items(&reviews).iter().map(|task| task::row(task, "", |_| None)).collect());

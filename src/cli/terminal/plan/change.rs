@@ -12,7 +12,7 @@ use super::{
 };
 use crate::cli::terminal::{
     Client,
-    client::{View, given},
+    client::given,
     screen::{BOLD, DIM, PLAIN, Page},
 };
 
@@ -118,7 +118,7 @@ impl Claim {
             return Ok(Shown { data, page, exit: ExitCode::from(NOTHING_TO_CLAIM) });
         }
         // The task is claimed by now, so the command must not fail for want of what is only shown.
-        let detail = client.view(View::Task(text(&data["task"]["id"]))).await;
+        let detail = client.task(text(&data["task"]["id"])).await;
         let detail = detail.unwrap_or_else(|_| json!({"task": data["task"]}));
         let mut shown = told("You hold", data);
         show::describe(&mut shown.page, &detail);
@@ -131,7 +131,7 @@ async fn nothing_to_claim(client: &Client, reason: &str) -> Result<Page> {
     let why = match reason {
         "waiting" => "what is left is running, is kept for others, or waits for other work",
         "stuck" => "all that is left is blocked. See `taskyard plan list`",
-        _ if client.view(View::Tasks("running")).await?["counts"]["total"] == 0 => {
+        _ if client.tasks("running").await?["counts"]["total"] == 0 => {
             return list::empty_plan(client).await;
         }
         _ => "no unfinished task matches",

@@ -15,7 +15,6 @@ use super::{
 };
 use crate::cli::terminal::{
     Client,
-    client::View,
     screen::{DIM, PLAIN, Page},
 };
 
@@ -145,18 +144,18 @@ impl Listing {
                 page.line(DIM, format!("These are {} of {total}. --limit {total} lists all.", tasks.len()));
             }
             if counts.is_object() {
-                page.line(DIM, format!("Project {}: {}.", client.project(), task::tally(&counts)));
+                page.line(DIM, format!("Project {}: {}.", client.project, task::tally(&counts)));
             }
         }
-        Ok(Shown::new(json!({"project": client.project(), "tasks": tasks, "total": total, "counts": counts}), page))
+        Ok(Shown::new(json!({"project": client.project, "tasks": tasks, "total": total, "counts": counts}), page))
     }
 }
 
 /// The likeliest cause is that the tasks are in another project.
 pub async fn empty_plan(client: &Client) -> Result<Page> {
     let mut page = Page::default();
-    page.line(PLAIN, format!("Project {} has no tasks. Add one with `taskyard plan add NAME`.", client.project()));
-    let projects = client.view(View::Projects).await?;
+    page.line(PLAIN, format!("Project {} has no tasks. Add one with `taskyard plan add NAME`.", client.project));
+    let projects = client.get("/api/projects", &[]).await?;
     for other in items(&projects["projects"]).iter().filter(|it| it["counts"]["total"] != 0).take(PROJECTS_NAMED) {
         page.line(DIM, format!("--project {} has {} tasks.", other["project"], other["counts"]["total"]));
     }

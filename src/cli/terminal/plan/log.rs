@@ -12,7 +12,6 @@ use super::{
 };
 use crate::cli::terminal::{
     Client,
-    client::View,
     screen::{BOLD, DIM, PLAIN, Page},
     table::Row,
 };
@@ -36,7 +35,7 @@ pub async fn run(client: &Client, Args { task, since, limit }: Args) -> Result<S
     let since = since.or_else(|| task.is_none().then(|| USUAL_SPAN.to_owned()));
     let mut asked = json!({"area": "plans", "since": since});
     if let Some(task) = task {
-        asked["task_id"] = client.view(View::Task(task.as_str())).await?["task"]["id"].take();
+        asked["task_id"] = client.task(task.as_str()).await?["task"]["id"].take();
     }
     let (mut events, mut total) = (VecDeque::new(), 0);
     loop {
@@ -58,7 +57,7 @@ pub async fn run(client: &Client, Args { task, since, limit }: Args) -> Result<S
         page.line(DIM, format!("These are the last {} of {total}. --limit {total} lists all.", events.len()));
     } else if events.is_empty() {
         let span = since.map(|since| format!(" with --since {since}")).unwrap_or_default();
-        page.line(PLAIN, format!("Project {} has no events{span}.", client.project()));
+        page.line(PLAIN, format!("Project {} has no events{span}.", client.project));
     }
     Ok(Shown::new(json!({"events": events, "total": total, "next": asked["after"]}), page))
 }

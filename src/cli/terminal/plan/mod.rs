@@ -13,7 +13,6 @@ use std::{process::ExitCode, sync::Arc};
 
 use anyhow::Result;
 use serde_json::Value;
-use taskyard_core as base;
 use taskyard_service::config::Settings;
 
 use super::{
@@ -84,7 +83,7 @@ impl Shown {
 }
 
 impl Command {
-    async fn run(self, client: &Client) -> base::Result<Shown> {
+    async fn run(self, client: &Client) -> taskyard_core::Result<Shown> {
         match self {
             Self::Ready(args) => list::ready(client, args).await,
             Self::List(args) => list::run(client, args).await,

@@ -10,7 +10,6 @@ use super::{
 };
 use crate::cli::terminal::{
     Client,
-    client::View,
     screen::{Page, inert},
 };
 
@@ -21,8 +20,8 @@ const HOW: &str = "\nWork with `taskyard plan`: `claim [KEY]`, then `done KEY -m
                    Also `show KEY`, `comment KEY TEXT`, `add NAME` and `list`.\n";
 
 pub async fn run(client: &Client) -> Result<Shown> {
-    let (session, rules) = (client.view(View::Session).await?, client.rules().await?);
-    let running = client.view(View::Tasks("running")).await?;
+    let (session, rules) = (client.get("/api/session", &[]).await?, client.rules().await?);
+    let running = client.tasks("running").await?;
     let me = format!("{}/{}", text(&session["subject"]), client.agent);
     let held = items(&running["tasks"]).iter().filter(|task| task["holder"].is_string());
     let (yours, others): (Vec<_>, Vec<_>) = held.partition(|task| task["holder"] == *me);
@@ -34,7 +33,7 @@ pub async fn run(client: &Client) -> Result<Shown> {
     let title = |task: &Value| cut(&task::title(task), NAME_BYTES);
     let with_holder = |task: &&Value| format!("{} ({})", cut(&task::title(task), 40), cut(text(&task["holder"]), 60));
     let news_bytes = (480 / news.len().max(1)).max(110);
-    let (project, tally) = (cut(client.project().as_str(), 60), task::tally(&ready["counts"]));
+    let (project, tally) = (cut(client.project.as_str(), 60), task::tally(&ready["counts"]));
     let head = format!("# Plan {project}\n{tally}. You are {}.\n", cut(&me, 60));
     let ready_total = ready["total"].as_u64().unwrap_or(0) as usize;
     let lists = [
@@ -48,7 +47,7 @@ pub async fn run(client: &Client) -> Result<Shown> {
     let page = Page::of([&head, &rules_within(&rules, room), &lists, HOW].concat());
 
     let data = json!({
-        "project": client.project(), "you": me, "rules": rules, "news": news, "held": yours, "heldByOthers": others,
+        "project": client.project, "you": me, "rules": rules, "news": news, "held": yours, "heldByOthers": others,
         "ready": ready["tasks"], "counts": ready["counts"],
     });
     Ok(Shown::new(data, page))

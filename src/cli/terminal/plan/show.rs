@@ -10,7 +10,6 @@ use super::{
 };
 use crate::cli::terminal::{
     Client,
-    client::View,
     screen::{BOLD, DIM, PLAIN, Page},
 };
 
@@ -33,13 +32,13 @@ pub struct Args {
 }
 
 pub async fn run(client: &Client, Args { task }: Args) -> Result<Shown> {
-    let (detail, mut page) = (client.view(View::Task(task.as_str())).await?, Page::default());
+    let (detail, mut page) = (client.task(task.as_str()).await?, Page::default());
     page.spans([(BOLD, task::title(&detail["task"]))]);
     describe(&mut page, &detail);
     Ok(Shown::new(detail, page))
 }
 
-/// All of a [`View::Task`] but its title.
+/// All of a [`Client::task`] but its title.
 pub fn describe(page: &mut Page, detail: &Value) {
     let task = &detail["task"];
     let neighbours = || NEIGHBOURS.iter().flat_map(|(_, field)| items(&detail[field]));
