@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 pub const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -18,35 +18,22 @@ pub struct NotText {
     encoding: &'static str,
 }
 
-/// The one decoder. It gives UTF-8 with no mark, from UTF-8 or from UTF-16 that is marked or is `unmarked`.
-fn decoder(input: impl Read, unmarked: Option<&'static Encoding>) -> impl Read {
-    DecodeReaderBytesBuilder::new().encoding(unmarked).utf8_passthru(true).strip_bom(true).build(input)
-}
-
-/// The text of a stream that may be too large to hold.
+/// What [`decode_text`] does, for a stream that may be too large to hold.
 pub fn text_stream(input: impl Read) -> impl Read {
-    decoder(input, None)
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
 }
 
-/// Decodes UTF-8 or UTF-16, with or without a byte order mark. Any other encoding could only be guessed at, and
-/// a wrong guess would store the wrong names, so it is refused.
+/// Decodes UTF-8, or UTF-16 that has a byte order mark. Any other encoding could only be guessed at, and a wrong guess
+/// would store the wrong names, so it is refused.
 pub fn decode_text(bytes: &[u8]) -> Result<String, NotText> {
-    let encoding = Encoding::for_bom(bytes).map(|(marked, _)| marked).or_else(|| unmarked_utf16(bytes));
-    let wide = encoding.filter(|encoding| *encoding != encoding.output_encoding());
-    let refuse = |before: &[u8]| NotText {
-        line: before.split(|byte| *byte == b'\n').count(),
-        encoding: wide.map_or("UTF-8", Encoding::name),
-    };
-    let mut utf8 = Vec::with_capacity(bytes.len());
-    decoder(bytes, wide).read_to_end(&mut utf8).map_err(|_| refuse(&[]))?;
-    let text = str::from_utf8(&utf8).map_err(|error| refuse(&utf8[..error.valid_up_to()]))?;
-    // Broken UTF-16 comes out as replacement characters that the file does not have.
-    let written = || bytes.chunks(2).filter(|unit| matches!(unit, [0xfd, 0xff] | [0xff, 0xfd])).count();
-    match wide.and_then(|_| text.match_indices(char::REPLACEMENT_CHARACTER).nth(written())) {
-        Some((at, _)) => Err(refuse(&utf8[..at])),
-        // A file that went through two tools may have been marked twice.
-        None => Ok(text.trim_start_matches(BYTE_ORDER_MARK).to_owned()),
+    let (text, encoding, is_broken) = UTF_8.decode(bytes);
+    // UTF-16 with no mark can pass for UTF-8 in which every other byte is zero.
+    if is_broken || text.bytes().take(2).any(|byte| byte == 0) {
+        let sound = text.split(['\0', char::REPLACEMENT_CHARACTER]).next().unwrap_or_default();
+        return Err(NotText { line: sound.split('\n').count(), encoding: encoding.name() });
     }
+    // A file that went through two tools may have been marked twice.
+    Ok(text.trim_start_matches(BYTE_ORDER_MARK).to_owned())
 }
 
 pub fn read_text(path: impl AsRef<Path>) -> io::Result<String> {
@@ -63,37 +50,33 @@ pub fn trim_unseen(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}'))
 }
 
-/// In UTF-16, one byte of each ASCII character is zero.
-fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
-    let start = &bytes[..bytes.len().min(4096)];
-    let zeros = |side| start.iter().skip(side).step_by(2).filter(|byte| **byte == 0).count();
-    match (zeros(0), zeros(1)) {
-        (even, odd) if even.max(odd) * 16 <= start.len() => None,
-        (even, odd) if even > odd => Some(UTF_16BE),
-        _ => Some(UTF_16LE),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn utf16(text: &str) -> [Vec<u8>; 2] {
+        [u16::to_le_bytes, u16::to_be_bytes].map(|order| text.encode_utf16().flat_map(order).collect())
+    }
+
     #[test]
     fn every_unicode_form_gives_the_same_text() {
-        let text = "id,name\r\nlobby,1F大堂 é 🧹";
-        for saved in [text.to_owned(), format!("\u{feff}{text}")] {
-            let little = saved.encode_utf16().flat_map(u16::to_le_bytes).collect();
-            let big = saved.encode_utf16().flat_map(u16::to_be_bytes).collect();
-            for bytes in [saved.into_bytes(), little, big] {
-                assert_eq!(decode_text(&bytes).as_deref(), Ok(text));
-            }
+        let text = "id,name\r\nlobby,1F大堂 é 🧹 \u{fffd}";
+        let marked = format!("\u{feff}{text}");
+        for bytes in utf16(&marked).into_iter().chain([text.into(), marked.into()]) {
+            assert_eq!(decode_text(&bytes).as_deref(), Ok(text));
         }
     }
 
     #[test]
-    fn broken_utf16_is_refused_by_line_and_a_written_replacement_character_is_not() {
-        let mut bytes: Vec<u8> = "\u{feff}id\nca\u{fffd}\nx".encode_utf16().flat_map(u16::to_le_bytes).collect();
-        assert_eq!(decode_text(&bytes).as_deref(), Ok("id\nca\u{fffd}\nx"));
+    fn utf16_with_no_mark_is_refused() {
+        for bytes in ["id,name\nlobby,Lobby", "区域编号,名称"].into_iter().flat_map(utf16) {
+            assert_eq!(decode_text(&bytes), Err(NotText { line: 1, encoding: "UTF-8" }));
+        }
+    }
+
+    #[test]
+    fn broken_utf16_is_refused_by_line() {
+        let [mut bytes, _] = utf16("\u{feff}id\ncafe\nx");
         bytes.extend([0x00, 0xd8, b'y', 0]);
         assert_eq!(decode_text(&bytes), Err(NotText { line: 3, encoding: "UTF-16LE" }));
     }
