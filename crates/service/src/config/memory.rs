@@ -1,15 +1,17 @@
 //! How much memory the process has, and how it is shared out.
 
-use std::{fs, path::Path, sync::LazyLock};
+use std::sync::LazyLock;
 
+use bytesize::ByteSize;
 use serde::{Deserialize, Deserializer, de::Error};
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 use taskyard_core::excerpt;
 use taskyard_store::Memory;
 
 /// For a system that does not tell.
 const ASSUMED: usize = 8 << 30;
 
-static FOUND: LazyLock<usize> = LazyLock::new(|| find(Path::new("/")).unwrap_or(ASSUMED));
+static FOUND: LazyLock<usize> = LazyLock::new(|| find().unwrap_or(ASSUMED));
 
 /// The `[memory]` table of the settings. What is not set follows from the total.
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -39,33 +41,19 @@ fn size<'de, D: Deserializer<'de>>(input: D) -> Result<Option<usize>, D::Error> 
 }
 
 fn parse_size(text: &str) -> Option<usize> {
-    let text = text.replace('_', "").to_ascii_lowercase();
-    let (number, unit) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
-    let unit = unit.strip_suffix('b').unwrap_or(unit);
-    let (prefix, base) = unit.strip_suffix('i').map_or((unit, 1000_f64), |prefix| (prefix, 1024.0));
-    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix)?;
-    let bytes = number.trim().parse::<f64>().ok()? * base.powi(power as i32);
-    (1.0..1e18).contains(&bytes).then_some(bytes as usize)
+    let ByteSize(bytes) = text.replace('_', "").parse().ok()?;
+    bytes.try_into().ok().filter(|_| (1..bytesize::EB).contains(&bytes))
 }
 
-/// The least of the machine's memory and the limits of this process's control groups, of either version.
-fn find(root: &Path) -> Option<usize> {
-    let read = |path: &Path| fs::read_to_string(root.join(path)).ok();
-    let machine = read(Path::new("proc/meminfo"))?;
-    let kibibytes = machine.lines().find_map(|line| line.strip_prefix("MemTotal:")?.trim().strip_suffix(" kB"))?;
-    let mut least = kibibytes.parse::<usize>().ok()?.saturating_mul(1024);
-    for line in read(Path::new("proc/self/cgroup")).unwrap_or_default().lines() {
-        let (mount, file, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
-            [_, "", group] => ("sys/fs/cgroup", "memory.max", group),
-            [_, "memory", group] => ("sys/fs/cgroup/memory", "memory.limit_in_bytes", group),
-            _ => continue,
-        };
-        // In a container the mount is often the group itself, and is the last of these.
-        let groups = Path::new(group.trim_start_matches('/')).ancestors();
-        let limits = groups.filter_map(|group| read(&Path::new(mount).join(group).join(file))?.trim().parse().ok());
-        least = limits.fold(least, usize::min);
-    }
-    Some(least)
+/// The limit of this process's control groups, or else the machine's memory.
+fn find() -> Option<usize> {
+    let (mut system, own) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    let nothing = ProcessRefreshKind::nothing().without_tasks();
+    let _ = system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, nothing);
+    let group = system.process(own).and_then(|process| process.cgroup_limits()).or_else(|| system.cgroup_limits());
+    let bytes = group.map_or(system.total_memory(), |group| group.total_memory);
+    bytes.try_into().ok().filter(|bytes| *bytes > 0)
 }
 
 #[cfg(test)]
@@ -80,18 +68,7 @@ mod tests {
     }
 
     #[test]
-    fn the_tightest_limit_around_the_process_counts() {
-        let root = tempfile::tempdir().unwrap();
-        let found_with = |path: &str, text: &str| {
-            let path = root.path().join(path);
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(path, text).unwrap();
-            find(root.path())
-        };
-        assert_eq!(found_with("proc/self/cgroup", "4:memory:/docker/abc\n0::/pods/yard\n"), None);
-        assert_eq!(found_with("proc/meminfo", "MemTotal:        8000 kB\n"), Some(8_192_000));
-        assert_eq!(found_with("sys/fs/cgroup/pods/yard/memory.max", "max\n"), Some(8_192_000));
-        assert_eq!(found_with("sys/fs/cgroup/pods/memory.max", "5000\n"), Some(5000));
-        assert_eq!(found_with("sys/fs/cgroup/memory/memory.limit_in_bytes", "4000\n"), Some(4000));
+    fn this_system_tells_its_memory() {
+        assert!(find().is_some_and(|bytes| bytes >= 64 << 20));
     }
 }
