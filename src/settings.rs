@@ -27,15 +27,13 @@ pub fn load(
     variables: impl IntoIterator<Item = (String, String)>,
     flags: &[(&str, &str)],
 ) -> Result<Settings> {
-    let mut layers = Layers::defaults()?;
+    let mut layers = Layers { values: parse(DEFAULTS)?, warnings: Vec::new() };
     if let Some(file) = file {
         layers.add_file(file)?;
     }
     layers.add_variables(variables)?;
     layers.add_flags(flags)?;
-    let warnings = layers.take_warnings();
     let mut settings = layers.deserialize()?;
-    settings.warnings = warnings;
     settings.complete()?;
     Ok(settings)
 }
@@ -45,25 +43,20 @@ pub fn with(overrides: &[(&str, &str)]) -> Result<Settings> {
     load(None, [], overrides)
 }
 
-/// Each setting's value, by its dotted key.
-struct Layers(BTreeMap<String, Value>, Vec<String>);
+struct Layers {
+    /// By dotted key.
+    values: BTreeMap<String, Value>,
+    warnings: Vec<String>,
+}
 
 impl Layers {
-    fn defaults() -> Result<Self> {
-        Ok(Self(parse(DEFAULTS)?, Vec::new()))
-    }
-
-    fn take_warnings(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.1)
-    }
-
     fn add_file(&mut self, path: &Path) -> Result<()> {
         let mut add = || parse(&read_text(path)?)?.into_iter().try_for_each(|(key, value)| self.set(&key, value));
         add().with_context(|| format!("In {}", path.display()))
     }
 
     fn add_variables(&mut self, variables: impl IntoIterator<Item = (String, String)>) -> Result<()> {
-        let keys: BTreeMap<_, _> = self.0.keys().map(|key| (variable(key), key.clone())).collect();
+        let keys: BTreeMap<_, _> = self.values.keys().map(|key| (variable(key), key.clone())).collect();
         let variables: Vec<_> = variables.into_iter().collect();
         self.listen_as_container(&variables)?;
         for (name, value) in variables {
@@ -81,7 +74,8 @@ impl Layers {
                         bail!("{name} is not a setting. Did you mean {}?", variable(meant));
                     }
                     let near = variable(nearest(&name[PREFIX.len()..], known()).unwrap_or_default());
-                    self.1.push(format!("{} is not a setting, and is ignored. The nearest is {near}.", excerpt(&name)));
+                    self.warnings
+                        .push(format!("{} is not a setting, and is ignored. The nearest is {near}.", excerpt(&name)));
                 }
             }
         }
@@ -96,7 +90,7 @@ impl Layers {
         };
         if given(IN_CONTAINER).is_none()
             || given(&variable("listen")).is_some()
-            || self.0["listen"].kind != parse(DEFAULTS)?["listen"].kind
+            || self.values["listen"].kind != parse(DEFAULTS)?["listen"].kind
         {
             return Ok(());
         }
@@ -111,17 +105,20 @@ impl Layers {
     }
 
     fn deserialize(self) -> Result<Settings> {
-        let config = self.0.into_iter().try_fold(Config::builder(), |all, (key, value)| all.set_override(key, value));
-        serde_path_to_error::deserialize(config?.build()?).map_err(|error| {
+        let config =
+            self.values.into_iter().try_fold(Config::builder(), |all, (key, value)| all.set_override(key, value));
+        let mut settings: Settings = serde_path_to_error::deserialize(config?.build()?).map_err(|error| {
             let problem = error.inner().to_string();
             let problem = problem.rsplit_once(" for key `").map_or(&*problem, |(problem, _)| problem);
             anyhow!("{}: {problem}", describe(&error.path().to_string()))
-        })
+        })?;
+        settings.warnings = self.warnings;
+        Ok(settings)
     }
 
     fn set(&mut self, key: &str, value: Value) -> Result<()> {
-        let Some(current) = self.0.get(key) else {
-            let near = nearest(key, self.0.keys().map(String::as_str)).unwrap_or_default();
+        let Some(current) = self.values.get(key) else {
+            let near = nearest(key, self.values.keys().map(String::as_str)).unwrap_or_default();
             bail!("{} is not a setting. Did you mean {near}?", excerpt(key));
         };
         let value = match (&current.kind, &value.kind) {
@@ -137,7 +134,7 @@ impl Layers {
             (_, ValueKind::String(text)) => text.trim().into(),
             _ => value,
         };
-        self.0.insert(key.to_owned(), value);
+        self.values.insert(key.to_owned(), value);
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ mod check;
 mod completions;
 mod delete_tenant;
 mod export;
-pub mod gui;
+mod gui;
 mod healthcheck;
 mod import;
 mod local;

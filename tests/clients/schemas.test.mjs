@@ -78,7 +78,7 @@ test("every message in the protocol tests fits its version's schema", (t) => {
   t.after(() => rmSync(folder, { recursive: true }));
   const path = join(folder, "transcript.jsonl");
   const env = { ...process.env, TASKYARD_TEST_TRANSCRIPT: path };
-  const { status, stdout } = spawnSync(buildTest("protocol"), { env, encoding: "utf8" });
+  const { status, stdout } = spawnSync(buildTest("main"), ["protocol::"], { env, encoding: "utf8" });
   assert.equal(status, 0, stdout);
 
   const lines = readFileSync(path, "utf8").trim().split("\n");

@@ -10,15 +10,13 @@ use std::{
 use serde_json::json;
 
 use crate::support::{
-    Server, TestDatabase,
+    Ran, Server, TestDatabase,
     sample::{create_task, pending_ids, populate},
 };
 
 /// What a command said, by whether it succeeded.
 fn run(folder: &Path, arguments: &[&str]) -> Result<String, String> {
-    let output = Server::binary().args(arguments).arg("--data-dir").arg(folder).output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
+    Ran::of(Server::binary().args(arguments).arg("--data-dir").arg(folder), "").said()
 }
 
 const OPEN: &[&str] = &["export", "archive", "--tenant", "acme"];

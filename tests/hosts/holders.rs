@@ -1,16 +1,13 @@
 //! Who holds a task, when hosts open a session for each call or name every agent alike.
 
-use std::{path::Path, process::Stdio, time::Duration};
+use std::time::Duration;
 
 use serde_json::{Value, json};
-use tokio::{
-    io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines},
-    process::{Child, ChildStdout, Command},
-};
 
 use crate::{
     plans::steps::{Editor, Steps, assert_refused, assert_says, check, split, task, with, yard},
-    support::{PATIENCE, SECRET, Server, TestDatabase},
+    protocol::piped::Piped,
+    support::{SECRET, Shell},
 };
 
 #[tokio::test]
@@ -78,51 +75,24 @@ async fn an_empty_project_and_an_unknown_tag_are_not_finished_work() {
     }
 }
 
-/// `taskyard stdio` in a folder of its own.
-struct Process(Child, Lines<BufReader<ChildStdout>>);
+/// `taskyard stdio` in a folder of its own, whose agent always calls itself `claude`.
+struct Process(Piped);
 
 impl Process {
-    async fn start(database: &TestDatabase, folder: &Path, client: &str) -> Self {
-        std::fs::create_dir_all(folder).unwrap();
-        let mut command = Command::from(Server::binary());
-        command.args(["stdio", "--project", "shop"]).current_dir(folder).env("TASKYARD_JWT_SECRET", SECRET);
-        command.args(database.settings().iter().map(|(key, value)| format!("--set={key}={value}")));
-        let mut child = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .kill_on_drop(true)
-            .spawn()
-            .unwrap();
-        let lines = BufReader::new(child.stdout.take().unwrap()).lines();
-        let mut process = Self(child, lines);
-        let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": client, "version": "1"}});
-        process.ask("initialize", hello).await;
-        process
-    }
-
-    async fn ask(&mut self, method: &str, params: Value) -> Value {
-        let line = format!("{}\n", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
-        self.0.stdin.as_mut().unwrap().write_all(line.as_bytes()).await.unwrap();
-        loop {
-            let line = tokio::time::timeout(PATIENCE, self.1.next_line()).await.unwrap().unwrap().unwrap();
-            if let Some(result) = line.parse::<Value>().unwrap().get("result") {
-                return result.clone();
-            }
-        }
+    async fn start(shell: &Shell, folder: &str, client: &str) -> Self {
+        Self(Piped::of_client(client, shell.at(folder).command("stdio --project shop")).await)
     }
 
     async fn call(&mut self, tool: &str, arguments: Value) -> Value {
-        let arguments = with(arguments, json!({"agent": "claude"}));
-        self.ask("tools/call", json!({"name": tool, "arguments": arguments})).await["structuredContent"].take()
+        self.0.call(tool, with(arguments, json!({"agent": "claude"}))).await
     }
 }
 
 #[tokio::test]
 async fn two_live_processes_of_one_name_are_two_agents_and_a_dead_ones_task_is_free_at_once() {
-    let (database, home) = (TestDatabase::new().await, tempfile::tempdir().unwrap());
-    let mut one = Process::start(&database, &home.path().join("main"), "claude-code").await;
-    let mut two = Process::start(&database, &home.path().join("feature"), "codex").await;
+    let shell = Shell::new().await.with("TASKYARD_JWT_SECRET", SECRET);
+    let mut one = Process::start(&shell, "main", "claude-code").await;
+    let mut two = Process::start(&shell, "feature", "codex").await;
     one.call("split_tasks", split("append", [task("First", &[]), task("Second", &[])])).await;
 
     assert_eq!(one.call("next_task", json!({})).await["data"]["task"]["name"], "First");
@@ -134,7 +104,7 @@ async fn two_live_processes_of_one_name_are_two_agents_and_a_dead_ones_task_is_f
 
     // A wait that began before the death ends with it.
     two.call("verify_task", check("T-2", 90)).await;
-    let (taken, _) = tokio::join!(two.call("next_task", json!({"wait_seconds": 45})), one.0.kill());
+    let (taken, _) = tokio::join!(two.call("next_task", json!({"wait_seconds": 45})), one.0.child.kill());
     assert_eq!(taken["data"]["task"]["name"], "First");
     let history = two.call("get_task_detail", json!({"taskId": "T-1"})).await["data"]["task"]["history"].take();
     let by: Vec<_> = history
@@ -149,7 +119,7 @@ async fn two_live_processes_of_one_name_are_two_agents_and_a_dead_ones_task_is_f
     );
 
     // As a host does that starts a process for each call.
-    two.0.kill().await.unwrap();
-    let mut three = Process::start(&database, &home.path().join("feature"), "codex").await;
+    two.0.child.kill().await.unwrap();
+    let mut three = Process::start(&shell, "feature", "codex").await;
     assert_eq!(three.call("verify_task", check("T-1", 90)).await["data"]["task"]["status"], "completed");
 }

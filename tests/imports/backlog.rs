@@ -2,7 +2,10 @@
 
 use serde_json::json;
 
-use crate::imports::desk::{Desk, assert_has, assert_says};
+use crate::{
+    imports::desk::{Desk, assert_has},
+    support::assert_says,
+};
 
 const MARKED: &str = "## Description
 

@@ -2,7 +2,10 @@
 
 use serde_json::json;
 
-use crate::imports::desk::{Desk, assert_has, assert_says, issue, rows};
+use crate::{
+    imports::desk::{Desk, assert_has, issue, rows},
+    support::assert_says,
+};
 
 #[tokio::test]
 async fn an_issue_arrives_with_all_its_fields() {

@@ -1,25 +1,14 @@
 //! A repository of a tracker's files, and a database to import them into.
 
-use std::{
-    fs,
-    io::Write,
-    process::{Output, Stdio},
-    sync::Arc,
-};
+use std::fs;
 
 use serde_json::{Value, json};
 use taskyard_core::Clock;
-use tempfile::TempDir;
 
-use crate::support::{Client, Server, TestDatabase, TestYard};
+use crate::support::{Client, Ran, Shell, TestYard, with};
 
 pub const TASKS_JSON: &str = ".taskmaster/tasks/tasks.json";
 pub const ISSUES: &str = ".beads/issues.jsonl";
-
-fn with(mut base: Value, changes: Value) -> Value {
-    base.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-    base
-}
 
 /// A pending task of Task Master, named after its id.
 pub fn task(id: impl Into<Value>, changes: Value) -> Value {
@@ -43,27 +32,25 @@ pub fn rows(issues: &[Value]) -> String {
 }
 
 #[track_caller]
-pub fn assert_says(text: &str, phrases: &[&str]) {
-    for phrase in phrases {
-        assert!(text.contains(phrase), "{phrase:?} is not in:\n{text}");
-    }
-}
-
-#[track_caller]
 pub fn assert_has(task: &Value, fields: Value) {
     for (name, value) in fields.as_object().unwrap() {
         assert_eq!(&task[name], value, "{name} of {task:#}");
     }
 }
 
-pub struct Desk {
-    folder: TempDir,
-    database: Arc<TestDatabase>,
+pub struct Desk(Shell);
+
+impl std::ops::Deref for Desk {
+    type Target = Shell;
+
+    fn deref(&self) -> &Shell {
+        &self.0
+    }
 }
 
 impl Desk {
     pub async fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), database: Arc::new(TestDatabase::new().await) }
+        Self(Shell::new().await)
     }
 
     /// A desk that has imported these as Task Master's `master` tag, and the summary.
@@ -82,14 +69,8 @@ impl Desk {
         (desk, summary)
     }
 
-    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
-        let path = self.folder.path().join(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, content).unwrap();
-    }
-
     pub fn remove(&self, path: &str) {
-        fs::remove_file(self.folder.path().join(path)).unwrap();
+        fs::remove_file(self.folder.join(path)).unwrap();
     }
 
     /// Writes a task of Backlog.md into one of its folders. `more` are lines of its front matter.
@@ -99,25 +80,17 @@ impl Desk {
     }
 
     /// The project is `shop`, unless the arguments give one.
-    fn run(&self, arguments: &str, input: &str) -> Output {
-        let mut command = Server::binary();
-        command.current_dir(&self.folder).args(arguments.split_whitespace()).args(["--tenant", "acme"]);
-        command.args(["--project", "shop"].iter().filter(|_| !arguments.contains("--project")));
-        for (key, value) in self.database.settings() {
-            command.args(["--set", &format!("{key}={value}")]);
-        }
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-        child.wait_with_output().unwrap()
+    fn run(&self, arguments: &str, input: &str) -> Ran {
+        let project = if arguments.contains("--project") { "" } else { "--project shop" };
+        Ran::of(&mut self.command(&format!("{arguments} --tenant acme {project}")), input)
     }
 
     /// What a command that must succeed prints.
     #[track_caller]
     pub fn output(&self, arguments: &str, input: &str) -> String {
-        let output = self.run(arguments, input);
-        let said = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success() && !said.contains("INFO"), "{said}");
-        String::from_utf8(output.stdout).unwrap()
+        let ran = self.run(arguments, input);
+        assert!(ran.code == 0 && !ran.err.contains("INFO"), "{}", ran.err);
+        ran.out
     }
 
     #[track_caller]
@@ -128,10 +101,10 @@ impl Desk {
     /// The message of an import that must fail, and leave the plan empty.
     #[track_caller]
     pub fn refusal(&self, arguments: &str) -> String {
-        let output = self.run(&format!("import {arguments}"), "");
-        assert_eq!(output.status.code(), Some(1), "{}", String::from_utf8_lossy(&output.stdout));
+        let ran = self.run(&format!("import {arguments}"), "");
+        assert_eq!(ran.code, 1, "{}", ran.out);
         assert_eq!(self.graph(), [""; 0]);
-        String::from_utf8(output.stderr).unwrap()
+        ran.err
     }
 
     pub fn graph(&self) -> Vec<String> {

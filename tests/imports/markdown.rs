@@ -3,7 +3,10 @@
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde_json::json;
 
-use crate::imports::desk::{Desk, assert_says, task};
+use crate::{
+    imports::desk::{Desk, task},
+    support::assert_says,
+};
 
 #[tokio::test]
 async fn a_plan_is_its_counts_a_graph_and_a_checklist() {

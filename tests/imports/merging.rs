@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::imports::desk::{Desk, ISSUES, TASKS_JSON, assert_has, assert_says, issue, rows, task};
+use crate::{
+    imports::desk::{Desk, ISSUES, TASKS_JSON, assert_has, issue, rows, task},
+    support::assert_says,
+};
 
 #[tokio::test]
 async fn long_titles_short_descriptions_and_repeated_names_lose_nothing() {

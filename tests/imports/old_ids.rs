@@ -2,7 +2,10 @@
 
 use serde_json::json;
 
-use crate::imports::desk::{Desk, ISSUES, assert_says, issue, rows, task};
+use crate::{
+    imports::desk::{Desk, ISSUES, issue, rows, task},
+    support::assert_says,
+};
 
 #[tokio::test]
 async fn an_old_id_finds_a_task_in_memory_on_the_shelf_and_in_the_archive() {

@@ -2,7 +2,10 @@
 
 use serde_json::json;
 
-use crate::imports::desk::{Desk, ISSUES, TASKS_JSON, assert_says, issue, rows, task};
+use crate::{
+    imports::desk::{Desk, ISSUES, TASKS_JSON, issue, rows, task},
+    support::assert_says,
+};
 
 #[tokio::test]
 async fn a_file_or_a_repository_of_another_format_is_refused_with_the_command_that_reads_it() {

@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::imports::desk::{Desk, TASKS_JSON, assert_has, assert_says, task};
+use crate::{
+    imports::desk::{Desk, TASKS_JSON, assert_has, task},
+    support::assert_says,
+};
 
 #[tokio::test]
 async fn every_text_is_searchable_and_reaches_the_agent() {

@@ -8,7 +8,7 @@ mod endpoint;
 mod extension;
 mod fixtures;
 mod peer;
-mod piped;
+pub mod piped;
 mod projects;
 mod resources;
 mod setup;

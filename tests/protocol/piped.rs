@@ -34,9 +34,21 @@ impl Piped {
         version: &'static str,
         capabilities: Value,
     ) -> Self {
-        let mut command = Command::from(server.command());
+        let mut command = server.command();
         command.args(["stdio", "--tenant", "acme", "--subject", "tester"]).args(flags).current_dir(folder);
-        let mut child = command
+        Self::spawn(command, version, hello(version, capabilities)).await
+    }
+
+    /// Runs `command`, for a client of 2025-11-25 that has that name.
+    pub async fn of_client(name: &str, command: std::process::Command) -> Self {
+        let mut hello = hello("2025-11-25", json!({}));
+        hello["clientInfo"]["name"] = name.into();
+        Self::spawn(command, "2025-11-25", hello).await
+    }
+
+    async fn spawn(command: std::process::Command, version: &'static str, hello: Value) -> Self {
+        let capabilities = hello["capabilities"].clone();
+        let mut child = Command::from(command)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
@@ -46,7 +58,7 @@ impl Piped {
         let lines = BufReader::new(child.stdout.take().unwrap()).lines();
         let mut piped = Self { child, lines, version, capabilities, requests: HashMap::new(), early: Vec::new() };
         if version != STATELESS {
-            piped.ok("initialize", hello(version, piped.capabilities.clone())).await;
+            piped.ok("initialize", hello).await;
             piped.write(json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await;
         }
         piped

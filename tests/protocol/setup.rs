@@ -9,7 +9,10 @@ use std::{
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{protocol::projects::git, support::Server};
+use crate::{
+    protocol::projects::git,
+    support::{Ran, Server},
+};
 
 const HOSTS: [(&str, &str); 6] = [
     ("claude", ".mcp.json"),
@@ -49,9 +52,7 @@ impl Shop {
     fn setup(&self, arguments: &str) -> Result<String, String> {
         let mut command = Server::binary();
         command.env("PATH", Path::new(env!("CARGO_BIN_EXE_taskyard")).parent().unwrap()).env("TASKYARD_TOKEN", TOKEN);
-        let output = command.current_dir(self.path("src")).arg("setup").args(arguments.split(' ')).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
+        Ran::of(command.current_dir(self.path("src")).arg("setup").args(arguments.split(' ')), "").said()
     }
 }
 

@@ -1,11 +1,8 @@
 //! A folder of Shrimp's files and a database to import them into.
 
-use std::{fs, process::Output, sync::Arc};
-
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-use crate::support::{Client, Server, TestDatabase, TestYard};
+use crate::support::{Client, Shell, TestYard, with};
 
 /// A file with no fault in it.
 pub const SAMPLE: &str = include_str!("fixtures/tasks.json");
@@ -16,7 +13,7 @@ pub fn sample() -> Value {
 
 /// A sound pending task, named after its id, with `changes` made to it.
 pub fn task(id: &str, changes: Value) -> Value {
-    let mut task = json!({
+    let task = json!({
         "id": id,
         "name": format!("Task {id}"),
         "description": "Something to be done.",
@@ -25,8 +22,7 @@ pub fn task(id: &str, changes: Value) -> Value {
         "createdAt": "2025-06-01T08:00:00.000Z",
         "updatedAt": "2025-06-01T08:00:00.000Z",
     });
-    task.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-    task
+    with(task, changes)
 }
 
 pub fn after(id: &str, dependencies: &[&str]) -> Value {
@@ -47,21 +43,19 @@ pub fn graph(export: &Value) -> Vec<String> {
     export["tasks"].as_array().unwrap().iter().map(line).collect()
 }
 
-#[track_caller]
-pub fn assert_says(text: &str, phrases: &[&str]) {
-    for phrase in phrases {
-        assert!(text.contains(phrase), "{phrase:?} is not in:\n{text}");
-    }
-}
+pub struct Desk(Shell);
 
-pub struct Desk {
-    folder: TempDir,
-    database: Arc<TestDatabase>,
+impl std::ops::Deref for Desk {
+    type Target = Shell;
+
+    fn deref(&self) -> &Shell {
+        &self.0
+    }
 }
 
 impl Desk {
     pub async fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), database: Arc::new(TestDatabase::new().await) }
+        Self(Shell::new().await)
     }
 
     /// A desk that has imported the tasks, and the report.
@@ -72,46 +66,24 @@ impl Desk {
         (desk, report)
     }
 
-    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
-        let path = self.folder.path().join(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, content).unwrap();
-    }
-
-    fn run(&self, verb: &str, arguments: &str) -> Output {
-        let mut command = Server::binary();
-        command.current_dir(&self.folder).args([verb, "shrimp", "--tenant", "acme"]).args(arguments.split_whitespace());
-        for (key, value) in self.database.settings() {
-            command.args(["--set", &format!("{key}={value}")]);
-        }
-        command.output().unwrap()
-    }
-
-    #[track_caller]
-    fn output(&self, verb: &str, arguments: &str) -> String {
-        let output = self.run(verb, arguments);
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap()
-    }
-
     /// The report of an import that must succeed.
     #[track_caller]
     pub fn import(&self, arguments: &str) -> String {
-        self.output("import", arguments)
+        self.ok(&format!("import shrimp --tenant acme {arguments}"))
     }
 
     /// The message of an import that must fail, and leave the plan empty.
     #[track_caller]
     pub fn refusal(&self, arguments: &str) -> String {
-        let output = self.run("import", arguments);
-        assert_eq!(output.status.code(), Some(1), "{}", String::from_utf8_lossy(&output.stdout));
+        let ran = self.run(&format!("import shrimp --tenant acme {arguments}"));
+        assert_eq!(ran.code, 1, "{}", ran.out);
         assert_eq!(self.export(""), json!({"tasks": []}));
-        String::from_utf8(output.stderr).unwrap()
+        ran.err
     }
 
     #[track_caller]
     pub fn export(&self, arguments: &str) -> Value {
-        serde_json::from_str(&self.output("export", arguments)).unwrap()
+        self.ok(&format!("export shrimp --tenant acme {arguments}")).parse().unwrap()
     }
 
     /// The service on this database, and an agent that may do anything in it.

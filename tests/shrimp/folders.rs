@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::shrimp::desk::{Desk, SAMPLE, after, assert_says, file_of, graph, task};
+use crate::{
+    shrimp::desk::{Desk, SAMPLE, after, file_of, graph, task},
+    support::assert_says,
+};
 
 fn done(id: &str, summary: &str) -> Value {
     task(id, json!({"status": "completed", "summary": summary}))

@@ -2,7 +2,10 @@
 
 use serde_json::json;
 
-use crate::shrimp::desk::{Desk, SAMPLE, assert_says, file_of, sample, task};
+use crate::{
+    shrimp::desk::{Desk, SAMPLE, file_of, sample, task},
+    support::assert_says,
+};
 
 /// The sample with some text replaced, which must be there.
 fn edited(from: &str, to: &str) -> Vec<u8> {

@@ -2,7 +2,10 @@
 
 use serde_json::json;
 
-use crate::shrimp::desk::{Desk, after, assert_says, graph, task};
+use crate::{
+    shrimp::desk::{Desk, after, graph, task},
+    support::assert_says,
+};
 
 #[tokio::test]
 async fn bare_strings_and_names_become_dependencies() {

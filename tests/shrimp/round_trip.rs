@@ -2,7 +2,10 @@
 
 use serde_json::json;
 
-use crate::shrimp::desk::{Desk, SAMPLE, after, assert_says, file_of, graph, sample, task};
+use crate::{
+    shrimp::desk::{Desk, SAMPLE, after, file_of, graph, sample, task},
+    support::assert_says,
+};
 
 #[tokio::test]
 async fn ids_times_and_unknown_fields_survive() {

@@ -2,7 +2,10 @@
 
 use serde_json::json;
 
-use crate::shrimp::desk::{Desk, SAMPLE, after, assert_says};
+use crate::{
+    shrimp::desk::{Desk, SAMPLE, after},
+    support::assert_says,
+};
 
 /// Each task waits for the one before, and the first for the last.
 fn ring(length: usize) -> Vec<serde_json::Value> {

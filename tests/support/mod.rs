@@ -1,14 +1,15 @@
 //! The harness that every test shares.
 //!
 //! [`TestYard`] is the real router in this process, on a clock that the test moves. [`Server`] is the built
-//! binary. Both get a database of their own: SQLite, or a schema in the PostgreSQL that
-//! `TASKYARD_TEST_DATABASE_URL` names.
+//! binary serving, and [`Shell`] runs its other commands. Each gets a database of its own: SQLite, or a schema in the
+//! PostgreSQL that `TASKYARD_TEST_DATABASE_URL` names.
 
 mod client;
 mod database;
 mod receiver;
 pub mod sample;
 mod server;
+mod shell;
 mod wire;
 mod yard;
 
@@ -17,7 +18,9 @@ use std::time::Duration;
 pub use client::{Client, Failure};
 pub use database::{TestDatabase, postgres_url};
 pub use receiver::{LOOPBACK_ALLOWED, Mood, Receiver};
+use serde_json::Value;
 pub use server::Server;
+pub use shell::{Ran, Shell};
 pub use wire::{Reply, Request, http_client};
 pub use yard::{TestYard, YardBuilder};
 
@@ -37,4 +40,17 @@ pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>
         }
     };
     tokio::time::timeout(PATIENCE, asking).await.unwrap_or_else(|_| panic!("gave up waiting: {what}"))
+}
+
+#[track_caller]
+pub fn assert_says(text: &str, phrases: &[&str]) {
+    for phrase in phrases {
+        assert!(text.contains(phrase), "{phrase:?} is not in:\n{text}");
+    }
+}
+
+/// An object with the fields of `changes` put in.
+pub fn with(mut base: Value, changes: Value) -> Value {
+    base.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    base
 }

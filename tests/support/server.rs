@@ -10,7 +10,7 @@ use nix::{sys::signal::Signal, unistd::Pid};
 use parking_lot::RwLock;
 use serde_json::Value;
 use taskyard_core::Clock;
-use taskyard_service::auth::Secrets;
+use taskyard_service::{auth::Secrets, config::variable};
 use tempfile::NamedTempFile;
 
 use super::{
@@ -55,9 +55,7 @@ impl Server {
     async fn launch(database: Arc<TestDatabase>, settings: &[(&str, &str)], mut launcher: Command) -> Self {
         let chosen = [("listen", "127.0.0.1:0"), ("jwt_secret", SECRET)].into_iter().chain(settings.iter().copied());
         let settings = database.settings().into_iter().chain(chosen.map(|(key, value)| (key.into(), value.into())));
-        let variables: Vec<_> = settings
-            .map(|(key, value)| (format!("TASKYARD_{}", key.replace('.', "_").to_uppercase()), value))
-            .collect();
+        let variables: Vec<_> = settings.map(|(key, value)| (variable(&key), value)).collect();
         let (child, log) = spawn(launcher.envs(variables.clone()));
         let route = Arc::new(RwLock::new(Target::Remote(http_client(), String::new())));
         let mut server = Self { launcher, child, log, route, url: String::new(), variables, database };

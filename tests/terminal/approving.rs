@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::terminal::desk::{Desk, assert_says};
+use crate::{support::assert_says, terminal::desk::Desk};
 
 fn ask(desk: &Desk, question: &str) -> Value {
     desk.call("request_approval", json!({"taskId": "T-1", "question": question, "wait_seconds": 0, "agent": "ann"}))

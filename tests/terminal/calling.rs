@@ -5,8 +5,8 @@ use std::fs::{self, File};
 use serde_json::{Value, json};
 
 use crate::{
-    support::eventually,
-    terminal::desk::{Desk, Running, assert_says},
+    support::{assert_says, eventually},
+    terminal::desk::{Desk, Running},
 };
 
 #[tokio::test]

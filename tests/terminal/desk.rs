@@ -2,48 +2,38 @@
 
 use std::{
     fs,
-    io::{BufRead, BufReader, Write},
-    path::{Path, PathBuf},
+    io::{BufRead, BufReader},
+    path::Path,
     process::{Child, ChildStdout, Command, Stdio},
     sync::Arc,
 };
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-use crate::support::{Server, TestDatabase};
+use crate::{
+    protocol::piped::Piped,
+    support::{Server, Shell, assert_says},
+};
 
 pub struct Desk {
-    home: Arc<TempDir>,
-    pub folder: PathBuf,
-    pub database: Arc<TestDatabase>,
-    variables: Vec<(String, String)>,
+    shell: Shell,
     pub server: Option<Arc<Server>>,
 }
 
-#[derive(Debug)]
-pub struct Ran {
-    pub code: i32,
-    pub out: String,
-    pub err: String,
+impl std::ops::Deref for Desk {
+    type Target = Shell;
+
+    fn deref(&self) -> &Shell {
+        &self.shell
+    }
 }
 
 impl Desk {
     /// With no service: commands use the local database.
     pub async fn local() -> Self {
-        let (home, database) = (Arc::new(tempfile::tempdir().unwrap()), Arc::new(TestDatabase::new().await));
-        let folder = home.path().join("shop");
-        fs::create_dir_all(folder.join(".git")).unwrap();
-        fs::write(folder.join(".git/HEAD"), "ref: refs/heads/main\n").unwrap();
-        let variable =
-            |(key, value): (String, _)| (format!("TASKYARD_{}", key.replace('.', "_").to_uppercase()), value);
-        Self {
-            home,
-            folder,
-            variables: database.settings().into_iter().map(variable).collect(),
-            database,
-            server: None,
-        }
+        let shell = Shell::new().await;
+        shell.write(".git/HEAD", "ref: refs/heads/main\n");
+        Self { shell, server: None }
     }
 
     /// With the variables that name a service, and the token of `tester`, an admin of `acme`.
@@ -59,9 +49,7 @@ impl Desk {
     }
 
     pub fn with(&self, name: &str, value: &str) -> Self {
-        let mut desk = self.at(&self.folder);
-        desk.variables.push((name.into(), value.into()));
-        desk
+        Self { shell: self.shell.with(name, value), server: self.server.clone() }
     }
 
     /// On the service, with another token.
@@ -72,23 +60,13 @@ impl Desk {
         )
     }
 
-    /// In another folder, which is made if need be.
     pub fn at(&self, folder: impl AsRef<Path>) -> Self {
-        let folder = self.folder.join(folder);
-        fs::create_dir_all(&folder).unwrap();
-        let Self { home, database, variables, server, .. } = self;
-        Self {
-            home: home.clone(),
-            folder,
-            database: database.clone(),
-            variables: variables.clone(),
-            server: server.clone(),
-        }
+        Self { shell: self.shell.at(folder), server: self.server.clone() }
     }
 
     /// In a second worktree of the repository, laid out as git does.
     pub fn worktree(&self, name: &str) -> Self {
-        let own = self.at(format!(".git/worktrees/{name}")).folder;
+        let own = self.at(format!(".git/worktrees/{name}")).folder.clone();
         fs::write(own.join("HEAD"), "ref: refs/heads/other\n").unwrap();
         fs::write(own.join("commondir"), "../..\n").unwrap();
         let desk = self.at(format!("../{name}"));
@@ -96,30 +74,9 @@ impl Desk {
         desk
     }
 
-    /// The words of `line` are split as a shell would at spaces and single quotes.
-    pub fn command(&self, line: &str) -> Command {
-        let words = line.split('\'').enumerate().flat_map(|(n, part)| match n % 2 {
-            0 => part.split_whitespace().collect(),
-            _ => vec![part],
-        });
-        let mut command = Server::binary();
-        command.args(words).env_clear().envs(self.variables.clone()).env("HOME", self.home.path()).env("TZ", "UTC");
-        command.current_dir(&self.folder).stdin(Stdio::null());
-        command
-    }
-
-    pub fn run(&self, line: &str) -> Ran {
-        let output = self.command(line).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Ran { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
-    }
-
-    /// The output of a command that must succeed.
-    #[track_caller]
-    pub fn ok(&self, line: &str) -> String {
-        let ran = self.run(line);
-        assert_eq!(ran.code, 0, "{line}: {ran:?}");
-        ran.out
+    /// An agent's `taskyard stdio`.
+    pub async fn agent(&self) -> Piped {
+        Piped::of_client("editor", self.command("stdio")).await
     }
 
     #[track_caller]
@@ -157,13 +114,6 @@ impl Desk {
     }
 }
 
-#[track_caller]
-pub fn assert_says(text: &str, phrases: &[&str]) {
-    for phrase in phrases {
-        assert!(text.contains(phrase), "{phrase:?} is not in:\n{text}");
-    }
-}
-
 /// A command that goes on running, until it is dropped.
 pub struct Running {
     pub child: Child,
@@ -176,32 +126,10 @@ impl Running {
         Self { output: BufReader::new(child.stdout.take().unwrap()), child }
     }
 
-    /// An agent's `taskyard stdio`.
-    pub fn agent(desk: &Desk) -> Self {
-        let mut agent = Self::start(desk.command("stdio"));
-        let client = json!({"name": "editor", "version": "1"});
-        agent.rpc("initialize", json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}));
-        agent.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
-        agent
-    }
-
-    pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
-        self.rpc("tools/call", json!({"name": tool, "arguments": arguments}))["structuredContent"]["data"].take()
-    }
-
     pub fn line(&mut self) -> String {
         let mut line = String::new();
         assert_ne!(self.output.read_line(&mut line).unwrap(), 0, "it has ended");
         line.trim_end().to_owned()
-    }
-
-    fn send(&mut self, message: Value) {
-        writeln!(self.child.stdin.as_mut().unwrap(), "{message}").unwrap();
-    }
-
-    fn rpc(&mut self, method: &str, params: Value) -> Value {
-        self.send(json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
-        serde_json::from_str::<Value>(&self.line()).unwrap()["result"].take()
     }
 }
 

@@ -6,8 +6,8 @@ use serde_json::json;
 use taskyard_core::Clock;
 
 use crate::{
-    support::eventually,
-    terminal::desk::{Desk, assert_says},
+    support::{assert_says, eventually},
+    terminal::desk::Desk,
 };
 
 #[tokio::test]

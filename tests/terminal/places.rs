@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::terminal::desk::{Desk, Running, assert_says};
+use crate::{support::assert_says, terminal::desk::Desk};
 
 const SHRIMP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/shrimp/fixtures/tasks.json");
 
@@ -13,7 +13,7 @@ async fn with_no_options_imports_exports_and_commands_use_the_plan_of_stdio() {
     let desk = Desk::local().await;
     desk.at("web").ok(&format!("import shrimp '{SHRIMP}'"));
 
-    assert_eq!(Running::agent(&desk).call("list_tasks", json!({}))["total"], 3);
+    assert_eq!(desk.agent().await.call("list_tasks", json!({})).await["data"]["total"], 3);
     assert_eq!(desk.worktree("fix").keys("plan ready"), ["T-2"]);
     assert_says(&desk.ok("export shrimp"), &["Take payment"]);
     assert_eq!(desk.at("../elsewhere").keys("plan list"), [""; 0]);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::terminal::desk::{Desk, assert_says};
+use crate::{support::assert_says, terminal::desk::Desk};
 
 #[tokio::test]
 async fn an_executor_is_told_the_rules_its_tasks_its_news_and_what_is_ready() {

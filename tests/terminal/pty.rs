@@ -10,7 +10,7 @@ use std::{
 use console::{measure_text_width, strip_ansi_codes};
 use nix::pty::{Winsize, openpty};
 
-use crate::terminal::desk::{Desk, assert_says};
+use crate::{support::assert_says, terminal::desk::Desk};
 
 const SHRIMP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/shrimp/fixtures/tasks.json");
 const COLUMNS: u16 = 80;

@@ -4,9 +4,9 @@ use std::{io, process::Stdio};
 
 use serde_json::json;
 
-use crate::terminal::{
-    desk::{Desk, assert_says},
-    pty::at_terminal,
+use crate::{
+    support::assert_says,
+    terminal::{desk::Desk, pty::at_terminal},
 };
 
 /// Reverses the text, clears the screen, sets the title, clears it again in C1, and overwrites the line.

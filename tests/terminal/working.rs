@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::{
-    support::eventually,
-    terminal::desk::{Desk, Running, assert_says},
+    support::{assert_says, eventually},
+    terminal::desk::Desk,
 };
 
 #[tokio::test]
@@ -51,20 +51,22 @@ async fn a_person_and_a_stdio_agent_share_a_plan_and_keep_their_tasks() {
     let desk = Desk::local().await;
     desk.fill(2);
     desk.ok("plan claim T-1");
-    let mut agent = Running::agent(&desk.worktree("fix"));
+    let mut agent = desk.worktree("fix").agent().await;
 
-    assert_eq!(agent.call("next_task", json!({}))["task"]["key"], "T-2");
-    assert_eq!(agent.call("execute_task", json!({"taskId": "T-1"})), Value::Null);
+    assert_eq!(agent.call("next_task", json!({})).await["data"]["task"]["key"], "T-2");
+    assert_eq!(agent.call("execute_task", json!({"taskId": "T-1"})).await["data"], Value::Null);
     desk.refuses("plan claim T-2", 4, &["editor in fix"]);
     desk.refuses("plan done T-2", 4, &["editor in fix"]);
 
     desk.ok("plan comment T-2 'Use Postgres.'");
-    let reply = agent.call("update_task", json!({"taskId": "T-1", "comment": "Wait for me.", "urgent": true}));
+    let reply =
+        agent.call("update_task", json!({"taskId": "T-1", "comment": "Wait for me.", "urgent": true})).await["data"]
+            .take();
     assert_eq!(reply["news"][0]["text"], "Use Postgres.");
     desk.refuses("plan done T-1", 4, &["URGENT", "Wait for me.", "run the command again"]);
     desk.ok("plan done T-1");
 
-    drop(agent);
+    agent.child.kill().await.unwrap();
     assert_says(&desk.ok("plan list"), &["free to claim"]);
     assert_says(&desk.ok("plan claim"), &["You hold T-2", "(lapsed)"]);
 }

@@ -2,12 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{TestYard, sample::task_count};
-
-fn with(mut arguments: Value, changes: Value) -> Value {
-    arguments.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-    arguments
-}
+use crate::support::{TestYard, sample::task_count, with};
 
 fn schedule(changes: Value) -> Value {
     let slots = json!([{"start": "08:00", "end": "10:00", "days": [1, 7]}]);
