@@ -27,11 +27,6 @@ type OpenBoard = (Board, Arc<LinkFile>);
 
 /// Opens the service and starts its timers. If `ENABLE_GUI` asks for it, it is also served on loopback, behind the
 /// same checks as ever, until it is shut down.
-pub async fn open(settings: Arc<Settings>, tools: Arc<Registry>, caller: &Caller) -> Result<Service> {
-    Ok(start(settings, tools, caller).await?.0)
-}
-
-/// [`open`], with the way to the board.
 pub(super) async fn start(
     settings: Arc<Settings>,
     tools: Arc<Registry>,

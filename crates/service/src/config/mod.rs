@@ -1,9 +1,7 @@
 //! The settings. `config/default.toml` gives the defaults and explains each.
 
 mod memory;
-mod provider;
 mod space;
-mod tokens;
 mod values;
 mod webhooks;
 
@@ -21,7 +19,7 @@ use taskyard_store::{Options, Retention};
 use url::Url;
 
 pub use self::{
-    memory::MemorySettings, provider::ProviderSettings, space::SpaceSettings, tokens::TokenSettings, values::Secret,
+    memory::MemorySettings, space::SpaceSettings, values::Secret,
     webhooks::WebhookSettings,
 };
 
@@ -143,6 +141,21 @@ pub struct OidcSettings {
     pub scope_claim: Option<String>,
     pub keys_max_age_seconds: u64,
     pub keys_min_refetch_seconds: u64,
+}
+
+/// How an identity provider's tokens differ from the plain form.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ProviderSettings {
+    pub scope_prefix: String,
+    pub advertised_scopes: Vec<String>,
+    pub audience_claim: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TokenSettings {
+    pub issue: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
