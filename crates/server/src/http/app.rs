@@ -56,13 +56,8 @@ impl App {
         let (clock, secrets) = (clock.steadied(), Secrets::load(&settings)?);
         let site = Site::new(&settings);
         let challenges = Challenges::new(&settings);
-        let verifier = Verifier::for_provider(
-            secrets.as_ref(),
-            &settings.oidc,
-            &settings.provider,
-            &challenges.resource,
-            clock.clone(),
-        )?;
+        let verifier =
+            Verifier::new(secrets.as_ref(), &settings.oidc, &settings.provider, &challenges.resource, clock.clone())?;
         let tracer = match &settings.otlp_endpoint {
             Some(collector) => Some(Tracer::connect(collector).await?),
             None => None,

@@ -38,12 +38,7 @@ pub struct Verifier {
 
 impl Verifier {
     /// `resource` is the public URL of `/mcp`.
-    pub fn new(secrets: Option<&Secrets>, oidc: &OidcSettings, resource: &str, clock: Clock) -> anyhow::Result<Self> {
-        Self::for_provider(secrets, oidc, &ProviderSettings::default(), resource, clock)
-    }
-
-    /// The same, for a provider whose tokens differ from the plain form.
-    pub fn for_provider(
+    pub fn new(
         secrets: Option<&Secrets>,
         oidc: &OidcSettings,
         provider: &ProviderSettings,

@@ -18,10 +18,7 @@ use taskyard_core::{Limits, excerpt};
 use taskyard_store::{Options, Retention};
 use url::Url;
 
-pub use self::{
-    memory::MemorySettings, space::SpaceSettings, values::Secret,
-    webhooks::WebhookSettings,
-};
+pub use self::{memory::MemorySettings, space::SpaceSettings, values::Secret, webhooks::WebhookSettings};
 
 /// What the names of the settings' environment variables begin with.
 pub const PREFIX: &str = "TASKYARD_";
