@@ -1,6 +1,7 @@
 //! The store's promises: whole commits, current reads, durability, and care of the data.
 
 mod archive;
+mod chores;
 mod clock;
 mod commits;
 mod durability;

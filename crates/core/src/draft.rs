@@ -4,7 +4,7 @@ use std::{ops::Deref, sync::Arc};
 
 use uuid::Uuid;
 
-use super::{Author, Changes, Diff, Edit, Emitted, Event, Journal, Keeps, KeptEdit, Record, Stream, Timestamp};
+use super::{Author, Changes, Diff, Edit, Emitted, Event, Journal, KeptEdit, Record, Stream, Timestamp};
 
 /// A stretch in which no process served, so that nobody could renew a lease.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,5 +107,89 @@ impl<S> Deref for Draft<'_, S> {
 
     fn deref(&self) -> &S {
         self.state
+    }
+}
+
+/// A part's state, for each kind of live record that it holds and indexes.
+pub trait Keeps<R: Record> {
+    /// Adds a live record, or replaces the one with its key.
+    fn insert(&mut self, record: Arc<R>);
+
+    /// Forgets a record that was deleted or is no longer live. It may never have been held.
+    fn remove(&mut self, key: &str);
+
+    #[doc(hidden)]
+    fn before_write(_: &mut Draft<Self>, _key: &str)
+    where
+        Self: Sized,
+    {
+    }
+}
+
+/// How a part's state indexes one kind of live record. [`records!`](crate::records) makes it a [`Keeps`].
+pub trait Indexes<R: Record> {
+    fn insert(&mut self, record: Arc<R>);
+
+    fn remove(&mut self, key: &str);
+
+    /// Deletes the records that a write or a deletion of this one makes obsolete.
+    fn before_write(_: &mut Draft<Self>, _key: &str)
+    where
+        Self: Sized,
+    {
+    }
+}
+
+/// Lists a part's kinds of record as `KINDS`: those that its state keeps in memory, and those that it never does. The one
+/// list lets a draft write each live kind and replays each from the database, so code that writes a kind which is not
+/// replayed does not compile.
+#[macro_export]
+macro_rules! records {
+    ($state:ty; live: $($record:ty),+ $(; cold: $($cold:ty),+)? $(;)?) => {
+        $crate::kinds!(pub KINDS: $($record,)+ $($($cold),+)?);
+
+        $(impl $crate::Keeps<$record> for $state {
+            fn insert(&mut self, record: std::sync::Arc<$record>) {
+                $crate::Indexes::<$record>::insert(self, record);
+            }
+
+            fn remove(&mut self, key: &str) {
+                $crate::Indexes::<$record>::remove(self, key);
+            }
+
+            fn before_write(draft: &mut $crate::Draft<Self>, key: &str) {
+                <Self as $crate::Indexes<$record>>::before_write(draft, key);
+            }
+        })+
+
+        impl $state {
+            /// Takes in a stored row, if it belongs to this part.
+            pub fn replay(&mut self, row: $crate::Replay<'_>) -> serde_json::Result<()> {
+                $(row.apply::<$record>(self)?;)+
+                Ok(())
+            }
+        }
+    };
+}
+
+/// A stored row on its way into memory, when a tenant is loaded or catches up with another process.
+#[derive(Clone, Copy, Debug)]
+pub struct Replay<'a> {
+    pub kind: &'a str,
+    pub key: &'a str,
+    /// `None` if the record is deleted or not live.
+    pub body: Option<&'a str>,
+}
+
+impl Replay<'_> {
+    /// Applies the row to `state` if it is an `R`.
+    pub fn apply<R: Record>(self, state: &mut impl Keeps<R>) -> serde_json::Result<()> {
+        if self.kind == R::KIND {
+            match self.body {
+                Some(body) => state.insert(Arc::new(serde_json::from_str(body)?)),
+                None => state.remove(self.key),
+            }
+        }
+        Ok(())
     }
 }

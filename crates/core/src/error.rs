@@ -65,6 +65,14 @@ impl Error {
         Self::new(Code::InvalidParam, problem).about(path)
     }
 
+    /// Arguments that their type could not read. `whole` names them if no one field is at fault.
+    pub fn unreadable(error: &serde_path_to_error::Error<serde_json::Error>, whole: &str) -> Self {
+        match located(error).as_ref().and_then(|it| it.split_once(": ")) {
+            Some((path, problem)) => Self::invalid(path, problem),
+            None => Self::invalid(whole, error.inner()),
+        }
+    }
+
     /// A limit that was passed: what happened, then the setting that governs it.
     pub fn limit(setting: &str, value: impl Display, problem: impl Display) -> Self {
         Self::new(Code::LimitExceeded, format_args!("{problem} The limit is {value} (limits.{setting})."))

@@ -4,7 +4,7 @@ use std::{any::Any, collections::BTreeMap, sync::Arc};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{BoardArea, Draft, Listed, Timestamp, TopicKind, Weight};
+use super::{BoardArea, Timestamp, TopicKind, Weight};
 
 /// Something that is stored. Its JSON form and its key are the storage format, so a change to either needs a step in
 /// the store's upgrader.
@@ -38,65 +38,43 @@ pub trait Record: Listed + Serialize + DeserializeOwned + Send + Sync + 'static 
     }
 }
 
-/// A part's state, for each kind of live record that it holds and indexes.
-pub trait Keeps<R: Record> {
-    /// Adds a live record, or replaces the one with its key.
-    fn insert(&mut self, record: Arc<R>);
+/// What [`kinds!`](crate::kinds) and [`records!`](crate::records) give a type, so that no record can be left out of them.
+pub trait Listed {}
 
-    /// Forgets a record that was deleted or is no longer live. It may never have been held.
-    fn remove(&mut self, key: &str);
-
-    #[doc(hidden)]
-    fn before_write(_: &mut Draft<Self>, _key: &str)
-    where
-        Self: Sized,
-    {
-    }
+/// What is known of a kind of record from its name alone. [`Record`] explains each field.
+#[derive(Clone, Copy)]
+pub struct Kind {
+    pub name: &'static str,
+    pub weight: Weight,
+    pub is_work: bool,
+    pub wakes: &'static [TopicKind],
+    pub changes: &'static [TopicKind],
+    pub shown_in: &'static [BoardArea],
+    /// Reads a stored body as the kind's type, and drops it.
+    pub read: fn(&str) -> serde_json::Result<()>,
 }
 
-/// How a part's state indexes one kind of live record. [`records!`](crate::records) makes it a [`Keeps`].
-pub trait Indexes<R: Record> {
-    fn insert(&mut self, record: Arc<R>);
-
-    fn remove(&mut self, key: &str);
-
-    /// Deletes the records that a write or a deletion of this one makes obsolete.
-    fn before_write(_: &mut Draft<Self>, _key: &str)
-    where
-        Self: Sized,
-    {
-    }
-}
-
-/// Lists a part's kinds of record as `KINDS`: those that its state keeps in memory, and those that it never does. The one
-/// list lets a draft write each live kind and replays each from the database, so code that writes a kind which is not
-/// replayed does not compile.
-#[macro_export]
-macro_rules! records {
-    ($state:ty; live: $($record:ty),+ $(; cold: $($cold:ty),+)? $(;)?) => {
-        $crate::kinds!(pub KINDS: $($record,)+ $($($cold),+)?);
-
-        $(impl $crate::Keeps<$record> for $state {
-            fn insert(&mut self, record: std::sync::Arc<$record>) {
-                $crate::Indexes::<$record>::insert(self, record);
-            }
-
-            fn remove(&mut self, key: &str) {
-                $crate::Indexes::<$record>::remove(self, key);
-            }
-
-            fn before_write(draft: &mut $crate::Draft<Self>, key: &str) {
-                <Self as $crate::Indexes<$record>>::before_write(draft, key);
-            }
-        })+
-
-        impl $state {
-            /// Takes in a stored row, if it belongs to this part.
-            pub fn replay(&mut self, row: $crate::Replay<'_>) -> serde_json::Result<()> {
-                $(row.apply::<$record>(self)?;)+
-                Ok(())
-            }
+impl Kind {
+    pub const fn of<R: Record>() -> Self {
+        Self {
+            name: R::KIND,
+            weight: R::WEIGHT,
+            is_work: R::IS_WORK,
+            wakes: R::WAKES,
+            changes: R::CHANGES,
+            shown_in: R::SHOWN_IN,
+            read: |body| serde_json::from_str::<R>(body).map(drop),
         }
+    }
+}
+
+/// Declares `KINDS`, a list of kinds of record.
+#[macro_export]
+macro_rules! kinds {
+    ($visible:vis KINDS: $($record:ty),+ $(,)?) => {
+        $(impl $crate::Listed for $record {})+
+
+        $visible const KINDS: &[$crate::Kind] = &[$($crate::Kind::of::<$record>()),+];
     };
 }
 
@@ -126,25 +104,3 @@ pub type RecordKey = (&'static str, String);
 
 /// What was written, with `None` for a deletion. The last write to a key wins.
 pub type Changes = BTreeMap<RecordKey, Option<Arc<dyn Stored>>>;
-
-/// A stored row on its way into memory, when a tenant is loaded or catches up with another process.
-#[derive(Clone, Copy, Debug)]
-pub struct Replay<'a> {
-    pub kind: &'a str,
-    pub key: &'a str,
-    /// `None` if the record is deleted or not live.
-    pub body: Option<&'a str>,
-}
-
-impl Replay<'_> {
-    /// Applies the row to `state` if it is an `R`.
-    pub fn apply<R: Record>(self, state: &mut impl Keeps<R>) -> serde_json::Result<()> {
-        if self.kind == R::KIND {
-            match self.body {
-                Some(body) => state.insert(Arc::new(serde_json::from_str(body)?)),
-                None => state.remove(self.key),
-            }
-        }
-        Ok(())
-    }
-}

@@ -1,6 +1,7 @@
 //! The service on the wire: HTTP, MCP and the JSON API, with their logs, metrics and traces.
 
-pub mod board;
+pub mod api;
+mod board;
 pub mod http;
 pub mod mcp;
 pub mod telemetry;

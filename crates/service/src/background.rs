@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use futures::future::join_all;
+use futures::future::{BoxFuture, join_all};
 use taskyard_core::{Result, TenantId, Timestamp};
 use taskyard_store::Upkeep;
 
-use super::{Service, errands::Errand};
+use super::{Service, errands::Errand, ticks::Ticks};
 use crate::{
     auth::Caller,
     meters::{failed, ran},
@@ -38,7 +38,7 @@ impl Service {
         }
         self.start_errands();
         let service = self.clone();
-        self.0.timers.spawn(self.stopping().clone().run_until_cancelled_owned(async move {
+        self.keep_running(Box::pin(async move {
             while let Err(cause) = service.store().listen().await {
                 tracing::debug!(cause, "other replicas' commits are found by polling for now");
                 tokio::time::sleep(LISTEN_AGAIN).await;
@@ -48,11 +48,8 @@ impl Service {
             service.heartbeat(HEARTBEAT_PROMISE).await.map(|()| HEARTBEAT)
         });
         self.repeat("rewind", HEARTBEAT, |service| async move { service.rewind().await.map(|()| HEARTBEAT) });
-        self.repeat("timers", DUE_POLL, |service| async move {
-            let next = service.run_due().await?;
-            ran("timers", service.now(), Some(next.map_or(Duration::ZERO, |due| service.now().since(due))));
-            Ok(next.map_or(DUE_POLL, |next| next.since(service.now()).min(DUE_POLL)))
-        });
+        let service = self.clone();
+        self.keep_running(Box::pin(async move { service.run_timers().await }));
         let fresh = Duration::from_secs(self.settings().space.cache_seconds);
         self.repeat("spaces", fresh, move |service| async move {
             service.refresh_space_zones().await;
@@ -67,13 +64,17 @@ impl Service {
         });
     }
 
+    fn keep_running(&self, work: BoxFuture<'static, ()>) {
+        self.0.timers.spawn(self.stopping().clone().run_until_cancelled_owned(work));
+    }
+
     /// Runs `pass`, which says how long to rest, until the service stops. A failed pass has logged its cause.
     fn repeat<F>(&self, work: &'static str, retry: Duration, pass: impl Fn(Service) -> F + Send + 'static)
     where
         F: Future<Output = Result<Duration>> + Send,
     {
         let service = self.clone();
-        self.0.timers.spawn(self.stopping().clone().run_until_cancelled_owned(async move {
+        self.keep_running(Box::pin(async move {
             loop {
                 let outcome = pass(service.clone()).await;
                 match outcome {
@@ -93,14 +94,20 @@ impl Service {
     /// Does all that is due in every tenant, loaded or not: timers, plans and webhooks. It deletes what has expired.
     pub async fn tick(&self) -> Result<()> {
         self.rewind().await?;
-        while self.run_due().await?.is_some_and(|next| next <= self.now()) {}
+        let (mut ticks, mut outcome) = (Ticks::default(), Ok(()));
+        loop {
+            self.start_due(&mut ticks).await?;
+            if ticks.is_idle() {
+                break;
+            }
+            outcome = outcome.and(ticks.ended(self.clock()).await);
+        }
         self.run_errands(|_| true).await?;
-        self.store().purge().await
+        self.store().purge().await.and(outcome)
     }
 
     /// Does what is due in the caller's tenant, for a process that runs no timers. With nothing due it writes nothing.
     pub async fn do_due(&self, caller: &Caller) -> Result<()> {
-        // A chore that fails stays due.
         for _ in 0..DUE_BATCH {
             let (state, now) = (self.read(caller).await?, self.now());
             if self.next_due(&state, now).is_none_or(|due| due > now) {
@@ -128,15 +135,22 @@ impl Service {
         self.store().write(tenant, self.clone(), None, |_| Ok(())).await
     }
 
-    /// One bounded pass over the tenants that are due. Says when to look again.
-    async fn run_due(&self) -> Result<Option<Timestamp>> {
-        let (earliest, now) = (self.store().earliest_due(DUE_BATCH).await?, self.now());
-        let due = earliest.iter().filter(|(_, due)| *due <= now);
-        let ticks = join_all(due.map(|(tenant, _)| self.upkeep(tenant))).await;
-        // One tenant that fails does not slow the others down.
-        if !ticks.iter().any(Result::is_ok) {
-            ticks.into_iter().collect::<Result<()>>()?;
+    async fn run_timers(&self) {
+        let mut ticks = Ticks::default();
+        loop {
+            let next = self.start_due(&mut ticks).await.inspect_err(|_| failed("timers")).ok().flatten();
+            let rest = next.map_or(DUE_POLL, |next| next.since(self.now()).min(DUE_POLL));
+            tokio::select! {
+                _ = ticks.ended(self.clock()), if !ticks.is_idle() => {}
+                () = tokio::time::sleep(rest) => {}
+            }
         }
-        Ok(earliest.first().map(|(_, due)| *due))
+    }
+
+    /// Starts the timers of the tenants that are due, and says when to look again.
+    async fn start_due<'a>(&'a self, ticks: &mut Ticks<'a>) -> Result<Option<Timestamp>> {
+        let (earliest, now) = (self.store().earliest_due(ticks.wanted()).await?, self.now());
+        ran("timers", now, Some(earliest.first().map_or(Duration::ZERO, |(_, due)| now.since(*due))));
+        Ok(ticks.start(&earliest, now, |tenant| Box::pin(async move { self.upkeep(&tenant).await })))
     }
 }

@@ -21,6 +21,7 @@ pub mod plans;
 mod released;
 mod revocation;
 mod rewind;
+mod ticks;
 mod timer;
 pub mod tokens;
 pub mod tools;

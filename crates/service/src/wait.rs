@@ -1,21 +1,19 @@
 //! Calls that wait for something. The condition is plain data, so it can be held by a call or stored in a job.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, time::Duration};
 
 use futures::future::BoxFuture;
 use parking_lot::RwLock;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
-use taskyard_core::{Code, Error, Result, Timestamp};
-use taskyard_runtime::jobs::{Answers, Progress, Questions, Topic};
+use taskyard_core::{Error, Result, Timestamp};
+use taskyard_runtime::jobs::{Answers, Questions, Topic};
 
-use super::{Service, State, Tx, jobs::offer_by_call};
+use super::{Service, State, Tx};
 use crate::auth::Caller;
 
 /// How long a wait rests when its outlook was good and its attempt came to nothing all the same.
 pub(super) const RETRY: Duration = Duration::from_secs(1);
-/// The least patient host gives up on a call after five seconds. A reply that comes sooner than this is read.
-const SURELY_AWAITED: Duration = Duration::from_secs(4);
 
 pub enum Attempt<T> {
     Done(T),
@@ -107,7 +105,7 @@ pub trait Wait: Serialize + DeserializeOwned + Send + Sync + 'static {
 
     /// Waits within a call, once it is prepared, and gives the reply as JSON.
     fn within_call(self, service: &Service, caller: &Caller) -> impl Future<Output = Result<Value>> + Send {
-        service.wait_for(caller, <dyn AnyWait>::new(self), drop)
+        service.wait_for(caller, <dyn AnyWait>::new(self), false, &drop)
     }
 }
 
@@ -121,14 +119,8 @@ pub trait AnyWait: Send + Sync {
     fn line(&self) -> Option<String>;
     fn ask(&self, caller: &Caller, tx: &mut Tx) -> Result<Questions>;
     fn attempt(&self, service: &Service, caller: &Caller, answers: &Answers, tx: &mut Tx) -> Result<Attempt<Value>>;
-
-    fn expire(&self, _service: &Service, _caller: &Caller, _tx: &mut Tx) -> Result<Option<Value>> {
-        Ok(None)
-    }
-
-    fn work(&self, _service: &Service, _caller: &Caller) -> Option<BoxFuture<'static, Result<Value>>> {
-        None
-    }
+    fn expire(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Option<Value>>;
+    fn work(&self, service: &Service, caller: &Caller) -> Option<BoxFuture<'static, Result<Value>>>;
 }
 
 struct Erased<W>(W);
@@ -201,99 +193,5 @@ impl Service {
     pub fn revive(&self, name: &str, json: &Value) -> Option<Result<Box<dyn AnyWait>>> {
         let reviver = *self.0.waits.0.read().get(name)?;
         Some(reviver(json).map_err(Error::internal))
-    }
-
-    /// [`Service::wait_for`], as a use case.
-    pub async fn wait<W: Wait>(&self, caller: &Caller, condition: W) -> Result<W::Reply>
-    where
-        W::Reply: DeserializeOwned,
-    {
-        serde_json::from_value(self.wait_as_json(caller, condition).await?).map_err(Error::internal)
-    }
-
-    pub async fn wait_as_json<W: Wait>(&self, caller: &Caller, condition: W) -> Result<Value> {
-        condition.prepare(self, caller).await?.within_call(self, caller).await
-    }
-
-    /// When a call that begins to wait now has to answer.
-    pub fn wait_deadline(&self, caller: &Caller, patience: Option<Duration>) -> Timestamp {
-        let patience = patience.unwrap_or(Duration::MAX).min(self.limits().wait());
-        (self.now() + patience).min(caller.identity().expires_at)
-    }
-
-    /// Waits within the call, for no longer than the wait limit, the token and the process allow. Each time that
-    /// it has to rest, it tells `resting` why.
-    pub async fn wait_for(
-        &self,
-        caller: &Caller,
-        condition: Box<dyn AnyWait>,
-        resting: impl Fn(Option<Progress>),
-    ) -> Result<Value> {
-        self.wait_for_client(caller, condition, false, resting).await
-    }
-
-    /// The same, for a client that may give up and not say so. Work that it wins late is only offered to it.
-    pub async fn wait_for_client(
-        &self,
-        caller: &Caller,
-        condition: Box<dyn AnyWait>,
-        may_leave_unseen: bool,
-        resting: impl Fn(Option<Progress>),
-    ) -> Result<Value> {
-        // Under a key, the client comes back for the very reply that it missed.
-        let doubted_from = (may_leave_unseen && caller.once.is_none()).then(|| self.now() + SURELY_AWAITED);
-        let condition = Arc::<dyn AnyWait>::from(condition);
-        let deadline = self.wait_deadline(caller, condition.patience());
-        if let Some(work) = condition.work(self, caller) {
-            let too_long = "It takes longer than a call may wait. Ask for less, or run it as an MCP task.";
-            return tokio::select! {
-                outcome = work => outcome,
-                () = self.clock().sleep_until(deadline) => Err(Error::limit("wait_seconds", self.limits().wait().as_secs() as usize, too_long)),
-                () = self.stopping().cancelled() => Err(Error::new(Code::Unavailable, "The service is stopping. Try again shortly.")),
-            };
-        }
-        let out_of_time = || self.now() >= deadline || self.stopping().is_cancelled();
-        loop {
-            let (last, retry_at) = (out_of_time(), self.now() + RETRY);
-            let (service, who, waiting) = (self.clone(), caller.clone(), condition.clone());
-            let doubted = doubted_from.is_some_and(|from| from <= self.now());
-            let attempt = move |tx: &mut Tx| {
-                let before = doubted.then(|| tx.state().clone());
-                match (waiting.attempt(&service, &who, &Answers::new(), tx)?, before) {
-                    (Attempt::Done(mut reply), Some(before)) => {
-                        offer_by_call(&service, tx, &before, &*waiting, &who, &mut reply)?;
-                        Ok(Attempt::Done(reply))
-                    }
-                    (Attempt::NotYet(reply), _) if last => Ok(Attempt::Done(reply)),
-                    (outcome, _) => Ok(outcome),
-                }
-            };
-            let tried_at = if last { None } else { Some(self.read(caller).await?.position) };
-            if let Attempt::Done(reply) = self.write_idempotent(caller, attempt).await? {
-                return Ok(reply);
-            }
-
-            let mut watch = self.watch(caller);
-            while !out_of_time() {
-                watch.skip();
-                let snapshot = self.read(caller).await?;
-                let now = self.now();
-                let (wake_at, progress) = match condition.outlook(caller, &snapshot, now) {
-                    Outlook::Ready if Some(snapshot.position) == tried_at && now < retry_at => (retry_at, None),
-                    Outlook::Ready => break,
-                    Outlook::Waiting { until, message, progress } => {
-                        let wake_at = until.map_or(deadline, |until| if until <= now { now + RETRY } else { until });
-                        (wake_at, Some(Progress { percent: progress, message }))
-                    }
-                };
-                drop(snapshot);
-                resting(progress);
-                tokio::select! {
-                    _ = watch.next() => {}
-                    () = self.clock().sleep_until(wake_at.min(deadline)) => {}
-                    () = self.stopping().cancelled() => {}
-                }
-            }
-        }
     }
 }

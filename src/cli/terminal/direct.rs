@@ -27,7 +27,7 @@ pub struct Direct {
 impl Direct {
     /// Also does what a running service would have done by now.
     pub async fn open(service: &Service, caller: &Caller, tools: Arc<Registry>) -> Self {
-        let api = taskyard_server::board::api(service.clone(), tools.clone());
+        let api = taskyard_server::api::router(service.clone(), tools.clone());
         let direct = Self { service: service.clone(), caller: caller.clone(), tools, api };
         direct.tools.register_waits(service);
         // A failure has logged its cause, and is no reason to refuse a read.

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
-use taskyard_core::{BoardArea, Error, ProjectId, Record, Subject, Timestamp, key};
+use taskyard_core::{BoardArea, Code, Error, ProjectId, Record, Subject, Timestamp, key};
 use uuid::Uuid;
 
 use super::{Answers, Questions};
@@ -69,6 +69,17 @@ pub enum Stage {
     /// The job could not be run at all.
     Broken(Error),
     Cancelled,
+}
+
+impl Stage {
+    /// How an attempt's error ends a job, unless it is worth another try.
+    pub fn after(error: Error) -> Result<Self, Error> {
+        match error.code {
+            Code::Unavailable => Err(error),
+            Code::InternalError => Ok(Self::Broken(error)),
+            _ => Ok(Self::Refused(error)),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,12 +1,12 @@
 //! A job's life: it begins, reports progress, takes answers, and ends once.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use serde_json::Value;
 use taskyard_core::{Code, Draft, Error, Limits, Record, Timestamp};
 
 use super::{
-    Answers, Job, Owner, Progress, Questions, Stage, State,
+    Answers, Job, Owner, Progress, Questions, Stage, State, Subscriptions,
     events::{JobEvent, JobFacts, emit},
 };
 
@@ -141,4 +141,38 @@ pub fn finish(draft: &mut Draft<State>, job: &Job, stage: Stage) -> Result<Arc<J
 pub fn expire(draft: &mut Draft<State>, job: &Job) {
     emit(draft, job, JobEvent::Expired);
     draft.delete::<Job>(job.key());
+}
+
+/// Edits a session's subscriptions and renews them.
+pub fn change_subscriptions(
+    draft: &mut Draft<State>,
+    limits: &Limits,
+    session: &str,
+    edit: impl FnOnce(&mut BTreeSet<String>),
+) -> Result<(), JobError> {
+    let known = draft.subscriptions(session).cloned();
+    let mut uris = known.as_ref().map(|known| known.uris.clone()).unwrap_or_default();
+    edit(&mut uris);
+    if uris.is_empty() {
+        if known.is_some() {
+            draft.delete::<Subscriptions>(session.to_owned());
+        }
+        return Ok(());
+    }
+    if uris.len() > limits.page_size {
+        return Err(JobError::TooManySubscriptions(limits.page_size));
+    }
+    if known.is_none() && draft.session_count() >= limits.sessions {
+        return Err(JobError::TooManySessions(limits.sessions));
+    }
+    let lapses_at = draft.now() + Subscriptions::LIFE;
+    draft.put(Subscriptions { session: session.to_owned(), uris, lapses_at });
+    Ok(())
+}
+
+/// Deletes the subscriptions of up to `most` sessions that have not renewed them.
+pub fn lapse_subscriptions(draft: &mut Draft<State>, most: usize) {
+    for session in Vec::from_iter(draft.lapsed_sessions(draft.now()).take(most).cloned()) {
+        draft.delete::<Subscriptions>(session);
+    }
 }

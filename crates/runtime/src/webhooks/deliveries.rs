@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use taskyard_core::{Draft, Timestamp};
 use uuid::Uuid;
 
-use super::{State, disable};
+use super::State;
 use crate::events::Place;
 
 /// When any process's timer calls for a sender, if the process that made the events has not sent them.
@@ -68,6 +68,13 @@ pub struct Sent {
     pub attempts: Vec<Try>,
     /// From 0 to 1, so that endpoints which failed together do not come back together.
     pub jitter: f64,
+}
+
+/// What a sender does next.
+pub enum Turn {
+    Send(Delivery),
+    /// The endpoint is to be disabled, for this reason.
+    GiveUp(String),
 }
 
 impl Delivery {
@@ -147,8 +154,8 @@ pub fn take_turn(
     draft: &mut Draft<State>,
     (id, sender, lease): (Uuid, Uuid, Duration),
     sent: Option<&Sent>,
-) -> Option<Delivery> {
-    let (now, endpoint, mut delivery) = (draft.now(), draft.endpoints.get(&id)?.clone(), draft.delivery(id)?.clone());
+) -> Option<Turn> {
+    let (now, mut delivery, mut hopeless) = (draft.now(), draft.delivery(id)?.clone(), None);
     if let Some(sent) = sent {
         delivery.lease.take().filter(|(holder, _)| *holder == sender)?;
         delivery.note(&sent.attempts);
@@ -164,9 +171,9 @@ pub fn take_turn(
             (delivery.retry_at, delivery.failures) = (Some(delivery.ring_at), delivery.failures + 1);
             let since = *delivery.failing_since.get_or_insert(now);
             if failed.status == Some(GONE) {
-                disable(draft, &endpoint, "It answered 410 Gone.");
+                hopeless = Some("It answered 410 Gone.".into());
             } else if since + PATIENCE.0 <= now && delivery.failures >= PATIENCE.1 {
-                disable(draft, &endpoint, &format!("It has failed since {since}, last with: {error}"));
+                hopeless = Some(format!("It has failed since {since}, last with: {error}"));
             }
         }
     }
@@ -177,5 +184,5 @@ pub fn take_turn(
     if goes_on || sent.is_some() {
         draft.put(delivery.clone());
     }
-    goes_on.then_some(delivery)
+    hopeless.map(Turn::GiveUp).or(goes_on.then_some(Turn::Send(delivery)))
 }

@@ -5,7 +5,7 @@ mod endpoints;
 
 use std::sync::Arc;
 
-pub use deliveries::{Delivery, Sent, Try, note_attempt, owe, ring, start_afresh, take_turn};
+pub use deliveries::{Delivery, Sent, Try, Turn, note_attempt, owe, ring, start_afresh, take_turn};
 pub use endpoints::{
     Endpoint, Format, SECRET_PREFIX, Secrets, WebhookEvent, WebhookFacts, add_endpoint, delete_endpoint, disable,
     enable, replay, rotate_secret,

@@ -17,7 +17,7 @@ use taskyard_service::{
 use tokio_util::sync::CancellationToken;
 
 use super::{admission::Admission, challenge::Challenges, observe::RequestIds, probes, site::Site};
-use crate::{board, mcp, telemetry, telemetry::traces::Tracer};
+use crate::{api, board, mcp, telemetry, telemetry::traces::Tracer};
 
 /// How soon a revocation made by another process takes effect here.
 const POLL: Duration = Duration::from_secs(1);
@@ -74,11 +74,11 @@ impl App {
         let app = Self(Arc::new(Edge {
             probes: probes::router(service.clone(), admission.clone(), draining.clone()),
             open: board::pages()
-                .merge(board::openapi(tools.clone(), settings.base_url()))
+                .merge(api::openapi(tools.clone(), settings.base_url()))
                 .merge(challenges.router())
                 .merge(probes::signposts()),
             mcp: mcp::Http::new(service.clone(), tools.clone(), sealer),
-            api: board::api(service.clone(), tools),
+            api: api::router(service.clone(), tools),
             request_ids: RequestIds::new(),
             stopping: service.stopping().clone(),
             service,

@@ -1,4 +1,4 @@
-//! The HTTP edge: everything that happens to a request before and after `mcp` or `board` answers it.
+//! The HTTP edge: everything that happens to a request before and after `mcp`, `api` or `board` answers it.
 
 mod admission;
 mod app;

@@ -57,7 +57,7 @@ impl Edge {
 
     async fn route(&self, request: Request) -> Response {
         let path = request.uri().path();
-        if matches!(path.split('/').nth(1), Some("mcp" | "api")) && path != crate::board::OPENAPI {
+        if matches!(path.split('/').nth(1), Some("mcp" | "api")) && path != crate::api::OPENAPI {
             self.guard(request).await.unwrap_or_else(IntoResponse::into_response)
         } else {
             call(&self.open, request).await

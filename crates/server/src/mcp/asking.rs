@@ -18,8 +18,8 @@ use taskyard_service::{
 
 use super::{
     Endpoint,
-    call::{Parked, cancelled},
     handler::{attached, is_stateless},
+    parked::{Parked, cancelled},
     tasks,
 };
 

@@ -1,9 +1,6 @@
 //! `tools/call`: at once, after a wait, or as a task of the extension.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use rmcp::{
     RoleServer,
@@ -14,14 +11,14 @@ use rmcp::{
     service::RequestContext,
 };
 use serde_json::Value;
-use taskyard_core::{Code, Error, Result};
+use taskyard_core::Result;
 use taskyard_runtime::jobs::Order;
 use taskyard_service::{
     AnyWait,
     auth::{Caller, Profile},
     tools::JobSupport,
 };
-use tokio::sync::{Notify, watch};
+use tokio::sync::watch;
 
 use super::{
     Endpoint,
@@ -29,22 +26,9 @@ use super::{
     catalog,
     handler::{attached, caller, is_stateless},
     message,
+    parked::{Parked, cancelled},
     tasks::{self, Meter},
 };
-
-/// Tells the transport that a call has begun to wait.
-#[derive(Clone, Default)]
-pub struct Parked(Arc<Notify>);
-
-impl Parked {
-    pub fn tell(&self) {
-        self.0.notify_one();
-    }
-
-    pub async fn wait(&self) {
-        self.0.notified().await;
-    }
-}
 
 impl Endpoint {
     pub(super) async fn call(
@@ -109,7 +93,7 @@ impl Endpoint {
         let mut meter = Meter::default();
         let resting = move |progress| drop(report.send_replace(progress));
         // From 2026-07-28 a client that gives up closes the stream, or cancels. Some older ones do neither.
-        let waiting = self.service.wait_for_client(caller, wait, !is_stateless(context), resting);
+        let waiting = self.service.wait_for(caller, wait, !is_stateless(context), &resting);
         let mut waiting = std::pin::pin!(waiting);
         loop {
             tokio::select! {
@@ -130,8 +114,4 @@ impl Endpoint {
             }
         }
     }
-}
-
-pub fn cancelled() -> Error {
-    Error::new(Code::InvalidState, "The call was cancelled.")
 }

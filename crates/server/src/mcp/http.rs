@@ -27,10 +27,10 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Endpoint,
     bridge::{Client, Era, Served},
-    call::Parked,
     catalog,
     handler::STATELESS,
     message::{self, Peek},
+    parked::Parked,
     session::{Revision, Session},
     sse,
 };

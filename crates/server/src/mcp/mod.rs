@@ -12,6 +12,7 @@ mod direct;
 mod handler;
 mod http;
 mod message;
+mod parked;
 mod prompts;
 mod resources;
 mod session;

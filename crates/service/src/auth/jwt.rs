@@ -6,8 +6,6 @@ use jsonwebtoken::{Algorithm, DecodingKey};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
-use super::Rejection;
-
 /// A key that checks signatures, with the one algorithm that it may be used with.
 #[derive(Clone)]
 pub struct Key {
@@ -32,7 +30,7 @@ pub struct Jwt<'a> {
 }
 
 impl<'a> Jwt<'a> {
-    pub fn parse(token: &'a str) -> Result<Self, Rejection> {
+    pub fn parse(token: &'a str) -> Option<Self> {
         fn decode<T: DeserializeOwned>(part: &str) -> Option<T> {
             serde_json::from_slice(&BASE64.decode(part).ok()?).ok()
         }
@@ -42,7 +40,7 @@ impl<'a> Jwt<'a> {
             Some(Self { header: decode(header)?, claims: decode(claims)?, signed, signature })
         };
         // We know no extension, so one that is critical cannot be honoured.
-        read().filter(|jwt| jwt.header.crit.is_none()).ok_or(Rejection::Malformed)
+        read().filter(|jwt| jwt.header.crit.is_none())
     }
 
     /// Whether one of `keys` signed it. The key decides the algorithm: the token can only fail to match.

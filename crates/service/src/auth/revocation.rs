@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use taskyard_core::{Record, Subject, TenantId, Timestamp, excerpt};
 
-use super::{Identity, claims, jwt::Jwt};
+use super::{Identity, Rejection, claims, jwt::Jwt};
 use crate::config::OidcSettings;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ pub enum Revoked {
 impl Revoked {
     /// The signature is not checked: whoever revokes holds the database.
     pub fn token(token: &str, tenant: &TenantId, oidc: &OidcSettings) -> anyhow::Result<Self> {
-        let jwt = Jwt::parse(token)?;
+        let jwt = Jwt::parse(token).ok_or(Rejection::Malformed)?;
         let own = jwt.claims.get("iss").is_some_and(|issuer| issuer == claims::OWN);
         let actual: TenantId = claims::name(&jwt.claims, if own { "tenant_id" } else { &oidc.tenant_claim })?;
         anyhow::ensure!(actual == *tenant, "That token is for the tenant {}.", excerpt(actual.as_str()));

@@ -131,7 +131,7 @@ impl Verifier {
     }
 
     async fn verify(&self, token: &str) -> Result<Verified, Rejection> {
-        let jwt = Jwt::parse(token)?;
+        let jwt = Jwt::parse(token).ok_or(Rejection::Malformed)?;
         let (rules, vouched_by) = match (jwt.claims.get("iss").and_then(|issuer| issuer.as_str()), &self.provider) {
             (Some(OWN), _) if jwt.is_signed_by(&self.own_keys) => (&self.own_rules, None),
             (Some(OWN), _) => return Err(Rejection::Signature),

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use aws_lc_rs::digest;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use taskyard_core::{Code, Error, Result};
+use taskyard_core::{Error, Result};
 use taskyard_runtime::{
     jobs,
     jobs::{Job, Progress, Stage, Ticket},
@@ -91,7 +91,7 @@ fn unanswered(service: &Service, tx: &mut Tx, job: &Job) -> Result<()> {
     let stage = match tx.attempt(|tx| wait.expire(service, &caller, tx)) {
         Ok(None) => return Ok(()),
         Ok(Some(reply)) => Stage::Done(reply),
-        Err(error) => stage_of(error)?,
+        Err(error) => Stage::after(error)?,
     };
     let ended = Job { stage, questions: jobs::Questions::new(), updated_at: tx.now(), ..job.clone() };
     keep_for_ticket(tx, job, ended)
@@ -179,18 +179,9 @@ pub fn try_now(service: &Service, tx: &mut Tx, job: &Job, wait: &dyn AnyWait) ->
             return Ok(false);
         }
         Ok(attempt) => Stage::Done(attempt.into_reply()),
-        Err(error) => stage_of(error)?,
+        Err(error) => Stage::after(error)?,
     };
     end(tx, job, stage)
-}
-
-/// How an attempt's error ends a job, unless it is worth another try.
-pub(super) fn stage_of(error: Error) -> Result<Stage> {
-    match error.code {
-        Code::Unavailable => Err(error),
-        Code::InternalError => Ok(Stage::Broken(error)),
-        _ => Ok(Stage::Refused(error)),
-    }
 }
 
 fn keep_waiting(tx: &mut Tx, job: &Job, outlook: Outlook) {

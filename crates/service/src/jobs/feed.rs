@@ -63,10 +63,6 @@ impl News {
         caller.can(topics::access_to(topic)) && topics::changed(topic, self)
     }
 
-    pub fn subscribed(&self, session: &str) -> impl Iterator<Item = &String> {
-        self.after.jobs.subscriptions(session).into_iter().flat_map(|subscriptions| &subscriptions.uris)
-    }
-
     pub fn state(&self) -> &Snapshot {
         &self.after
     }
@@ -102,17 +98,6 @@ impl News {
         let Touched::Keys(keys) = &self.touched else { return None };
         Some(keys.iter().filter(move |(kind, _)| kind == wanted).map(|(_, key)| key.as_str()))
     }
-
-    /// The keys of the caller's own jobs that may have changed.
-    pub fn jobs_of(&self, caller: &Caller) -> BTreeSet<String> {
-        let prefix = Job::prefix(caller.subject());
-        self.jobs().into_iter().filter(|key| key.starts_with(&prefix)).collect()
-    }
-
-    /// Whether memory alone shows that a job is none of this session's business.
-    pub fn began_in_another_session(&self, caller: &Caller, key: &str) -> bool {
-        Job::id_in(key).and_then(|id| self.before.jobs.job(id)).is_some_and(|job| job.owner.session != caller.session)
-    }
 }
 
 impl Service {
@@ -121,11 +106,6 @@ impl Service {
         self.read(caller).await?;
         let watch = self.watch(caller);
         Ok(Feed { watch, state: self.read(caller).await? })
-    }
-
-    /// One of [`News::jobs_of`] as it is now, unless it is gone or cannot be read.
-    pub async fn changed_job(&self, caller: &Caller, news: &News, key: &str) -> Option<Job> {
-        self.own_job(caller, key, news.job(key).0.map(Arc::as_ref)).await
     }
 
     /// The caller's job under `key`, which is `running` or else has to be fetched.

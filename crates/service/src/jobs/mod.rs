@@ -7,6 +7,7 @@ mod feed;
 mod offers;
 mod reading;
 mod topics;
+mod waiting;
 mod working;
 
 use std::sync::Arc;
@@ -28,7 +29,6 @@ pub use self::{
 };
 pub(super) use self::{
     engine::{CHORES, settle},
-    offers::offer_by_call,
     working::Working,
 };
 use super::{AnyWait, Scan, Service, Tx};

@@ -13,7 +13,6 @@ use taskyard_runtime::{
 };
 use uuid::Uuid;
 
-use super::engine::stage_of;
 use crate::{Service, Tx};
 
 const LOOK_AGAIN: Duration = Duration::from_secs(30);
@@ -45,7 +44,7 @@ impl Service {
                 return Ok(());
             }
             tokio::select! {
-                outcome = &mut work => break outcome.map(Stage::Done).or_else(stage_of)?,
+                outcome = &mut work => break outcome.map(Stage::Done).or_else(Stage::after)?,
                 _ = watch.next() => watch.skip(),
             }
         };

@@ -4,21 +4,19 @@
 use std::fmt;
 
 use serde::de::DeserializeOwned;
-use serde_json::{Number, Value};
-use taskyard_core::{Code, Error, Limits, Result, excerpt, located, near};
+use serde_json::Value;
+use taskyard_core::{Error, Limits, Result, excerpt, near};
 use taskyard_fleet::rule_to_write;
 
 use super::{
     blanks,
     schema::Object,
-    shape::{Field, Kind, Shape, field_names},
+    shape::{Field, Kind, Shape, boolean, field_names, number},
 };
 
+pub(super) const IDEMPOTENCY_KEY: &str = "idempotency_key";
 /// A stored record must stay within the 128 levels that serde_json reads back, whatever the setting.
 const MAX_STORED_DEPTH: usize = 100;
-/// Above this a float no longer holds every whole number.
-const MAX_EXACT: f64 = 9_007_199_254_740_992.0;
-
 /// Where a value is among the arguments, such as `time_slots[1].end`.
 #[derive(Clone, Copy)]
 enum Path<'a> {
@@ -46,10 +44,7 @@ pub fn clean(value: &mut Value, shape: &Shape, limits: &Limits) -> Result<()> {
 
 /// Parses what was cleaned. The types' own parsers, for dates and the like, have their say here.
 pub fn parse<T: DeserializeOwned>(value: Value) -> Result<T> {
-    serde_path_to_error::deserialize(value).map_err(|error| match located(&error) {
-        Some(problem) => Error::new(Code::InvalidParam, problem),
-        None => Error::invalid(Path::Root, error.inner()),
-    })
+    serde_path_to_error::deserialize(value).map_err(|error| Error::unreadable(&error, "arguments"))
 }
 
 fn clean_at(path: Path, value: &mut Value, shape: &Shape, limits: &Limits) -> Result<()> {
@@ -163,7 +158,7 @@ fn check_opaque(path: Path, value: &Value, limits: &Limits) -> Result<()> {
     }
     let most = limits.json_depth.min(MAX_STORED_DEPTH);
     if depth(value) > most {
-        return Err(Error::limit("json_depth", most, format_args!("{path}: it is nested too deeply. Flatten it.")));
+        return Err(Error::limit("json_depth", most, "it is nested too deeply. Flatten it.").about(path));
     }
     within_text_limit(path, value.to_string().len(), limits)
 }
@@ -172,31 +167,7 @@ fn within_text_limit(path: Path, bytes: usize, limits: &Limits) -> Result<()> {
     if bytes <= limits.text_bytes {
         return Ok(());
     }
-    Err(Error::limit("text_bytes", limits.text_bytes, format_args!("{path}: it has {bytes} bytes. Shorten it.")))
-}
-
-pub(super) fn boolean(value: &Value) -> Option<bool> {
-    match value {
-        Value::Bool(truth) => Some(*truth),
-        Value::String(text) => match text.trim().to_ascii_lowercase().as_str() {
-            "true" | "yes" | "1" => Some(true),
-            "false" | "no" | "0" => Some(false),
-            _ => None,
-        },
-        _ => value.as_u64().filter(|bit| *bit <= 1).map(|bit| bit == 1),
-    }
-}
-
-pub(super) fn number(value: &Value, whole: bool) -> Option<Number> {
-    let read = match value {
-        Value::Number(exact) if !exact.is_f64() => return Some(exact.clone()),
-        Value::String(text) => text.trim().parse().ok()?,
-        _ => value.as_f64()?,
-    };
-    if read.fract() == 0.0 && read.abs() <= MAX_EXACT {
-        return Some((read as i64).into());
-    }
-    Number::from_f64(read).filter(|_| !whole)
+    Err(Error::limit("text_bytes", limits.text_bytes, format_args!("it has {bytes} bytes. Shorten it.")).about(path))
 }
 
 /// A word without its letter case and separators, so that `In-Progress` is `in_progress`.

@@ -5,10 +5,7 @@
 
 use serde_json::Value;
 
-use super::{
-    arguments::{boolean, number},
-    shape::{Field, Kind, Shape},
-};
+use super::shape::{Field, Kind, Shape, boolean, number};
 
 /// Of a task that is being edited. Their schemas allow any text, but a task cannot be without them.
 const NEVER_BLANK: [&str; 2] = ["name", "description"];

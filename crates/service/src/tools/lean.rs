@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Object, Reply, tool::IDEMPOTENCY_KEY};
+use super::{Object, Reply, arguments::IDEMPOTENCY_KEY};
 
 /// They are still accepted.
 const UNLISTED_ARGUMENTS: [&str; 3] = [IDEMPOTENCY_KEY, "tasksRaw", "isId"];

@@ -18,7 +18,7 @@ use std::collections::HashMap;
 pub use reply::{Reply, Written};
 pub use schema::Object;
 use taskyard_core::{Code, Error, Result, excerpt, nearest};
-pub use tool::{Effect, JobSupport, Tool, Toolset};
+pub use tool::{Effect, JobSupport, Tool, Toolset, UseCase};
 
 use crate::{Service, auth::Caller};
 

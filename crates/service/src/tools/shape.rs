@@ -4,6 +4,9 @@ use serde_json::Value;
 
 use super::schema::Object;
 
+/// Above this a float no longer holds every whole number.
+const MAX_EXACT: f64 = 9_007_199_254_740_992.0;
+
 #[derive(Debug)]
 pub struct Shape {
     pub kind: Kind,
@@ -127,4 +130,28 @@ impl Shape {
 
 pub fn field_names(fields: &[Field]) -> String {
     fields.iter().map(|field| field.name.as_str()).collect::<Vec<_>>().join(", ")
+}
+
+pub(super) fn boolean(value: &Value) -> Option<bool> {
+    match value {
+        Value::Bool(truth) => Some(*truth),
+        Value::String(text) => match text.trim().to_ascii_lowercase().as_str() {
+            "true" | "yes" | "1" => Some(true),
+            "false" | "no" | "0" => Some(false),
+            _ => None,
+        },
+        _ => value.as_u64().filter(|bit| *bit <= 1).map(|bit| bit == 1),
+    }
+}
+
+pub(super) fn number(value: &Value, whole: bool) -> Option<serde_json::Number> {
+    let read = match value {
+        Value::Number(exact) if !exact.is_f64() => return Some(exact.clone()),
+        Value::String(text) => text.trim().parse().ok()?,
+        _ => value.as_f64()?,
+    };
+    if read.fract() == 0.0 && read.abs() <= MAX_EXACT {
+        return Some((read as i64).into());
+    }
+    serde_json::Number::from_f64(read).filter(|_| !whole)
 }

@@ -15,7 +15,8 @@ use serde_json::{Value, json};
 use taskyard_core::{Code, Error, Result, Room, TenantId, excerpt};
 
 use super::{
-    arguments, lean,
+    arguments::{self, IDEMPOTENCY_KEY},
+    lean,
     reply::{Made, Reply, Written},
     schema::{self, Object},
     shape::Shape,
@@ -27,7 +28,6 @@ use crate::{
 
 const TENANT_ID: &str = "tenant_id";
 const TENANT_ADVICE: &str = "Leave it out: the token decides the tenant.";
-pub(super) const IDEMPOTENCY_KEY: &str = "idempotency_key";
 const AGENT: &str = "agent";
 /// What Gemini CLI and n8n add to the arguments of any call.
 const ADDED_BY_HOSTS: [&str; 5] = ["wait_for_previous", "toolCallId", "sessionId", "action", "chatInput"];
@@ -107,6 +107,10 @@ impl<T: Serialize + DeserializeOwned + JsonSchema + Send + 'static> Arguments fo
 type Run = Box<dyn for<'a> Fn(&'a Tool, &'a Service, Caller, Object) -> BoxFuture<'a, Result<Made>> + Send + Sync>;
 type Prepared = (Caller, Box<dyn AnyWait>);
 
+async fn wait<W: Wait>(service: &Service, caller: &Caller, condition: W) -> Result<Value> {
+    condition.prepare(service, caller).await?.within_call(service, caller).await
+}
+
 /// The ways into a tool that can run as a job.
 struct Waits {
     prepare: for<'a> fn(&'a Tool, &'a Service, Caller, Object) -> BoxFuture<'a, Result<Prepared>>,
@@ -171,7 +175,7 @@ impl Tool {
             },
             register: Service::register_wait::<W>,
         };
-        let plain = Self::new(W::NAME, access, effect, description, Service::wait_as_json::<W>);
+        let plain = Self::new(W::NAME, access, effect, description, wait::<W>);
         let output_schema = schema::of_reply::<W::Reply>().into();
         Self { jobs: JobSupport::Optional, waits: Some(waits), output_schema, ..plain }
     }
@@ -382,8 +386,9 @@ impl Tool {
         if let Some(tenant) = tenant.filter(|tenant| tenant.parse::<TenantId>().as_ref() != Ok(caller.tenant())) {
             return Err(Error::new(
                 Code::NotFound,
-                format_args!("tenant_id: {} was not found. {TENANT_ADVICE}", excerpt(&tenant)),
-            ));
+                format_args!("{} was not found. {TENANT_ADVICE}", excerpt(&tenant)),
+            )
+            .about(TENANT_ID));
         }
         if let Some(length) = key.as_ref().map(|key| key.chars().count()).filter(|length| *length > 255) {
             return Err(Error::invalid(IDEMPOTENCY_KEY, format_args!("it has {length} characters. Use at most 255.")));

@@ -9,7 +9,7 @@ use taskyard_core::{Record, Result, Stream, TenantId, Timestamp, clip};
 use taskyard_runtime::{
     alerts::{self, About, Alert, AlertKind, Cause},
     events::{Filter, Place},
-    webhooks::{self, Delivery, Endpoint, SECRET_PREFIX, Secrets, Sent, Try, WebhookFacts},
+    webhooks::{self, Delivery, Endpoint, SECRET_PREFIX, Secrets, Sent, Try, Turn, WebhookFacts},
 };
 use taskyard_store::{Reading, Stretch};
 use uuid::Uuid;
@@ -52,8 +52,8 @@ pub(crate) fn settle(service: &Service, tx: &mut Tx) {
     }
 }
 
-/// Tells the admins of an endpoint that was disabled for its failures.
-fn raise_alert(tx: &mut Tx, endpoint: &Endpoint, reason: &str) {
+fn give_up(tx: &mut Tx, endpoint: &Endpoint, reason: &str) {
+    webhooks::disable(&mut tx.webhooks(), endpoint, reason);
     let WebhookFacts { webhook_id, origin, .. } = endpoint.facts(None);
     let text = format!("The webhook to {origin} is disabled. {reason}");
     let about = About { webhook_id: Some(webhook_id), ..About::default() };
@@ -72,14 +72,15 @@ impl Service {
         let (turn, mut sent) = ((id, Uuid::new_v4(), self.settings().webhooks.timeout() + TURN + SLACK), None);
         loop {
             let report = move |tx: &mut Tx| {
-                let endpoint = |tx: &Tx| tx.state().webhooks.endpoint(&id.to_string()).ok().cloned();
-                let was_enabled = endpoint(tx).is_some_and(|it| it.disabled.is_none());
-                let delivery = webhooks::take_turn(&mut tx.webhooks(), turn, sent.as_ref());
-                let Some(endpoint) = endpoint(tx) else { return Ok(None) };
-                if let Some(reason) = endpoint.disabled.as_deref().filter(|_| was_enabled) {
-                    raise_alert(tx, &endpoint, reason);
-                }
-                Ok(delivery.and_then(|it| Some((it, endpoint, tx.state().webhooks.secrets(id)?.clone()))))
+                let next = webhooks::take_turn(&mut tx.webhooks(), turn, sent.as_ref());
+                let endpoint = tx.state().webhooks.endpoint(&id.to_string()).ok().cloned();
+                Ok(next.zip(endpoint).and_then(|(next, endpoint)| match next {
+                    Turn::Send(delivery) => Some((delivery, endpoint, tx.state().webhooks.secrets(id)?.clone())),
+                    Turn::GiveUp(reason) => {
+                        give_up(tx, &endpoint, &reason);
+                        None
+                    }
+                }))
             };
             let Some((delivery, endpoint, secrets)) = self.store().write(tenant, self.clone(), None, report).await?
             else {

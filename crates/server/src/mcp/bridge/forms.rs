@@ -12,7 +12,7 @@ use taskyard_service::{
 };
 use uuid::Uuid;
 
-use super::{Client, Served, tasks::related};
+use super::{Client, Served};
 use crate::mcp::{Endpoint, asking, catalog, message, message::rpc_error, tasks};
 
 /// A request's id is one of these two, the job's id, a colon and the question's key. Any replica can read it.
@@ -131,4 +131,8 @@ impl Endpoint {
             Err(error) => Served::Unavailable(failure(error)),
         }
     }
+}
+
+pub(super) fn related(job: &Job) -> Value {
+    json!({tasks::RELATED_TASK: {"taskId": job.id}})
 }

@@ -11,13 +11,12 @@ use taskyard_runtime::jobs::{Job, Order, Route};
 use taskyard_service::{jobs::Reach, tools::JobSupport};
 use uuid::Uuid;
 
-use super::{Client, Served, forms::Forms, text};
-use crate::mcp::{
-    Endpoint, message,
-    message::rpc_error,
-    tasks,
-    tasks::{Meter, RELATED_TASK},
+use super::{
+    Client, Served,
+    forms::{Forms, related},
+    text,
 };
+use crate::mcp::{Endpoint, message, message::rpc_error, tasks, tasks::Meter};
 
 const IMMEDIATE_RESPONSE: &str = "io.modelcontextprotocol/model-immediate-response";
 
@@ -64,7 +63,7 @@ impl Endpoint {
         let said = format!("{} is running as task {}. Its result will follow.", tool.name, job.id);
         Ok(json!({
             "task": tasks::in_2025(tasks::seed(&job)),
-            "_meta": {RELATED_TASK: {"taskId": job.id}, IMMEDIATE_RESPONSE: said},
+            "_meta": {tasks::RELATED_TASK: {"taskId": job.id}, IMMEDIATE_RESPONSE: said},
         }))
     }
 
@@ -146,10 +145,6 @@ impl Endpoint {
         });
         Some(message::response(id, outcome))
     }
-}
-
-pub(super) fn related(job: &Job) -> Value {
-    json!({RELATED_TASK: {"taskId": job.id}})
 }
 
 /// A progress notification, if the client asked for them and the job has come further.

@@ -35,8 +35,8 @@ pub use self::workplace::{ChooseProject, Workplace};
 use super::{
     Endpoint,
     bridge::{Client, Era, Served},
-    call::Parked,
     message::{self, Peek},
+    parked::Parked,
     session::Session,
 };
 

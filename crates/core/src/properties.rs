@@ -1,47 +1,5 @@
 //! The properties of a kind of record.
 
-use super::Record;
-
-/// What [`kinds!`](crate::kinds) and [`records!`](crate::records) give a type, so that no record can be left out of them.
-pub trait Listed {}
-
-/// What is known of a kind of record from its name alone. [`Record`] explains each field.
-#[derive(Clone, Copy)]
-pub struct Kind {
-    pub name: &'static str,
-    pub weight: Weight,
-    pub is_work: bool,
-    pub wakes: &'static [TopicKind],
-    pub changes: &'static [TopicKind],
-    pub shown_in: &'static [BoardArea],
-    /// Reads a stored body as the kind's type, and drops it.
-    pub read: fn(&str) -> serde_json::Result<()>,
-}
-
-impl Kind {
-    pub const fn of<R: Record>() -> Self {
-        Self {
-            name: R::KIND,
-            weight: R::WEIGHT,
-            is_work: R::IS_WORK,
-            wakes: R::WAKES,
-            changes: R::CHANGES,
-            shown_in: R::SHOWN_IN,
-            read: |body| serde_json::from_str::<R>(body).map(drop),
-        }
-    }
-}
-
-/// Declares `KINDS`, a list of kinds of record.
-#[macro_export]
-macro_rules! kinds {
-    ($visible:vis KINDS: $($record:ty),+ $(,)?) => {
-        $(impl $crate::Listed for $record {})+
-
-        $visible const KINDS: &[$crate::Kind] = &[$($crate::Kind::of::<$record>()),+];
-    };
-}
-
 /// Estimates the memory that a live record takes, with its indexes, from the length of its JSON.
 #[derive(Clone, Copy)]
 pub struct Weight {

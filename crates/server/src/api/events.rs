@@ -3,13 +3,9 @@
 
 use std::{collections::BTreeSet, convert::Infallible, time::Duration};
 
-use axum::{
-    Extension,
-    extract::State,
-    response::{
-        IntoResponse, Response, Sse,
-        sse::{Event, KeepAlive},
-    },
+use axum::response::{
+    IntoResponse, Sse,
+    sse::{Event, KeepAlive},
 };
 use futures::{Stream, StreamExt, stream};
 use serde_json::json;
@@ -23,7 +19,7 @@ use taskyard_service::{
 };
 use tokio::time::{Instant, timeout_at};
 
-use super::wire::Answer;
+use super::wire::{Answer, Call};
 
 /// Commits that come sooner than this after an event share the next one.
 const QUIET: Duration = Duration::from_millis(250);
@@ -52,7 +48,7 @@ fn areas(caller: &Caller, touched: &Touched) -> Areas {
     changed.into_iter().filter_map(|(area, changed)| changed.then_some(area)).collect()
 }
 
-pub async fn changes(State(service): State<Service>, Extension(caller): Extension<Caller>) -> Result<Response, Answer> {
+pub async fn changes(Call { service, caller, .. }: Call) -> Result<Answer> {
     let event = |name: &str, areas: Areas| Event::default().event(name).data(json!({"areas": areas}).to_string());
     let ready = event("ready", areas(&caller, &Touched::Everything));
     let changes = follow(&service, caller, areas).await?;
@@ -60,10 +56,7 @@ pub async fn changes(State(service): State<Service>, Extension(caller): Extensio
 }
 
 /// Shrimp's stream: `connected`, then an `update` whenever the project's tasks change.
-pub async fn shrimp_updates(
-    State(service): State<Service>,
-    Extension(caller): Extension<Caller>,
-) -> Result<Response, Answer> {
+pub async fn shrimp_updates(Call { service, caller, .. }: Call) -> Result<Answer> {
     caller.require(Access::PlansRead)?;
     let own_plan = |caller: &Caller, touched: &Touched| {
         let prefix = plans::key_prefix(&caller.project);
@@ -105,9 +98,9 @@ async fn follow(
     })
 }
 
-fn respond(service: &Service, first: Event, rest: impl Stream<Item = Event> + Send + 'static) -> Response {
+fn respond(service: &Service, first: Event, rest: impl Stream<Item = Event> + Send + 'static) -> Answer {
     let events = stream::iter([first]).chain(rest).take_until(service.stopping().clone().cancelled_owned());
     let stream = Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::new().interval(KEEP_ALIVE));
     // nginx would otherwise hold events back until its buffer fills.
-    ([("x-accel-buffering", "no")], stream).into_response()
+    ([("x-accel-buffering", "no")], stream).into_response().into()
 }

@@ -11,7 +11,7 @@ use http::{HeaderMap, StatusCode, header};
 use taskyard_board::Assets;
 use taskyard_core::{Code, Error};
 
-use super::wire::Answer;
+use crate::api::Answer;
 
 /// Nothing from elsewhere, nothing inline, and no way to turn a string into markup or script. The one trusted-types
 /// policy gives the address of the graph's worker.

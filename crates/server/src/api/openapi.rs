@@ -24,8 +24,8 @@ use taskyard_service::{
 };
 
 use super::{
-    api::{OPENAPI, SEEN_BY, routes},
-    routes::{Gives, Route},
+    route::{Gives, Route},
+    routes::{OPENAPI, SEEN_BY, routes},
 };
 
 /// The document holds nothing of any tenant, and generators fetch it with no token.

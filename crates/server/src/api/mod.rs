@@ -1,0 +1,15 @@
+//! The JSON and SSE routes under `/api`, which the board and other programs call. They have no rules of their own.
+
+mod events;
+mod markdown;
+mod openapi;
+mod route;
+mod routes;
+mod tokens;
+mod webhooks;
+mod wire;
+
+pub(crate) use openapi::openapi;
+pub(crate) use routes::OPENAPI;
+pub use routes::router;
+pub(crate) use wire::Answer;
