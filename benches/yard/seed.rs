@@ -180,9 +180,9 @@ fn work_a_day(tx: &mut Tx, limits: &Limits, day: i32, size: usize) -> base::Resu
             "zone_id": zone, "task_type": "routine", "frequency": "daily", "end_date": MONTH[1],
             "time_slots": Vec::from_iter((0..CONTRACT_SLOTS).map(slot)),
         });
-        fleet::create_schedule(&mut tx.fleet(), limits, &Tz::UTC, read(schedule)?)?;
+        fleet::create_schedule(&mut tx.fleet(), limits, &Tz::UTC, read(schedule)?, &Default::default())?;
     }
-    let (tasks, _) = fleet::generate(&mut tx.fleet(), limits, &by, first + day, &Marks::new())?;
+    let (tasks, _) = fleet::generate(&mut tx.fleet(), limits, &by, first + day, &Marks::new(), 0)?;
     tasks.into_iter().enumerate().try_for_each(|(n, task)| finish(tx, &by, task, n).map(drop))
 }
 

@@ -1,10 +1,6 @@
 //! `taskyard import zones`
 
-use std::{
-    fs::File,
-    io::{self, Read},
-    path::Path,
-};
+use std::{fs::File, io, io::Read, path::Path};
 
 use anyhow::{Error, Result, ensure};
 use taskyard_fleet::ZoneFile;
@@ -22,7 +18,7 @@ pub async fn import(service: &Service, caller: &Caller, path: &Path, dry_run: bo
     for ignored in &file.ignored {
         eprintln!("Ignored {ignored}.");
     }
-    let imported = service.import_sized_zones(caller, file.into_sized(), dry_run).await?;
+    let imported = service.import_zones(caller, file.zones, dry_run).await?;
     if dry_run {
         for (verb, zones) in [("add", &imported.added), ("change", &imported.changed)] {
             for zone in zones {

@@ -184,7 +184,13 @@ fn generation_and_overlap_agree_with_a_minute_by_minute_calendar() {
             let mut draft = Draft::new(&mut state, &mut changes, "2026-03-02T08:00:00Z".parse().unwrap());
             let case = format!("{}\n{}", plans[0].arguments("z"), plans[1].arguments("z"));
             let mut create = |plan: &Plan| {
-                let made = fleet::create_schedule(&mut draft, &limits, &Tz::UTC, parsed(plan.arguments("z")));
+                let made = fleet::create_schedule(
+                    &mut draft,
+                    &limits,
+                    &Tz::UTC,
+                    parsed(plan.arguments("z")),
+                    &Default::default(),
+                );
                 made.err().map(|error| error.code)
             };
 
@@ -198,7 +204,7 @@ fn generation_and_overlap_agree_with_a_minute_by_minute_calendar() {
             let mut made = Vec::new();
             for date in (first - 1.day()).series(1.day()).take(DAYS as usize + 2) {
                 let day = date.to_string().parse().unwrap();
-                let (tasks, _) = fleet::generate(&mut draft, &limits, &Actor::system(), day, &Marks::new()).unwrap();
+                let (tasks, _) = fleet::generate(&mut draft, &limits, &Actor::system(), day, &Marks::new(), 0).unwrap();
                 let minute = |instant: Option<Timestamp>| instant.unwrap().millis() / 60_000;
                 made.extend(tasks.iter().map(|task| (date, minute(task.scheduled_start), minute(task.scheduled_end))));
             }

@@ -1,9 +1,11 @@
 //! Short ways to say what most fleet tests say.
 
-use std::time::Duration;
+use std::{sync::LazyLock, time::Duration};
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use taskyard_core::Code;
+use taskyard_service::{Service, auth::Caller, tools::Registry};
 
 use crate::support::{Client, Failure, Reply, TestYard};
 
@@ -175,6 +177,13 @@ impl Fleet for Client {
         let month = json!({"building_id": building, "date_from": "2026-03-01", "date_to": "2026-03-31"});
         self.ok("task_service_report", month).await
     }
+}
+
+/// Calls a tool in this process, for a test that makes very many calls or orders them exactly.
+pub async fn call_directly(service: &Service, caller: &Caller, tool: &str, arguments: Value) -> Result<Value, Code> {
+    static TOOLS: LazyLock<Registry> = LazyLock::new(Registry::standard);
+    let mut reply = TOOLS.get(tool).unwrap().call(service, caller.clone(), parsed(arguments)).await;
+    reply.code.map_or_else(|| Ok(reply.structured["data"].take()), Err)
 }
 
 /// Starts a call that has to wait. Its answer comes as a stream, which opens once it is waiting.

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use serde_json::{Value, json};
-use taskyard_core::{Changes, Draft, Replay, Timestamp};
+use taskyard_core::{Changes, Draft, Timestamp};
 use taskyard_fleet as fleet;
-use taskyard_fleet::{Actor, Claim, State, Task, Tz};
+use taskyard_fleet::{Actor, ClaimOutcome, State, Task, Tz};
 
 use crate::{
     fleet::helpers::*,
@@ -197,33 +197,11 @@ fn a_window_that_had_passed_opens_again_when_the_clock_goes_back() {
     assert!(!state.search(&claim, start() + minutes(90)).found());
     assert!(state.search(&claim, start() + minutes(50)).found());
     let claimed = fleet::claim(&mut Draft::new(&mut state, &mut changes, start()), &Actor::system(), &claim);
-    assert!(matches!(claimed, Claim::New(_)));
+    assert!(matches!(claimed, ClaimOutcome::New(_)));
 }
 
 fn track() -> Value {
     json!({"z": [[1.5, -2], [3e300, u64::MAX]], "a": {"\"": null}})
-}
-
-#[test]
-fn the_library_hands_out_whole_metadata() {
-    let (mut state, mut changes) = (State::default(), Changes::new());
-    let made = create(&mut state, &mut changes, json!({"metadata": track(), "dedupe_key": "k"}));
-    let (key, body) = (made.task_id.to_string(), serde_json::to_string(&made).unwrap());
-    let mut state = State::default();
-    state.replay(Replay { kind: "fleet_task", key: &key, body: Some(&body) }).unwrap();
-
-    let pending = state.pending(&[], start()).next();
-    assert_eq!([state.task(made.task_id), state.duplicate("k"), pending], [Some(&made); 3]);
-    let claim = parsed(json!({"robot_id": "r1"}));
-    let Claim::New(claimed) =
-        fleet::claim(&mut Draft::new(&mut state, &mut changes, start()), &Actor::system(), &claim)
-    else {
-        panic!("nothing was claimed")
-    };
-    assert_eq!(claimed.metadata, made.metadata);
-    assert_eq!([state.held_by(&claim.robot_id), state.active_tasks().next()], [Some(&claimed); 2]);
-    let lapsed = fleet::expire(&mut Draft::new(&mut state, &mut changes, start() + minutes(60)));
-    assert_eq!(Vec::from_iter(lapsed.iter().map(|task| &task.metadata)), [&made.metadata; 2]);
 }
 
 #[tokio::test]

@@ -141,7 +141,7 @@ async fn a_completion_and_a_lapse_at_one_instant_give_one_outcome() {
         service.heartbeat(minutes(2)).await.unwrap();
         let lapse_at = yard.now() + seconds(60);
         yard.clock().set(lapse_at - std::time::Duration::from_millis(1));
-        let complete = service.update_status(&caller, parsed(report(&id, "completed")));
+        let complete = call_directly(&service, &caller, "task_update_status", report(&id, "completed"));
         let lapse = async {
             yard.clock().set(lapse_at);
             other.tick().await;

@@ -10,7 +10,7 @@ use rand::{
 use serde_json::{Value, json};
 use taskyard_core::{Changes, Draft, Replay, Timestamp};
 use taskyard_fleet as fleet;
-use taskyard_fleet::{Actor, Claim, ClaimNext, State, Status, Task, TaskId, TaskType, Tz, ZoneId};
+use taskyard_fleet::{Actor, ClaimNext, ClaimOutcome, State, Status, Task, TaskId, TaskType, Tz, ZoneId};
 
 use crate::fleet::helpers::*;
 
@@ -65,7 +65,7 @@ fn most_urgent(state: &State, sorted: &[Task], claim: &ClaimNext, now: Timestamp
     let (zones, types) = (claim.zone_ids.as_ref().unwrap(), claim.task_types.as_ref().unwrap());
     let busy = |zone: &ZoneId| {
         sorted.iter().any(|task| task.zone_id == *zone && task.status != Status::Pending)
-            || state.holds().any(|hold| hold.zone_id == *zone)
+            || state.zone_blocks().any(|hold| hold.zone_id == *zone)
     };
     let claimable = |task: &&Task| {
         let zone = state.zone(&task.zone_id).unwrap();
@@ -129,8 +129,8 @@ fn claims_and_pending_lists_agree_with_a_plain_sort_in_any_order_of_loading() {
         if step % 2 == 0 {
             let expected = most_urgent(&state, &sorted, &claim, now);
             let got = match fleet::claim(&mut Draft::new(&mut state, &mut changes, now), &Actor::system(), &claim) {
-                Claim::New(task) | Claim::Resumed(task) => Some(task.task_id),
-                Claim::Nothing(_) => None,
+                ClaimOutcome::New(task) | ClaimOutcome::Resumed(task) => Some(task.task_id),
+                ClaimOutcome::Nothing(_) => None,
             };
             assert_eq!(got, expected, "step {step}");
             claimed += usize::from(got.is_some());

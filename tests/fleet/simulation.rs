@@ -6,8 +6,8 @@ use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
-use taskyard_core::{Code, Result, Timestamp};
-use taskyard_fleet::{ClaimNext, Outcome, StatusReply, TaskId, TaskType, TaskView, ZoneId};
+use taskyard_core::{Code, Timestamp};
+use taskyard_fleet::{Outcome, ScheduleId, Status, TaskId, TaskType, ZoneId};
 use taskyard_service::auth::Caller;
 
 use crate::{
@@ -18,6 +18,22 @@ use crate::{
 const ZONES: usize = 200;
 const ROBOTS: usize = 50;
 const NIGHTS: u64 = 7;
+
+/// What the simulation reads of a task.
+#[derive(Debug, serde::Deserialize)]
+struct TaskView {
+    task_id: TaskId,
+    zone_id: ZoneId,
+    task_type: TaskType,
+    status: Status,
+    scheduled_start: Option<Timestamp>,
+    scheduled_end: Option<Timestamp>,
+    schedule_id: Option<ScheduleId>,
+    attempt: u32,
+    outcome: Option<Outcome>,
+    created_at: Timestamp,
+    updated_at: Timestamp,
+}
 const MAX_ATTEMPTS: u32 = 3;
 
 /// A piece of work: its zone, and the end of its slot, which its retries share.
@@ -69,12 +85,12 @@ struct Simulation {
 }
 
 impl Simulation {
-    async fn report(&self, robot: usize, task: TaskId, status: &str) -> Result<StatusReply> {
+    async fn report(&self, robot: usize, task: TaskId, status: &str) -> Result<Value, Code> {
         let arguments = with(report(&json!(task), status), json!({"retry": status == "failed"}));
-        self.yard.service().update_status(&self.robots[robot].0, parsed(arguments)).await
+        call_directly(&self.yard.service(), &self.robots[robot].0, "task_update_status", arguments).await
     }
 
-    async fn complete(&mut self, robot: usize, task: &TaskView) -> Result<()> {
+    async fn complete(&mut self, robot: usize, task: &TaskView) -> Result<(), Code> {
         self.report(robot, task.task_id, "completed").await?;
         self.work.get_mut(&key(task)).unwrap().is_retried = task.attempt > 1;
         Ok(())
@@ -91,8 +107,10 @@ impl Simulation {
         let (id, caller) = (trip.task.task_id, &self.robots[robot].0);
         if self.yard.now() < trip.reports_at {
             if matches!(trip.fate, Fate::Completes | Fate::Jams) {
-                let beat = parsed(json!({"task_id": id, "robot_id": caller.subject()}));
-                self.yard.service().renew_lease(caller, beat).await.expect("a live robot keeps its lease");
+                let beat = json!({"task_id": id, "robot_id": caller.subject()});
+                call_directly(&self.yard.service(), caller, "task_heartbeat", beat)
+                    .await
+                    .expect("a live robot keeps its lease");
             }
             self.robots[robot].1 = Some(trip);
             return;
@@ -115,7 +133,7 @@ impl Simulation {
     /// Whether the completion settles the work: it does unless another robot has it, or it has already ended.
     async fn report_late(&mut self, robot: usize, task: &TaskView) -> bool {
         let Err(refusal) = self.complete(robot, task).await else { return true };
-        assert_eq!(refusal.code, Code::InvalidState);
+        assert_eq!(refusal, Code::InvalidState);
         self.late_completions += 1;
         let work = &self.work[&key(task)];
         if work.attempts == MAX_ATTEMPTS {
@@ -128,10 +146,10 @@ impl Simulation {
     /// Whether the robot got a task.
     async fn claim(&mut self, robot: usize) -> bool {
         let (caller, now) = (&self.robots[robot].0, self.yard.now());
-        let claim: ClaimNext = parsed(json!({"robot_id": caller.subject(), "lease_seconds": 900}));
-        let reply = self.yard.service().wait(caller, claim).await.unwrap();
-        let Some(task) = reply.task else { return false };
-        if reply.resumed {
+        let claim = json!({"robot_id": caller.subject(), "lease_seconds": 900});
+        let mut reply = call_directly(&self.yard.service(), caller, "task_claim_next", claim).await.unwrap();
+        let Some(task) = parsed::<Option<TaskView>>(reply["task"].take()) else { return false };
+        if reply["resumed"] == true {
             // It came back from the dead while an outage kept its lease alive.
             self.jam(robot, &task).await;
             return true;
@@ -290,8 +308,9 @@ async fn in_a_week_of_faults_every_occurrence_ends_once_and_no_zone_is_worked_tw
 
     let (mut ended, mut tally, mut offset) = (BTreeMap::new(), BTreeMap::new(), 0);
     loop {
-        let page = parsed(json!({"limit": 1000, "offset": offset}));
-        let tasks = sim.yard.service().list_fleet_tasks(&sim.acme.caller(), page).await.unwrap().tasks;
+        let page = json!({"limit": 1000, "offset": offset});
+        let listed = call_directly(&sim.yard.service(), &sim.acme.caller(), "task_list_tasks", page).await;
+        let tasks: Vec<TaskView> = parsed(listed.unwrap()["tasks"].take());
         if tasks.is_empty() {
             break;
         }

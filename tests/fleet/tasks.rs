@@ -146,7 +146,8 @@ async fn editing_a_task_again_and_again_does_not_grow_it_without_bound() {
     let (yard, acme) = fleet().await;
     let id = acme.add_task("lobby", json!({})).await;
     let (service, caller) = (yard.service(), acme.caller());
-    let edit = |_| service.update_fleet_task(&caller, parsed(json!({"task_id": id, "updates": {"priority": 3}})));
+    let edit =
+        |_| call_directly(&service, &caller, "task_update_task", json!({"task_id": id, "updates": {"priority": 3}}));
 
     futures::future::try_join_all((0..120).map(edit)).await.unwrap();
 

@@ -161,7 +161,8 @@ async fn generation_missing_and_retention_each_finish_more_than_one_pass() {
     let make = move |tx: &mut taskyard_service::Tx| {
         (0..count).try_for_each(|zone| {
             let arguments = schedule("09:00-10:00", json!({"zone_id": zone.to_string(), "end_date": "2026-03-02"}));
-            fleet::create_schedule(&mut tx.fleet(), &limits, &fleet::Tz::UTC, parsed(arguments)).map(drop)
+            fleet::create_schedule(&mut tx.fleet(), &limits, &fleet::Tz::UTC, parsed(arguments), &Default::default())
+                .map(drop)
         })
     };
     service.write(&acme.caller(), make).await.unwrap();

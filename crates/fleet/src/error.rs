@@ -2,7 +2,10 @@
 
 use taskyard_core::{Code, Error, Timestamp, excerpt};
 
-use super::{BuildingId, RobotId, ScheduleId, Status, TaskId, ZoneId};
+use crate::{
+    ids::{BuildingId, RobotId, ScheduleId, TaskId, ZoneId},
+    records::Status,
+};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum FleetError {

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
-use taskyard_core::{Author, Diff, Draft, Stream, Timestamp, clip, event_types};
+use taskyard_core::{Author, Diff, Draft, Stream, Timestamp, Version, clip, event_types};
 
-use super::{
-    Actor, BuildingId, Closure, Day, HistoryKind, Pause, RobotId, Schedule, ScheduleId, State, Status, Task, TaskId,
-    TaskType, ZoneId, robots::whereabouts::track,
+use crate::{
+    calendar::Day,
+    ids::{BuildingId, RobotId, ScheduleId, TaskId, ZoneId},
+    records::{Actor, Closure, Pause, Schedule, Status, Task, TaskType},
+    state::State,
 };
 
 /// A task has the whole of a reason.
@@ -66,7 +68,7 @@ pub struct TaskFacts {
 pub struct Edited<T> {
     #[serde(flatten)]
     pub of: T,
-    pub version: u32,
+    pub version: Version,
     pub changes: Diff,
 }
 
@@ -195,23 +197,4 @@ impl From<&Actor> for Author {
 /// Emits an event as the doing of whoever's command this is.
 pub fn emit(draft: &mut Draft<State>, event: FleetEvent) {
     draft.emit(Stream::Fleet, draft.author(), event);
-}
-
-/// Writes a task, and emits the event that the last line of its history tells of.
-pub(super) fn store(draft: &mut Draft<State>, task: Task, by: &Actor) -> Arc<Task> {
-    let event = match (task.history.last().map(|line| line.event), task.status) {
-        (Some(HistoryKind::LeaseLapsed), _) => FleetEvent::TaskLapsed,
-        (Some(HistoryKind::Missed), _) => FleetEvent::TaskMissed,
-        (Some(HistoryKind::LateCompletion), _) => FleetEvent::TaskCompletedLate,
-        (_, Status::Pending) => FleetEvent::TaskCreated,
-        (_, Status::Assigned) => FleetEvent::TaskAssigned,
-        (_, Status::InProgress) => FleetEvent::TaskStarted,
-        (_, Status::Completed) => FleetEvent::TaskCompleted,
-        (_, Status::Failed) => FleetEvent::TaskFailed,
-        (_, Status::Cancelled) => FleetEvent::TaskCancelled,
-    };
-    draft.emit(Stream::Fleet, by.into(), event(TaskFacts::of(&task)));
-    let task = draft.put(task);
-    track(draft, &task);
-    task
 }

@@ -1,48 +1,64 @@
-//! Schedules and tasks for cleaning robots: types and pure rules. Each folder holds one subject's record, rules,
-//! arguments and replies.
+//! Schedules and tasks for cleaning robots: types and pure rules.
+//!
+//! `records` has what is stored and `state` its indexes. Each other folder holds one subject's rules, arguments and
+//! replies. A module imports only those before it in this list: calendar, ids, travel, records, error, state, events,
+//! versions, fitness, routing, robots, task, schedule, zones, settings, dispatch, troubles, reports, timer.
 
-pub mod calendar;
+mod calendar;
 mod dispatch;
 mod error;
 mod events;
+mod fitness;
 mod ids;
-mod planner;
-mod planning;
+mod records;
 mod reports;
 mod robots;
+mod routing;
 mod schedule;
 mod settings;
 mod state;
 mod task;
 mod timer;
+mod travel;
 mod troubles;
 mod versions;
 mod zones;
 
-mod with;
-pub use calendar::{Day, Tz, WallTime, Weekdays, When};
-pub use dispatch::*;
+pub use calendar::{Day, Tz, When, minutes};
+pub use dispatch::{
+    Advice, ClaimNext, ClaimOutcome, Claimed, Heartbeat, NoClaim, Pulse, WaitForTask, Waited, claim, extend_leases,
+    heartbeat, lapse, report_late,
+};
 pub use error::FleetError;
-pub use events::{FleetEvent, GenerationFacts, ScheduleFacts, TaskFacts, emit};
+pub use events::{Deleted, FleetEvent, GenerationFacts, Nothing, ScheduleFacts, TaskFacts, emit};
 pub use ids::{BuildingId, RobotId, ScheduleId, TaskId, ZoneId};
-pub use planning::{
-    Forecast, ForecastArgs, Prospect, Review, Round, Route, forget_plans, keep_plan, notice_tasks, notice_zones,
+pub use records::{
+    Actor, Closure, Evidence, Failure, Finished, Floor, Generated, HistoryKind, HistoryLine, Outcome, Pause, Profile,
+    Renewal, Review, Robot, Route, Schedule, Settings, Slot, Status, Target, Task, TaskType, Turn, Unreported,
+    Whereabouts, Window, Zone, ZoneBlock,
 };
-pub use reports::*;
-pub use robots::{
-    Ability, Hindrance, ListRobots, Needs, NeedsArgs, PutRobots, Robot, RobotList, TaskNeeds, Telemetry, Whereabouts,
-    put_robots, rewind_robots, set_needs,
+pub use reports::{
+    Facet, Facets, Figures, Forecast, ForecastArgs, GetReport, GetStatistics, GroupBy, Ledger, Measures, ServiceReport,
+    Statistics, Tally, Verdict, Work, report_sheet, sheet_header,
 };
-pub use schedule::*;
-pub use settings::{Configure, Settings, SettingsReply, SettingsView, configure, replace_settings};
-pub use state::{Finished, KINDS, State};
-pub use task::*;
-pub use taskyard_core::Lease;
-pub use timer::{PASS, expire, expire_packed, sweep};
-pub use troubles::{Trouble, newly_worrying, worry_again};
-pub use versions::{Editable, Revising, Versioned};
-pub use with::With;
-pub use zones::*;
-
-// Released names.
-pub use self::{HistoryKind as EventKind, HistoryLine as Event, ZoneBlock as Hold};
+pub use robots::{ListRobots, PutRobots, RobotList, put_robots, rewind_robots};
+pub use routing::{Prospect, RouteView, forget_routes, notice_tasks, notice_zones, put_routes};
+pub use schedule::{
+    After, CreateSchedule, DayOfWork, DeleteSchedule, Followed, GenerateTasks, Generation, InWords, ListSchedules,
+    Marks, Meetings, Occurrences, OneSchedule, Preview, ScheduleCreated, ScheduleDeleted, ScheduleDetail, ScheduleList,
+    ScheduleReply, ScheduleUpdated, ScheduleUpdates, UpdateSchedule, ZoneSummary, create_schedule, delete_schedule,
+    generate, generate_step, refill, rule_to_write, take_turn, update_schedule, withdraw,
+};
+pub use settings::{Configure, SettingsReply, set_settings};
+pub use state::{KINDS, PASS, State};
+pub use task::{
+    CreateTask, Created, ListTasks, OneTask, PendingList, PendingTasks, StatusReply, TaskDetail, TaskList, TaskReply,
+    TaskSummary, TaskView, UpdateStatus, UpdateTask, create_task, queue_again, set_task_fields, update_status,
+    update_task,
+};
+pub use timer::{expire, sweep};
+pub use troubles::{Trouble, newly_in_trouble, rewind_troubles};
+pub use zones::{
+    ClosureList, ListZones, PauseList, PauseView, PutZones, SetClosure, SetPause, ZoneFile, ZoneInput, ZoneList,
+    ZonesAndClosures, put_pause, put_zone, put_zones, set_closure, set_pause, zone_from_json,
+};

@@ -1,50 +1,20 @@
 //! What a tenant may set for its own fleet.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use taskyard_core::{Draft, Indexes, Record, diff};
+use taskyard_core::{Draft, Indexes, Version, diff};
 
-use super::{
-    Day, Dispatching, FleetEvent, State, Tz, calendar::minutes, events::Nothing, schedule::turns, versions::note_edit,
+use crate::{
+    calendar::{Day, Tz},
+    events::{FleetEvent, Nothing},
+    records::{Mode, Settings, Travel},
+    schedule::reopen,
+    state::State,
+    travel::{MINUTE, Ways},
+    versions::note_edit,
 };
-use crate::With;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Settings {
-    /// With none, the service's own.
-    pub timezone: Option<Tz>,
-    pub closed_dates: BTreeSet<Day>,
-    pub auto_generate: bool,
-    pub max_attempts: u32,
-    pub grace_minutes: u32,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self { timezone: None, closed_dates: BTreeSet::new(), auto_generate: true, max_attempts: 3, grace_minutes: 30 }
-    }
-}
-
-impl Settings {
-    pub(super) fn grace(&self) -> Duration {
-        minutes(self.grace_minutes)
-    }
-}
-
-impl Record for Settings {
-    const KIND: &'static str = "fleet_settings";
-
-    fn key(&self) -> String {
-        "settings".into()
-    }
-
-    fn is_live(&self) -> bool {
-        true
-    }
-}
 
 impl Indexes<Settings> for State {
     fn insert(&mut self, record: Arc<Settings>) {
@@ -72,25 +42,49 @@ pub struct Configure {
     /// Minutes after its slot at which a pending generated task is cancelled as missed. At first 30.
     #[schemars(range(max = 525600))]
     pub grace_minutes: Option<u32>,
+    /// With priority, as at first, a claim gets the most urgent task. With planned, a registered robot gets the next of
+    /// a plan that finishes the most work in its window.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dispatch: Option<Mode>,
+    /// How long robots take between zones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub travel: Option<Travel>,
+    /// Refuse with CONFLICT unless it is still at this version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub if_version: Option<u32>,
+    /// Instead of other changes, bring back the values of this version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub revert_to: Option<u32>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct SettingsView {
     pub timezone: Tz,
     pub closed_dates: Vec<Day>,
     pub auto_generate: bool,
     pub max_attempts: u32,
     pub grace_minutes: u32,
+    /// With priority, as at first, a claim gets the most urgent task. With planned, a registered robot gets the next of
+    /// a plan that finishes the most work in its window.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dispatch: Option<Mode>,
+    /// How long robots take between zones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub travel: Option<Travel>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<Version>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct SettingsReply<T = SettingsView> {
-    pub settings: T,
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct SettingsReply {
+    pub settings: SettingsView,
 }
 
 impl State {
     /// The settings, with `timezone` as the zone in force.
-    pub fn show_settings(&self, timezone: Tz) -> SettingsView {
+    pub fn settings_view(&self, timezone: Tz) -> SettingsView {
         let settings = self.settings();
         SettingsView {
             timezone,
@@ -98,54 +92,61 @@ impl State {
             auto_generate: settings.auto_generate,
             max_attempts: settings.max_attempts,
             grace_minutes: settings.grace_minutes,
+            dispatch: Some(settings.dispatch),
+            travel: Some(settings.travel),
+            version: Some(settings.version),
+        }
+    }
+
+    pub fn is_planned(&self) -> bool {
+        self.settings.dispatch == Mode::Planned
+    }
+
+    pub(crate) fn ways(&self) -> Ways {
+        let travel = self.settings.travel;
+        let length = |minutes: Option<f64>| (minutes.unwrap_or_default() * MINUTE as f64).round() as i64;
+        Ways {
+            same_floor: length(travel.same_floor_minutes),
+            floor_change: length(travel.floor_change_minutes),
+            per_floor: length(travel.per_floor_minutes),
         }
     }
 }
 
-/// All that an edit of the settings can change.
-pub type SettingsFields = With<Settings, Dispatching>;
-
-impl State {
-    pub fn settings_fields(&self) -> SettingsFields {
-        With { released: self.settings().clone(), added: self.dispatching() }
-    }
-}
-
-impl SettingsFields {
+impl Settings {
     /// These, with the changes that are given.
-    pub fn changed(self, With { released: args, added }: With<Configure, Dispatching>) -> Self {
-        let old = self.released;
-        let released = Settings {
-            timezone: args.timezone.or(old.timezone),
-            closed_dates: args.closed_dates.map_or(old.closed_dates, BTreeSet::from_iter),
-            auto_generate: args.auto_generate.unwrap_or(old.auto_generate),
-            max_attempts: args.max_attempts.unwrap_or(old.max_attempts),
-            grace_minutes: args.grace_minutes.unwrap_or(old.grace_minutes),
-        };
-        Self { released, added: added.over(self.added) }
+    pub fn changed(&self, args: Configure) -> Self {
+        let travel = args.travel.map_or(self.travel, |new| Travel {
+            same_floor_minutes: new.same_floor_minutes.or(self.travel.same_floor_minutes),
+            floor_change_minutes: new.floor_change_minutes.or(self.travel.floor_change_minutes),
+            per_floor_minutes: new.per_floor_minutes.or(self.travel.per_floor_minutes),
+        });
+        Self {
+            timezone: args.timezone.or_else(|| self.timezone.clone()),
+            closed_dates: args.closed_dates.map_or_else(|| self.closed_dates.clone(), BTreeSet::from_iter),
+            auto_generate: args.auto_generate.unwrap_or(self.auto_generate),
+            max_attempts: args.max_attempts.unwrap_or(self.max_attempts),
+            grace_minutes: args.grace_minutes.unwrap_or(self.grace_minutes),
+            dispatch: args.dispatch.unwrap_or(self.dispatch),
+            travel,
+            ..*self
+        }
     }
 }
 
-/// Changes the settings that are given.
-pub fn configure(draft: &mut Draft<State>, args: Configure) {
-    replace_settings(draft, draft.settings_fields().changed(args.into()));
-}
-
-pub fn replace_settings(draft: &mut Draft<State>, fields: SettingsFields) {
-    let (old, changes) = (draft.settings.clone(), diff(&draft.settings_fields(), &fields));
+/// Stores the settings, unless they are already so.
+pub fn set_settings(draft: &mut Draft<State>, mut new: Settings) {
+    let (old, changes) = (draft.settings.clone(), diff(draft.settings(), &new));
     if changes.is_empty() {
         return;
     }
-    note_edit(draft, (&*old, &fields.released), changes, Nothing {}, FleetEvent::SettingsEdited);
-    if fields.added != draft.dispatching() {
-        draft.put(fields.added);
-    }
-    let new = draft.put(fields.released);
+    new.version = note_edit(draft, (&*old, old.version), changes, Nothing {}, FleetEvent::SettingsEdited);
     if new.auto_generate && !old.auto_generate {
-        turns::resume_generating(draft);
+        new.generating_since = Some(draft.now());
     }
+    let new = draft.put(new);
     if !old.closed_dates.is_subset(&new.closed_dates) {
         let zones: BTreeSet<_> = draft.schedules().map(|schedule| schedule.zone_id.clone()).collect();
-        zones.iter().for_each(|zone| turns::reopen(draft, zone));
+        zones.iter().for_each(|zone| reopen(draft, zone));
     }
 }

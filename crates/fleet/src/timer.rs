@@ -4,14 +4,18 @@ use std::{sync::Arc, time::Duration};
 
 use taskyard_core::{Draft, Timestamp};
 
-use super::{
-    FleetEvent, KeptEvidence, State, Status, Task, TaskId, TaskNeeds, ZoneBlock, dispatch::late, emit,
-    events::SweepFacts, lapse, planning, schedule::standby, state::due, task::unworked, versions::forget_version,
+use crate::{
+    dispatch::lapse,
+    events::{FleetEvent, SweepFacts, emit},
+    ids::TaskId,
+    records::{Status, Task, ZoneBlock},
+    routing::review_routes,
+    schedule::expire_standby,
+    state::{PASS, State, due, set_aside_late},
+    task::expire_unworked,
     zones::lift_pause,
 };
 
-/// The most records of one kind that a pass changes.
-pub const PASS: usize = 500;
 const SWEEP_INTERVAL: Duration = Duration::from_secs(60 * 60);
 
 impl State {
@@ -43,19 +47,15 @@ impl State {
 
 /// Lapses leases, ends missed and excused work, and ends pauses and zone blocks. It returns the tasks that it changed or made.
 pub fn expire(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
-    expire_packed(draft).iter().map(Task::whole).collect()
-}
-
-pub fn expire_packed(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
-    late::set_aside(draft);
-    let (now, mut changed) = (draft.now(), standby::expire(draft));
+    set_aside_late(draft);
+    let (now, mut changed) = (draft.now(), expire_standby(draft));
     for id in due(&draft.leases, now, PASS) {
-        let lapsed = draft.packed_task(id).cloned().and_then(|task| lapse(draft, &task));
+        let lapsed = draft.task(id).cloned().and_then(|task| lapse(draft, &task));
         changed.extend(lapsed.into_iter().flat_map(|lapsed| lapsed.into_tasks()));
     }
     for id in due(&draft.overdue, now - draft.settings.grace(), PASS) {
-        let task = draft.packed_task(id).map(|task| Task::clone(task));
-        changed.extend(task.map(|task| unworked::expire(draft, task)));
+        let task = draft.task(id).map(|task| Task::clone(task));
+        changed.extend(task.map(|task| expire_unworked(draft, task)));
     }
     for id in due(&draft.block_ends, now, PASS) {
         draft.delete::<ZoneBlock>(id.to_string());
@@ -63,7 +63,7 @@ pub fn expire_packed(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
     for key in due(&draft.pause_ends, now, PASS) {
         lift_pause(draft, key);
     }
-    planning::review(draft);
+    review_routes(draft);
     changed
 }
 
@@ -71,10 +71,8 @@ pub fn expire_packed(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
 pub fn sweep(draft: &mut Draft<State>, old: &[(TaskId, Status)]) {
     let mut finished = draft.finished;
     for (id, status) in old {
-        forget_version::<Task>(draft, &id.to_string());
         draft.delete_cold::<Task>(id.to_string());
-        draft.delete_cold::<KeptEvidence>(id.to_string());
-        draft.delete::<TaskNeeds>(id.to_string());
+
         finished.count(*status, -1);
     }
     if !old.is_empty() {

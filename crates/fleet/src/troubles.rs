@@ -6,10 +6,15 @@ use std::{
     time::Duration,
 };
 
-use serde::{Deserialize, Serialize};
-use taskyard_core::{Draft, Indexes, Record, Timestamp};
+use taskyard_core::{Draft, Indexes, Timestamp};
 
-use super::{Hindrance, Outcome, PASS, State, Status, Task, TaskId, TaskType, Tz, calendar::minutes};
+use crate::{
+    calendar::{Tz, minutes},
+    fitness::Hindrance,
+    ids::TaskId,
+    records::{Outcome, Status, Task, TaskType, TroubleMark},
+    state::{PASS, State},
+};
 
 /// How long an emergency may be without a robot.
 const EMERGENCY_WAIT: Duration = Duration::from_secs(2 * 60);
@@ -27,15 +32,8 @@ pub enum Trouble {
     EmergencyWaiting,
 }
 
-/// How far the timer has come among the times at which tasks get into trouble.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Worry {
-    at: Timestamp,
-    task: TaskId,
-}
-
-impl Worry {
-    pub(super) fn of(task: &Task) -> Option<Self> {
+impl TroubleMark {
+    pub(crate) fn of(task: &Task) -> Option<Self> {
         let estimate = Duration::from_millis(task.duration().unsigned_abs());
         let at = match &task.run {
             Some(run) => {
@@ -49,35 +47,23 @@ impl Worry {
     }
 }
 
-impl Record for Worry {
-    const KIND: &'static str = "fleet_worry_mark";
-
-    fn key(&self) -> String {
-        "mark".into()
-    }
-
-    fn is_live(&self) -> bool {
-        true
-    }
-}
-
-impl Indexes<Worry> for State {
-    fn insert(&mut self, mark: Arc<Worry>) {
-        self.worried_to = Some(*mark);
+impl Indexes<TroubleMark> for State {
+    fn insert(&mut self, mark: Arc<TroubleMark>) {
+        self.trouble_mark = Some(*mark);
     }
 
     fn remove(&mut self, _: &str) {
-        self.worried_to = None;
+        self.trouble_mark = None;
     }
 }
 
 impl State {
-    fn worries_ahead(&self) -> impl Iterator<Item = &Worry> {
-        self.worries.range((self.worried_to.map_or(Unbounded, Excluded), Unbounded))
+    fn troubles_ahead(&self) -> impl Iterator<Item = &TroubleMark> {
+        self.trouble_times.range((self.trouble_mark.map_or(Unbounded, Excluded), Unbounded))
     }
 
-    pub fn next_worry(&self) -> Option<Timestamp> {
-        self.worries_ahead().next().map(|worry| worry.at)
+    pub fn next_trouble(&self) -> Option<Timestamp> {
+        self.troubles_ahead().next().map(|mark| mark.at)
     }
 
     /// What is wrong with a task, with a line that tells a person.
@@ -90,7 +76,7 @@ impl State {
             )
         };
         let local = |at: Timestamp| tz().local(at).chars().take(16).collect::<String>().replace('T', " ");
-        let is_overdue = Worry::of(task).is_some_and(|worry| worry.at <= now);
+        let is_overdue = TroubleMark::of(task).is_some_and(|mark| mark.at <= now);
         match (task.status, task.outcome()) {
             (_, Some(Outcome::Failed)) => {
                 let reason =
@@ -98,7 +84,7 @@ impl State {
                 Some((Trouble::Failed, format!("{} failed: {reason}", what())))
             }
             (_, Some(Outcome::Missed)) => {
-                let cause = task.history.last().and_then(|line| line.detail.as_deref()).map(|it| format!(": {it}"));
+                let cause = task.cause_of_miss().map(|it| format!(": {it}"));
                 Some((
                     Trouble::Missed,
                     format!("{} of {} was missed{}", what(), local(task.due_at()), cause.unwrap_or_default()),
@@ -147,18 +133,18 @@ fn foreseen(hindrance: Hindrance) -> Option<&'static str> {
 }
 
 /// A pass of the tasks whose time for trouble has come since the last.
-pub fn newly_worrying(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
+pub fn newly_in_trouble(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
     let now = draft.now();
-    let due = Vec::from_iter(draft.worries_ahead().take_while(|worry| worry.at <= now).take(PASS).copied());
+    let due = Vec::from_iter(draft.troubles_ahead().take_while(|mark| mark.at <= now).take(PASS).copied());
     if let Some(last) = due.last() {
         draft.put(*last);
     }
-    due.iter().filter_map(|worry| draft.packed_task(worry.task).cloned()).collect()
+    due.iter().filter_map(|mark| draft.task(mark.task).cloned()).collect()
 }
 
 /// After the clock has been put back.
-pub fn worry_again(draft: &mut Draft<State>) {
-    if draft.worried_to.is_some_and(|mark| mark.at > draft.now()) {
-        draft.put(Worry { at: draft.now() - minutes(1), task: TaskId::MIN });
+pub fn rewind_troubles(draft: &mut Draft<State>) {
+    if draft.trouble_mark.is_some_and(|mark| mark.at > draft.now()) {
+        draft.put(TroubleMark { at: draft.now() - minutes(1), task: TaskId::MIN });
     }
 }

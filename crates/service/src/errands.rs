@@ -70,7 +70,7 @@ impl Service {
 
     async fn run(&self, errand: &Errand) -> Result<()> {
         match errand {
-            Errand::Plan(tenant) => self.plan_sites(tenant, self.0.errands.run_by_themselves.load(Relaxed)).await,
+            Errand::Plan(tenant) => self.route_sites(tenant, self.0.errands.run_by_themselves.load(Relaxed)).await,
             Errand::Send(tenant, id) => self.send_to(tenant, *id).await,
         }
     }

@@ -18,7 +18,6 @@ mod log_lines;
 pub mod meters;
 mod outbound;
 pub mod plans;
-mod released;
 mod revocation;
 mod rewind;
 mod ticks;
@@ -92,10 +91,10 @@ impl Service {
             Profile::Default,
         );
         // Any commit may finish a waiting job, that of a terminal command too.
-        service.register_wait::<fleet::Claiming>();
-        service.register_wait::<fleet::Generating>();
-        service.register_wait::<fleet::Awaiting>();
-        service.register_wait::<fleet::Forecasting>();
+        service.register_wait::<taskyard_fleet::ClaimNext>();
+        service.register_wait::<taskyard_fleet::GenerateTasks>();
+        service.register_wait::<taskyard_fleet::WaitForTask>();
+        service.register_wait::<taskyard_fleet::ForecastArgs>();
         service.register_wait::<plans::Claim>();
         service.register_wait::<jobs::RequestApproval>();
         Ok(service)

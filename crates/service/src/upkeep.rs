@@ -41,10 +41,10 @@ impl Upkeep for Service {
             })
         };
         // A waiting robot must see what has made its plan stale, and the task that it then takes may do the same.
-        step(tx, "marking stale routes", fleet::planning::settle);
+        step(tx, "marking stale routes", fleet::routing::settle);
         if tx.state().jobs.is_watching() {
             step(tx, "waking jobs", jobs::settle);
-            step(tx, "marking stale routes", fleet::planning::settle);
+            step(tx, "marking stale routes", fleet::routing::settle);
         }
         step(tx, "raising alerts", alerts::settle);
         step(tx, "calling for senders", webhooks::settle);

@@ -28,7 +28,7 @@ pub(super) fn columns(task: &Task) -> [Sql<'_>; 5] {
 }
 
 /// The measures as one text, since fetching a column costs more than parsing a number. The cause comes last, so it
-/// may hold commas. Format 1 had no verdict and no date, and so starts with a letter.
+/// may hold commas.
 fn pack(Work { measures: work, contracted_for, verdict, cause }: &Work) -> String {
     fn shown(value: Option<impl Display>) -> String {
         value.map(|value| value.to_string()).unwrap_or_default()
@@ -49,7 +49,7 @@ fn unpack(due_at: Timestamp, mut packed: &str) -> Option<Work<'_>> {
         packed = &rest[1..];
         Some(field)
     };
-    let verdict = *Verdict::ALL.get(number::<usize>(next()?)??)?;
+    let verdict = Verdict::from_repr(number(next()?)??)?;
     let contracted_for = number::<i32>(next()?)?.map(|days| Day::MIN + days);
     let outcome = next()?;
     let status = match outcome {
@@ -98,12 +98,9 @@ impl Wanted {
     }
 }
 
-/// Says whether the row was counted. One of format 1 is not.
-fn count(tally: &mut Tally, wanted: Wanted, row: &dyn Row) -> DbResult<bool> {
+fn count(tally: &mut Tally, wanted: Wanted, row: &dyn Row) -> DbResult<()> {
     let packed = row.text(1)?;
-    if packed.starts_with(char::is_alphabetic) {
-        return Ok(false);
-    }
+
     let work = unpack(row.time(0)?, &packed).ok_or_else(|| DbError::Fault("a task's measures are damaged".into()))?;
     let text = |is_wanted: bool, column| if is_wanted { row.maybe_text(column) } else { Ok(None) };
     let first_task = text(wanted.first_task, 2)?.unwrap_or_default();
@@ -113,32 +110,22 @@ fn count(tally: &mut Tally, wanted: Wanted, row: &dyn Row) -> DbResult<bool> {
         let (zone, robot, task_type) = (zone.as_deref(), robot.as_deref(), task_type.as_deref());
         tally.add_work(work, &Facets { first_task: &first_task, zone, robot, task_type });
     }
-    Ok(true)
-}
-
-/// Work that format 1 finished is judged from its whole record.
-fn count_whole(tally: &mut Tally, row: &dyn Row) -> DbResult<()> {
-    let task: Task = serde_json::from_str(&row.text(0)?)?;
-    if let Some(work) = task.work().filter(|_| !tally.counted_as_unfinished(&task.origin().task_id.to_string())) {
-        tally.add_task(&task, work);
-    }
     Ok(())
 }
 
 impl Store {
     /// Adds the finished work of its span to a tally.
     pub async fn tally_finished_work(&self, id: &TenantId, mut tally: Tally) -> Result<Tally> {
-        let (wanted, rows) =
-            (Wanted::by(&tally), "FROM fleet_tasks WHERE tenant = $1 AND work_at >= $2 AND work_at < $3");
-        let sql = format!("SELECT work_at, measures, {} {rows} ORDER BY work_at", wanted.columns());
+        let wanted = Wanted::by(&tally);
+        let sql = format!(
+            "SELECT work_at, measures, {} FROM fleet_tasks WHERE tenant = $1 AND work_at >= $2 AND work_at < $3
+             ORDER BY work_at",
+            wanted.columns()
+        );
         self.query(id, move |db, id| {
-            let (span, mut is_all) = (tally.span(), true);
+            let span = tally.span();
             let params = [id.into(), span.start.into(), span.end.into()];
-            db.query(&sql, &params, &mut |row| count(&mut tally, wanted, row).map(|counted| is_all &= counted))?;
-            if !is_all {
-                let sql = format!("SELECT body {rows} AND substr(measures, 1, 1) IN ('c', 'f', 'm')");
-                db.query(&sql, &params, &mut |row| count_whole(&mut tally, row))?;
-            }
+            db.query(&sql, &params, &mut |row| count(&mut tally, wanted, row))?;
             Ok(tally)
         })
         .await

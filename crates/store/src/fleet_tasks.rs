@@ -9,7 +9,7 @@ use std::{
 };
 
 use taskyard_core::{Gauge, Record, Result, Stored, TenantId, Timestamp};
-use taskyard_fleet::{PackedTask, RobotId, Schedule, Status, Task, TaskId, ZoneId};
+use taskyard_fleet::{RobotId, Schedule, Status, Task, TaskId, ZoneId};
 
 use super::{
     Store, Tx, fleet_measures, records,
@@ -104,13 +104,13 @@ impl TaskFilter {
     }
 
     /// The keys are merged from the indexes alone, and only the page's own rows are read.
-    fn page<R: Record>(
+    fn page(
         &self,
         db: &mut dyn Connection,
         tenant: &TenantId,
         (limit, offset): (usize, usize),
         gauge: &mut Gauge,
-    ) -> DbResult<Vec<R>> {
+    ) -> DbResult<Vec<Task>> {
         let (conditions, mut params) = self.conditions(tenant);
         params.extend([offset.saturating_add(limit), limit, offset].map(Sql::from));
         let [reach, limit, offset] = [2, 1, 0].map(|back| params.len() - back);
@@ -140,22 +140,7 @@ impl TaskFilter {
 }
 
 impl Store {
-    pub async fn fleet_tasks(
-        &self,
-        id: &TenantId,
-        filter: TaskFilter,
-        limit: usize,
-        offset: usize,
-    ) -> Result<Vec<Task>> {
-        self.query_gauged(id, move |db, id, gauge| filter.page(db, id, (limit, offset), gauge)).await
-    }
-
-    pub async fn packed_fleet_tasks(
-        &self,
-        id: &TenantId,
-        filter: TaskFilter,
-        page: (usize, usize),
-    ) -> Result<Vec<PackedTask>> {
+    pub async fn fleet_tasks(&self, id: &TenantId, filter: TaskFilter, page: (usize, usize)) -> Result<Vec<Task>> {
         self.query_gauged(id, move |db, id, gauge| filter.page(db, id, page, gauge)).await
     }
 
@@ -164,19 +149,8 @@ impl Store {
         &self,
         id: &TenantId,
         filter: TaskFilter,
-        limit: usize,
-        offset: usize,
-    ) -> Result<(Vec<Task>, u64)> {
-        self.counted_page(id, filter, (limit, offset)).await
-    }
-
-    /// The same, as [`Task`]s or as [`PackedTask`]s.
-    pub async fn counted_page<R: Record>(
-        &self,
-        id: &TenantId,
-        filter: TaskFilter,
         page: (usize, usize),
-    ) -> Result<(Vec<R>, u64)> {
+    ) -> Result<(Vec<Task>, u64)> {
         self.query_gauged(id, move |db, id, gauge| {
             db.in_snapshot(|db| Ok((filter.page(db, id, page, gauge)?, filter.count(db, id)?)))
         })

@@ -6,11 +6,13 @@ mod written;
 use std::{fmt, ops, str::FromStr, time::Duration};
 
 use jiff::{
-    SignedDuration,
-    civil::{self, Date},
+    SignedDuration, civil,
+    civil::Date,
     tz::{TimeZone, TimeZoneDatabase},
 };
 pub use rule::{LONGEST_GAP_DAYS, Pattern, Rule, day_in_words, listed};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use taskyard_core::{Timestamp, excerpt, nearest};
 
 pub const MINUTES_A_DAY: i32 = 24 * 60;
@@ -18,6 +20,15 @@ const EPOCH: Date = civil::date(1970, 1, 1);
 
 pub fn minutes(count: u32) -> Duration {
     Duration::from_secs(u64::from(count) * 60)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Frequency {
+    Once,
+    Daily,
+    Weekly,
+    Monthly,
 }
 
 /// A date, in no zone. It counts days from 1970, since schedules step through many.

@@ -4,7 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use taskyard_core::Timestamp;
 
-use crate::{RobotId, TaskId, TaskType, Telemetry, ZoneId};
+use crate::{
+    ids::{RobotId, TaskId, ZoneId},
+    records::TaskType,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -25,14 +28,15 @@ pub struct ClaimNext {
     pub lease_seconds: Option<u32>,
     /// How long to wait for a task if there is none. Default 0.
     pub wait_seconds: Option<u32>,
-}
-
-/// What else a claim has. The service fills in the last two for one that waits.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Asking {
-    #[serde(flatten)]
-    pub told: Telemetry,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// A registered robot's charge, in percent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = 100))]
+    pub battery: Option<f64>,
+    /// The zone that it is in now. By default that of its last task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zone_id: Option<ZoneId>,
+    // The service fills in these two for a claim that waits.
+    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(skip)]
     pub waiting_since: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -50,6 +54,13 @@ pub struct Heartbeat {
     /// The percentage done so far.
     #[schemars(range(min = 0, max = 100))]
     pub completion_rate: Option<f64>,
+    /// A registered robot's charge, in percent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = 100))]
+    pub battery: Option<f64>,
+    /// The zone that it is in now. By default that of its last task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zone_id: Option<ZoneId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

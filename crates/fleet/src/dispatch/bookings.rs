@@ -4,7 +4,12 @@ use std::sync::Arc;
 
 use taskyard_core::Timestamp;
 
-use crate::{NoClaim, RobotId, State, Status, Task, TaskType, ZoneId, state::tasks_under};
+use super::search::NoClaim;
+use crate::{
+    ids::{RobotId, ZoneId},
+    records::{Status, Task, TaskType},
+    state::{State, tasks_under},
+};
 
 impl Task {
     /// A robot that a plan has sent ahead has a lease, and holds its task at once.
@@ -17,11 +22,11 @@ impl Task {
 impl State {
     /// The assigned and started tasks of a zone.
     pub fn active_in(&self, zone: &ZoneId) -> impl Iterator<Item = &Arc<Task>> {
-        tasks_under(&self.active_by_zone, zone).filter_map(|id| self.packed_task(id))
+        tasks_under(&self.active_by_zone, zone).filter_map(|id| self.task(id))
     }
 
     pub(crate) fn active_of(&self, robot: &RobotId) -> impl Iterator<Item = &Arc<Task>> {
-        tasks_under(&self.active_by_robot, robot).filter_map(|id| self.packed_task(id))
+        tasks_under(&self.active_by_robot, robot).filter_map(|id| self.task(id))
     }
 
     /// Whether a robot is, or may still be, at work in a zone at `now`.

@@ -4,11 +4,12 @@ use std::{sync::Arc, time::Duration};
 
 use taskyard_core::Timestamp;
 
-use super::{Asking, queue::Place};
+use super::args::ClaimNext;
 use crate::{
-    ClaimNext, Hindrance, Needs, Robot, State, Task, TaskType, Whereabouts,
-    planner::{Level, MINUTE},
-    robots::whereabouts::Activity,
+    fitness::Hindrance,
+    records::{Activity, Needs, Robot, Task, TaskType, Whereabouts},
+    state::{Place, State},
+    travel::{Level, MINUTE},
 };
 
 /// How long an emergency waits for a nearer robot, and how lately that must have asked.
@@ -27,11 +28,11 @@ pub(super) struct Claimant<'a> {
 }
 
 impl State {
-    pub(super) fn claimant<'a>(&'a self, args: &'a ClaimNext, asking: &Asking, now: Timestamp) -> Claimant<'a> {
+    pub(super) fn claimant<'a>(&'a self, args: &'a ClaimNext, now: Timestamp) -> Claimant<'a> {
         let registered = self.robot(&args.robot_id).map(|robot| {
             let mut known = self.whereabouts_of(robot);
             // One that has said how full it is gains nothing by waiting, until it has been sent to charge.
-            if asking.told.battery.is_some() && known.activity != Activity::Charging {
+            if args.battery.is_some() && known.activity != Activity::Charging {
                 known.since = now;
             }
             (robot, known)
@@ -124,7 +125,7 @@ impl Claimant<'_> {
 
     /// Until when a retry of work that it failed at is kept for another robot.
     fn left_to_another(&self, task: &Task) -> Option<Timestamp> {
-        if !self.state.needs_of(task.task_id).failed_by.contains(&self.args.robot_id) {
+        if !task.needs().failed_by.contains(&self.args.robot_id) {
             return None;
         }
         let last_sign = |known: Whereabouts| match known.activity {

@@ -3,9 +3,10 @@
 use taskyard_core::{Draft, Stream};
 
 use crate::{
-    Actor, HistoryKind, State, Status, Task,
     events::{FleetEvent, TaskFacts},
-    robots::whereabouts::track,
+    records::{Actor, HistoryKind, Status, Task},
+    robots::track,
+    state::State,
 };
 
 /// A host that gives up time after time must not grow a task without bound.

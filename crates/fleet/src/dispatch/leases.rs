@@ -4,17 +4,15 @@ use std::sync::Arc;
 
 use taskyard_core::{Draft, Outage, Record, Result, excerpt};
 
+use super::{args::Heartbeat, renewal::renew};
 use crate::{
-    Actor, Ending, FleetError, Heartbeat, HistoryKind, RobotId, State, Status, Task, Telemetry, Tz, UpdateStatus,
-    ZoneBlock, ZoneId,
-    calendar::minutes,
-    dispatch::renewal::renew,
-    events::store,
-    robots::whereabouts::hear,
-    task::{
-        DEFAULT_ESTIMATE_MINUTES,
-        life::{Changed, finish},
-    },
+    calendar::{Tz, minutes},
+    error::FleetError,
+    ids::ZoneId,
+    records::{Actor, DEFAULT_ESTIMATE_MINUTES, Ending, HistoryKind, Status, Task, ZoneBlock},
+    robots::{Telemetry, hear},
+    state::State,
+    task::{Changed, UpdateStatus, finish, store},
 };
 
 impl State {
@@ -27,34 +25,33 @@ impl State {
     }
 }
 
-/// Renews a lease and records progress. A lapsed one stays lapsed, even if no timer has seen it yet.
-pub fn heartbeat(draft: &mut Draft<State>, by: &Actor, old: &Task, args: &Heartbeat) -> Result<Arc<Task>, FleetError> {
+/// Renews a lease, and records progress and what the robot says of itself.
+/// A lapsed one stays lapsed, even if no timer has seen it yet.
+pub fn heartbeat(draft: &mut Draft<State>, by: &Actor, old: &Task, args: &Heartbeat) -> Result<Arc<Task>> {
     by.require_robot(Some(&args.robot_id))?;
     by.require_robot(old.robot_id())?;
     let (now, mut task) = (draft.now(), old.clone());
     let Some(run) = task.run.as_mut().filter(|run| run.robot_id == args.robot_id) else {
-        return Err(FleetError::NotHolder { task: old.task_id });
+        return Err(FleetError::NotHolder { task: old.task_id }.into());
     };
     if let Some(at) = old.lapsed_at().or(run.lease.filter(|lease| lease.has_lapsed(now)).map(|lease| lease.until)) {
-        return Err(FleetError::LeaseLapsed { task: old.task_id, at });
+        return Err(FleetError::LeaseLapsed { task: old.task_id, at }.into());
     }
     if old.status.is_finished() {
         let reason = old.ending.as_ref().and_then(|ending| ending.reason.as_deref()).map(str::to_owned);
-        return Err(FleetError::Ended { task: old.task_id, status: old.status, reason });
+        return Err(FleetError::Ended { task: old.task_id, status: old.status, reason }.into());
     }
     run.renew(now);
     run.completion_rate = args.completion_rate.or(run.completion_rate);
     task.updated_at = now;
-    Ok(renew(draft, task))
-}
-
-/// Takes in what a heartbeat says of its robot.
-pub fn take_telemetry(draft: &mut Draft<State>, id: &RobotId, told: &Telemetry) -> Result<()> {
-    draft.check_telemetry(id, told)?;
-    if let Some(robot) = draft.robot(id).filter(|_| told.battery.is_some() || told.zone_id.is_some()).cloned() {
-        hear(draft, &robot, told, draft.now());
+    let (task, told) = (renew(draft, task), Telemetry { battery: args.battery, zone_id: args.zone_id.as_ref() });
+    draft.check_telemetry(&args.robot_id, told)?;
+    if let Some(robot) =
+        draft.robot(&args.robot_id).filter(|_| told.battery.is_some() || told.zone_id.is_some()).cloned()
+    {
+        hear(draft, &robot, told, now);
     }
-    Ok(())
+    Ok(task)
 }
 
 /// Ends a task whose lease has run out, queues its retry, and blocks its zone for the rest of the estimate.
@@ -83,7 +80,7 @@ pub fn lapse(draft: &mut Draft<State>, old: &Task) -> Option<Changed> {
 }
 
 /// Takes in a report on a task whose lease has lapsed; `latest` is the last retry of its chain. The task's status
-/// stays, so the answer is a refusal, but what the report changed is to be committed: it returns both.
+/// stays, so the answer is a refusal, but what the report changed is to be committed.
 pub fn report_late(
     draft: &mut Draft<State>,
     tz: &Tz,
@@ -91,7 +88,7 @@ pub fn report_late(
     old: &Task,
     latest: &Task,
     args: &UpdateStatus,
-) -> Result<(FleetError, Vec<Arc<Task>>)> {
+) -> Result<FleetError> {
     let (now, by, id) = (draft.now(), by.named(args.updated_by.as_deref()), old.task_id);
     let (Some(at), Some(run), true) = (old.lapsed_at(), old.run.as_deref(), args.fits_robot_of(old)) else {
         return Err(FleetError::Transition { from: old.status, to: args.status }.into());
@@ -101,35 +98,36 @@ pub fn report_late(
         draft.delete::<ZoneBlock>(block.key());
     }
     if args.status != Status::Completed {
-        return Ok((FleetError::LeaseLapsed { task: id, at }, Vec::new()));
+        return Ok(FleetError::LeaseLapsed { task: id, at });
     }
     args.check()?;
     let answer = |retry_cancelled| FleetError::CompletedLate { task: id, at, status: old.status, retry_cancelled };
     if old.ending.as_ref().is_some_and(|ending| ending.completed_late.is_some()) {
-        return Ok((answer(false), Vec::new()));
+        return Ok(answer(false));
     }
     let (mut task, mut run) = (old.clone(), run.clone());
     let note = old.take_report(&mut run, args, (&by, tz, now))?;
     let mut detail = format!("completion_rate {}", run.completion_rate.unwrap_or_default());
     detail.extend(note.map(|note| format!(" ({note})")));
     task.record(HistoryKind::LateCompletion, old.status, &by, now).detail = Some(detail.into());
+    // The evidence is shown with the task, which keeps the run that lapsed.
+    task.run.iter_mut().for_each(|lapsed| lapsed.evidence = run.evidence.take());
     task.ending.get_or_insert_default().completed_late = Some(run.clone());
-    let mut changed = vec![store(draft, task, &by)];
+    store(draft, task, &by);
     if latest.status == Status::Pending {
         let mut retry = latest.clone();
         let detail = format!("robot {} completed task {id} late", excerpt(run.robot_id.as_str()));
         retry.record(HistoryKind::StatusChanged, Status::Cancelled, &by, now).detail = Some(detail.into());
         let reason = Some("completed by an earlier attempt".into());
         retry.ending = Some(Box::new(Ending { reason, completed_late: Some(run), ..Ending::default() }));
-        changed.push(finish(draft, retry, false, &by).task);
+        finish(draft, retry, false, &by);
     }
-    Ok((answer(changed.len() > 1), changed))
+    Ok(answer(latest.status == Status::Pending))
 }
 
 /// Gives each lease that was running when an outage began its whole length again, since nobody could renew it.
 pub fn extend_leases(draft: &mut Draft<State>, outage: Outage) {
-    let running =
-        draft.leases.iter().filter(|(until, _)| *until > outage.from).filter_map(|(_, id)| draft.packed_task(*id));
+    let running = draft.leases.iter().filter(|(until, _)| *until > outage.from).filter_map(|(_, id)| draft.task(*id));
     for old in running.cloned().collect::<Vec<_>>() {
         let mut task = Task::clone(&old);
         if let Some(lease) = task.run.as_mut().and_then(|run| run.lease.as_mut()) {

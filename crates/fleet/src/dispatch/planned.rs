@@ -1,20 +1,20 @@
 //! A registered robot's claim under planned dispatch: an emergency, or else the next stop of its route, or else, while
-//! the plan is stale, the choice of a simple rule. None of these waits for the planner.
+//! the plan is stale, the choice of a simple rule. None of these waits for the solver.
 
 use std::time::Duration;
 
 use taskyard_core::Timestamp;
 
 use super::{
-    Asking,
     claimant::Claimant,
-    queue::{Place, Rank},
-    search::SAMPLE,
+    search::{NoClaim, SAMPLE, Search},
 };
 use crate::{
-    Hindrance, NoClaim, Robot, Search, State, Task, TaskType,
     calendar::minutes,
-    planning::{ON_TIME, Stop},
+    fitness::Hindrance,
+    records::{Robot, Stop, Task, TaskType},
+    routing::ON_TIME,
+    state::{Place, Rank, State},
 };
 
 /// Routes that have been stale for this long count for nothing.
@@ -30,7 +30,7 @@ const AHEAD: Duration = Duration::from_secs(30 * 60);
 const TRAVEL_WEIGHT: i64 = 15;
 
 impl State {
-    pub(super) fn search_plan(&self, search: &mut Search, who: &Claimant, robot: &Robot, asking: &Asking) {
+    pub(super) fn search_route(&self, search: &mut Search, who: &Claimant, robot: &Robot) {
         let now = who.now;
         self.search_queues(search, who, |task_type| task_type == TaskType::Emergency);
         let stale_since = self.stale_since(self.site_of(robot));
@@ -43,7 +43,7 @@ impl State {
             None => {}
             Some(_) if is_abandoned => self.search_by_rule(search, who, |_| true),
             // A robot that was waiting anyway leaves new work to the plan that is being made.
-            Some(since) if asking.waiting_since.is_some_and(|asked| asked < since) && now < since + REPLAN => {
+            Some(since) if who.args.waiting_since.is_some_and(|asked| asked < since) && now < since + REPLAN => {
                 search.look_again(Some(since + REPLAN));
             }
             Some(since) => {
@@ -113,7 +113,7 @@ impl State {
         let anywhere = types.flat_map(|it| self.queue.open_heads(it, now + AHEAD, is_open).filter(is_open).take(LANES));
         let named = zones.iter().flat_map(|zone| self.queue.heads_in(zone)).filter(|head| is_open(head)).cloned();
         for head in anywhere.chain(named.take(LANES)) {
-            let tasks = self.queue.lane(&head).take(SAMPLE).filter_map(|rank| self.packed_task(rank.id));
+            let tasks = self.queue.lane(&head).take(SAMPLE).filter_map(|rank| self.task(rank.id));
             for task in tasks.filter(|task| is_spare(task)) {
                 let at = self.sets_out_at(who, task);
                 if at > now {

@@ -1,14 +1,15 @@
 //! What a claim, a heartbeat and a wait answer.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use taskyard_core::Timestamp;
 
-use crate::{Hindrance, NoClaim, TaskView};
+use super::search::NoClaim;
+use crate::{fitness::Hindrance, task::TaskView};
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Claimed<T = TaskView> {
-    pub task: Option<T>,
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Claimed {
+    pub task: Option<TaskView>,
     /// Why there is no task.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<NoClaim>,
@@ -19,43 +20,35 @@ pub struct Claimed<T = TaskView> {
     pub resumed: bool,
     /// True if the zone of the task that it already held is paused or inactive.
     pub stop: bool,
+    #[serde(flatten)]
+    pub advice: Advice,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Pulse<T = TaskView> {
-    pub task: T,
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Pulse {
+    pub task: TaskView,
     /// True while the robot must stand still. It keeps the task by sending heartbeats.
     pub stop: bool,
     /// Why it must stop.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    #[serde(flatten)]
+    pub advice: Advice,
 }
 
-/// What a claim or a heartbeat says of the robot itself.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+// What a claim or a heartbeat says of the robot itself.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Advice {
     /// With no task: what keeps this robot from those that there are.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<Hindrance>,
     /// When it should go and charge: now, or at the end of its task.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub charge_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Waited<T = TaskView> {
-    pub task: T,
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Waited {
+    pub task: TaskView,
     pub finished: bool,
-}
-
-impl<T> Claimed<T> {
-    pub fn of(task: Option<T>) -> Self {
-        Self { task, reason: None, next_due_at: None, resumed: false, stop: false }
-    }
-}
-
-impl Default for Claimed {
-    fn default() -> Self {
-        Self::of(None)
-    }
 }

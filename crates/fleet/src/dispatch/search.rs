@@ -3,22 +3,22 @@
 use std::{sync::Arc, time::Duration};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use taskyard_core::Timestamp;
 
+use super::{args::ClaimNext, claimant::Claimant};
 use crate::{
-    Asking, ClaimNext, Hindrance, RobotId, State, Task, TaskType, ZoneId,
-    dispatch::{
-        claimant::Claimant,
-        queue::{Place, Queue, Rank},
-    },
+    fitness::Hindrance,
+    ids::ZoneId,
+    records::{Task, TaskType},
+    state::{Place, Queue, Rank, State},
 };
 
 /// Where zones or lanes matter only to the reason, this many stand for all.
 pub(super) const SAMPLE: usize = 64;
 
 // Where several apply, a claim gives the last.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum NoClaim {
     #[default]
@@ -80,11 +80,6 @@ impl Search {
 }
 
 impl State {
-    /// The task that a robot holds: a started one first, else its most urgent.
-    pub fn held_by(&self, robot: &RobotId) -> Option<&Arc<Task>> {
-        self.in_hand(robot, Timestamp::MAX).map(|task| self.lend(task))
-    }
-
     /// Why no robot can claim a pending task at `now`, if none can.
     pub fn obstacle(&self, task: &Task, now: Timestamp) -> Option<NoClaim> {
         let of_zone = || self.zone_obstacle(&task.zone_id, task.task_type, now);
@@ -132,17 +127,13 @@ impl State {
         };
         let may_be_done =
             |other: &&Arc<Task>| !self.is_too_late(other, now.max(other.due_at())) && self.excuse(other).is_none();
-        let pending = self.queue.ordered_in([&task.zone_id], window.end).filter_map(|rank| self.packed_task(rank.id));
+        let pending = self.queue.ordered_in([&task.zone_id], window.end).filter_map(|rank| self.task(rank.id));
         self.active_in(&task.zone_id).find(is_earlier).or_else(|| pending.filter(is_earlier).find(may_be_done))
     }
 
     /// Looks for the task that a claim would get.
     pub fn search(&self, args: &ClaimNext, now: Timestamp) -> Search {
-        self.search_for(args, &Asking::default(), now)
-    }
-
-    pub fn search_for(&self, args: &ClaimNext, asking: &Asking, now: Timestamp) -> Search {
-        let (mut search, who) = (Search::default(), self.claimant(args, asking, now));
+        let (mut search, who) = (Search::default(), self.claimant(args, now));
         for (reason, until) in self.waiting_for(&args.robot_id, now) {
             search.pass_over(reason);
             search.look_again(until);
@@ -150,7 +141,7 @@ impl State {
         match &who.registered {
             _ if self.is_all_paused() => search.pass_over(NoClaim::Paused),
             Some((robot, _)) if !robot.profile.in_service => search.hinder(Hindrance::OutOfService),
-            Some((robot, _)) if self.is_planned() => self.search_plan(&mut search, &who, robot, asking),
+            Some((robot, _)) if self.is_planned() => self.search_route(&mut search, &who, robot),
             _ => self.search_queues(&mut search, &who, |_| true),
         }
         if !search.found() {
@@ -228,7 +219,7 @@ impl State {
                 search.look_again(Some(rank.due));
                 return search.pass_over(NoClaim::NotDue);
             }
-            match self.packed_task(rank.id).filter(|task| self.has_its_turn(search, task, now)) {
+            match self.task(rank.id).filter(|task| self.has_its_turn(search, task, now)) {
                 Some(task) if search.holds_back(who, task) => held_back += 1,
                 Some(_) => search.best = Some(rank),
                 None => {}

@@ -2,8 +2,13 @@
 
 use taskyard_core::{TenantId, Timestamp, fields_of};
 
-use super::{ServiceReport, Verdict, service_report::Parts};
-use crate::{Evidence, State, Task, TaskView, Tz};
+use super::service_report::{Parts, ServiceReport};
+use crate::{
+    calendar::Tz,
+    records::{Metadata, Task},
+    state::State,
+    task::TaskSummary,
+};
 
 /// Excel spills a longer cell into the next row, where its rest could start a formula.
 const CELL_UNITS: usize = 32_000;
@@ -13,7 +18,7 @@ struct Source<'a> {
     state: &'a State,
     timezone: &'a Tz,
     task: &'a Task,
-    view: TaskView,
+    view: TaskSummary,
 }
 
 impl Source<'_> {
@@ -29,14 +34,14 @@ fn local(timezone: &Tz, at: Timestamp) -> String {
 
 type Column = (&'static str, fn(&Source) -> String);
 
-const COLUMNS: [Column; 26] = [
+const COLUMNS: [Column; 31] = [
     ("task_id", |row| row.view.task_id.to_string()),
     ("zone_id", |row| text(Some(&row.view.zone_id))),
     ("zone_name", |row| text(row.view.zone_name.as_ref())),
     ("building_id", |row| text(row.state.zone(&row.view.zone_id).and_then(|zone| zone.building_id.as_ref()))),
     ("task_type", |row| row.view.task_type.as_str().into()),
     ("status", |row| row.view.status.to_string()),
-    ("outcome", |row| text(row.view.outcome.map(|outcome| format!("{outcome:?}").to_lowercase()))),
+    ("outcome", |row| text(row.view.outcome)),
     ("priority", |row| row.view.priority.to_string()),
     ("scheduled_start", |row| row.local(row.view.scheduled_start)),
     ("scheduled_end", |row| row.local(row.view.scheduled_end)),
@@ -53,11 +58,16 @@ const COLUMNS: [Column; 26] = [
     ("first_task_id", |row| row.task.origin().task_id.to_string()),
     ("schedule_id", |row| text(row.view.schedule_id)),
     ("notes", |row| text(row.view.notes.as_ref())),
-    ("metadata", |row| text(row.view.metadata.as_ref().and_then(|data| serde_json::to_string(data).ok()))),
+    ("metadata", |row| text(row.view.metadata.as_ref().map(Metadata::as_str))),
     ("created_by", |row| text(Some(&row.view.created_by))),
     ("created_at", |row| row.local(Some(row.view.created_at))),
     ("updated_at", |row| row.local(Some(row.view.updated_at))),
     ("timezone", |row| row.timezone.to_string()),
+    ("excuse", |row| text(row.task.excuse())),
+    ("area_m2", |row| text(row.task.evidence().and_then(|it| it.area_m2))),
+    ("water_l", |row| text(row.task.evidence().and_then(|it| it.water_l))),
+    ("report_url", |row| text(row.task.evidence().and_then(|it| it.report_url.as_ref()))),
+    ("evidence_notes", |row| text(row.task.evidence().and_then(|it| it.notes.as_ref()))),
 ];
 
 pub fn sheet_header() -> impl Iterator<Item = &'static str> {
@@ -66,19 +76,8 @@ pub fn sheet_header() -> impl Iterator<Item = &'static str> {
 
 impl State {
     pub fn sheet_row(&self, tenant: &TenantId, timezone: &Tz, task: &Task) -> Vec<String> {
-        let source = Source { state: self, timezone, task, view: self.show_task(tenant, task) };
+        let source = Source { state: self, timezone, task, view: self.task_summary(tenant, task) };
         COLUMNS.iter().map(|(_, cell)| cell(&source)).collect()
-    }
-}
-
-/// The columns that an export has after those of [`sheet_header`].
-pub fn proof_header() -> [&'static str; 5] {
-    ["excuse", "area_m2", "water_l", "report_url", "evidence_notes"]
-}
-
-impl Task {
-    pub fn proof_cells(&self, Evidence { area_m2, water_l, report_url, notes }: Evidence) -> [String; 5] {
-        [text(self.excuse()), text(area_m2), text(water_l), text(report_url), text(notes)]
     }
 }
 
@@ -92,17 +91,16 @@ pub fn report_sheet(report: &ServiceReport) -> impl Iterator<Item = Vec<String>>
     let (before, width) = (1 + parts.len(), front.len() + parts.len() + back.len());
     let header = front.map(String::from).into_iter().chain(parts).chain(back.map(String::from)).collect();
     let zones = report.zones.iter().map(move |zone| {
-        let front =
-            ["zone".into(), text(Some(&zone.zone_id)), text(zone.zone_name.as_ref()), text(zone.extent.area_m2)];
+        let front = ["zone".into(), text(Some(&zone.zone_id)), text(zone.zone_name.as_ref()), text(zone.area_m2)];
         front.into_iter().chain(counts(&zone.parts)).collect()
     });
     let total = std::iter::once("total".into()).chain(blank(front.len() - 1)).chain(counts(&report.totals)).collect();
-    let word = |verdict: Verdict| serde_json::json!(verdict).as_str().unwrap_or_default().to_owned();
+
     let exceptions = report.exceptions.iter().map(move |one| {
         let zone = report.zones.binary_search_by_key(&&one.zone_id, |zone| &zone.zone_id).ok();
         let name = zone.and_then(|place| report.zones[place].zone_name.as_ref());
         let (due_at, cause) = (local(&report.timezone, one.due_at), text(Some(&one.cause)));
-        let back = [due_at, word(one.verdict), cause, text(one.robot_id.as_ref()), one.task_id.clone()];
+        let back = [due_at, one.verdict.to_string(), cause, text(one.robot_id.as_ref()), one.task_id.clone()];
         ["exception".into(), text(Some(&one.zone_id)), text(name)]
             .into_iter()
             .chain(blank(before))

@@ -3,34 +3,34 @@
 use std::{cmp::Reverse, collections::HashMap, sync::Arc};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::{Verdict, Work};
-use crate::{Tz, With};
+use super::verdict::{Verdict, Work};
+use crate::calendar::Tz;
 
 const TOP_REASONS: usize = 5;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Statistics<T = Figures> {
-    pub totals: T,
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Statistics {
+    pub totals: Figures,
     /// By key. A day, zone or robot with no work has no group.
-    pub groups: Vec<Group<T>>,
+    pub groups: Vec<Group>,
     pub total_groups: usize,
     pub timezone: Tz,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Group<T = Figures> {
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Group {
     /// The date, id or type. Null for work with no robot or no building.
     pub key: Option<String>,
     /// A zone's name.
     pub name: Option<Arc<str>>,
     #[serde(flatten)]
-    pub figures: T,
+    pub figures: Figures,
 }
 
 /// A task and its retries count once. A share is 0 to 1, and a figure with nothing to measure is null.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Figures {
     pub total: u64,
     pub by_status: StatusCounts,
@@ -49,9 +49,13 @@ pub struct Figures {
     /// Of the run that completed the work.
     pub duration_seconds: Spread,
     pub top_failure_reasons: Vec<Reason>,
+    /// Closed, displaced or withdrawn. They are in no share.
+    pub excused: u64,
+    /// Completed inside its window, out of all that was owed: missed and failed work too.
+    pub done_in_window_share: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct StatusCounts {
     pub pending: u64,
     pub assigned: u64,
@@ -61,34 +65,24 @@ pub struct StatusCounts {
     pub cancelled: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Spread {
     pub median: Option<f64>,
     pub p95: Option<f64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Reason {
     pub reason: String,
     pub count: u64,
 }
-
-#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
-pub struct Owed {
-    /// Closed, displaced or withdrawn. They are in no share.
-    excused: u64,
-    /// Completed inside its window, out of all that was owed: missed and failed work too.
-    done_in_window_share: Option<f64>,
-}
-
-pub type TrueFigures = With<Figures, Owed>;
 
 /// The running sums of one group.
 #[derive(Default)]
 pub(super) struct Sums {
     /// In the order of `Status::ALL`.
     statuses: [u64; 6],
-    /// In the order of `Verdict::ALL`.
+    /// In the order of `Verdict`.
     verdicts: [u64; 8],
     /// The finished that are not excused.
     settled: u64,
@@ -135,14 +129,14 @@ impl Sums {
         }
     }
 
-    pub fn figures(mut self) -> TrueFigures {
+    pub fn figures(mut self) -> Figures {
         let [in_window, late, partial, unfinished, missed, excused, _open, _dropped] = self.verdicts;
         let [pending, assigned, in_progress, completed, failed, cancelled] = self.statuses;
         let mean = |sum: f64, count: u64| (count > 0).then(|| rounded(sum / count as f64));
         let mut reasons: Vec<_> = self.failures.into_iter().map(|(reason, count)| (Reverse(count), reason)).collect();
         reasons.sort_unstable();
         reasons.truncate(TOP_REASONS);
-        let released = Figures {
+        Figures {
             total: self.statuses.iter().sum(),
             by_status: StatusCounts { pending, assigned, in_progress, completed, failed, cancelled },
             missed: self.missed,
@@ -153,9 +147,9 @@ impl Sums {
             wait_seconds: spread(&mut self.waits),
             duration_seconds: spread(&mut self.durations),
             top_failure_reasons: reasons.into_iter().map(|(Reverse(count), reason)| Reason { reason, count }).collect(),
-        };
-        let done_in_window_share = mean(in_window as f64, in_window + late + partial + unfinished + missed);
-        With { released, added: Owed { excused, done_in_window_share } }
+            excused,
+            done_in_window_share: mean(in_window as f64, in_window + late + partial + unfinished + missed),
+        }
     }
 }
 

@@ -2,7 +2,10 @@
 
 use taskyard_core::Timestamp;
 
-use crate::{Outcome, RobotId, Status, Task, TaskType};
+use crate::{
+    ids::RobotId,
+    records::{Outcome, Status, Task, TaskType},
+};
 
 /// Reasons are compared by their start, which keeps an index entry small.
 const REASON_CHARS: usize = 120;

@@ -1,15 +1,17 @@
-//! What is told of work afterwards: statistics, the service report, and rows for a spreadsheet.
+//! What is told of work: statistics, the service report and rows for a spreadsheet. And forecasts.
 
 mod csv_rows;
 mod figures;
+mod forecast;
 mod measures;
 mod service_report;
 mod statistics;
 mod verdict;
 
-pub use csv_rows::{proof_header, report_sheet, sheet_header};
-pub use figures::{Figures, Group, Statistics, TrueFigures};
+pub use csv_rows::{report_sheet, sheet_header};
+pub use figures::{Figures, Statistics};
+pub use forecast::{Forecast, ForecastArgs};
 pub use measures::{Facet, Measures};
 pub use service_report::{GetReport, Ledger, ServiceReport};
-pub use statistics::{Facets, GetStatistics, GroupBy, Tally, Where};
+pub use statistics::{Facets, GetStatistics, GroupBy, Tally};
 pub use verdict::{Verdict, Work};

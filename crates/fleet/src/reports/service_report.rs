@@ -6,8 +6,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use taskyard_core::Timestamp;
 
-use super::{Facets, Verdict, Work};
-use crate::{BuildingId, Day, Extent, State, Tz, ZoneId};
+use super::{
+    statistics::Facets,
+    verdict::{Verdict, Work},
+};
+use crate::{
+    calendar::{Day, Tz},
+    ids::BuildingId,
+    records::Floor,
+    state::State,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -48,8 +56,14 @@ pub struct Parts {
 pub struct ZoneService {
     pub zone_id: String,
     pub zone_name: Option<Arc<str>>,
-    #[serde(flatten)]
-    pub extent: Extent,
+    /// Its area, in square metres.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = 10_000_000))]
+    pub area_m2: Option<f64>,
+    /// Its floor: 0 is the ground, and -1 below it. B1 and 3F work too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub floor: Option<Floor>,
+
     #[serde(flatten)]
     pub parts: Parts,
 }
@@ -80,7 +94,7 @@ pub struct ServiceReport {
     pub total_exceptions: usize,
 }
 
-/// The count of each verdict in the order of `Verdict::ALL`, with extra work in the place of `Dropped`.
+/// The count of each verdict in the order of `Verdict`, with extra work in the place of `Dropped`.
 type Counts = [u64; 8];
 
 impl From<Counts> for Parts {
@@ -150,9 +164,9 @@ impl Ledger {
         let mut totals = Counts::default();
         let of_zone = |(zone_id, counts): (String, Counts)| {
             add_to(&mut totals, counts);
-            let id: Option<ZoneId> = zone_id.parse().ok();
-            let (zone_name, extent) = id.map(|id| (state.zone_name(&id), state.extent(&id))).unwrap_or_default();
-            ZoneService { zone_id, zone_name, extent, parts: counts.into() }
+            let zone = state.zones.get(&*zone_id);
+            let (area_m2, floor) = zone.map(|zone| (zone.area_m2, zone.floor)).unwrap_or_default();
+            ZoneService { zone_id, zone_name: zone.map(|zone| zone.name.clone()), area_m2, floor, parts: counts.into() }
         };
         let zones = self.zones.into_iter().map(of_zone).collect();
         self.exceptions.sort_by(|a, b| (a.due_at, &a.zone_id, &a.task_id).cmp(&(b.due_at, &b.zone_id, &b.task_id)));

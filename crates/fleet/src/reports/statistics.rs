@@ -10,8 +10,18 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use taskyard_core::Timestamp;
 
-use super::{GetReport, Group, Ledger, ServiceReport, Statistics, TrueFigures, Verdict, Work, figures::Sums};
-use crate::{BuildingId, Day, Facet, Measures, State, Status, Task, TaskId, Tz, ZoneId};
+use super::{
+    figures::{Group, Statistics, Sums},
+    measures::Facet,
+    service_report::{GetReport, Ledger, ServiceReport},
+    verdict::{Verdict, Work},
+};
+use crate::{
+    calendar::{Day, Tz},
+    ids::{BuildingId, TaskId, ZoneId},
+    records::{Status, Task},
+    state::State,
+};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -27,6 +37,12 @@ pub struct GetStatistics {
     pub limit: Option<usize>,
     /// How many groups to skip.
     pub offset: Option<usize>,
+    /// Only the zones that are now in this building.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub building_id: Option<BuildingId>,
+    /// Only this zone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zone_id: Option<ZoneId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -42,16 +58,6 @@ pub enum GroupBy {
     Robot,
     #[serde(alias = "task_type")]
     Type,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Where {
-    /// Only the zones that are now in this building.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub building_id: Option<BuildingId>,
-    /// Only this zone.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub zone_id: Option<ZoneId>,
 }
 
 /// Those facts of a piece of work that a tally [needs](Tally::needs).
@@ -107,11 +113,7 @@ impl Tally {
         }
     }
 
-    pub fn of_unfinished(state: &State, timezone: Tz, span: Range<Timestamp>, group_by: Option<GroupBy>) -> Self {
-        Self::empty(state, timezone, span, group_by).with_unfinished(Timestamp::MIN)
-    }
-
-    pub fn only(self, Where { building_id, zone_id }: Where, ledger: Option<Ledger>) -> Self {
+    pub fn only(self, building_id: Option<BuildingId>, zone_id: Option<ZoneId>, ledger: Option<Ledger>) -> Self {
         let in_building =
             building_id.map(|id| self.state.zones(Some(&id)).into_iter().map(|zone| zone.zone_id.clone()));
         let zones = match (in_building, zone_id) {
@@ -139,10 +141,7 @@ impl Tally {
         if task.retry.is_some() || task.status.is_finished() {
             Arc::make_mut(&mut self.retried).insert(task.origin().task_id);
         }
-        self.add_task(task, work);
-    }
 
-    pub fn add_task(&mut self, task: &Task, work: Work) {
         let first_task = if self.ledger.is_some() { task.origin().task_id.to_string() } else { String::new() };
         let [zone, robot, task_type] = [Facet::Zone, Facet::Robot, Facet::TaskType].map(|facet| task.facet(facet));
         self.add_work(work, &Facets { first_task: &first_task, zone, robot, task_type });
@@ -179,8 +178,8 @@ impl Tally {
         self.span.clone()
     }
 
-    /// Whose value `add` needs.
-    pub fn facet(&self) -> Option<Facet> {
+    /// What it groups by.
+    fn facet(&self) -> Option<Facet> {
         match self.group_by? {
             GroupBy::Day => None,
             GroupBy::Zone | GroupBy::Building => Some(Facet::Zone),
@@ -209,12 +208,7 @@ impl Tally {
     /// database is read.
     pub fn counted_as_unfinished(&self, first_task: &str) -> bool {
         let counted = |task: &Arc<Task>| task.retry.is_none() && self.asked.contains(&task.due_at());
-        first_task.parse().is_ok_and(|id| self.retried.contains(&id) || self.state.packed_task(id).is_some_and(counted))
-    }
-
-    pub fn add(&mut self, work: &Measures, facet: Option<&str>) {
-        let work = Work { measures: *work, contracted_for: None, verdict: Verdict::Open, cause: "".into() };
-        self.add_work(work, &Facets { zone: facet, robot: facet, task_type: facet, ..Facets::default() });
+        first_task.parse().is_ok_and(|id| self.retried.contains(&id) || self.state.task(id).is_some_and(counted))
     }
 
     pub fn add_work(&mut self, mut work: Work, facets: &Facets) {
@@ -277,24 +271,11 @@ impl Tally {
         place
     }
 
-    /// The totals, and one page of the groups.
-    pub fn finish(self, limit: usize, offset: usize) -> Statistics {
-        let Statistics { totals, groups, total_groups, timezone } = self.statistics(limit, offset);
-        let released =
-            |Group { key, name, figures }: Group<TrueFigures>| Group { key, name, figures: figures.released };
-        Statistics {
-            totals: totals.released,
-            groups: groups.into_iter().map(released).collect(),
-            total_groups,
-            timezone,
-        }
-    }
-
     pub fn report(self, args: GetReport, limit: usize) -> ServiceReport {
         self.ledger.unwrap_or_else(|| Ledger::new(&args)).finish(&self.state, self.timezone, args, limit)
     }
 
-    pub fn statistics(mut self, limit: usize, offset: usize) -> Statistics<TrueFigures> {
+    pub fn statistics(mut self, limit: usize, offset: usize) -> Statistics {
         let total_groups = self.places.len();
         let group = |(key, place): (Option<String>, usize)| {
             let zone = key.as_deref().filter(|_| self.group_by == Some(GroupBy::Zone));

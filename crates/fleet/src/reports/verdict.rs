@@ -6,11 +6,16 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use taskyard_core::Timestamp;
 
-use super::measures::shortened;
-use crate::{Day, Measures, Outcome, State, Task};
+use super::measures::{Measures, shortened};
+use crate::{
+    calendar::Day,
+    records::{Outcome, Status, Task},
+    state::State,
+};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display, strum::FromRepr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Verdict {
     DoneInWindow,
     Late,
@@ -22,19 +27,6 @@ pub enum Verdict {
     // Made by hand and cancelled, so never owed.
     #[schemars(skip)]
     Dropped,
-}
-
-impl Verdict {
-    pub const ALL: [Self; 8] = [
-        Self::DoneInWindow,
-        Self::Late,
-        Self::Partial,
-        Self::Failed,
-        Self::Missed,
-        Self::Excused,
-        Self::Open,
-        Self::Dropped,
-    ];
 }
 
 /// A piece of work, judged.
@@ -58,8 +50,7 @@ impl Task {
             (Some(Outcome::Failed), ..) => (Verdict::Failed, measures.failure.unwrap_or_default().into()),
             (_, Some(excuse), _) => (Verdict::Excused, shortened(excuse).into()),
             (Some(Outcome::Missed), ..) => {
-                let cause = self.history.last().and_then(|line| line.detail.as_deref());
-                (Verdict::Missed, shortened(cause.unwrap_or("no robot took it in time")).into())
+                (Verdict::Missed, shortened(self.cause_of_miss().unwrap_or("no robot took it in time")).into())
             }
             (_, _, Some(failure)) => (Verdict::Failed, shortened(failure).into()),
             _ if self.generated_for.is_none() => (Verdict::Dropped, "".into()),
@@ -94,7 +85,7 @@ impl State {
     pub(super) fn work_so_far<'a>(&self, task: &'a Task, now: Timestamp) -> Option<Work<'a>> {
         let work = task.work()?;
         let is_over = task.has_left_its_window() || task.window().is_some_and(|window| now >= window.end);
-        let excuse = self.excuse(task).filter(|_| task.status == crate::Status::Pending);
+        let excuse = self.excuse(task).filter(|_| task.status == Status::Pending);
         let (verdict, cause) = match (task.earlier_failure(), excuse) {
             (Some(failure), _) if is_over => (Verdict::Failed, shortened(failure).into()),
             (None, Some(excuse)) => (Verdict::Excused, excuse.to_string().into()),

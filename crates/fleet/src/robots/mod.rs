@@ -1,15 +1,10 @@
 //! Registered robots: what each can do, where it is, and what tasks need of it.
 
-mod fitness;
-pub(super) mod needs;
 mod register;
 mod replies;
-pub(super) mod whereabouts;
+mod whereabouts;
 
-pub(super) use fitness::Demand;
-pub use fitness::Hindrance;
-pub use needs::{Ability, Needs, NeedsArgs, TaskNeeds, set_needs};
-pub(super) use register::{Filters, Site};
-pub use register::{PutRobots, Robot, put_robots};
+pub use register::{PutRobots, put_robots};
 pub use replies::{ListRobots, RobotList};
-pub use whereabouts::{Telemetry, Whereabouts, rewind_robots};
+pub use whereabouts::rewind_robots;
+pub(crate) use whereabouts::{Telemetry, dismiss, hear, track};

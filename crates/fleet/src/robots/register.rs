@@ -7,21 +7,17 @@ use std::{
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use taskyard_core::{Draft, Error, Indexes, Record, Result, diff, excerpt};
+use taskyard_core::{Draft, Error, Indexes, Result, diff, excerpt};
 
-use super::{Ability, Whereabouts};
 use crate::{
-    BuildingId, ClaimNext, FleetEvent, Floor, RobotId, State, TaskType, ZoneId, emit,
-    events::RobotFacts,
-    planner::{Battery, MINUTE},
-    planning::{forget_route, outdate},
-    state::mark,
+    events::{FleetEvent, RobotFacts, emit},
+    ids::{BuildingId, RobotId, ZoneId},
+    records::{Ability, Floor, Profile, Robot, Site, Whereabouts},
+    routing::{forget_route, outdate},
+    state::{State, mark},
 };
 
 const MOST_ROBOTS: usize = 2000;
-
-/// What one plan is for: a building, or the zones that are in none.
-pub(crate) type Site<'a> = Option<&'a BuildingId>;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -60,87 +56,6 @@ pub struct RobotInput {
     charge_minutes: Option<u32>,
     /// False keeps new tasks from it. At first true.
     in_service: Option<bool>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Profile {
-    pub robot_id: RobotId,
-    pub name: Option<Arc<str>>,
-    pub building_id: Option<BuildingId>,
-    pub floor: Option<Floor>,
-    pub floors: BTreeSet<Floor>,
-    pub zone_ids: BTreeSet<ZoneId>,
-    pub abilities: BTreeSet<Ability>,
-    pub runtime_minutes: Option<u32>,
-    pub charge_minutes: Option<u32>,
-    pub in_service: bool,
-}
-
-/// What a robot's last claim asked for. A plan gives it nothing else.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Filters {
-    zone_ids: BTreeSet<ZoneId>,
-    task_types: BTreeSet<TaskType>,
-}
-
-impl Filters {
-    pub fn of(claim: &ClaimNext) -> Self {
-        let zone_ids = claim.zone_ids.iter().flatten().cloned().collect();
-        Self { zone_ids, task_types: claim.task_types.iter().flatten().copied().collect() }
-    }
-
-    pub fn admit(&self, zone: &ZoneId, task_type: TaskType) -> bool {
-        (self.zone_ids.is_empty() || self.zone_ids.contains(zone))
-            && (self.task_types.is_empty() || self.task_types.contains(&task_type))
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Robot {
-    pub profile: Profile,
-    pub filters: Filters,
-}
-
-impl Robot {
-    /// One that is not there, with these abilities, and the battery and starting floor of `like`.
-    pub(crate) fn able_to(abilities: BTreeSet<Ability>, site: Site, like: Option<&Arc<Self>>) -> Self {
-        let like = like.map(|robot| &robot.profile);
-        let profile = Profile {
-            robot_id: "spare".parse().expect("it is an id"),
-            name: None,
-            building_id: site.cloned(),
-            floor: like.and_then(|it| it.floor),
-            floors: BTreeSet::new(),
-            zone_ids: BTreeSet::new(),
-            abilities,
-            runtime_minutes: like.and_then(|it| it.runtime_minutes),
-            charge_minutes: like.and_then(|it| it.charge_minutes),
-            in_service: true,
-        };
-        Self { profile, filters: Filters::default() }
-    }
-
-    pub fn id(&self) -> &RobotId {
-        &self.profile.robot_id
-    }
-
-    pub(crate) fn battery(&self) -> Option<Battery> {
-        let runtime = self.profile.runtime_minutes?;
-        let charge_time = self.profile.charge_minutes.unwrap_or(runtime);
-        Some(Battery { runtime: i64::from(runtime) * MINUTE, charge_time: i64::from(charge_time) * MINUTE })
-    }
-}
-
-impl Record for Robot {
-    const KIND: &'static str = "fleet_robot";
-
-    fn key(&self) -> String {
-        self.id().to_string()
-    }
-
-    fn is_live(&self) -> bool {
-        true
-    }
 }
 
 impl Indexes<Robot> for State {
@@ -242,7 +157,7 @@ pub fn put_robots(draft: &mut Draft<State>, inputs: Vec<RobotInput>) -> Result<V
         }
         let profile = draft.merged_robot(input);
         draft.check_robot(&profile, place)?;
-        robots.push(keep_robot(draft, profile));
+        robots.push(put_robot(draft, profile));
     }
     if draft.robots.len() > MOST_ROBOTS {
         let problem = format!("a tenant has at most {MOST_ROBOTS}. Give a new robot the id of one that has gone.");
@@ -251,7 +166,7 @@ pub fn put_robots(draft: &mut Draft<State>, inputs: Vec<RobotInput>) -> Result<V
     Ok(robots)
 }
 
-fn keep_robot(draft: &mut Draft<State>, profile: Profile) -> Arc<Robot> {
+fn put_robot(draft: &mut Draft<State>, profile: Profile) -> Arc<Robot> {
     let old = draft.robot(&profile.robot_id).cloned();
     if let Some(old) = old.as_ref().filter(|old| old.profile == profile) {
         return old.clone();

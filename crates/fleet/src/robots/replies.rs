@@ -4,8 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use taskyard_core::Timestamp;
 
-use super::{Robot, register::Profile, whereabouts::Activity};
-use crate::{BuildingId, State, TaskId, ZoneId};
+use crate::{
+    ids::{BuildingId, TaskId, ZoneId},
+    records::{Activity, Profile, Robot},
+    state::State,
+};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -19,7 +22,7 @@ pub struct ListRobots {
     pub offset: Option<usize>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct RobotView {
     #[serde(flatten)]
     profile: Profile,
@@ -35,7 +38,7 @@ pub struct RobotView {
     planned_count: usize,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct RobotList {
     pub robots: Vec<RobotView>,
     pub total: usize,
@@ -48,7 +51,7 @@ impl State {
         all.filter(|robot| building.is_none() || self.site_of(robot) == building).collect()
     }
 
-    pub fn show_robot(&self, robot: &Robot, now: Timestamp) -> RobotView {
+    pub fn robot_view(&self, robot: &Robot, now: Timestamp) -> RobotView {
         let (known, held) = (self.whereabouts_of(robot), self.in_hand(robot.id(), now));
         let battery = robot.battery().map(|_| known.battery_at(robot, now).round() as u8);
         RobotView {

@@ -3,15 +3,15 @@
 
 use std::{sync::Arc, time::Duration};
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use taskyard_core::{Draft, Error, Indexes, Record, Result, Timestamp, excerpt};
+use taskyard_core::{Draft, Error, Indexes, Result, Timestamp, excerpt};
 
-use super::Robot;
 use crate::{
-    FleetEvent, HistoryKind, RobotId, State, Status, Task, ZoneId, emit,
-    planner::{Battery, Level},
-    planning::outdate,
+    events::{FleetEvent, emit},
+    ids::{RobotId, ZoneId},
+    records::{Activity, HistoryKind, Robot, Status, Task, Whereabouts},
+    routing::outdate,
+    state::State,
+    travel::Level,
 };
 
 /// A robot that only asks again costs a write this seldom.
@@ -21,54 +21,11 @@ const SKEW: Duration = Duration::from_secs(5);
 /// A battery that is this many points from what was reckoned calls for a new plan.
 const SURPRISE: f64 = 5.0;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Telemetry {
-    /// A registered robot's charge, in percent.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(range(min = 0, max = 100))]
+/// What a robot says of itself in a claim or a heartbeat.
+#[derive(Clone, Copy)]
+pub(crate) struct Telemetry<'a> {
     pub battery: Option<f64>,
-    /// The zone that it is in now. By default that of its last task.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub zone_id: Option<ZoneId>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Activity {
-    Idle,
-    // It has been told that it must.
-    Charging,
-    Working,
-    // Its lease lapsed, or it did not come for planned work.
-    Silent,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Whereabouts {
-    pub robot_id: RobotId,
-    /// With none, it is on the floor that it was registered with.
-    pub zone_id: Option<ZoneId>,
-    /// In percent, at `since`.
-    pub battery: f64,
-    pub since: Timestamp,
-    pub activity: Activity,
-    pub heard_at: Option<Timestamp>,
-    /// The end of its claim's wait.
-    pub listens_until: Option<Timestamp>,
-    /// When it was told to ask again.
-    pub back_at: Option<Timestamp>,
-}
-
-impl Record for Whereabouts {
-    const KIND: &'static str = "fleet_robot_whereabouts";
-
-    fn key(&self) -> String {
-        self.robot_id.to_string()
-    }
-
-    fn is_live(&self) -> bool {
-        true
-    }
+    pub zone_id: Option<&'a ZoneId>,
 }
 
 impl Indexes<Whereabouts> for State {
@@ -78,27 +35,6 @@ impl Indexes<Whereabouts> for State {
 
     fn remove(&mut self, key: &str) {
         self.whereabouts.remove(key);
-    }
-}
-
-impl Whereabouts {
-    /// The working time that was left at `since`.
-    pub(crate) fn charge(&self, battery: Battery) -> i64 {
-        (self.battery * battery.runtime as f64 / 100.0).round() as i64
-    }
-
-    pub(crate) fn charge_at(&self, battery: Battery, at: Timestamp) -> i64 {
-        let (charge, passed) = (self.charge(battery), (at.millis() - self.since.millis()).max(0));
-        if self.activity == Activity::Working { (charge - passed).max(0) } else { battery.after_rest(charge, passed) }
-    }
-
-    pub(super) fn battery_at(&self, robot: &Robot, at: Timestamp) -> f64 {
-        robot.battery().map_or(self.battery, |it| 100.0 * self.charge_at(it, at) as f64 / it.runtime as f64)
-    }
-
-    /// The last instant at which it was there to be given a task.
-    pub(crate) fn present_until(&self) -> Option<Timestamp> {
-        self.heard_at.max(self.listens_until)
     }
 }
 
@@ -122,13 +58,13 @@ impl State {
     }
 
     /// Refuses a report that cannot be taken at its word.
-    pub fn check_telemetry(&self, id: &RobotId, told: &Telemetry) -> Result<()> {
+    pub fn check_telemetry(&self, id: &RobotId, told: Telemetry) -> Result<()> {
         if let Some(share) = told.battery.filter(|battery| *battery > 0.0 && *battery < 1.0) {
             let problem =
                 format!("{share} could be a share or a percentage. Give percent, such as 85, or 0 for empty.");
             return Err(Error::invalid("battery", problem));
         }
-        let Some(zone) = &told.zone_id else { return Ok(()) };
+        let Some(zone) = told.zone_id else { return Ok(()) };
         self.require_zone(zone)?;
         let is_at_work_there = self.active_in(zone).any(|task| task.robot_id() == Some(id));
         if !is_at_work_there && self.robot(id).is_some_and(|robot| self.site_of(robot) != self.site_of_zone(zone)) {
@@ -140,7 +76,7 @@ impl State {
 }
 
 /// Notes that a robot has called, and what it told of itself at `told_at`.
-pub(crate) fn hear(draft: &mut Draft<State>, robot: &Robot, told: &Telemetry, told_at: Timestamp) {
+pub(crate) fn hear(draft: &mut Draft<State>, robot: &Robot, told: Telemetry, told_at: Timestamp) {
     let (old, now) = (draft.whereabouts_of(robot), draft.now());
     let (mut new, mut is_news) = (old.clone(), old.activity == Activity::Silent);
     if is_news {
@@ -149,7 +85,7 @@ pub(crate) fn hear(draft: &mut Draft<State>, robot: &Robot, told: &Telemetry, to
     }
     // A claim that waits tells the same at each attempt.
     if old.since <= told_at + SKEW {
-        new.zone_id = told.zone_id.clone().or(new.zone_id);
+        new.zone_id = told.zone_id.cloned().or(new.zone_id);
         is_news |=
             draft.floor_under(robot, &new) != draft.floor_under(robot, &old) && old.activity != Activity::Working;
         if let Some(battery) = told.battery {

@@ -1,9 +1,15 @@
 //! The arguments of the use cases on schedules. Their comments are what a model reads.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::{Map, Value};
 
-use crate::{BuildingId, Day, Frequency, ScheduleId, Slot, TaskType, Tz, ZoneId};
+use super::order::After;
+use crate::{
+    calendar::{Day, Frequency, Pattern, Tz},
+    ids::{BuildingId, ScheduleId, ZoneId},
+    records::{Ability, Metadata, Slot, TaskType},
+};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -31,14 +37,15 @@ pub struct OneSchedule {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(remote = "Self", deny_unknown_fields)]
 pub struct CreateSchedule {
     /// The zone to clean.
     pub zone_id: ZoneId,
     /// The kind of cleaning.
     pub task_type: TaskType,
     /// How often it repeats. Give this or rrule.
-    pub frequency: Frequency,
+    pub frequency: Option<Frequency>,
+
     /// The times of day. Each makes one task.
     #[schemars(length(min = 1))]
     pub time_slots: Vec<Slot>,
@@ -65,6 +72,66 @@ pub struct CreateSchedule {
     /// Who asked for it. Default "system".
     #[schemars(length(max = 256))]
     pub created_by: Option<String>,
+    /// In place of frequency, an RFC 5545 rule from start_date: FREQ=WEEKLY;INTERVAL=2, FREQ=MONTHLY;BYDAY=-1FR.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rrule: Option<Pattern>,
+    /// True displaces the slots of the zone's other schedules that it overlaps.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overrides: Option<bool>,
+    /// The id of a schedule of the zone whose window it may share, and whose task goes first. "none" unsets it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<After>,
+    /// The abilities that a robot must have for its tasks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64))]
+    pub requires: Option<Vec<Ability>>,
+    /// Your own data. Its tasks get it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Metadata>,
+}
+
+/// `rrule` stands in for `frequency`, so a call is the same whether or not it also gives the nearest.
+impl<'de> Deserialize<'de> for CreateSchedule {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let args = Self::deserialize(input)?;
+        Ok(Self { frequency: args.frequency.or(args.rrule.as_ref().map(Pattern::nearest_frequency)), ..args })
+    }
+}
+
+impl Serialize for CreateSchedule {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, out)
+    }
+}
+
+/// If a schedule's arguments try to say what only a rule can: the argument, and the rule to write.
+pub fn rule_to_write(given: &Map<String, Value>) -> Option<(&'static str, String)> {
+    let word = given.get("frequency").and_then(Value::as_str).unwrap_or_default().to_lowercase();
+    let (frequency, interval) = match &*word.replace(['-', '_', ' '], "") {
+        "biweekly" | "fortnightly" | "everyotherweek" => ("WEEKLY", Some(2)),
+        "bimonthly" => ("MONTHLY", Some(2)),
+        "quarterly" => ("MONTHLY", Some(3)),
+        "semiannually" | "halfyearly" => ("MONTHLY", Some(6)),
+        "yearly" | "annual" | "annually" => ("YEARLY", Some(1)),
+        "daily" => ("DAILY", None),
+        "monthly" => ("MONTHLY", None),
+        _ => ("WEEKLY", None),
+    };
+    let (name, interval) = match given.get("interval") {
+        Some(count) => ("interval", count.to_string().trim_matches('"').parse().unwrap_or(2_u16)),
+        None => ("frequency", interval?),
+    };
+    Some((name, format!("FREQ={frequency};INTERVAL={interval}")))
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DeleteSchedule {
+    /// The schedule's id.
+    pub schedule_id: ScheduleId,
+    /// Make its pending tasks follow: withdraw those of old slots, and generate the new slots that have not ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub apply_to_pending: Option<bool>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -73,7 +140,18 @@ pub struct UpdateSchedule {
     /// The schedule's id.
     pub schedule_id: ScheduleId,
     /// The fields to change.
-    pub updates: ScheduleUpdates,
+    pub updates: Option<ScheduleUpdates>,
+    /// Refuse with CONFLICT unless it is still at this version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub if_version: Option<u32>,
+    /// Instead of other changes, bring back the values of this version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub revert_to: Option<u32>,
+    /// Make its pending tasks follow: withdraw those of old slots, and generate the new slots that have not ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub apply_to_pending: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -106,6 +184,30 @@ pub struct ScheduleUpdates {
     pub day_of_month: Option<i8>,
     /// Fields to unset.
     pub clear: Option<Vec<ScheduleField>>,
+    /// More dates to leave out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 1000))]
+    pub add_except_dates: Option<Vec<Day>>,
+    /// Dates to leave out no longer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 1000))]
+    pub remove_except_dates: Option<Vec<Day>>,
+    /// In place of frequency, an RFC 5545 rule from start_date: FREQ=WEEKLY;INTERVAL=2, FREQ=MONTHLY;BYDAY=-1FR.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rrule: Option<Pattern>,
+    /// True displaces the slots of the zone's other schedules that it overlaps.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overrides: Option<bool>,
+    /// The id of a schedule of the zone whose window it may share, and whose task goes first. "none" unsets it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<After>,
+    /// The abilities that a robot must have for its tasks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64))]
+    pub requires: Option<Vec<Ability>>,
+    /// Your own data. Its tasks get it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Metadata>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -125,7 +227,7 @@ pub struct GenerateTasks {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Preview<T = CreateSchedule> {
+pub struct Preview {
     /// The first date, YYYY-MM-DD.
     pub date_from: Day,
     /// The last date, at most 366 days on.
@@ -135,7 +237,7 @@ pub struct Preview<T = CreateSchedule> {
     /// Only this schedule.
     pub schedule_id: Option<ScheduleId>,
     /// Show this unsaved schedule instead. With schedule_id, it stands for an edit of that one.
-    pub draft: Option<T>,
+    pub draft: Option<CreateSchedule>,
     /// How many to return. By default a full page.
     #[schemars(range(min = 1))]
     pub limit: Option<usize>,

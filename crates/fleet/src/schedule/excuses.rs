@@ -2,7 +2,12 @@
 
 use std::fmt;
 
-use crate::{Day, Schedule, ScheduleId, State, Task, Window, ZoneId};
+use crate::{
+    calendar::Day,
+    ids::{ScheduleId, ZoneId},
+    records::{Schedule, Task, Window},
+    state::State,
+};
 
 #[derive(Clone, Copy)]
 pub enum Excuse<'a> {
@@ -45,7 +50,7 @@ impl State {
             return Some(Excuse::ZoneInactive);
         }
         self.closing(zone, day).or_else(|| {
-            let can_be_displaced = !self.terms.is_empty() && self.overrides_since(id).is_none();
+            let can_be_displaced = !self.overriding.is_empty() && !self.overriding.contains(&id);
             let mut others = can_be_displaced.then(|| self.schedules_in(zone))?;
             others.find(|other| self.displaces(other, id, window)).map(|other| Excuse::DisplacedBy(other.schedule_id))
         })
@@ -57,12 +62,12 @@ impl State {
     }
 
     fn displaces(&self, other: &Schedule, id: ScheduleId, window: Window) -> bool {
-        let Some(since) = self.overrides_since(other.schedule_id) else { return false };
+        let Some(since) = other.overrides_since else { return false };
         let day = |at| other.timing.timezone.day_of(at);
         // A slot that was over before it began to override takes the place of nothing.
         let takes_place = |theirs: &Window| theirs.overlaps(window) && (theirs.end > since || window.end <= since);
         let mut days = (day(window.start) - 1).through(day(window.end).min(day(window.start) + 2));
-        !self.are_ordered(id, other.schedule_id)
+        !self.are_ordered(other, id)
             && days.any(|day| {
                 self.closing(&other.zone_id, day).is_none() && self.contracted(other, day).iter().any(takes_place)
             })

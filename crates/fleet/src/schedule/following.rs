@@ -3,26 +3,24 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use taskyard_core::{Draft, Limits, Record, Result, Timestamp};
 
-use super::{excuses::Excuse, generation::make_tasks, standby::Standby};
-use crate::{Actor, Day, Outcome, Schedule, State, Status, Task, Window, task::unworked};
+use super::{excuses::Excuse, generation::make_tasks};
+use crate::{
+    calendar::Day,
+    records::{Actor, Outcome, Schedule, Standby, Status, Task, Window},
+    state::State,
+    task::end_unworked,
+};
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Following {
-    /// Make its pending tasks follow: withdraw those of old slots, and generate the new slots that have not ended.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub apply_to_pending: Option<bool>,
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
 pub struct Followed {
     /// With apply_to_pending: how many tasks were cancelled as excused.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub withdrawn_count: Option<usize>,
     /// With apply_to_pending: how many were made.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub generated_count: Option<usize>,
 }
 
@@ -55,19 +53,20 @@ impl State {
 pub fn withdraw(draft: &mut Draft<State>, by: &Actor, schedule: &Schedule, day: &mut DayOfWork) -> usize {
     let (now, id) = (draft.now(), schedule.schedule_id);
     let (wanted, mut withdrawn) = (draft.wanted(schedule, day.date, now), 0);
-    let change = draft.schedules.get(&id).map_or("deleted", |it| if it.is_active { "edited" } else { "paused" });
+    let is_active = draft.schedules.get(&id).map(|it| it.is_active);
+    let change = is_active.map_or("deleted", |is_active| if is_active { "edited" } else { "paused" });
     for task in day.tasks.iter_mut().filter(|task| task.status == Status::Pending) {
         match task.window().filter(|window| window.end > now) {
             Some(window) if wanted.contains(&window) => task.follow(draft, by, schedule),
             Some(_) => {
-                *task = Task::clone(&unworked::end(draft, task.clone().excused(Excuse::Withdrawn(change), now)));
+                *task = Task::clone(&end_unworked(draft, task.clone().excused(Excuse::Withdrawn(change), now)));
                 withdrawn += 1;
             }
             None => {}
         }
     }
     // Those of a schedule that is paused or deleted end as excused, unless it is resumed.
-    for standby in draft.standby_of(id).into_iter().filter(|_| change == "edited") {
+    for standby in draft.standby_of(id).into_iter().filter(|_| is_active == Some(true)) {
         if standby.date == day.date && standby.window().end > now && !wanted.contains(&standby.window()) {
             draft.delete::<Standby>(standby.key());
         }
@@ -97,7 +96,8 @@ pub fn refill(
         };
         latest.clone().any(stands_for) || standby.iter().any(|it| it.window() == window)
     };
-    let (planned, mut windows) = (draft.planned(&schedule, day.date), draft.wanted(&schedule, day.date, draft.now()));
+    let (planned, mut windows) =
+        (draft.to_generate(&schedule, day.date), draft.wanted(&schedule, day.date, draft.now()));
     windows.retain(|window| !is_covered(*window) && withdrawn(*window).map_or(new_slots, |_| planned.contains(window)));
     if windows.is_empty() {
         return Ok(0);

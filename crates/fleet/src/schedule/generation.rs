@@ -2,74 +2,19 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use serde::{Deserialize, Serialize};
-use taskyard_core::{Draft, Limits, Record, Result, Timestamp};
+use taskyard_core::{Draft, Limits, Result, Timestamp};
 
-use super::standby::Standby;
 use crate::{
-    Actor, Day, FleetEvent, Frequency, GenerationFacts, Schedule, ScheduleId, State, Task, TaskId, Window,
-    calendar::minutes, emit, set_needs, task::life,
+    calendar::{Day, Frequency, minutes},
+    events::{FleetEvent, GenerationFacts, emit},
+    ids::{ScheduleId, TaskId},
+    records::{Actor, Generated, Schedule, Standby, Task, Unreported, Window},
+    state::State,
+    task::enqueue,
 };
 
 /// As long as an idempotency key lasts.
 const UNREPORTED_MINUTES: u32 = 24 * 60;
-
-/// Says, for ever, that a schedule has been generated for a date.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Generated {
-    pub date: Day,
-    pub schedule_id: ScheduleId,
-    pub tasks: usize,
-}
-
-impl Generated {
-    /// What the keys of one date begin with.
-    pub fn prefix(date: Day) -> String {
-        format!("{date}/")
-    }
-
-    pub fn key_of(date: Day, schedule: ScheduleId) -> String {
-        format!("{date}/{schedule}")
-    }
-}
-
-impl Record for Generated {
-    const KIND: &'static str = "fleet_generated";
-
-    fn key(&self) -> String {
-        Self::key_of(self.date, self.schedule_id)
-    }
-
-    fn is_live(&self) -> bool {
-        false
-    }
-}
-
-/// What the steps of a large generation have made, until the call that finishes the date reports it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Unreported {
-    pub date: Day,
-    pub tasks: usize,
-    /// The first page of them.
-    pub first: Vec<TaskId>,
-    pub expires_at: Timestamp,
-}
-
-impl Record for Unreported {
-    const KIND: &'static str = "fleet_generated_unreported";
-
-    fn key(&self) -> String {
-        self.date.to_string()
-    }
-
-    fn is_live(&self) -> bool {
-        false
-    }
-
-    fn expires_at(&self) -> Option<Timestamp> {
-        Some(self.expires_at)
-    }
-}
 
 /// The schedules that have been generated for one date, and how many tasks each made.
 pub type Marks = BTreeMap<ScheduleId, usize>;
@@ -77,7 +22,7 @@ pub type Marks = BTreeMap<ScheduleId, usize>;
 impl State {
     /// The slots for which generating `day` makes tasks, if it has not been generated. Generation, the timer and the
     /// preview all ask here.
-    pub fn planned(&self, schedule: &Schedule, day: Day) -> Vec<Window> {
+    pub fn to_generate(&self, schedule: &Schedule, day: Day) -> Vec<Window> {
         let mut windows = self.contracted(schedule, day);
         windows.retain(|window| self.excuse_for(&schedule.zone_id, schedule.schedule_id, day, *window).is_none());
         windows
@@ -85,7 +30,7 @@ impl State {
 
     /// Those, and the slots that are closed or displaced.
     pub(super) fn contracted(&self, schedule: &Schedule, day: Day) -> Vec<Window> {
-        let mut windows: Vec<Window> = self.recurrence(schedule).windows(day).collect();
+        let mut windows: Vec<Window> = schedule.timing.windows(day).collect();
         // A schedule with no date of its own waits for one on which it can be worked.
         let is_excused =
             |window: &Window| self.excuse_for(&schedule.zone_id, schedule.schedule_id, day, *window).is_some();
@@ -100,8 +45,8 @@ impl State {
     }
 
     /// At least as many as [`State::contracted`] has, without working out their instants.
-    fn count_planned(&self, schedule: &Schedule, day: Day) -> usize {
-        let slots = schedule.timing.time_slots.iter().filter(|slot| self.recurrence(schedule).falls_on(slot, day));
+    fn count_to_generate(&self, schedule: &Schedule, day: Day) -> usize {
+        let slots = schedule.timing.time_slots.iter().filter(|slot| schedule.timing.falls_on(slot, day));
         if schedule.is_active && !self.is_held(schedule, day) { slots.count() } else { 0 }
     }
 
@@ -116,7 +61,7 @@ impl State {
     ) -> (Vec<Vec<ScheduleId>>, usize) {
         let (mut steps, mut total) = (Vec::<Vec<_>>::new(), 0);
         for schedule in self.schedules().filter(|schedule| !marks.contains_key(&schedule.schedule_id)) {
-            let tasks = self.count_planned(schedule, day);
+            let tasks = self.count_to_generate(schedule, day);
             if tasks > 0 {
                 match steps.get_mut(total / size) {
                     Some(step) => step.push(schedule.schedule_id),
@@ -148,7 +93,7 @@ impl State {
             estimated_duration: Some(schedule.estimated_duration),
             schedule_id: Some(schedule.schedule_id),
             generated_for: Some(date),
-            metadata: self.terms_of(schedule.schedule_id).metadata,
+            metadata: schedule.metadata.clone(),
             ..Task::new(id, schedule.zone_id.clone(), schedule.task_type, by, now)
         }
     }
@@ -161,8 +106,8 @@ pub(super) fn enqueue_occurrence(
     schedule: &Schedule,
     occurrence: (Day, Window),
 ) -> Arc<Task> {
-    set_needs(draft, id, draft.needs_of_schedule(schedule.schedule_id));
-    life::enqueue(draft, draft.task_for(id, schedule, occurrence, by, draft.now()), by)
+    let task = draft.task_for(id, schedule, occurrence, by, draft.now());
+    enqueue(draft, Task { needs: schedule.needs().if_any(), ..task }, by)
 }
 
 /// Makes a schedule's tasks for one date, which already has `earlier` ones, and notes on `schedule` if that uses it
@@ -190,20 +135,9 @@ pub(super) fn make_tasks(
     made
 }
 
-/// Generates one date for every active schedule. It returns the new tasks, and how many earlier calls had made.
+/// Generates one date for every active schedule, after steps that made `unreported` tasks, which count as this call's.
+/// It returns the new tasks, and how many earlier calls had made.
 pub fn generate(
-    draft: &mut Draft<State>,
-    limits: &Limits,
-    by: &Actor,
-    date: Day,
-    marks: &Marks,
-) -> Result<(Vec<Arc<Task>>, usize)> {
-    let (made, skipped) = finish_generating(draft, limits, by, date, marks, 0)?;
-    Ok((made.iter().map(Task::whole).collect(), skipped))
-}
-
-/// The same after steps that made `unreported` tasks, which count as this call's.
-pub fn finish_generating(
     draft: &mut Draft<State>,
     limits: &Limits,
     by: &Actor,
@@ -253,7 +187,7 @@ fn generate_for(
     date: Day,
     schedules: Vec<Arc<Schedule>>,
 ) -> Result<Vec<Arc<Task>>> {
-    draft.require_room(limits, schedules.iter().map(|schedule| draft.count_planned(schedule, date)).sum())?;
+    draft.require_room(limits, schedules.iter().map(|schedule| draft.count_to_generate(schedule, date)).sum())?;
     let mut made = Vec::new();
     for old in schedules {
         let windows = draft.contracted(&old, date);

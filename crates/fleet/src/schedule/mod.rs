@@ -5,24 +5,30 @@ mod editing;
 mod excuses;
 mod following;
 mod generation;
+mod order;
 mod overlap;
-mod record;
 mod recurrence;
 mod replies;
-pub(super) mod standby;
-mod terms;
-pub(super) mod turns;
+mod standby;
+mod turns;
 mod updates;
 mod words;
 
-pub use args::*;
-pub use editing::{create_rehearsed, create_schedule, delete_schedule, update_rehearsed, update_schedule};
-pub use following::{DayOfWork, Followed, Following, refill, withdraw};
-pub use generation::{Generated, Marks, Unreported, finish_generating, generate, generate_step};
+pub use args::{
+    CreateSchedule, DeleteSchedule, GenerateTasks, ListSchedules, OneSchedule, Preview, ScheduleUpdates,
+    UpdateSchedule, rule_to_write,
+};
+pub use editing::{create_schedule, delete_schedule, update_schedule};
+pub use following::{DayOfWork, Followed, refill, withdraw};
+pub use generation::{Marks, generate, generate_step};
+pub use order::After;
 pub use overlap::Meetings;
-pub use record::{Frequency, Schedule, Slot, Timing, Turn, Window};
-pub use replies::*;
-pub use terms::{NewSchedule, Terms, TermsArgs, TermsView, rule_to_write};
-pub use turns::{take_turn, visit};
-pub use updates::ScheduleEdit;
-pub use words::Told;
+pub(crate) use replies::Occurrence;
+pub use replies::{
+    Generation, Occurrences, ScheduleCreated, ScheduleDeleted, ScheduleDetail, ScheduleList, ScheduleReply,
+    ScheduleUpdated, ZoneSummary,
+};
+pub(crate) use standby::expire_standby;
+pub(crate) use turns::reopen;
+pub use turns::take_turn;
+pub use words::InWords;

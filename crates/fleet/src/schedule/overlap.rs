@@ -5,17 +5,16 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    sync::Arc,
     time::Duration,
 };
 
 use parking_lot::Mutex;
 use taskyard_core::Timestamp;
 
-use super::recurrence::Recurrence;
 use crate::{
-    Day, Schedule, ScheduleId, Slot, State, Timing, Window,
-    calendar::{MINUTES_A_DAY, Rule},
+    calendar::{Day, MINUTES_A_DAY},
+    ids::ScheduleId,
+    records::{Schedule, Slot, Timing, Window},
 };
 
 /// Weekdays, month lengths and so clock changes repeat every 28 years.
@@ -25,7 +24,7 @@ const REACH_DAYS: i32 = 3;
 const YEAR_DAYS: i32 = 366;
 
 /// An instant at which both are open, on the earliest date that has one.
-fn meeting(a: Recurrence, b: Recurrence, today: Day) -> Option<Timestamp> {
+fn meeting(a: &Timing, b: &Timing, today: Day) -> Option<Timestamp> {
     let (first, last) = common_dates(a, b, today)?;
     let (from, until) = (a.timezone.start_of(first - REACH_DAYS), a.timezone.end_of(last + REACH_DAYS));
     let mut changes: BTreeSet<Timestamp> = a.timezone.changes(from, until).collect();
@@ -65,37 +64,33 @@ fn meeting(a: Recurrence, b: Recurrence, today: Day) -> Option<Timestamp> {
     days.filter(|day| (first..=last).contains(day)).find_map(compare)
 }
 
-fn slot_pairs<'a>(a: Recurrence<'a>, b: Recurrence<'a>) -> impl Iterator<Item = (&'a Slot, &'a Slot)> {
-    a.timing.time_slots.iter().flat_map(move |x| b.timing.time_slots.iter().map(move |y| (x, y)))
+fn slot_pairs<'a>(a: &'a Timing, b: &'a Timing) -> impl Iterator<Item = (&'a Slot, &'a Slot)> {
+    a.time_slots.iter().flat_map(move |x| b.time_slots.iter().map(move |y| (x, y)))
 }
 
 /// Remembers the answers of [`meeting`], so that a rule which was rehearsed off the writer is quick on it.
 #[derive(Default)]
 pub struct Meetings(Mutex<Known>);
 
-/// What a [`Recurrence`] was made of.
-type Kept = (Timing, Option<Arc<Rule>>);
-
 #[derive(Default)]
 struct Known {
-    /// The recurrence and the date that the answers are for.
-    question: Option<(Kept, Day)>,
-    answers: HashMap<ScheduleId, (Kept, Option<Timestamp>)>,
+    /// The timing and the date that the answers are for.
+    question: Option<(Timing, Day)>,
+    answers: HashMap<ScheduleId, (Timing, Option<Timestamp>)>,
 }
 
 impl Meetings {
-    pub(super) fn of(&self, state: &State, one: &Schedule, other: &Schedule, today: Day) -> Option<Timestamp> {
-        let (ours, theirs, mut known) = (state.recurrence(one), state.recurrence(other), self.0.lock());
-        let is = |kept: &Kept, it: Recurrence| (&kept.0, kept.1.as_ref()) == (it.timing, it.rule);
-        let keep = |it: Recurrence| (it.timing.clone(), it.rule.cloned());
-        if known.question.as_ref().is_none_or(|(asked, day)| !is(asked, ours) || *day != today) {
-            *known = Known { question: Some((keep(ours), today)), answers: HashMap::new() };
+    pub(super) fn of(&self, one: &Schedule, other: &Schedule, today: Day) -> Option<Timestamp> {
+        let (ours, theirs, mut known) = (&one.timing, &other.timing, self.0.lock());
+
+        if known.question.as_ref().is_none_or(|(asked, day)| asked != ours || *day != today) {
+            *known = Known { question: Some((ours.clone(), today)), answers: HashMap::new() };
         }
         match known.answers.get(&other.schedule_id) {
-            Some((then, at)) if is(then, theirs) => *at,
+            Some((then, at)) if then == theirs => *at,
             _ => {
                 let at = meeting(ours, theirs, today);
-                known.answers.insert(other.schedule_id, (keep(theirs), at));
+                known.answers.insert(other.schedule_id, (theirs.clone(), at));
                 at
             }
         }
@@ -103,7 +98,7 @@ impl Meetings {
 }
 
 /// The dates of `a` to look through. Where neither has a start, the past counts only if little future is left.
-fn common_dates(a: Recurrence, b: Recurrence, today: Day) -> Option<(Day, Day)> {
+fn common_dates(a: &Timing, b: &Timing, today: Day) -> Option<(Day, Day)> {
     let ((a_first, a_last), (b_first, b_last)) = (a.bounds(), b.bounds());
     let last = a_last.unwrap_or(Day::MAX).min(b_last.map_or(Day::MAX, |last| last + REACH_DAYS));
     let first = a_first.max(b_first.map(|first| first - REACH_DAYS)).unwrap_or(today.min(last - YEAR_DAYS));
@@ -111,7 +106,7 @@ fn common_dates(a: Recurrence, b: Recurrence, today: Day) -> Option<(Day, Day)> 
     (first <= last).then_some((first, last))
 }
 
-fn meeting_on(a: Recurrence, b: Recurrence, day: Day) -> Option<Timestamp> {
+fn meeting_on(a: &Timing, b: &Timing, day: Day) -> Option<Timestamp> {
     let ours: Vec<Window> = a.windows(day).collect();
     if ours.is_empty() {
         return None;
@@ -122,7 +117,7 @@ fn meeting_on(a: Recurrence, b: Recurrence, day: Day) -> Option<Timestamp> {
 }
 
 /// Whether any two slots come within `slack` seconds of each other, while `a`'s clock is `lead` seconds ahead.
-fn wall_clocks_meet(a: Recurrence, b: Recurrence, lead: i32, slack: i32) -> bool {
+fn wall_clocks_meet(a: &Timing, b: &Timing, lead: i32, slack: i32) -> bool {
     slot_pairs(a, b).any(|(x, y)| day_gaps(x, y, lead, slack).any(|gap| a.weekdays(x).leads_to(gap, b.weekdays(y))))
 }
 
@@ -137,7 +132,7 @@ fn day_gaps(x: &Slot, y: &Slot, lead: i32, slack: i32) -> impl Iterator<Item = i
 
 /// The places of two slots of one schedule that overlap on the wall clock. Clock changes do not count here, or no
 /// schedule could fill a night with slots.
-pub(super) fn clashing_slots(timing: Recurrence) -> Option<(usize, usize)> {
+pub(super) fn clashing_slots(timing: &Timing) -> Option<(usize, usize)> {
     let slots = &timing.time_slots;
     let first = timing.bounds().0.unwrap_or(timing.created_on.min(timing.end_date.unwrap_or(Day::MAX) - YEAR_DAYS));
     let clash = |x: &Slot, y: &Slot| {

@@ -1,68 +1,39 @@
 //! The dates and instants on which a schedule falls.
 
-use std::{ops::Deref, sync::Arc};
-
 use taskyard_core::Timestamp;
 
 use crate::{
-    Day, Frequency, Schedule, Slot, State, Timing, Turn, Weekdays, Window,
-    calendar::{LONGEST_GAP_DAYS, Rule, minutes},
+    calendar::{Day, Frequency, LONGEST_GAP_DAYS, Weekdays, minutes},
+    records::{Slot, Timing, Turn, Window},
 };
 
 /// How long the timer leaves a slot that is already open. Whoever makes a schedule and then generates its date by hand
 /// still gets the tasks in that reply.
 pub(super) const HEAD_START_MINUTES: u32 = 1;
 
-/// A schedule's timing, with the rule that stands in for its frequency if it has one.
-#[derive(Clone, Copy)]
-pub struct Recurrence<'a> {
-    pub timing: &'a Timing,
-    pub rule: Option<&'a Arc<Rule>>,
-}
-
-impl Deref for Recurrence<'_> {
-    type Target = Timing;
-
-    fn deref(&self) -> &Timing {
-        self.timing
-    }
-}
-
-impl State {
-    pub fn recurrence<'a>(&'a self, schedule: &'a Schedule) -> Recurrence<'a> {
-        let rule = self.terms.get(&schedule.schedule_id).and_then(|terms| terms.rule.as_ref());
-        Recurrence { timing: &schedule.timing, rule }
-    }
-}
-
 impl Timing {
-    /// The slots that start on `day` by its frequency, as instants. [`State::planned`] also knows a schedule's `rrule`.
-    pub fn windows(&self, day: Day) -> impl Iterator<Item = Window> {
-        Recurrence { timing: self, rule: None }.windows(day)
-    }
-}
-
-impl Recurrence<'_> {
-    pub(super) fn anchor(self) -> Day {
+    pub(super) fn anchor(&self) -> Day {
         self.start_date.unwrap_or(self.created_on)
     }
 
-    pub(super) fn weekdays(self, slot: &Slot) -> Weekdays {
+    pub(super) fn weekdays(&self, slot: &Slot) -> Weekdays {
         let weekly = self.frequency == Frequency::Weekly && self.rule.is_none();
         slot.days.unwrap_or(if weekly { Weekdays::of(self.anchor()) } else { Weekdays::ALL })
     }
 
     /// The first and last date on which it can fall, where it has them.
-    pub(super) fn bounds(self) -> (Option<Day>, Option<Day>) {
+    pub(super) fn bounds(&self) -> (Option<Day>, Option<Day>) {
         match (self.frequency, self.start_date) {
             (Frequency::Once, _) if self.spent => (self.used_on.first().copied(), self.used_on.last().copied()),
             (Frequency::Once, Some(start)) => (Some(start), Some((start + 6).min(self.end_date.unwrap_or(Day::MAX)))),
-            _ => (self.start_date, self.rule.and_then(|rule| rule.last).into_iter().chain(self.end_date).min()),
+            _ => {
+                (self.start_date, self.rule.as_ref().and_then(|rule| rule.last).into_iter().chain(self.end_date).min())
+            }
         }
     }
 
     /// Whether `slot` starts on `day`.
-    pub(super) fn falls_on(self, slot: &Slot, day: Day) -> bool {
+    pub(super) fn falls_on(&self, slot: &Slot, day: Day) -> bool {
         let weekdays = self.weekdays(slot);
         if !weekdays.contains(day)
             || self.start_date.is_some_and(|start| day < start)
@@ -71,7 +42,7 @@ impl Recurrence<'_> {
         {
             return false;
         }
-        if let Some(rule) = self.rule {
+        if let Some(rule) = &self.rule {
             return rule.contains(day);
         }
         // The dates that move forward to `day`: itself, and those just before it that the slot's days leave out.
@@ -89,9 +60,9 @@ impl Recurrence<'_> {
     }
 
     /// A test of whether any slot starts on a date. Slots with the same weekdays have the same dates, so it asks one.
-    pub(super) fn dates(self) -> impl Fn(Day) -> bool {
+    pub(super) fn dates(&self) -> impl Fn(Day) -> bool {
         let mut distinct: Vec<&Slot> = Vec::new();
-        for slot in &self.timing.time_slots {
+        for slot in &self.time_slots {
             if distinct.iter().all(|other| other.days != slot.days) {
                 distinct.push(slot);
             }
@@ -100,15 +71,15 @@ impl Recurrence<'_> {
     }
 
     /// The dates on which it falls, from `day` on.
-    pub(super) fn dates_from(self, day: Day) -> impl Iterator<Item = Day> {
+    pub(super) fn dates_from(&self, day: Day) -> impl Iterator<Item = Day> {
         let ((first, last), falls_on) = (self.bounds(), self.dates());
         let first = first.unwrap_or(day).max(day);
         first.through(last.unwrap_or(Day::MAX).min(first + LONGEST_GAP_DAYS)).filter(move |day| falls_on(*day))
     }
 
     /// The slots that start on `day`, as instants.
-    pub fn windows(self, day: Day) -> impl Iterator<Item = Window> {
-        self.timing.time_slots.iter().filter(move |slot| self.falls_on(slot, day)).map(move |slot| {
+    pub fn windows(&self, day: Day) -> impl Iterator<Item = Window> {
+        self.time_slots.iter().filter(move |slot| self.falls_on(slot, day)).map(move |slot| {
             let (opens, closes) = slot.minutes();
             let (start, end) = (self.timezone.at(day, opens), self.timezone.at(day, closes));
             Window { start, end: if end > start { end } else { start + minutes(closes.abs_diff(opens)) } }
@@ -116,7 +87,7 @@ impl Recurrence<'_> {
     }
 
     /// The timer's first visit to a schedule that was made, changed or reopened at `now`.
-    pub(super) fn first_turn(self, now: Timestamp) -> Option<Turn> {
+    pub(super) fn first_turn(&self, now: Timestamp) -> Option<Turn> {
         let (today, soon) = (self.timezone.day_of(now), now + minutes(HEAD_START_MINUTES));
         let mut days = (today - i32::from(!self.is_floating())).through(today);
         let open = days.find(|day| self.windows(*day).any(|window| window.start <= now && soon < window.end));
@@ -124,14 +95,14 @@ impl Recurrence<'_> {
     }
 
     /// When the day's next slot opens, or else the start of its next date.
-    pub(super) fn next_opening(self, now: Timestamp) -> Option<Turn> {
+    pub(super) fn next_opening(&self, now: Timestamp) -> Option<Turn> {
         let today = self.timezone.day_of(now);
         let opening = self.windows(today).map(|window| window.start).filter(|start| *start > now).min();
         opening.map(|at| Turn { day: today, at }).or_else(|| self.turn_after(today))
     }
 
     /// The start of the first date after `day` on which it falls.
-    pub(super) fn turn_after(self, day: Day) -> Option<Turn> {
+    pub(super) fn turn_after(&self, day: Day) -> Option<Turn> {
         let day = self.dates_from(day + 1).find(|next| *next > day)?;
         Some(Turn { day, at: self.timezone.start_of(day) })
     }

@@ -1,17 +1,21 @@
 //! What callers see of schedules, and of the tasks that they make.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use taskyard_core::{TenantId, Timestamp};
+use serde::Serialize;
+use taskyard_core::{Edit, TenantId, Timestamp, Version};
 
+use super::{following::Followed, words::InWords};
 use crate::{
-    BuildingId, Day, Frequency, Schedule, ScheduleId, Slot, State, TaskType, TaskView, TermsView, Tz, Versioned,
-    Weekdays, Window, With, Zone, ZoneId,
+    calendar::{Day, Frequency, Pattern, Tz, Weekdays},
+    ids::{BuildingId, ScheduleId, ZoneId},
+    records::{Ability, Metadata, Schedule, Slot, TaskType, Window, Zone},
+    state::State,
+    task::TaskView,
 };
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ScheduleView {
     pub schedule_id: ScheduleId,
     pub tenant_id: TenantId,
@@ -33,10 +37,23 @@ pub struct ScheduleView {
     pub created_by: Arc<str>,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
+    /// If it has one, frequency is only the nearest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rrule: Option<Pattern>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overrides: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<ScheduleId>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub requires: BTreeSet<Ability>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Metadata>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<Version>,
 }
 
 /// A task that generation would make.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Occurrence {
     pub schedule_id: ScheduleId,
     pub zone_id: ZoneId,
@@ -52,31 +69,66 @@ pub struct Occurrence {
     pub scheduled_end: Timestamp,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct ScheduleList<T = ScheduleView> {
-    pub schedules: Vec<T>,
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ScheduleList {
+    pub schedules: Vec<ScheduleView>,
     pub total: usize,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct ScheduleReply<T = ScheduleView> {
-    pub schedule: T,
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ScheduleReply {
+    pub schedule: ScheduleView,
     /// Its zone, if that is registered.
-    pub zone: Option<Arc<Zone>>,
+    pub zone: Option<ZoneSummary>,
     /// How many of its tasks are pending. Without apply_to_pending, changing or deleting it leaves them.
     pub pending_tasks: usize,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Generation<T = TaskView> {
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ScheduleDetail {
+    #[serde(flatten)]
+    pub reply: ScheduleReply,
+    /// The latest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<Edit>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ScheduleCreated {
+    #[serde(flatten)]
+    pub reply: ScheduleReply,
+    #[serde(flatten)]
+    pub in_words: InWords,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ScheduleUpdated {
+    #[serde(flatten)]
+    pub reply: ScheduleReply,
+    #[serde(flatten)]
+    pub in_words: InWords,
+    #[serde(flatten)]
+    pub followed: Followed,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ScheduleDeleted {
+    #[serde(flatten)]
+    pub reply: ScheduleReply,
+    #[serde(flatten)]
+    pub followed: Followed,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Generation {
     pub generated_count: usize,
     /// Tasks that had already been generated for the date.
     pub skipped_count: usize,
     /// The new tasks, up to one page.
-    pub tasks: Vec<T>,
+    pub tasks: Vec<TaskView>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Occurrences {
     /// By date, then start.
     pub occurrences: Vec<Occurrence>,
@@ -87,18 +139,10 @@ pub struct Occurrences {
     pub conflict: Option<String>,
 }
 
-/// A schedule as the tools show it.
-pub type ShownSchedule = Versioned<With<ScheduleView, TermsView>>;
-
 impl State {
-    pub fn shown_schedule(&self, tenant: &TenantId, schedule: &Schedule) -> ShownSchedule {
-        let (released, added) = (self.show_schedule(tenant, schedule), self.terms_of(schedule.schedule_id).view());
-        self.versioned(schedule, With { released, added })
-    }
-
-    pub fn show_schedule(&self, tenant: &TenantId, schedule: &Schedule) -> ScheduleView {
+    pub fn schedule_view(&self, tenant: &TenantId, schedule: &Schedule) -> ScheduleView {
         let timing = &schedule.timing;
-        let is_daily = timing.frequency == Frequency::Daily && self.recurrence(schedule).rule.is_none();
+        let is_daily = timing.frequency == Frequency::Daily && timing.rule.is_none();
         let with_days = |slot: &Slot| Slot { days: slot.days.or(is_daily.then_some(Weekdays::ALL)), ..*slot };
         ScheduleView {
             schedule_id: schedule.schedule_id,
@@ -120,10 +164,16 @@ impl State {
             created_by: schedule.created_by.clone(),
             created_at: schedule.created_at,
             updated_at: schedule.updated_at,
+            rrule: timing.pattern(),
+            overrides: schedule.overrides_since.map(|_| true),
+            after: schedule.after,
+            requires: schedule.requires.clone(),
+            metadata: schedule.metadata.clone(),
+            version: Some(schedule.version),
         }
     }
 
-    pub fn show_occurrence(&self, schedule: &Schedule, date: Day, window: Window) -> Occurrence {
+    pub fn occurrence(&self, schedule: &Schedule, date: Day, window: Window) -> Occurrence {
         let timezone = &schedule.timing.timezone;
         Occurrence {
             schedule_id: schedule.schedule_id,
@@ -138,5 +188,21 @@ impl State {
             scheduled_start: window.start,
             scheduled_end: window.end,
         }
+    }
+}
+
+// What the reply about a schedule says of its zone.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ZoneSummary {
+    pub zone_id: ZoneId,
+    pub name: Arc<str>,
+    pub building_id: Option<BuildingId>,
+    pub is_active: bool,
+}
+
+impl From<&Zone> for ZoneSummary {
+    fn from(zone: &Zone) -> Self {
+        let Zone { zone_id, name, building_id, is_active, .. } = zone.clone();
+        Self { zone_id, name, building_id, is_active }
     }
 }

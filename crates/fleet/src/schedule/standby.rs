@@ -3,28 +3,16 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use taskyard_core::{Draft, Indexes, Record, Timestamp};
 
 use super::generation::enqueue_occurrence;
 use crate::{
-    Actor, Day, PASS, Schedule, ScheduleId, State, Task, TaskId, TaskType, Window, ZoneId,
-    state::{due, mark},
-    task::unworked,
+    calendar::Day,
+    ids::{ScheduleId, TaskId, ZoneId},
+    records::{Actor, Schedule, Standby, Task, Window},
+    state::{PASS, State, due, mark},
+    task::end_unworked,
 };
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Standby {
-    /// The id that its task will have.
-    task_id: TaskId,
-    pub schedule_id: ScheduleId,
-    zone_id: ZoneId,
-    task_type: TaskType,
-    pub date: Day,
-    start: Timestamp,
-    end: Timestamp,
-    excuse: String,
-}
 
 impl Standby {
     pub(super) fn new(task_id: TaskId, schedule: &Schedule, date: Day, window: Window, excuse: String) -> Self {
@@ -46,18 +34,6 @@ impl Standby {
             ..Task::new(self.task_id, self.zone_id.clone(), self.task_type, &Actor::system(), now)
         };
         task.excused(&self.excuse, now)
-    }
-}
-
-impl Record for Standby {
-    const KIND: &'static str = "fleet_standby";
-
-    fn key(&self) -> String {
-        format!("{}/{}", self.schedule_id, self.start)
-    }
-
-    fn is_live(&self) -> bool {
-        true
     }
 }
 
@@ -88,14 +64,14 @@ impl Indexes<Standby> for State {
 }
 
 /// Makes tasks of those in a zone whose excuse has gone, and that their schedules still want.
-pub(crate) fn review(draft: &mut Draft<State>, zone: &ZoneId) {
+pub(crate) fn recall_standby(draft: &mut Draft<State>, zone: &ZoneId) {
     if draft.standby.is_empty() {
         return;
     }
     for schedule in draft.schedules_in(zone).cloned().collect::<Vec<_>>() {
         for standby in draft.standby_of(schedule.schedule_id) {
             let (by, window) = (Actor::system(), standby.window());
-            if window.end > draft.now() && draft.planned(&schedule, standby.date).contains(&window) {
+            if window.end > draft.now() && draft.to_generate(&schedule, standby.date).contains(&window) {
                 draft.delete::<Standby>(standby.key());
                 enqueue_occurrence(draft, &by, standby.task_id, &schedule, (standby.date, window));
             }
@@ -104,13 +80,13 @@ pub(crate) fn review(draft: &mut Draft<State>, zone: &ZoneId) {
 }
 
 /// Ends as excused a pass of those whose slots are over.
-pub(crate) fn expire(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
+pub(crate) fn expire_standby(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
     let ended = due(&draft.standby_ends, draft.now(), PASS).into_iter().filter_map(|key| draft.standby.get(&key));
     let end = |standby: Arc<Standby>| (standby.key(), standby.excused(draft.now()));
     let ended: Vec<_> = ended.cloned().map(end).collect();
     let store = |(key, task)| {
         draft.delete::<Standby>(key);
-        unworked::end(draft, task)
+        end_unworked(draft, task)
     };
     ended.into_iter().map(store).collect()
 }

@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-use taskyard_core::{Draft, Indexes, Limits, Record, Result, Timestamp};
+use taskyard_core::{Draft, Limits, Result, Timestamp};
 
-use super::{generation::make_tasks, recurrence::HEAD_START_MINUTES, standby};
+use super::{generation::make_tasks, recurrence::HEAD_START_MINUTES, standby::recall_standby};
 use crate::{
-    Actor, Day, Schedule, ScheduleId, State, Task, TaskId, Turn, Window, ZoneId, calendar::minutes, task::unworked,
+    calendar::{Day, minutes},
+    ids::{TaskId, ZoneId},
+    records::{Actor, Schedule, Task, Turn, Window},
+    state::State,
+    task::end_unworked,
 };
 
 /// How long the timer leaves a schedule whose tasks the tenant has no room for.
@@ -17,52 +20,12 @@ const LEAD_MINUTES: u32 = 30;
 /// How far back an outage is accounted for. It also bounds what a clock that leaps ahead can write.
 const LONGEST_OUTAGE_DAYS: i32 = 35;
 
-/// Since when slots have been owed, where a turn's own time does not say: for one schedule, from before its turn was
-/// put off, and for all, from when `auto_generate` was switched on.
-#[derive(Serialize, Deserialize)]
-pub struct OwedSince {
-    schedule_id: Option<ScheduleId>,
-    at: Timestamp,
-}
-
-impl Record for OwedSince {
-    const KIND: &'static str = "fleet_owed_since";
-
-    fn key(&self) -> String {
-        self.schedule_id.map_or_else(|| "all".into(), |id| id.to_string())
-    }
-
-    fn is_live(&self) -> bool {
-        true
-    }
-}
-
-impl Indexes<OwedSince> for State {
-    fn insert(&mut self, since: Arc<OwedSince>) {
-        self.owed_since.insert(since.schedule_id, since.at);
-    }
-
-    fn remove(&mut self, key: &str) {
-        self.owed_since.remove(&key.parse().ok());
-    }
-}
-
-pub(crate) fn resume_generating(draft: &mut Draft<State>) {
-    draft.put(OwedSince { schedule_id: None, at: draft.now() });
-}
-
-pub(super) fn forget_delay(draft: &mut Draft<State>, id: ScheduleId) {
-    if draft.owed_since.contains_key(&Some(id)) {
-        draft.delete::<OwedSince>(id.to_string());
-    }
-}
-
 /// After a zone has reopened: brings back what stood by, and has the timer visit the schedules with a slot open now.
 pub(crate) fn reopen(draft: &mut Draft<State>, zone: &ZoneId) {
-    standby::review(draft, zone);
+    recall_standby(draft, zone);
     for old in draft.schedules_in(zone).filter(|schedule| schedule.is_active).cloned().collect::<Vec<_>>() {
         let sooner = |turn: &Turn| old.next_turn.is_none_or(|booked| turn.at < booked.at);
-        if let Some(turn) = draft.recurrence(&old).first_turn(draft.now()).filter(sooner) {
+        if let Some(turn) = old.timing.first_turn(draft.now()).filter(sooner) {
             draft.put(Schedule { next_turn: Some(turn), ..Schedule::clone(&old) });
         }
     }
@@ -76,7 +39,7 @@ impl State {
     /// When the timer visits a schedule. Under a plan it comes early, unless the turn was put off.
     pub(crate) fn turn_comes_at(&self, schedule: &Schedule) -> Option<Timestamp> {
         let at = schedule.next_turn?.at;
-        let is_early = self.is_planned() && !self.owed_since.contains_key(&Some(schedule.schedule_id));
+        let is_early = self.is_planned() && schedule.owed_since.is_none();
         let early = (at - minutes(LEAD_MINUTES)).max(schedule.updated_at + minutes(HEAD_START_MINUTES));
         Some(if is_early { early.min(at) } else { at })
     }
@@ -91,16 +54,17 @@ impl State {
 
     /// The slots that ended by this time were never the timer's to make.
     fn owed_from(&self, schedule: &Schedule, now: Timestamp) -> Timestamp {
-        let own = self.owed_since.get(&Some(schedule.schedule_id)).copied().or(schedule.next_turn.map(|turn| turn.at));
+        let own = schedule.owed_since.or(schedule.next_turn.map(|turn| turn.at));
         // A clock that was behind can leave a turn from before the schedule was as it is.
-        let since = own.max(self.owed_since.get(&None).copied()).max(Some(schedule.updated_at));
+        let since = own.max(self.settings.generating_since).max(Some(schedule.updated_at));
         // A schedule with no date of its own has missed none.
         since.filter(|_| !schedule.timing.is_floating()).unwrap_or(now).min(now)
     }
 }
 
 /// The timer's visit to a schedule: it makes the slots of `days` that have not ended, leaving out the dates in `done`,
-/// and books the next visit. If the tenant has no room, it returns the refusal and comes back soon.
+/// and books the next visit. If the tenant has no room, it returns the refusal and comes back soon. Among the tasks
+/// that it returns are the finished ones that it wrote for slots that ended with none.
 pub fn take_turn(
     draft: &mut Draft<State>,
     limits: &Limits,
@@ -108,19 +72,7 @@ pub fn take_turn(
     days: &[Day],
     done: &[Day],
 ) -> (Vec<Arc<Task>>, Result<()>) {
-    let (made, room) = visit(draft, limits, schedule, days, done);
-    (made.iter().filter(|task| !task.status.is_finished()).map(Task::whole).collect(), room)
-}
-
-/// The same. It also returns the finished tasks that it wrote for slots that ended with none.
-pub fn visit(
-    draft: &mut Draft<State>,
-    limits: &Limits,
-    schedule: &Schedule,
-    days: &[Day],
-    done: &[Day],
-) -> (Vec<Arc<Task>>, Result<()>) {
-    let (now, id, mut schedule, mut made) = (draft.now(), schedule.schedule_id, schedule.clone(), Vec::new());
+    let (now, mut schedule, mut made) = (draft.now(), schedule.clone(), Vec::new());
     let owed_from = draft.owed_from(&schedule, now);
     for &day in days.iter().filter(|day| !done.contains(day)) {
         let owed = draft.contracted(&schedule, day).into_iter().filter(|window| window.end > owed_from);
@@ -129,7 +81,7 @@ pub fn visit(
             continue;
         }
         if let Err(full) = draft.require_room(limits, open.len()) {
-            draft.put(OwedSince { schedule_id: Some(id), at: owed_from });
+            schedule.owed_since = Some(owed_from);
             schedule.next_turn = Some(Turn { day, at: now + minutes(FULL_PAUSE_MINUTES) });
             draft.put(schedule);
             return (made, Err(full));
@@ -138,8 +90,8 @@ pub fn visit(
         made.extend(make_tasks(draft, &Actor::system(), &mut schedule, (day, 0), &open));
     }
     let Some(&today) = days.last() else { return (made, Ok(())) };
-    forget_delay(draft, id);
-    schedule.next_turn = draft.recurrence(&schedule).turn_after(today);
+    schedule.owed_since = None;
+    schedule.next_turn = schedule.timing.turn_after(today);
     draft.put(schedule);
     (made, Ok(()))
 }
@@ -148,11 +100,11 @@ pub fn visit(
 fn write_off(draft: &mut Draft<State>, schedule: &Schedule, day: Day, window: Window) -> Arc<Task> {
     let (id, now) = (TaskId(draft.ordered_id()), draft.now());
     let task = draft.task_for(id, schedule, (day, window), &Actor::system(), now);
-    let was_full = draft.owed_since.contains_key(&Some(schedule.schedule_id));
+    let was_full = schedule.owed_since.is_some();
     let task = match draft.excuse(&task) {
         Some(excuse) => task.excused(excuse, now),
         None if was_full => task.missed(Some("the tenant had no room for its task".into()), now),
         None => task.missed(Some("the service was down".into()), now),
     };
-    unworked::end(draft, task)
+    end_unworked(draft, task)
 }

@@ -1,59 +1,47 @@
 //! The ways to say how a schedule is to change: new values, dates to add or remove, or an earlier version.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use taskyard_core::{Error, Result};
 
-use super::{TermsArgs, terms::After};
+use super::{
+    args::{ScheduleField, ScheduleUpdates},
+    order::After,
+};
 use crate::{
-    Ability, Day, Metadata, Schedule, ScheduleField, ScheduleId, ScheduleUpdates, State, With, calendar::Pattern,
-    task::packed,
+    calendar::{Day, Frequency, Pattern, Tz},
+    ids::ScheduleId,
+    records::{Ability, Metadata, Schedule, Slot, Timing},
 };
 
 /// As many as one call can set.
 const MOST_EXCEPT_DATES: usize = 1000;
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct ScheduleEdit {
-    /// The schedule's id.
-    pub schedule_id: ScheduleId,
-    /// The fields to change.
-    pub updates: Option<With<With<ScheduleUpdates, DateEdits>, TermsArgs>>,
-}
+impl Timing {
+    /// With what `updates` gives, but for the rule.
+    pub(super) fn updated(&self, updates: &ScheduleUpdates) -> Result<Self> {
+        let kept = |field| !updates.clear.iter().flatten().any(|cleared| *cleared == field);
+        Ok(Self {
+            start_date: updates.start_date.or(self.start_date.filter(|_| kept(ScheduleField::StartDate))),
+            end_date: updates.end_date.or(self.end_date.filter(|_| kept(ScheduleField::EndDate))),
+            day_of_month: updates.day_of_month.or(self.day_of_month.filter(|_| kept(ScheduleField::DayOfMonth))),
+            frequency: updates.frequency.unwrap_or(self.frequency),
+            time_slots: updates.time_slots.as_ref().unwrap_or(&self.time_slots).clone(),
+            timezone: updates.timezone.as_ref().unwrap_or(&self.timezone).clone(),
+            except_dates: self.except_dates_after(updates)?,
+            ..self.clone()
+        })
+    }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct DateEdits {
-    /// More dates to leave out.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 1000))]
-    pub add_except_dates: Option<Vec<Day>>,
-    /// Dates to leave out no longer.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 1000))]
-    pub remove_except_dates: Option<Vec<Day>>,
-}
-
-/// New values for a schedule.
-pub type ScheduleChange = With<ScheduleUpdates, TermsArgs>;
-
-impl With<With<ScheduleUpdates, DateEdits>, TermsArgs> {
-    /// The same change to `schedule`, as new values alone.
-    pub fn applied_to(self, schedule: &Schedule) -> Result<ScheduleChange> {
-        let (With { released: mut updates, added: edits }, terms) = (self.released, self.added);
-        let DateEdits { add_except_dates: added, remove_except_dates: removed } = edits;
-        if added.is_none() && removed.is_none() {
-            return Ok(With { released: updates, added: terms });
-        }
-        let (added, removed) = (added.unwrap_or_default(), removed.unwrap_or_default());
+    fn except_dates_after(&self, updates: &ScheduleUpdates) -> Result<BTreeSet<Day>> {
+        let [added, removed] =
+            [&updates.add_except_dates, &updates.remove_except_dates].map(|dates| dates.as_deref().unwrap_or_default());
         if let Some(both) = added.iter().find(|day| removed.contains(day)) {
-            return Err(Error::invalid(
-                "updates.remove_except_dates",
-                format_args!("{both} is being added too. Give it once."),
-            ));
+            let problem = format!("{both} is being added too. Give it once.");
+            return Err(Error::invalid("updates.remove_except_dates", problem));
         }
-        let mut dates = updates.except_dates.map_or_else(|| schedule.timing.except_dates.clone(), BTreeSet::from_iter);
+        let mut dates = updates.except_dates.clone().map_or_else(|| self.except_dates.clone(), BTreeSet::from_iter);
         dates.extend(added);
         dates.retain(|day| !removed.contains(day));
         if dates.len() > MOST_EXCEPT_DATES {
@@ -61,68 +49,74 @@ impl With<With<ScheduleUpdates, DateEdits>, TermsArgs> {
                 format!("a schedule leaves out at most {MOST_EXCEPT_DATES} dates. Remove some that are past.");
             return Err(Error::invalid("updates.add_except_dates", problem));
         }
-        updates.except_dates = Some(dates.into_iter().collect());
-        Ok(With { released: updates, added: terms })
+        Ok(dates)
     }
 }
 
-/// A schedule's terms as its versions keep them.
+/// What an edit of a schedule can change.
 #[derive(Serialize, Deserialize)]
-pub struct TermsFields {
+pub struct ScheduleFields {
+    is_active: bool,
+    priority: u8,
+    time_slots: Vec<Slot>,
+    frequency: Frequency,
+    estimated_duration: u32,
+    timezone: Tz,
+    start_date: Option<Day>,
+    end_date: Option<Day>,
+    except_dates: BTreeSet<Day>,
+    day_of_month: Option<i8>,
     rrule: Option<Pattern>,
-    #[serde(default)]
     overrides: bool,
     after: Option<ScheduleId>,
-    #[serde(default)]
     requires: BTreeSet<Ability>,
-    #[serde(default, serialize_with = "packed::serialize")]
-    metadata: Option<Arc<Metadata>>,
+    metadata: Option<Metadata>,
 }
 
-impl State {
-    /// All that an edit can change.
-    pub fn fields_of(&self, schedule: &Schedule) -> With<ScheduleUpdates, TermsFields> {
-        let (timing, terms) = (&schedule.timing, self.terms_of(schedule.schedule_id).view());
-        let released = ScheduleUpdates {
-            is_active: Some(schedule.is_active),
-            priority: Some(schedule.priority),
-            time_slots: Some(timing.time_slots.clone()),
-            frequency: Some(timing.frequency),
-            estimated_duration: Some(schedule.estimated_duration),
-            timezone: Some(timing.timezone.clone()),
+impl Schedule {
+    pub fn fields(&self) -> ScheduleFields {
+        let Self { is_active, priority, estimated_duration, after, ref timing, .. } = *self;
+        ScheduleFields {
+            is_active,
+            priority,
+            time_slots: timing.time_slots.clone(),
+            frequency: timing.frequency,
+            estimated_duration,
+            timezone: timing.timezone.clone(),
             start_date: timing.start_date,
             end_date: timing.end_date,
-            except_dates: Some(timing.except_dates.iter().copied().collect()),
+            except_dates: timing.except_dates.clone(),
             day_of_month: timing.day_of_month,
-            clear: None,
-        };
-        let (rrule, overrides) = (terms.rrule, terms.overrides.is_some());
-        With {
-            released,
-            added: TermsFields {
-                rrule,
-                overrides,
-                after: terms.after,
-                requires: terms.requires,
-                metadata: terms.metadata,
-            },
+            rrule: timing.pattern(),
+            overrides: self.overrides_since.is_some(),
+            after,
+            requires: self.requires.clone(),
+            metadata: self.metadata.clone(),
         }
     }
 }
 
-impl With<ScheduleUpdates, TermsFields> {
-    /// The change that gives a schedule these values, and unsets the others.
-    pub fn exactly(self) -> ScheduleChange {
-        let clear = Some(vec![ScheduleField::StartDate, ScheduleField::EndDate, ScheduleField::DayOfMonth]);
-        let TermsFields { rrule, overrides, after, requires, metadata } = self.added;
-        let metadata = Some(metadata.map(Arc::unwrap_or_clone).unwrap_or_default());
-        let added = TermsArgs {
-            rrule,
-            overrides: Some(overrides),
-            after: Some(After(after)),
-            requires: Some(Vec::from_iter(requires)),
-            metadata,
-        };
-        With { released: ScheduleUpdates { clear, ..self.released }, added }
+/// The change that gives a schedule these values, and unsets the others.
+impl From<ScheduleFields> for ScheduleUpdates {
+    fn from(fields: ScheduleFields) -> Self {
+        Self {
+            is_active: Some(fields.is_active),
+            priority: Some(fields.priority),
+            time_slots: Some(fields.time_slots),
+            frequency: Some(fields.frequency),
+            estimated_duration: Some(fields.estimated_duration),
+            timezone: Some(fields.timezone),
+            start_date: fields.start_date,
+            end_date: fields.end_date,
+            except_dates: Some(Vec::from_iter(fields.except_dates)),
+            day_of_month: fields.day_of_month,
+            clear: Some(vec![ScheduleField::StartDate, ScheduleField::EndDate, ScheduleField::DayOfMonth]),
+            rrule: fields.rrule,
+            overrides: Some(fields.overrides),
+            after: Some(After(fields.after)),
+            requires: Some(Vec::from_iter(fields.requires)),
+            metadata: Some(fields.metadata.unwrap_or_default()),
+            ..Self::default()
+        }
     }
 }

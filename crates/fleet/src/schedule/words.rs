@@ -1,38 +1,38 @@
 //! What the reply to a create or an edit tells of a schedule, so that a misreading shows before a robot acts on it.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use taskyard_core::Timestamp;
 
-use super::recurrence::Recurrence;
 use crate::{
-    Day, Frequency, Schedule, Slot, State, Weekdays,
-    calendar::{day_in_words, listed},
+    calendar::{Day, Frequency, Weekdays, day_in_words, listed},
+    records::{Schedule, Slot, Timing},
+    state::State,
 };
 
 const NEXT_DATES: usize = 3;
 /// Beyond this many, slots are only counted.
 const SLOTS_TOLD: usize = 6;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Told {
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct InWords {
     /// When it runs, in words. Check that it is what was meant.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub runs: Option<String>,
     /// Its next three dates that are not closed or displaced.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub next_dates: Option<Vec<Day>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub warnings: Option<Vec<String>>,
 }
 
-impl Recurrence<'_> {
-    fn day_of_month(self) -> i8 {
-        self.timing.day_of_month.unwrap_or_else(|| self.anchor().day_of_month())
+impl Timing {
+    fn day_of_month(&self) -> i8 {
+        self.day_of_month.unwrap_or_else(|| self.anchor().day_of_month())
     }
 
-    fn dates_in_words(self) -> String {
-        match (self.rule, self.frequency, self.bounds().0) {
+    fn dates_in_words(&self) -> String {
+        match (&self.rule, self.frequency, self.bounds().0) {
             (Some(rule), ..) => rule.in_words(),
             (_, Frequency::Daily, _) => "every day".into(),
             (_, Frequency::Weekly, _) => "every week".into(),
@@ -42,7 +42,7 @@ impl Recurrence<'_> {
         }
     }
 
-    fn slot_in_words(self, slot: &Slot) -> String {
+    fn slot_in_words(&self, slot: &Slot) -> String {
         let (times, days) = (format!("{}–{}", slot.start, slot.end), self.weekdays(slot));
         let moves = self.rule.is_none() && matches!(self.frequency, Frequency::Monthly | Frequency::Once);
         match days {
@@ -52,7 +52,7 @@ impl Recurrence<'_> {
         }
     }
 
-    fn in_words(self) -> String {
+    fn in_words(&self) -> String {
         let slots = match &self.time_slots[..] {
             many if many.len() > SLOTS_TOLD => format!("in {} slots", many.len()),
             few => listed(few.iter().map(|slot| self.slot_in_words(slot)), "and"),
@@ -67,7 +67,7 @@ impl Recurrence<'_> {
     }
 
     /// `monthly` with `days` moves a date forward, which at the end of a month is rarely what was meant.
-    fn spills_over(self) -> Option<String> {
+    fn spills_over(&self) -> Option<String> {
         let is_late = self.rule.is_none() && self.frequency == Frequency::Monthly;
         let is_late = is_late && !(1..=22).contains(&self.day_of_month());
         let days =
@@ -82,16 +82,16 @@ impl Recurrence<'_> {
 }
 
 impl State {
-    pub fn told(&self, schedule: &Schedule, now: Timestamp) -> Told {
-        let (recurrence, estimate) = (self.recurrence(schedule), schedule.estimated_duration);
-        let to_come = |day: &Day| self.planned(schedule, *day).iter().any(|window| window.end > now);
-        let first = recurrence.timezone.day_of(now) - i32::from(!recurrence.is_floating());
+    pub fn in_words(&self, schedule: &Schedule, now: Timestamp) -> InWords {
+        let (timing, estimate) = (&schedule.timing, schedule.estimated_duration);
+        let to_come = |day: &Day| self.to_generate(schedule, *day).iter().any(|window| window.end > now);
+        let first = timing.timezone.day_of(now) - i32::from(!timing.is_floating());
         // A schedule may be closed or displaced for ever, so the search has an end.
-        let dates = recurrence.dates_from(first).take(if schedule.is_active { 400 } else { 0 });
-        let wanted = if recurrence.is_floating() { 1 } else { NEXT_DATES };
+        let dates = timing.dates_from(first).take(if schedule.is_active { 400 } else { 0 });
+        let wanted = if timing.is_floating() { 1 } else { NEXT_DATES };
         let next_dates: Vec<_> = dates.filter(to_come).take(wanted).collect();
 
-        let too_short = recurrence.time_slots.iter().filter_map(|slot| {
+        let too_short = timing.time_slots.iter().filter_map(|slot| {
             let (start, end) = slot.minutes();
             let (times, length) = (format!("{}–{}", slot.start, slot.end), end.abs_diff(start));
             (length < estimate).then(|| {
@@ -101,12 +101,12 @@ impl State {
                 )
             })
         });
-        let mut warnings: Vec<_> = too_short.take(SLOTS_TOLD).chain(recurrence.spills_over()).collect();
+        let mut warnings: Vec<_> = too_short.take(SLOTS_TOLD).chain(timing.spills_over()).collect();
         if schedule.is_active && next_dates.is_empty() {
             warnings.push("It has no date to come. Check its dates, and its zone's closures and overrides.".into());
         }
-        Told {
-            runs: Some(format!("{} {}.", if schedule.is_active { "Runs" } else { "Would run" }, recurrence.in_words())),
+        InWords {
+            runs: Some(format!("{} {}.", if schedule.is_active { "Runs" } else { "Would run" }, timing.in_words())),
             next_dates: Some(next_dates),
             warnings: Some(warnings).filter(|warnings| !warnings.is_empty()),
         }

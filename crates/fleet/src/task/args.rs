@@ -2,8 +2,14 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use taskyard_core::{Error, Result, excerpt};
+use url::Url;
 
-use crate::{Day, Metadata, RobotId, ScheduleId, Status, TaskId, TaskType, When, ZoneId};
+use crate::{
+    calendar::{Day, When},
+    ids::{RobotId, ScheduleId, TaskId, ZoneId},
+    records::{Ability, Evidence, Metadata, Reservation, Status, TaskType},
+};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -64,6 +70,16 @@ pub struct CreateTask {
     /// While a task with this key is unfinished, that task is returned and none is made.
     #[schemars(length(max = 256))]
     pub dedupe_key: Option<String>,
+    /// A failed or missed task to queue again. The two are linked, and asking twice makes one task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry_of: Option<TaskId>,
+    /// The abilities that its robot must have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64))]
+    pub requires: Option<Vec<Ability>>,
+    /// The one robot that may do it. "none" frees it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reserved_for: Option<Reservation>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -72,10 +88,18 @@ pub struct UpdateTask {
     /// A pending task.
     pub task_id: TaskId,
     /// The fields to change.
-    pub updates: TaskUpdates,
+    pub updates: Option<TaskUpdates>,
+    /// Refuse with CONFLICT unless it is still at this version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub if_version: Option<u32>,
+    /// Instead of other changes, bring back the values of this version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub revert_to: Option<u32>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TaskUpdates {
     /// When it becomes due. RFC 3339; with no offset, in the tenant's time zone.
@@ -90,6 +114,13 @@ pub struct TaskUpdates {
     pub notes: Option<String>,
     /// Replaces the metadata.
     pub metadata: Option<Metadata>,
+    /// The abilities that its robot must have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64))]
+    pub requires: Option<Vec<Ability>>,
+    /// The one robot that may do it. "none" frees it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reserved_for: Option<Reservation>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -119,6 +150,9 @@ pub struct UpdateStatus {
     /// Who made the change, for the history. Default "system".
     #[schemars(length(max = 256))]
     pub updated_by: Option<String>,
+    /// With completed or failed: proof of what was done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Evidence>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -132,4 +166,24 @@ pub struct PendingTasks {
     pub max_count: Option<usize>,
     /// Leave out tasks whose scheduled_start is still to come.
     pub due_only: Option<bool>,
+}
+
+impl UpdateStatus {
+    /// Its evidence, unless that says nothing.
+    pub(crate) fn evidence(&self) -> Option<&Evidence> {
+        self.evidence.as_ref().filter(|evidence| **evidence != Evidence::default())
+    }
+
+    pub fn check_evidence(&self) -> Result<()> {
+        let Some(evidence) = self.evidence() else { return Ok(()) };
+        let is_web = |text: &&str| Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
+        if let Some(link) = evidence.report_url.as_deref().filter(|link| !is_web(link)) {
+            let problem = format!("{} is not a web address. Start it with https://.", excerpt(link));
+            return Err(Error::invalid("evidence.report_url", problem));
+        }
+        if !matches!(self.status, Status::Completed | Status::Failed) {
+            return Err(Error::invalid("evidence", "it goes only with completed or failed. Send it with that report."));
+        }
+        Ok(())
+    }
 }

@@ -2,12 +2,20 @@
 
 use std::sync::Arc;
 
-use taskyard_core::{Draft, Error, Limits, Result, Timestamp};
+use taskyard_core::{Draft, Error, Limits, Result, Stream, Timestamp};
 
-use super::retries::{enqueue_after, retry_of};
+use super::{
+    args::{CreateTask, UpdateStatus},
+    retries::{enqueue_retry, retry_of},
+};
 use crate::{
-    Actor, CreateTask, Ending, FleetError, HistoryKind, RobotId, Run, State, Status, Task, TaskId, Tz, UpdateStatus,
-    events::store, robots::needs, state::tasks_under, task::DEFAULT_PRIORITY,
+    calendar::Tz,
+    error::FleetError,
+    events::{FleetEvent, TaskFacts},
+    ids::{RobotId, TaskId},
+    records::{Actor, DEFAULT_PRIORITY, Ending, HistoryKind, Needs, Run, Status, Task},
+    robots::track,
+    state::{State, tasks_under},
 };
 
 /// A task that has changed, and the retry that this queued.
@@ -31,14 +39,9 @@ impl State {
         Ok(())
     }
 
-    /// The unfinished task with this `dedupe_key`.
-    pub fn duplicate(&self, key: &str) -> Option<&Arc<Task>> {
-        self.packed_duplicate(key, Timestamp::MIN).map(|task| self.lend(task))
-    }
-
-    /// The same, unless no robot will be sent to it any more.
-    pub fn packed_duplicate(&self, key: &str, now: Timestamp) -> Option<&Arc<Task>> {
-        let mut tasks = tasks_under(&self.dedupe_keys, &key.into()).rev().filter_map(|id| self.packed_task(id));
+    /// The unfinished task with this `dedupe_key`, unless no robot will be sent to it any more.
+    pub fn duplicate(&self, key: &str, now: Timestamp) -> Option<&Arc<Task>> {
+        let mut tasks = tasks_under(&self.dedupe_keys, &key.into()).rev().filter_map(|id| self.task(id));
         tasks.find(|task| task.status != Status::Pending || !self.is_too_late(task, now.max(task.due_at())))
     }
 
@@ -81,6 +84,7 @@ pub fn create_task(
     let by = by.named(args.created_by.as_deref());
     let task = described(draft, limits, tz, &by, args)?;
     check_window(&task, "scheduled_end")?;
+    draft.check_reservation(&task, "")?;
     Ok(enqueue(draft, task, &by))
 }
 
@@ -105,7 +109,9 @@ pub(super) fn described(
         estimated_duration: args.estimated_duration,
         schedule_id: args.schedule_id,
         notes: args.notes.and_then(text),
-        metadata: args.metadata.map(Arc::new),
+        metadata: args.metadata,
+        needs: Needs::default().changed(args.requires, args.reserved_for).if_any(),
+
         dedupe_key: args.dedupe_key.map(Arc::from),
         ..Task::new(id, args.zone_id, args.task_type, by, draft.now())
     })
@@ -135,6 +141,7 @@ impl Run {
             actual_start: None,
             actual_end: None,
             completion_rate: None,
+            evidence: None,
         })
     }
 
@@ -228,7 +235,24 @@ pub(crate) fn finish(draft: &mut Draft<State>, mut task: Task, wants_retry: bool
     let mut finished = draft.finished;
     finished.count(task.status, 1);
     draft.put(finished);
-    let task = store(draft, task, by);
-    needs::hand_on(draft, &task, retry.as_ref().map(|retry| retry.task_id));
-    Changed { retry: retry.map(|retry| enqueue_after(draft, retry, &task, by)), task }
+    Changed { task: store(draft, task, by), retry: retry.map(|retry| enqueue_retry(draft, retry, by)) }
+}
+
+/// Writes a task, and emits the event that the last line of its history tells of.
+pub(crate) fn store(draft: &mut Draft<State>, task: Task, by: &Actor) -> Arc<Task> {
+    let event = match (task.history.last().map(|line| line.event), task.status) {
+        (Some(HistoryKind::LeaseLapsed), _) => FleetEvent::TaskLapsed,
+        (Some(HistoryKind::Missed), _) => FleetEvent::TaskMissed,
+        (Some(HistoryKind::LateCompletion), _) => FleetEvent::TaskCompletedLate,
+        (_, Status::Pending) => FleetEvent::TaskCreated,
+        (_, Status::Assigned) => FleetEvent::TaskAssigned,
+        (_, Status::InProgress) => FleetEvent::TaskStarted,
+        (_, Status::Completed) => FleetEvent::TaskCompleted,
+        (_, Status::Failed) => FleetEvent::TaskFailed,
+        (_, Status::Cancelled) => FleetEvent::TaskCancelled,
+    };
+    draft.emit(Stream::Fleet, by.into(), event(TaskFacts::of(&task)));
+    let task = draft.put(task);
+    track(draft, &task);
+    task
 }

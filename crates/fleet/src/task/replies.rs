@@ -3,16 +3,19 @@
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use taskyard_core::{TenantId, Timestamp};
+use serde::Serialize;
+use taskyard_core::{Edit, TenantId, Timestamp, Version};
 
 use crate::{
-    HistoryLine, Metadata, Outcome, Prospect, RobotId, ScheduleId, State, Status, Task, TaskId, TaskType, Versioned,
-    With, ZoneId,
+    ids::{RobotId, ScheduleId, TaskId, ZoneId},
+    records::{Evidence, HistoryLine, Metadata, Outcome, Status, Task, TaskType},
+    routing::Prospect,
+    state::State,
 };
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct TaskView {
+// What the task itself says. The board lists these.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct TaskSummary {
     pub task_id: TaskId,
     pub tenant_id: TenantId,
     pub zone_id: ZoneId,
@@ -30,8 +33,7 @@ pub struct TaskView {
     pub failure_reason: Option<Arc<str>>,
     pub schedule_id: Option<ScheduleId>,
     pub notes: Option<Arc<str>>,
-    #[serde(serialize_with = "super::packed::serialize")]
-    pub metadata: Option<Arc<Metadata>>,
+    pub metadata: Option<Metadata>,
     pub attempt: u32,
     pub retry_of: Option<TaskId>,
     /// In minutes.
@@ -58,57 +60,85 @@ pub struct TaskView {
     pub history: Option<Vec<HistoryLine>>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct TaskList<T = TaskView> {
-    pub tasks: Vec<T>,
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct TaskView {
+    #[serde(flatten)]
+    pub summary: TaskSummary,
+    #[serde(flatten)]
+    pub prospect: Prospect,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<Version>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct TaskWithEvidence {
+    #[serde(flatten)]
+    pub view: TaskView,
+    /// With completed or failed: proof of what was done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Evidence>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct TaskList {
+    pub tasks: Vec<TaskView>,
     pub total: u64,
     pub limit: usize,
     pub offset: usize,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct PendingList<T = TaskView> {
-    pub tasks: Vec<T>,
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct PendingList {
+    pub tasks: Vec<TaskView>,
     pub count: usize,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct TaskReply<T = TaskView> {
-    pub task: T,
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct TaskReply {
+    pub task: TaskView,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Created<T = TaskView> {
-    pub task: T,
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct TaskDetail {
+    pub task: TaskWithEvidence,
+    /// The latest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<Edit>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Created {
+    pub task: TaskView,
     /// True if dedupe_key matched, so that this is an earlier task.
     pub deduplicated: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct StatusReply<T = TaskView> {
-    pub task: T,
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct StatusReply {
+    pub task: TaskWithEvidence,
+
     /// The new attempt, if one was queued.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub retry: Option<T>,
+    pub retry: Option<TaskWithEvidence>,
 }
 
-/// A task as the tools show it.
-pub type ShownTask = Versioned<With<TaskView, Prospect>>;
-
 impl State {
-    pub fn shown_task(&self, tenant: &TenantId, task: &Task) -> ShownTask {
-        self.versioned(task, With { released: self.show_packed(tenant, task), added: self.prospect(task) })
-    }
-
-    /// A task without its history.
-    pub fn show_task(&self, tenant: &TenantId, task: &Task) -> TaskView {
-        TaskView { metadata: task.metadata.as_ref().map(super::packed::whole), ..self.show_packed(tenant, task) }
-    }
-
-    /// The same for a view that is only to be serialized, so that a reply can be weighed before it is parsed.
-    pub fn show_packed(&self, tenant: &TenantId, task: &Task) -> TaskView {
-        let (run, ending) = (task.run.as_deref(), task.ending.as_deref());
+    pub fn task_view(&self, tenant: &TenantId, task: &Task) -> TaskView {
         TaskView {
+            summary: self.task_summary(tenant, task),
+            prospect: self.prospect(task),
+            version: Some(task.version),
+        }
+    }
+
+    pub fn task_with_evidence(&self, tenant: &TenantId, task: &Task) -> TaskWithEvidence {
+        TaskWithEvidence { view: self.task_view(tenant, task), evidence: task.evidence().cloned() }
+    }
+
+    /// Without its history.
+    pub fn task_summary(&self, tenant: &TenantId, task: &Task) -> TaskSummary {
+        let (run, ending) = (task.run.as_deref(), task.ending.as_deref());
+        TaskSummary {
             task_id: task.task_id,
             tenant_id: tenant.clone(),
             zone_id: task.zone_id.clone(),

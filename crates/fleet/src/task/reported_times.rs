@@ -5,7 +5,11 @@ use std::{ops::RangeInclusive, sync::Arc};
 
 use taskyard_core::{Error, Result, Timestamp};
 
-use crate::{Actor, Run, Status, Task, Tz, UpdateStatus, calendar::minutes};
+use super::args::UpdateStatus;
+use crate::{
+    calendar::{Tz, minutes},
+    records::{Actor, Run, Status, Task},
+};
 
 /// How far a robot's clock may be from ours.
 const SKEW_MINUTES: u32 = 5;
@@ -46,6 +50,7 @@ impl Task {
                     format!("{end} is before actual_start, {start}. Give a later end, or an earlier actual_start.");
                 return Err(Error::invalid("actual_end", problem));
             }
+            run.evidence = args.evidence().cloned().map(Box::new);
             run.actual_end = believed_end.or(run.actual_start.max(Some(now)));
         } else {
             run.renew(now);

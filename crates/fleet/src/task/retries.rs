@@ -1,50 +1,38 @@
 //! Another attempt at a piece of work: a retry, or one that someone queues again.
-//!
-//! Statistics read only the last task of a chain. So the first line of a new attempt's history tells what they need
-//! of those before: the last failure with its robot, and whether the contracted window has been left behind.
 
 use std::{sync::Arc, time::Duration};
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use taskyard_core::{Draft, Error, Limits, Result, clip};
+use taskyard_core::{Draft, Error, Limits, Result, Timestamp, Version, clip};
 
-use super::life::{check_window, described};
+use super::{
+    args::CreateTask,
+    life::{check_window, described, store},
+};
 use crate::{
-    Actor, CreateTask, HistoryKind, Outcome, Retry, RobotId, State, Status, Task, TaskId, Tz, Window, events::store,
+    calendar::Tz,
+    ids::{RobotId, TaskId},
+    records::{Actor, Failure, HistoryKind, Outcome, Retry, Status, Task, Window},
+    state::State,
 };
 
 const FIRST_BACK_OFF: Duration = Duration::from_secs(30);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(15 * 60);
-const OUTSIDE: &str = "outside its window. ";
-const FAILED: &str = "after a failure: ";
 const REASON_BYTES: usize = 500;
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Again {
-    /// A failed or missed task to queue again. The two are linked, and asking twice makes one task.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub retry_of: Option<TaskId>,
-}
-
 impl Task {
-    fn lineage(&self) -> &str {
-        self.retry.as_ref().and(self.history.first()).and_then(|line| line.detail.as_deref()).unwrap_or_default()
-    }
-
     /// Why the last attempt before it that failed did so.
     pub(crate) fn earlier_failure(&self) -> Option<&str> {
-        self.lineage().trim_start_matches(OUTSIDE).strip_prefix(FAILED)
+        Some(&self.retry.as_ref()?.failure.as_ref()?.reason)
     }
 
     /// The robot of that attempt.
     pub(crate) fn earlier_robot(&self) -> Option<&RobotId> {
-        self.earlier_failure().and(self.history.first())?.robot_id.as_ref()
+        self.retry.as_ref()?.failure.as_ref()?.robot_id.as_ref()
     }
 
     /// Whether it was queued again for another time than its piece of work had.
     pub(crate) fn has_left_its_window(&self) -> bool {
-        self.lineage().starts_with(OUTSIDE)
+        self.retry.as_ref().is_some_and(|retry| retry.outside_window)
     }
 
     /// When its piece of work is to be done, if that has an end which still holds.
@@ -53,24 +41,34 @@ impl Task {
         Some(Window { start: self.origin().due_at, end })
     }
 
-    fn next_attempt(&self) -> Option<Box<Retry>> {
-        Some(Box::new(Retry { of: self.task_id, attempt: self.attempt() + 1, first: self.origin() }))
+    /// The robot that failed at it or let its lease lapse.
+    pub(crate) fn failed_robot(&self) -> Option<&RobotId> {
+        self.robot_id().filter(|_| self.status == Status::Failed || self.lapsed_at().is_some())
+    }
+
+    /// What ties the attempt after it, which is to end by `end`, to it.
+    fn next_attempt(&self, end: Option<Timestamp>) -> Option<Box<Retry>> {
+        let failure = match self.failed_robot() {
+            Some(robot) => self
+                .ending
+                .as_ref()
+                .and_then(|ending| ending.reason.as_deref())
+                .map(|reason| Failure { reason: clip(reason, REASON_BYTES).into(), robot_id: Some(robot.clone()) }),
+            None => self.retry.as_ref().and_then(|retry| retry.failure.clone()),
+        };
+        let outside_window = self.has_left_its_window() || self.scheduled_end.is_some_and(|own| end != Some(own));
+        let (of, attempt, first) = (self.task_id, self.attempt() + 1, self.origin());
+        Some(Box::new(Retry { of, attempt, first, failure, outside_window }))
     }
 }
 
-/// Stores the attempt that follows `ended`.
-pub(super) fn enqueue_after(draft: &mut Draft<State>, mut task: Task, ended: &Task, by: &Actor) -> Arc<Task> {
-    let has_failed = ended.status == Status::Failed || ended.lapsed_at().is_some();
-    let (failure, robot) = match ended.ending.as_ref().filter(|_| has_failed) {
-        Some(ending) => (ending.reason.as_deref(), ended.robot_id()),
-        None => (ended.earlier_failure(), ended.earlier_robot()),
-    };
-    let has_left =
-        ended.has_left_its_window() || ended.scheduled_end.is_some_and(|end| task.scheduled_end != Some(end));
-    let mut lineage = String::from(if has_left { OUTSIDE } else { "" });
-    lineage.extend(failure.map(|reason| format!("{FAILED}{}", clip(reason, REASON_BYTES))));
+/// Stores a later attempt. The first line of its history tells of those before.
+pub(super) fn enqueue_retry(draft: &mut Draft<State>, mut task: Task, by: &Actor) -> Arc<Task> {
+    let mut detail = String::from(if task.has_left_its_window() { "outside its window. " } else { "" });
+    detail.extend(task.earlier_failure().map(|reason| format!("after a failure: {reason}")));
+    let robot = task.earlier_robot().cloned();
     let line = task.record(HistoryKind::Created, Status::Pending, by, draft.now());
-    (line.detail, line.robot_id) = ((!lineage.is_empty()).then(|| lineage.into()), robot.cloned());
+    (line.detail, line.robot_id) = ((!detail.is_empty()).then(|| detail.into()), robot);
     draft.share_texts(&mut task);
     store(draft, task, by)
 }
@@ -83,10 +81,14 @@ pub(super) fn retry_of(draft: &mut Draft<State>, ended: &Task) -> Task {
         task_id: TaskId(draft.ordered_id()),
         status: Status::Pending,
         scheduled_start: Some((now + back_off).max(ended.due_at())),
-        retry: ended.next_attempt(),
+        needs: draft.needs_after(ended).if_any(),
+        retry: ended.next_attempt(ended.scheduled_end),
         run: None,
+
         ending: None,
         created_at: now,
+        version: Version::FIRST,
+
         history: Vec::new(),
         ..ended.clone()
     }
@@ -108,6 +110,7 @@ pub fn queue_again(
         _ => {}
     }
     let (now, by, priority) = (draft.now(), by.named(args.created_by.as_deref()), args.priority);
+    let needs = draft.needs_after(ended).changed(args.requires.clone(), args.reserved_for.clone()).if_any();
     let given = described(draft, limits, tz, &by, args)?;
     let mut task = Task {
         priority: given.task_type.priority(priority.unwrap_or(ended.priority)),
@@ -117,7 +120,9 @@ pub fn queue_again(
         notes: given.notes.clone().or_else(|| ended.notes.clone()),
         metadata: given.metadata.clone().or_else(|| ended.metadata.clone()),
         scheduled_start: given.scheduled_start.or(Some(ended.due_at()).filter(|due| *due > now)),
-        retry: ended.next_attempt(),
+        needs,
+        retry: ended.next_attempt(None),
+
         ..given
     };
     // It keeps its window for as long as it fits in that.
@@ -125,10 +130,12 @@ pub fn queue_again(
     if within.start_by().or(within.scheduled_end).is_some_and(|last| task.due_at().max(now) < last) {
         task.scheduled_end = task.scheduled_end.or(ended.scheduled_end);
     }
+    task.retry = ended.next_attempt(task.scheduled_end);
     check_window(&task, "scheduled_end")?;
     draft.require_claimable(&task, now, "scheduled_end")?;
+    draft.check_reservation(&task, "")?;
     let mut linked = ended.clone();
     linked.ending.get_or_insert_default().retried_as = Some(task.task_id);
     draft.put(linked);
-    Ok(enqueue_after(draft, task, ended, &by))
+    Ok(enqueue_retry(draft, task, &by))
 }

@@ -3,14 +3,18 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{BuildingId, When, ZoneId};
+use crate::{
+    calendar::When,
+    ids::{BuildingId, ZoneId},
+    records::Floor,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct PutZones<T = ZoneInput> {
+pub struct PutZones {
     /// The zones to add or change.
     #[schemars(length(min = 1))]
-    pub zones: Vec<T>,
+    pub zones: Vec<ZoneInput>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -25,6 +29,13 @@ pub struct ZoneInput {
     pub building_id: Option<BuildingId>,
     /// An inactive zone gets no generated tasks and no robots. A new zone is active by default.
     pub is_active: Option<bool>,
+    /// Its area, in square metres.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = 10_000_000))]
+    pub area_m2: Option<f64>,
+    /// Its floor: 0 is the ground, and -1 below it. B1 and 3F work too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub floor: Option<Floor>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -6,8 +6,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use taskyard_core::{Code, Draft, Error, Indexes, Limits, Record, Result, excerpt};
 
-use super::register::place_key;
-use crate::{BuildingId, Day, FleetEvent, State, ZoneId, emit, schedule::turns::reopen};
+use crate::{
+    calendar::Day,
+    events::{FleetEvent, emit},
+    ids::{BuildingId, ZoneId},
+    records::{Closure, place_key},
+    schedule::reopen,
+    state::State,
+};
 
 /// A place has at most this many closures: decades of public holidays.
 const MOST_OF_A_PLACE: usize = 1000;
@@ -30,37 +36,10 @@ pub struct SetClosure {
     pub reason: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Closure {
-    pub building_id: Option<BuildingId>,
-    pub zone_id: Option<ZoneId>,
-    pub date_from: Day,
-    pub date_to: Day,
-    pub reason: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ClosureList {
     /// The closures there that have not ended, up to a page.
     pub closures: Vec<Arc<Closure>>,
-}
-
-impl Closure {
-    pub fn place(&self) -> String {
-        place_key(self.zone_id.as_ref(), self.building_id.as_ref())
-    }
-}
-
-impl Record for Closure {
-    const KIND: &'static str = "fleet_closure";
-
-    fn key(&self) -> String {
-        format!("{}/{}", self.date_from, self.place())
-    }
-
-    fn is_live(&self) -> bool {
-        true
-    }
 }
 
 impl Indexes<Closure> for State {

@@ -2,78 +2,26 @@
 
 use std::sync::Arc;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use taskyard_core::{Draft, Error, Indexes, Limits, Record, Result, Subject, Timestamp};
+use taskyard_core::{Draft, Error, Indexes, Limits, Record, Result};
 use uuid::Uuid;
 
-use super::register::{EVERYWHERE, place_key};
-use crate::{Actor, BuildingId, FleetEvent, SetPause, State, Tz, ZoneId, emit, state::mark};
-
-/// Stops claims in a zone, in a building, or with neither everywhere.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Pause {
-    pub zone_id: Option<ZoneId>,
-    pub building_id: Option<BuildingId>,
-    pub until: Option<Timestamp>,
-    pub reason: Option<String>,
-    pub paused_at: Timestamp,
-    pub paused_by: Option<Subject>,
-}
-
-/// A pause that has stood beside another of its place. One that has not is stored as a `Pause`, under its place alone.
-#[derive(Serialize, Deserialize)]
-pub struct SharedPause {
-    id: Uuid,
-    pause: Arc<Pause>,
-}
-
-/// A pause's place, and its id if it is shared.
-pub(crate) type PauseKey = (String, Option<Uuid>);
-
-impl Record for Pause {
-    const KIND: &'static str = "fleet_pause";
-
-    fn key(&self) -> String {
-        place_key(self.zone_id.as_ref(), self.building_id.as_ref())
-    }
-
-    fn is_live(&self) -> bool {
-        true
-    }
-}
-
-impl Record for SharedPause {
-    const KIND: &'static str = "fleet_shared_pause";
-
-    fn key(&self) -> String {
-        format!("{}/{}", self.id, self.pause.key())
-    }
-
-    fn is_live(&self) -> bool {
-        true
-    }
-}
+use super::args::SetPause;
+use crate::{
+    calendar::Tz,
+    events::{FleetEvent, emit},
+    ids::ZoneId,
+    records::{Actor, EVERYWHERE, Pause, PauseKey},
+    state::{State, mark},
+};
 
 impl Indexes<Pause> for State {
     fn insert(&mut self, pause: Arc<Pause>) {
-        self.index_pause((pause.key(), None), Some(pause));
+        self.index_pause((pause.place(), pause.id), Some(pause));
     }
 
     fn remove(&mut self, key: &str) {
-        self.index_pause((key.into(), None), None);
-    }
-}
-
-impl Indexes<SharedPause> for State {
-    fn insert(&mut self, shared: Arc<SharedPause>) {
-        self.index_pause((shared.pause.key(), Some(shared.id)), Some(shared.pause.clone()));
-    }
-
-    fn remove(&mut self, key: &str) {
-        if let Some((Ok(id), place)) = key.split_once('/').map(|(id, place)| (id.parse(), place)) {
-            self.index_pause((place.into(), Some(id)), None);
-        }
+        let with_id = key.split_once('/').and_then(|(id, place)| Some((place.into(), Some(id.parse().ok()?))));
+        self.index_pause(with_id.unwrap_or_else(|| (key.into(), None)), None);
     }
 }
 
@@ -120,7 +68,7 @@ impl State {
     /// The key of the pause that has the place and the reason of `pause`.
     pub fn pause_like(&self, pause: &Pause) -> Option<PauseKey> {
         let words = |pause: &Pause| pause.reason.as_deref().unwrap_or_default().trim().to_lowercase();
-        self.pauses_at(&pause.key()).find(|(_, other)| words(other) == words(pause)).map(|(key, _)| key.clone())
+        self.pauses_at(&pause.place()).find(|(_, other)| words(other) == words(pause)).map(|(key, _)| key.clone())
     }
 }
 
@@ -136,8 +84,9 @@ pub fn set_pause(draft: &mut Draft<State>, limits: &Limits, tz: &Tz, by: &Actor,
         reason: args.reason.filter(|reason| !reason.is_empty()),
         paused_at: draft.now(),
         paused_by: by.subject.clone(),
+        id: None,
     };
-    let standing: Vec<_> = draft.pauses_at(&pause.key()).map(|(key, _)| key.clone()).collect();
+    let standing: Vec<_> = draft.pauses_at(&pause.place()).map(|(key, _)| key.clone()).collect();
     // A misspelt id must not look like a drill that has begun.
     if standing.is_empty() {
         draft.require_place(pause.zone_id.as_ref(), pause.building_id.as_ref())?;
@@ -153,18 +102,18 @@ pub fn set_pause(draft: &mut Draft<State>, limits: &Limits, tz: &Tz, by: &Actor,
         let now = pause.paused_at;
         return Err(Error::invalid("until", format_args!("{until} has passed. Give a time after {now}, or none.")));
     }
-    let stops_everything = pause.key() == EVERYWHERE && standing.is_empty();
+    let stops_everything = pause.place() == EVERYWHERE && standing.is_empty();
     if same.is_none() && !stops_everything && draft.pauses.len() >= limits.page_size {
         return Err(Error::limit("page_size", limits.page_size, "Too many pauses. Pause a building or everything."));
     }
-    keep_pause(draft, pause);
+    put_pause(draft, pause);
     Ok(())
 }
 
 /// Stores a pause in place of the one with its reason, or else beside the others of its place.
-pub fn keep_pause(draft: &mut Draft<State>, pause: Pause) {
+pub fn put_pause(draft: &mut Draft<State>, pause: Pause) {
     emit(draft, FleetEvent::PauseSet((&pause).into()));
-    let place = pause.key();
+    let place = pause.place();
     let id = match draft.pause_like(&pause) {
         Some((_, id)) => id,
         None if draft.pause_at(&place).is_none() => None,
@@ -172,22 +121,16 @@ pub fn keep_pause(draft: &mut Draft<State>, pause: Pause) {
             if let Some(alone) = draft.pauses.get(&(place.clone(), None)).cloned() {
                 let id = draft.ordered_id();
                 draft.delete::<Pause>(place);
-                draft.put(SharedPause { id, pause: alone });
+                draft.put(Pause { id: Some(id), ..Pause::clone(&alone) });
             }
             Some(draft.ordered_id())
         }
     };
-    match id {
-        Some(id) => drop(draft.put(SharedPause { id, pause: pause.into() })),
-        None => drop(draft.put(pause)),
-    }
+    draft.put(Pause { id, ..pause });
 }
 
 pub(crate) fn lift_pause(draft: &mut Draft<State>, key: PauseKey) {
     let Some(pause) = draft.pauses.get(&key).cloned() else { return };
     emit(draft, FleetEvent::PauseLifted((&*pause).into()));
-    match key {
-        (_, Some(id)) => draft.delete::<SharedPause>(SharedPause { id, pause }.key()),
-        (place, None) => draft.delete::<Pause>(place),
-    }
+    draft.delete::<Pause>(pause.key());
 }

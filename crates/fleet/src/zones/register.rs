@@ -2,45 +2,19 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
-use taskyard_core::{Draft, Error, Indexes, Limits, Record, Result, Timestamp, diff};
+use taskyard_core::{Draft, Error, Indexes, Limits, Result, diff};
 
-use super::{Area, Extent};
+use super::args::ZoneInput;
 use crate::{
-    BuildingId, FleetError, FleetEvent, RobotId, State, TaskId, With, ZoneId, ZoneInput, emit,
-    events::ZoneFacts,
-    schedule::turns::reopen,
-    state::{mark, tasks_under},
+    error::FleetError,
+    events::{FleetEvent, ZoneFacts, emit},
+    ids::{BuildingId, TaskId, ZoneId},
+    records::{Zone, ZoneBlock, place_key},
+    schedule::reopen,
+    state::{State, mark},
+    travel::Level,
 };
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Zone {
-    pub zone_id: ZoneId,
-    pub name: Arc<str>,
-    pub building_id: Option<BuildingId>,
-    pub is_active: bool,
-}
-
-/// Keeps other robots out of a zone in which one whose lease lapsed may still be working.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct ZoneBlock {
-    pub task_id: TaskId,
-    pub zone_id: ZoneId,
-    pub robot_id: RobotId,
-    pub until: Timestamp,
-}
-
-pub(super) const EVERYWHERE: &str = "all";
-
-pub(super) fn place_key(zone: Option<&ZoneId>, building: Option<&BuildingId>) -> String {
-    match (zone, building) {
-        (Some(zone), _) => format!("zone:{zone}"),
-        (None, Some(building)) => format!("building:{building}"),
-        (None, None) => EVERYWHERE.into(),
-    }
-}
 
 impl State {
     pub fn zone(&self, id: &ZoneId) -> Option<&Arc<Zone>> {
@@ -49,6 +23,10 @@ impl State {
 
     pub(crate) fn zone_name(&self, id: &ZoneId) -> Option<Arc<str>> {
         self.zone(id).map(|zone| zone.name.clone())
+    }
+
+    pub(crate) fn floor_of(&self, zone: &ZoneId) -> Level {
+        Some(self.zone(zone)?.floor?.0)
     }
 
     /// The zones of a building, or with none all, by id.
@@ -66,6 +44,8 @@ impl State {
             name: input.name.into(),
             building_id: input.building_id.or_else(|| old?.building_id.clone()),
             is_active: input.is_active.unwrap_or(old.is_none_or(|old| old.is_active)),
+            area_m2: input.area_m2.or_else(|| old?.area_m2),
+            floor: input.floor.or_else(|| old?.floor),
             zone_id: input.zone_id,
         }
     }
@@ -107,16 +87,6 @@ impl State {
         self.blocks.values()
     }
 
-    /// The released name of [`Self::zone_blocks`].
-    pub fn holds(&self) -> impl Iterator<Item = &Arc<ZoneBlock>> {
-        self.zone_blocks()
-    }
-
-    /// Whether a robot has a task in a zone, or may still be at work there.
-    pub fn is_zone_busy(&self, zone: &ZoneId) -> bool {
-        [&self.active_by_zone, &self.blocks_by_zone].into_iter().any(|index| tasks_under(index, zone).next().is_some())
-    }
-
     pub(super) fn refresh_gate(&mut self, zone: &ZoneId) {
         let shut = !self.is_zone_active(zone) || self.local_pause(zone).is_some();
         self.queue.set_shut(zone, shut);
@@ -140,86 +110,65 @@ impl State {
     }
 }
 
-/// Declares a record that is always live, kept in one map of the state and indexed by one method.
-macro_rules! held {
-    ($record:ident, $kind:literal, $map:ident: $id:ty = $id_of:expr, $index:ident) => {
-        impl Record for $record {
-            const KIND: &'static str = $kind;
-
-            fn key(&self) -> String {
-                $id_of(self).to_string()
-            }
-
-            fn is_live(&self) -> bool {
-                true
-            }
+impl Indexes<Zone> for State {
+    fn insert(&mut self, zone: Arc<Zone>) {
+        if let Some(old) = self.zones.insert(zone.zone_id.clone(), zone.clone()) {
+            self.index_zone(&old, false);
         }
+        self.index_zone(&zone, true);
+    }
 
-        impl Indexes<$record> for State {
-            fn insert(&mut self, record: Arc<$record>) {
-                if let Some(old) = self.$map.insert($id_of(&record), record.clone()) {
-                    self.$index(&old, false);
-                }
-                self.$index(&record, true);
-            }
-
-            fn remove(&mut self, key: &str) {
-                if let Some(old) = key.parse::<$id>().ok().and_then(|id| self.$map.remove(&id)) {
-                    self.$index(&old, false);
-                }
-            }
+    fn remove(&mut self, key: &str) {
+        if let Some(old) = self.zones.remove(key) {
+            self.index_zone(&old, false);
         }
-    };
+    }
 }
 
-held!(Zone, "fleet_zone", zones: ZoneId = |zone: &Zone| zone.zone_id.clone(), index_zone);
-held!(ZoneBlock, "fleet_hold", blocks: TaskId = |block: &ZoneBlock| block.task_id, index_block);
+impl Indexes<ZoneBlock> for State {
+    fn insert(&mut self, block: Arc<ZoneBlock>) {
+        if let Some(old) = self.blocks.insert(block.task_id, block.clone()) {
+            self.index_block(&old, false);
+        }
+        self.index_block(&block, true);
+    }
+
+    fn remove(&mut self, key: &str) {
+        if let Some(old) = key.parse::<TaskId>().ok().and_then(|id| self.blocks.remove(&id)) {
+            self.index_block(&old, false);
+        }
+    }
+}
 
 /// Adds zones or changes them.
 pub fn put_zones(draft: &mut Draft<State>, limits: &Limits, inputs: Vec<ZoneInput>) -> Result<Vec<Arc<Zone>>> {
-    put_sized_zones(draft, limits, inputs.into_iter().map(With::from).collect())
-}
-
-/// A zone as a caller gives it.
-pub type SizedZone = With<ZoneInput, Extent>;
-
-pub fn put_sized_zones(draft: &mut Draft<State>, limits: &Limits, inputs: Vec<SizedZone>) -> Result<Vec<Arc<Zone>>> {
     let mut places = BTreeMap::new();
     let mut zones = Vec::with_capacity(inputs.len());
     for (place, input) in inputs.into_iter().enumerate() {
-        let zone = draft.merged_zone(input.released);
+        let zone = draft.merged_zone(input);
         if let Some(first) = places.insert(zone.zone_id.clone(), place) {
             let problem = format!("zones[{first}] has the same id. Give each zone once.");
             return Err(Error::invalid(format_args!("zones[{place}].zone_id"), problem));
         }
-        zones.push(keep_sized_zone(draft, limits, zone, input.added)?);
+        zones.push(put_zone(draft, limits, zone)?);
     }
     Ok(zones)
 }
 
 /// Stores a zone exactly as given, unless it is already so.
-pub fn keep_zone(draft: &mut Draft<State>, limits: &Limits, zone: Zone) -> Result<Arc<Zone>> {
-    keep_sized_zone(draft, limits, zone, Extent::default())
-}
-
-pub fn keep_sized_zone(draft: &mut Draft<State>, limits: &Limits, zone: Zone, given: Extent) -> Result<Arc<Zone>> {
+pub fn put_zone(draft: &mut Draft<State>, limits: &Limits, zone: Zone) -> Result<Arc<Zone>> {
     let (id, old) = (zone.zone_id.clone(), draft.zone(&zone.zone_id).cloned());
-    let (was, extent) = (draft.extent(&id), given.over(draft.extent(&id)));
     match &old {
-        Some(old) if **old == zone && extent == was => return Ok(old.clone()),
+        Some(old) if **old == zone => return Ok(old.clone()),
         None if draft.zones.len() >= limits.zones => {
             return Err(Error::limit("zones", limits.zones, "The tenant has too many zones."));
         }
         _ => {}
     }
-    let fields =
-        |zone, Extent { area_m2, floor }| With { released: zone, added: json!({"area_m2": area_m2, "floor": floor}) };
-    let changes = old.as_ref().map(|old| diff(&fields(&**old, was), &fields(&zone, extent)));
+    let fields = |Zone { name, building_id, is_active, area_m2, floor, .. }: &Zone| json!({"name": name, "building_id": building_id, "is_active": is_active, "area_m2": area_m2, "floor": floor});
+    let changes = old.as_ref().map(|old| diff(&fields(old), &fields(&zone)));
     emit(draft, FleetEvent::ZoneStored(ZoneFacts { zone_id: id.clone(), name: zone.name.clone(), changes }));
     let zone = draft.put(zone);
-    if extent != was {
-        draft.put(Area { zone_id: id.clone(), extent });
-    }
     if old.is_some_and(|old| zone.is_active && (!old.is_active || old.building_id != zone.building_id)) {
         reopen(draft, &id);
     }

@@ -10,7 +10,7 @@ use taskyard_runtime::{
 use crate::{Service, Tx};
 
 pub(super) fn tick(service: &Service, tx: &mut Tx) {
-    fleet::newly_worrying(&mut tx.fleet()).iter().for_each(|task| examine(service, tx, task));
+    fleet::newly_in_trouble(&mut tx.fleet()).iter().for_each(|task| examine(service, tx, task));
 }
 
 pub(super) fn follow(service: &Service, tx: &mut Tx, event: &FleetEvent) {
@@ -44,9 +44,9 @@ pub(super) fn follow(service: &Service, tx: &mut Tx, event: &FleetEvent) {
 }
 
 /// Looks at the tasks that a new plan has no time for.
-pub(crate) fn examine_plan(service: &Service, tx: &mut Tx, left_out: &[TaskId]) {
+pub(crate) fn examine_left_out(service: &Service, tx: &mut Tx, left_out: &[TaskId]) {
     let state = tx.state().clone();
-    let tasks = left_out.iter().filter_map(|id| state.fleet.packed_task(*id));
+    let tasks = left_out.iter().filter_map(|id| state.fleet.task(*id));
     for task in tasks.filter(|task| state.alerts.alert_for(&cause_of(task)).is_none()).take(PASS) {
         // Or else each plan would raise anew those that the last had displaced.
         if tx.state().alerts.has_room_for(AlertKind::AtRisk) {

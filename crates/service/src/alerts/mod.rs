@@ -18,7 +18,7 @@ use taskyard_runtime::{
 use uuid::Uuid;
 
 pub(super) use self::{
-    fleet::{examine_plan, heard_from},
+    fleet::{examine_left_out, heard_from},
     plans::REVIEW_WAIT,
 };
 use super::{Scan, Service, Tx, timer::Chore};
@@ -29,7 +29,7 @@ const DEFAULT_ALERTS: usize = 50;
 pub(super) const CHORES: &[Chore] = &[
     Chore::Tenant {
         name: "fleet alerts",
-        next_due: |_, state, _| state.fleet.next_worry(),
+        next_due: |_, state, _| state.fleet.next_trouble(),
         run: |service, tx| {
             fleet::tick(service, tx);
             Ok(())

@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use taskyard_core::{Result, Timestamp};
 use taskyard_fleet::{
-    BuildingId, NoClaim, Outcome, Pause, Prospect, RobotId, Round, Status, Task, TaskType, TaskView, ZoneBlock,
+    BuildingId, NoClaim, Outcome, Pause, PauseView, Prospect, RobotId, RouteView, Status, Task, TaskSummary, TaskType,
+    ZoneBlock,
 };
 use taskyard_runtime::alerts::AlertKind;
 
@@ -26,7 +27,7 @@ const LOOKED_AT: usize = 5000;
 #[derive(Serialize, JsonSchema)]
 pub struct Queued {
     #[serde(flatten)]
-    task: TaskView,
+    task: TaskSummary,
     /// Why no robot can claim it now.
     obstacle: Option<NoClaim>,
     #[serde(flatten)]
@@ -36,7 +37,7 @@ pub struct Queued {
 #[derive(Serialize, JsonSchema)]
 pub struct NamedPause {
     #[serde(flatten)]
-    pause: Arc<Pause>,
+    pause: PauseView,
     zone_name: Option<Arc<str>>,
 }
 
@@ -46,7 +47,7 @@ pub struct Overview {
     /// Emergencies that are due and unclaimed, or still under way after their end.
     emergencies: Vec<Queued>,
     /// Work that ran out of attempts, and that nobody has queued again or acknowledged.
-    out_of_attempts: Vec<TaskView>,
+    out_of_attempts: Vec<TaskSummary>,
     pauses: Vec<NamedPause>,
 }
 
@@ -73,7 +74,7 @@ pub struct NightQuery {
 pub struct Night {
     /// Whether dispatch goes by a plan.
     planned: bool,
-    robots: Vec<Round>,
+    robots: Vec<RouteView>,
     /// The pending tasks that will not be done in their window, up to 200.
     wont_fit: Vec<Queued>,
 }
@@ -82,13 +83,13 @@ pub struct Night {
 pub struct Robot {
     name: Option<Arc<str>>,
     /// The tasks that it holds.
-    tasks: Vec<TaskView>,
+    tasks: Vec<TaskSummary>,
     /// Whether its heartbeats are answered with `stop`.
     stopped: bool,
     /// The zone that is kept for it since its lease lapsed.
     hold: Option<Arc<ZoneBlock>>,
     /// The last task that it ended.
-    last: Option<TaskView>,
+    last: Option<TaskSummary>,
     completed: usize,
     failed: usize,
 }
@@ -103,10 +104,10 @@ impl Service {
         caller.require(Access::FleetRead)?;
         let exhausted = self.out_of_attempts(caller).await?;
         let (state, now) = (&self.read(caller).await?.fleet, self.now());
-        let show = |task: &Task| state.show_packed(caller.tenant(), task);
+        let show = |task: &Task| state.task_summary(caller.tenant(), task);
 
-        let waiting = state.packed_pending(&[], now).take_while(|task| task.priority == 1).take(LOOKED_AT);
-        let late = state.packed_active().filter(|task| task.scheduled_end.is_some_and(|end| end <= now));
+        let waiting = state.pending(&[], now).take_while(|task| task.priority == 1).take(LOOKED_AT);
+        let late = state.active_tasks().filter(|task| task.scheduled_end.is_some_and(|end| end <= now));
         let emergencies = waiting.chain(late).filter(|task| task.task_type == TaskType::Emergency).take(TROUBLES);
         let obstacle = |task: &Task| state.obstacle(task, now).filter(|_| task.status == Status::Pending);
         let name_of = |pause: &Pause| Some(state.zone(pause.zone_id.as_ref()?)?.name.clone());
@@ -118,7 +119,7 @@ impl Service {
             out_of_attempts: exhausted.iter().map(show).collect(),
             pauses: state
                 .pauses()
-                .map(|pause| NamedPause { zone_name: name_of(pause), pause: pause.clone() })
+                .map(|pause| NamedPause { zone_name: name_of(pause), pause: PauseView::from(&**pause) })
                 .collect(),
         })
     }
@@ -139,7 +140,7 @@ impl Service {
         // The index is by due time, and a task may end well after it was due.
         let (from, statuses) = (Some(since - DAY), vec![Status::Completed, Status::Failed, Status::Cancelled]);
         let filter = TaskFilter { statuses, from, newest_first: true, ..Default::default() };
-        let mut tasks = self.find_packed_tasks(caller, filter, LOOKED_AT).await?;
+        let mut tasks = self.find_fleet_tasks(caller, filter, LOOKED_AT).await?;
         tasks.retain(|task| task.updated_at >= since);
         tasks.sort_by_key(|task| std::cmp::Reverse(task.updated_at));
         Ok(tasks)
@@ -149,17 +150,17 @@ impl Service {
         caller.require(Access::FleetRead)?;
         let (state, now, limit) = (&self.read(caller).await?.fleet, self.now(), rows(query.limit));
         let show = |task: &Task| Queued {
-            task: state.show_packed(caller.tenant(), task),
+            task: state.task_summary(caller.tenant(), task),
             obstacle: state.obstacle(task, now),
             prospect: state.prospect(task),
         };
-        let mut tasks: Vec<_> = state.packed_pending(&[], now).take(limit).map(|task| show(task)).collect();
+        let mut tasks: Vec<_> = state.pending(&[], now).take(limit).map(|task| show(task)).collect();
         if tasks.len() < limit {
             let from = Some(Timestamp::from_millis(now.millis() + 1));
             let later = TaskFilter { statuses: vec![Status::Pending], from, ..Default::default() };
-            let later = self.find_packed_tasks(caller, later, limit - tasks.len()).await?;
+            let later = self.find_fleet_tasks(caller, later, limit - tasks.len()).await?;
             // The database may be a commit ahead of the snapshot, whose word counts, so that none is listed twice.
-            let later = later.iter().filter_map(|task| state.packed_task(task.task_id));
+            let later = later.iter().filter_map(|task| state.task(task.task_id));
             tasks.extend(later.filter(|task| task.due_at() > now).map(|task| show(task)));
         }
         Ok(Queue { tasks, total: state.count(Status::Pending) })
@@ -171,15 +172,15 @@ impl Service {
         let is_there = |task: &&Arc<Task>| {
             building_id.is_none() || state.zone(&task.zone_id).is_some_and(|zone| zone.building_id == building_id)
         };
-        let pending = state.packed_pending(&[], Timestamp::MAX).take(4 * LOOKED_AT).filter(is_there);
+        let pending = state.pending(&[], Timestamp::MAX).take(4 * LOOKED_AT).filter(is_there);
         let misses = pending.map(|task| (task, state.prospect(task))).filter(|(_, prospect)| !prospect.fits());
         let show = |(task, prospect): (&Arc<Task>, _)| Queued {
-            task: state.show_packed(caller.tenant(), task),
+            task: state.task_summary(caller.tenant(), task),
             obstacle: state.obstacle(task, now),
             prospect,
         };
         let (robots, wont_fit) =
-            (state.rounds(building_id.as_ref(), now), misses.take(4 * TROUBLES).map(show).collect());
+            (state.route_views(building_id.as_ref(), now), misses.take(4 * TROUBLES).map(show).collect());
         Ok(Night { planned: state.is_planned(), robots, wont_fit })
     }
 
@@ -188,17 +189,17 @@ impl Service {
         let ended = self.ended_lately(caller).await?;
         let state = &self.read(caller).await?.fleet;
         let mut robots = BTreeMap::<RobotId, Robot>::new();
-        for task in state.packed_active().map(|task| &**task).chain(&ended) {
+        for task in state.active_tasks().map(|task| &**task).chain(&ended) {
             let Some(run) = &task.run else { continue };
             let robot = robots.entry(run.robot_id.clone()).or_default();
             robot.name = robot.name.take().or_else(|| run.robot_name.clone());
             robot.completed += usize::from(task.status == Status::Completed);
             robot.failed += usize::from(task.status == Status::Failed);
             if task.status.is_finished() {
-                robot.last.get_or_insert_with(|| state.show_packed(caller.tenant(), task));
+                robot.last.get_or_insert_with(|| state.task_summary(caller.tenant(), task));
             } else {
                 robot.stopped |= state.pause_over(&task.zone_id).is_some() || !state.is_zone_active(&task.zone_id);
-                robot.tasks.push(state.show_packed(caller.tenant(), task));
+                robot.tasks.push(state.task_summary(caller.tenant(), task));
             }
         }
         for block in state.zone_blocks() {

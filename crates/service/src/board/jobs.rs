@@ -119,7 +119,7 @@ fn about(state: &State, job: &Job, arguments: &Value) -> Option<About> {
         return Some(About { id: id.to_owned(), name: name.to_owned(), building_id: None });
     }
     let id = arguments["task_id"].as_str()?;
-    let zone = &state.fleet.packed_task(id.parse().ok()?)?.zone_id;
+    let zone = &state.fleet.task(id.parse().ok()?)?.zone_id;
     let name = state.fleet.zone(zone).map_or(zone.as_str(), |zone| &zone.name);
     let building_id = state.fleet.zone(zone).and_then(|zone| zone.building_id.clone());
     Some(About { id: id.to_owned(), name: name.to_owned(), building_id })

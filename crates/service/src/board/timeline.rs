@@ -140,12 +140,12 @@ impl Service {
 
         // A slot of the day before may run past midnight.
         let filter = TaskFilter { from: Some(zone.start_of(first - 1)), until: Some(shown.end), ..Default::default() };
-        let stored = self.find_packed_tasks(caller, filter, MOST_BARS).await?;
+        let stored = self.find_fleet_tasks(caller, filter, MOST_BARS).await?;
         let mut timeline =
             Timeline { days: days.collect(), zones: BTreeMap::new(), truncated: stored.len() == MOST_BARS };
         let mut seen = HashSet::new();
-        let urgent = state.packed_pending(&[], now).take_while(|task| task.priority == 1).take(MOST_BARS);
-        for task in stored.iter().chain(state.packed_active().chain(urgent).map(|task| &**task)) {
+        let urgent = state.pending(&[], now).take_while(|task| task.priority == 1).take(MOST_BARS);
+        for task in stored.iter().chain(state.active_tasks().chain(urgent).map(|task| &**task)) {
             let bar = Bar::of(task);
             if bar.meets(shown, now) && seen.insert(task.task_id) {
                 timeline.row(state, &task.zone_id).tasks.push(bar);
@@ -185,8 +185,9 @@ impl Service {
         shown: Window,
     ) -> Result<Vec<(&'a Schedule, Window)>> {
         let now = self.now();
-        let open =
-            |schedule: &Schedule, date| state.planned(schedule, date).into_iter().filter(move |slot| slot.end > now);
+        let open = |schedule: &Schedule, date| {
+            state.to_generate(schedule, date).into_iter().filter(move |slot| slot.end > now)
+        };
         // A one-off with no date falls on the first that comes, which is within a week.
         let used_up = |schedule: &Schedule| {
             let today = schedule.timing.timezone.day_of(now);

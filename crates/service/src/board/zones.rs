@@ -1,12 +1,17 @@
 //! Zones from a file that a person has chosen.
 
+use std::sync::Arc;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use taskyard_core::{Error, Result};
-use taskyard_fleet::{ShownZone, ZoneFile};
+use taskyard_fleet::{Zone, ZoneFile};
 
-use crate::{Service, auth::Caller};
+use crate::{
+    Service,
+    auth::{Access, Caller},
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -20,8 +25,8 @@ pub struct ZonesFile {
 
 #[derive(Serialize, JsonSchema)]
 pub struct ZonesRead {
-    added: Vec<ShownZone>,
-    changed: Vec<ShownZone>,
+    added: Vec<Arc<Zone>>,
+    changed: Vec<Arc<Zone>>,
     unchanged: usize,
     /// What the file has that was not read.
     ignored: Vec<String>,
@@ -33,7 +38,7 @@ impl Service {
         caller: &Caller,
         ZonesFile { file, dry_run }: ZonesFile,
     ) -> Result<ZonesRead> {
-        caller.require(crate::auth::Access::FleetManage)?;
+        caller.require(Access::FleetManage)?;
         let read = move || ZoneFile::read(&BASE64_STANDARD.decode(file).map_err(|_| "it is not Base64.")?);
         let file = tokio::task::spawn_blocking(read).await.map_err(Error::internal)?;
         let file = file.map_err(|problem| Error::invalid("file", problem))?;
@@ -41,7 +46,7 @@ impl Service {
         if file.zones.len() > most {
             return Err(Error::limit("zones", most, format_args!("file: it has {} zones.", file.zones.len())));
         }
-        let done = self.import_sized_zones(caller, file.into_sized(), dry_run).await?;
+        let done = self.import_zones(caller, file.zones, dry_run).await?;
         Ok(ZonesRead { added: done.added, changed: done.changed, unchanged: done.unchanged, ignored })
     }
 }

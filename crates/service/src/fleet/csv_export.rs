@@ -6,9 +6,7 @@ use futures::{Stream, TryStreamExt};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use taskyard_core::{BYTE_ORDER_MARK, Error, Result, Timestamp};
-use taskyard_fleet::{
-    BuildingId, Day, GetReport, KeptEvidence, PackedTask, Task, proof_header, report_sheet, sheet_header,
-};
+use taskyard_fleet::{BuildingId, Day, GetReport, Task, report_sheet, sheet_header};
 
 use super::date_range;
 use crate::{
@@ -68,20 +66,17 @@ impl Service {
         let (from, until) = date_range(&timezone, query.date_from, query.date_to)?;
         let span = from.unwrap_or(Timestamp::MIN)..until.unwrap_or(Timestamp::MAX);
         Ok(async_stream::try_stream! {
-            yield (written(START, [sheet_header().chain(proof_header())])?, 0);
+            yield (written(START, [sheet_header()])?, 0);
             let mut scan = Scan::prefix("", service.limits().page_size);
             loop {
-                let page = service.scan_page::<PackedTask>(&caller, scan.clone()).await?;
+                let page = service.scan_page::<Task>(&caller, scan.clone()).await?;
                 let building_of = |task: &Task| state.zone(&task.zone_id).and_then(|zone| zone.building_id.as_ref());
                 let is_there = |task: &Task| query.building_id.as_ref().is_none_or(|id| building_of(task) == Some(id));
-                let tasks = page.items.into_iter().map(Task::from);
-                let tasks: Vec<_> = tasks.filter(|task| span.contains(&task.due_at()) && is_there(task)).collect();
-                let keys: Vec<_> = tasks.iter().map(|task| task.task_id.to_string()).collect();
-                let (count, kept) = (keys.len() as u64, service.stored_many::<KeptEvidence>(&caller, keys).await?);
-                let rows = tasks.into_iter().zip(kept).map(|(task, kept)| {
-                    let proof = task.proof_cells(kept.map(|kept| kept.evidence).unwrap_or_default());
-                    state.sheet_row(caller.tenant(), &timezone, &state.up_to_date(task)).into_iter().chain(proof)
-                });
+
+                let tasks: Vec<_> = page.items.into_iter().filter(|task| span.contains(&task.due_at()) && is_there(task)).collect();
+                let count = tasks.len() as u64;
+                let row = |task| state.sheet_row(caller.tenant(), &timezone, &state.up_to_date(task));
+                let rows = tasks.into_iter().map(row);
                 yield (written("", rows)?, count);
                 scan.after = page.next;
                 if scan.after.is_none() {

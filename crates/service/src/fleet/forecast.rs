@@ -4,8 +4,6 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use parking_lot::FairMutex;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use taskyard_core::{Code, Error, Result, Timestamp};
 use taskyard_fleet::{Forecast, ForecastArgs};
@@ -15,21 +13,17 @@ use tokio_util::sync::CancellationToken;
 use super::turns::Turns;
 use crate::{Attempt, Outlook, Service, State, Tx, Wait, auth::Caller};
 
-/// A tenant has one forecast at a time, and all forecasts share one core, a run of the planner each in turn.
+/// A tenant has one forecast at a time, and all forecasts share one core, a run of the solver each in turn.
 static TURNS: Turns = Turns::new();
 static CORE: FairMutex<()> = FairMutex::new(());
 
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(transparent)]
-pub struct Forecasting(ForecastArgs);
-
-impl Wait for Forecasting {
+impl Wait for ForecastArgs {
     const NAME: &'static str = "task_forecast";
 
     type Reply = Forecast;
 
     async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
-        service.read(caller).await?.fleet.check_forecast(&self.0).map(|()| self)
+        service.read(caller).await?.fleet.check_forecast(&self).map(|()| self)
     }
 
     fn patience(&self) -> Option<Duration> {
@@ -45,7 +39,7 @@ impl Wait for Forecasting {
     }
 
     fn work(&self, service: &Service, caller: &Caller) -> Option<BoxFuture<'static, Result<Value>>> {
-        let (service, tenant, args) = (service.clone(), caller.tenant().clone(), self.0.clone());
+        let (service, tenant, args) = (service.clone(), caller.tenant().clone(), self.clone());
         Some(Box::pin(async move {
             let (turn, unwanted) = (TURNS.take(&tenant).await, CancellationToken::new());
             let (_until_dropped, state) = (unwanted.clone().drop_guard(), service.store().read(&tenant, None).await?);

@@ -2,18 +2,15 @@
 
 use std::{sync::Arc, time::Duration};
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use taskyard_core::{Changes, Code, Draft, Error, Result, Timestamp};
 use taskyard_fleet as fleet;
 use taskyard_fleet::{
-    Day, GenerateTasks, Generated, Generation, Marks, NewSchedule, Occurrences, Preview, Schedule, ScheduleId,
-    ShownTask, Task, Unreported,
+    Day, GenerateTasks, Generated, Generation, Marks, Occurrences, Preview, Schedule, ScheduleId, Task, Unreported,
 };
 use tokio::task::spawn_blocking;
 
-use super::{Lookup, actor, show, turns::Turns};
+use super::{Lookup, actor, turns::Turns, view};
 use crate::{Attempt, Outlook, Scan, Service, State, Tx, Wait, auth::Caller};
 
 const LONGEST_PREVIEW_DAYS: i32 = 366;
@@ -33,23 +30,20 @@ fn by_schedule(marks: Vec<Generated>) -> Marks {
     marks.into_iter().map(|mark| (mark.schedule_id, mark.tasks)).collect()
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(transparent)]
-pub struct Generating(pub GenerateTasks);
-
-impl Wait for Generating {
+impl Wait for GenerateTasks {
     const NAME: &'static str = "task_generate_daily_tasks";
 
-    type Reply = Generation<ShownTask>;
+    type Reply = Generation;
 
     async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
         let slots = |state: &State| state.fleet.schedules().map(|one| one.timing.time_slots.len()).sum::<usize>();
         if slots(&*service.read(caller).await?) > STEP {
             let (turn, service, caller) = (TURNS.take(caller.tenant()).await, service.clone(), caller.clone());
+            let date = self.date;
             // Like any write, it goes on when its caller hangs up.
             let steps = tokio::spawn(async move {
                 let _turn = turn;
-                service.generate_in_steps(&caller, self.0.date).await
+                service.generate_in_steps(&caller, date).await
             });
             steps.await.map_err(Error::internal)??;
         }
@@ -64,15 +58,15 @@ impl Wait for Generating {
         Outlook::Ready
     }
 
-    fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Generation<ShownTask>>> {
-        let (date, limits) = (self.0.date, service.limits());
+    fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Generation>> {
+        let (date, limits) = (self.date, service.limits());
         let (by, marks) = (actor(caller)?, by_schedule(tx.scan(marks_of(date))?));
         let unreported = tx.get::<Unreported>(&date.to_string())?;
         let (earlier, first) = unreported.map(|steps| (steps.tasks, steps.first)).unwrap_or_default();
-        let (made, skipped_count) = fleet::finish_generating(&mut tx.fleet(), limits, &by, date, &marks, earlier)?;
+        let (made, skipped_count) = fleet::generate(&mut tx.fleet(), limits, &by, date, &marks, earlier)?;
         let first: Vec<_> = tx.get_many::<Task>(&Vec::from_iter(first.iter().map(ToString::to_string)))?;
         let page = first.iter().flatten().chain(made.iter().map(|task| &**task)).take(limits.page_size);
-        let tasks = page.map(|task| show(tx, task)).collect();
+        let tasks = page.map(|task| view(tx, task)).collect();
         Ok(Attempt::Done(Generation { generated_count: earlier + made.len(), skipped_count, tasks }))
     }
 }
@@ -85,8 +79,8 @@ impl Service {
         // counted against the limit both as made and as still to make.
         let (state, service) = (self.store().read(caller.tenant(), None).await?, self.clone());
         let marks = by_schedule(self.scan(caller, marks_of(date)).await?);
-        let plan = spawn_blocking(move || state.fleet.generation_steps(service.limits(), date, &marks, STEP));
-        let (steps, total) = plan.await.map_err(Error::internal)?;
+        let steps = spawn_blocking(move || state.fleet.generation_steps(service.limits(), date, &marks, STEP));
+        let (steps, total) = steps.await.map_err(Error::internal)?;
         for (done, schedules) in steps.into_iter().enumerate() {
             let (service, by) = (self.clone(), actor(caller)?);
             let step = move |tx: &mut Tx| {
@@ -115,14 +109,14 @@ impl Service {
     }
 
     /// What generating each date in turn would make. It writes nothing.
-    pub async fn show_preview(&self, caller: &Caller, args: Preview<NewSchedule>) -> Result<Occurrences> {
+    pub(crate) async fn preview(&self, caller: &Caller, args: Preview) -> Result<Occurrences> {
         let (limit, offset) = (self.limits().page("limit", args.limit, usize::MAX)?, args.offset.unwrap_or(0));
         let (from, to) = (args.date_from, args.date_to);
         if !(0..=LONGEST_PREVIEW_DAYS).contains(&to.days_since(from)) {
             let last = from + LONGEST_PREVIEW_DAYS;
             return Err(Error::invalid("date_to", format_args!("{to} is out of range. Use {from} to {last}.")));
         }
-        if let Some(zone) = args.draft.as_ref().map(|draft| &draft.0.released.zone_id).or(args.zone_id.as_ref()) {
+        if let Some(zone) = args.draft.as_ref().map(|draft| &draft.zone_id).or(args.zone_id.as_ref()) {
             self.look_up_zones(caller, Lookup::Zone(zone)).await?;
         }
         let (mut state, service) = (self.read(caller).await?.fleet.clone(), self.clone());
@@ -131,7 +125,7 @@ impl Service {
 
         let (mut occurrences, mut to_skip) = (Vec::new(), offset);
         for date in from.through(to) {
-            let mut planned: Vec<_> = schedules.iter().map(|one| (one.clone(), state.planned(one, date))).collect();
+            let mut planned: Vec<_> = schedules.iter().map(|one| (one.clone(), state.to_generate(one, date))).collect();
             planned.retain(|(_, windows)| !windows.is_empty());
             if planned.is_empty() {
                 tokio::task::yield_now().await;
@@ -143,7 +137,7 @@ impl Service {
                 planned.iter().flat_map(|(one, windows)| windows.iter().map(move |window| (*window, one))).collect();
             slots.sort_by_key(|(window, _)| window.start);
             let wanted = slots.iter().skip(to_skip).take(limit + 1 - occurrences.len());
-            occurrences.extend(wanted.map(|(window, schedule)| state.show_occurrence(schedule, date, *window)));
+            occurrences.extend(wanted.map(|(window, schedule)| state.occurrence(schedule, date, *window)));
             to_skip = to_skip.saturating_sub(slots.len());
             if occurrences.len() > limit {
                 occurrences.truncate(limit);
@@ -158,15 +152,11 @@ impl Service {
     }
 
     /// The schedules that a preview is of, by id, and why a draft would be refused as an overlap. It adds a draft to `state`.
-    fn previewed(
-        &self,
-        state: &mut fleet::State,
-        args: Preview<NewSchedule>,
-    ) -> Result<(Vec<Arc<Schedule>>, Option<String>)> {
+    fn previewed(&self, state: &mut fleet::State, args: Preview) -> Result<(Vec<Arc<Schedule>>, Option<String>)> {
         let chosen = args.schedule_id.map(|id| state.schedule(id).cloned()).transpose()?;
         let chosen = chosen.as_ref();
         if let Some(draft) = args.draft {
-            state.require_zone(&draft.0.released.zone_id)?;
+            state.require_zone(&draft.zone_id)?;
             let id = args.schedule_id.unwrap_or(ScheduleId(uuid::Uuid::nil()));
             let timezone = chosen.map_or_else(|| self.timezone(state), |edited| edited.timing.timezone.clone());
             let made_at = chosen.map_or(self.now(), |edited| edited.created_at);

@@ -4,8 +4,8 @@ mod csv_export;
 mod dispatch;
 mod forecast;
 mod generation;
-pub(super) mod planning;
 mod robots;
+pub(super) mod routing;
 mod schedules;
 mod space;
 mod statistics;
@@ -17,21 +17,17 @@ mod zones;
 use std::sync::Arc;
 
 pub use csv_export::ExportQuery;
-pub use dispatch::{Awaiting, Claiming};
-pub use forecast::Forecasting;
-pub use generation::Generating;
 use serde::{Serialize, de::DeserializeOwned};
 pub use space::Lookup;
 pub(super) use space::Spaces;
 pub use tasks::date_range;
 use taskyard_core::{Error, Limits, Result, fields_of};
 use taskyard_fleet as fleet;
-use taskyard_fleet::{Actor, Editable, FleetError, Revising, ShownTask, Task, TaskId, Tz};
+use taskyard_fleet::{Actor, FleetError, Task, TaskId, TaskView, Tz};
 pub use taskyard_store::TaskFilter;
 pub(super) use timer::TIMER;
-pub(super) use zones::ZoneImport;
 
-use super::{Service, Tx, edits::Edits, idempotency::Reply};
+use super::{Service, Tx, edits::Edits, idempotency::Replayable};
 use crate::auth::{Access, Caller};
 
 /// What a rule needs to know of the call that runs it.
@@ -62,31 +58,29 @@ fn actor(caller: &Caller) -> Result<Actor> {
 
 /// A task, finished or not.
 fn find_task(tx: &mut Tx, id: TaskId) -> Result<Arc<Task>> {
-    match tx.state().fleet.packed_task(id) {
-        Some(task) => Ok(task.whole()),
+    match tx.state().fleet.task(id) {
+        Some(task) => Ok(task.clone()),
         None => Ok(Arc::new(tx.get(&id.to_string())?.ok_or(FleetError::NoTask)?)),
     }
 }
 
-fn show(tx: &Tx, task: &Task) -> ShownTask {
-    tx.state().fleet.shown_task(tx.tenant(), task)
+fn view(tx: &Tx, task: &Task) -> TaskView {
+    tx.state().fleet.task_view(tx.tenant(), task)
 }
 
 /// Checks an edit's `if_version`, and gives the fields that its `revert_to` asks for, if it has one. `fields` are the
 /// record's present ones, and `updates` the new values that the call gives.
 fn reverted<T: Serialize + DeserializeOwned>(
     tx: &mut Tx,
-    record: &impl Editable,
-    fields: impl FnOnce() -> T,
-    Revising { if_version, revert_to }: Revising,
+    (edits, fields): (Edits, &T),
+    (if_version, revert_to): (Option<u32>, Option<u32>),
     updates: &impl Serialize,
 ) -> Result<Option<T>> {
-    let edits = Edits::of(record, tx.state().fleet.version(record));
     edits.require_version(tx, "if_version", if_version)?;
     if revert_to.is_some() && fields_of(updates).values().any(|value| !value.is_null()) {
         return Err(Error::invalid("revert_to", "it goes with no other change. Revert first, and then edit."));
     }
-    revert_to.map(|version| edits.fields_at(tx, "revert_to", version, &fields())).transpose()
+    revert_to.map(|version| edits.fields_at(tx, "revert_to", version, fields)).transpose()
 }
 
 impl Service {
@@ -96,12 +90,12 @@ impl Service {
         state.settings().timezone.clone().unwrap_or_else(|| self.settings().timezone.parse().unwrap_or(Tz::UTC))
     }
 
-    async fn write_fleet<T: Reply>(
+    async fn write_fleet<T: Serialize + Send + 'static>(
         &self,
         caller: &Caller,
         decide: impl Fn(&mut Tx, &Context) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
+    ) -> Result<Replayable<T>> {
         let context = Context { service: self.clone(), actor: actor(caller)? };
-        self.write(caller, move |tx| decide(tx, &context)).await
+        self.write_reply(caller, move |tx| decide(tx, &context)).await
     }
 }

@@ -6,10 +6,10 @@ use taskyard_core::Result;
 use taskyard_fleet as fleet;
 use taskyard_fleet::{ListRobots, PutRobots, RobotList};
 
-use crate::{Service, auth::Caller};
+use crate::{Service, auth::Caller, idempotency::Replayable};
 
 impl Service {
-    pub async fn keep_robots(&self, caller: &Caller, args: PutRobots) -> Result<RobotList> {
+    pub(crate) async fn put_robots(&self, caller: &Caller, args: PutRobots) -> Result<Replayable<RobotList>> {
         for building in BTreeSet::from_iter(args.robots.iter().map(|robot| &robot.building_id)) {
             self.look_up_place(caller, &None, building).await?;
         }
@@ -18,17 +18,17 @@ impl Service {
         }
         self.write_fleet(caller, move |tx, _| {
             let robots = fleet::put_robots(&mut tx.fleet(), args.robots.clone())?;
-            let shown = robots.iter().map(|robot| tx.state().fleet.show_robot(robot, tx.now()));
+            let shown = robots.iter().map(|robot| tx.state().fleet.robot_view(robot, tx.now()));
             Ok(RobotList { robots: shown.collect(), total: robots.len() })
         })
         .await
     }
 
-    pub async fn show_robots(&self, caller: &Caller, args: ListRobots) -> Result<RobotList> {
+    pub(crate) async fn list_robots(&self, caller: &Caller, args: ListRobots) -> Result<RobotList> {
         let limit = self.limits().page("limit", args.limit, usize::MAX)?;
         let (state, now) = (&self.read(caller).await?.fleet, self.now());
         let robots = state.robots(args.building_id.as_ref());
-        let page = robots.iter().skip(args.offset.unwrap_or(0)).take(limit).map(|robot| state.show_robot(robot, now));
+        let page = robots.iter().skip(args.offset.unwrap_or(0)).take(limit).map(|robot| state.robot_view(robot, now));
         Ok(RobotList { robots: page.collect(), total: robots.len() })
     }
 }

@@ -5,42 +5,31 @@ use std::sync::Arc;
 use taskyard_core::{Changes, Draft, Error, Result, TenantId};
 use taskyard_fleet as fleet;
 use taskyard_fleet::{
-    DayOfWork, Followed, Following, Generated, ListSchedules, Meetings, NewSchedule, OneSchedule, Revising, Schedule,
-    ScheduleEdit, ScheduleList, ScheduleReply, ShownSchedule, Told, With,
+    CreateSchedule, DayOfWork, DeleteSchedule, Followed, Generated, InWords, ListSchedules, Meetings, OneSchedule,
+    Schedule, ScheduleCreated, ScheduleDeleted, ScheduleDetail, ScheduleId, ScheduleList, ScheduleReply,
+    ScheduleUpdated, ScheduleUpdates, ZoneSummary,
 };
 
 use super::{Context, Lookup, reverted};
-use crate::{
-    Service, Tx,
-    auth::Caller,
-    edits::{Edits, WithEdits},
-};
+use crate::{Service, Tx, auth::Caller, edits::Edits, idempotency::Replayable};
 
-fn reply(state: &fleet::State, tenant: &TenantId, schedule: &Schedule) -> ScheduleReply<ShownSchedule> {
+fn reply(state: &fleet::State, tenant: &TenantId, schedule: &Schedule) -> ScheduleReply {
     ScheduleReply {
-        schedule: state.shown_schedule(tenant, schedule),
-        zone: state.zone(&schedule.zone_id).cloned(),
+        schedule: state.schedule_view(tenant, schedule),
+        zone: state.zone(&schedule.zone_id).map(|zone| ZoneSummary::from(&**zone)),
         pending_tasks: state.pending_of(schedule.schedule_id),
     }
 }
 
 /// What a create or an edit answers.
-type Saved = With<With<ScheduleReply<ShownSchedule>, Told>, Followed>;
-
-fn saved(tx: &Tx, id: fleet::ScheduleId, followed: Followed) -> Result<Saved> {
+fn saved(tx: &Tx, id: ScheduleId) -> Result<(ScheduleReply, InWords)> {
     let (state, schedule) = (&tx.state().fleet, tx.state().fleet.schedule(id)?);
-    let told = With { released: reply(state, tx.tenant(), schedule), added: state.told(schedule, tx.now()) };
-    Ok(With { released: told, added: followed })
+    Ok((reply(state, tx.tenant(), schedule), state.in_words(schedule, tx.now())))
 }
 
-/// Makes what a schedule has generated follow it. Without `apply_to_pending`, it only brings back what was withdrawn.
-fn follow(
-    tx: &mut Tx,
-    call: &Context,
-    schedule: &Schedule,
-    Following { apply_to_pending }: Following,
-) -> Result<Followed> {
-    let (applies, zone, mut counts) = (apply_to_pending == Some(true), &schedule.timing.timezone, (0, 0));
+/// Makes what a schedule has generated follow it. Unless it `applies` the change, it only brings back what was withdrawn.
+fn follow(tx: &mut Tx, call: &Context, schedule: &Schedule, applies: bool) -> Result<Followed> {
+    let (zone, mut counts) = (&schedule.timing.timezone, (0, 0));
     let today = zone.day_of(tx.now());
     let all = tx.fleet_tasks_of(schedule, zone.start_of(today - 2))?;
     for date in tx.state().fleet.dates_in_hand(schedule, &all, today) {
@@ -56,7 +45,7 @@ fn follow(
 }
 
 impl Service {
-    pub async fn show_schedules(&self, caller: &Caller, args: ListSchedules) -> Result<ScheduleList<ShownSchedule>> {
+    pub(crate) async fn list_schedules(&self, caller: &Caller, args: ListSchedules) -> Result<ScheduleList> {
         let limit = self.limits().page("limit", args.limit, usize::MAX)?;
         if let Some(building) = &args.building_id {
             self.look_up_zones(caller, Lookup::Building(Some(building))).await?;
@@ -73,19 +62,15 @@ impl Service {
             schedules.retain(|one| state.zone(&one.zone_id).is_some_and(|zone| zone.building_id == args.building_id));
         }
         let page = schedules.iter().skip(args.offset.unwrap_or(0)).take(limit);
-        let shown = page.map(|schedule| state.shown_schedule(caller.tenant(), schedule)).collect();
+        let shown = page.map(|schedule| state.schedule_view(caller.tenant(), schedule)).collect();
         Ok(ScheduleList { schedules: shown, total: schedules.len() })
     }
 
-    pub async fn show_schedule(
-        &self,
-        caller: &Caller,
-        args: OneSchedule,
-    ) -> Result<WithEdits<ScheduleReply<ShownSchedule>>> {
+    pub(crate) async fn get_schedule(&self, caller: &Caller, args: OneSchedule) -> Result<ScheduleDetail> {
         let state = &self.read(caller).await?.fleet;
         let schedule = &**state.schedule(args.schedule_id)?;
-        let edits = self.latest_edits(caller, Edits::of(schedule, state.version(schedule))).await?;
-        Ok(WithEdits { reply: reply(state, caller.tenant(), schedule), edits })
+        let edits = self.latest_edits(caller, Edits::of(schedule, schedule.version.0)).await?;
+        Ok(ScheduleDetail { reply: reply(state, caller.tenant(), schedule), edits })
     }
 
     /// Runs a rule on a copy of the state, off the writer, for the overlaps that it works out. The commit then checks
@@ -105,69 +90,69 @@ impl Service {
         rehearsal.await.map_err(Error::internal)
     }
 
-    pub async fn add_schedule(
+    pub(crate) async fn create_schedule(
         &self,
         caller: &Caller,
-        args: NewSchedule,
-    ) -> Result<With<ScheduleReply<ShownSchedule>, Told>> {
-        self.look_up_zones(caller, Lookup::Zone(&args.0.released.zone_id)).await?;
+        args: CreateSchedule,
+    ) -> Result<Replayable<ScheduleCreated>> {
+        self.look_up_zones(caller, Lookup::Zone(&args.zone_id)).await?;
         let rehearsed = args.clone();
         let meetings = self.rehearse(caller, move |service, draft, meetings| {
             let timezone = service.timezone(draft);
-            fleet::create_rehearsed(draft, service.limits(), &timezone, rehearsed, meetings)
+            fleet::create_schedule(draft, service.limits(), &timezone, rehearsed, meetings)
         });
         let meetings = meetings.await?;
         self.write_fleet(caller, move |tx, call| {
             let timezone = call.timezone(tx);
-            let schedule = fleet::create_rehearsed(&mut tx.fleet(), call.limits(), &timezone, args.clone(), &meetings)?;
-            Ok(saved(tx, schedule.schedule_id, Followed::default())?.released)
+            let schedule = fleet::create_schedule(&mut tx.fleet(), call.limits(), &timezone, args.clone(), &meetings)?;
+            let (reply, in_words) = saved(tx, schedule.schedule_id)?;
+            Ok(ScheduleCreated { reply, in_words })
         })
         .await
     }
 
-    pub async fn edit_schedule(
+    pub(crate) async fn update_schedule(
         &self,
         caller: &Caller,
-        With { released: args, added: following }: With<With<ScheduleEdit, Revising>, Following>,
-    ) -> Result<Saved> {
-        let ScheduleEdit { schedule_id: id, updates } = args.released.clone();
+        args: UpdateSchedule,
+    ) -> Result<Replayable<ScheduleUpdated>> {
+        let UpdateSchedule { schedule_id: id, updates, if_version, revert_to, apply_to_pending } = args;
+        let (rehearsed, applies) = (updates.clone().unwrap_or_default(), apply_to_pending == Some(true));
         let meetings = self.rehearse(caller, move |service, draft, meetings| {
-            let updates = updates.unwrap_or_default().applied_to(draft.schedule(id)?)?;
-            fleet::update_rehearsed(draft, service.limits(), id, updates, meetings)
+            fleet::update_schedule(draft, service.limits(), id, rehearsed, meetings)
         });
         let meetings = meetings.await?;
         self.write_fleet(caller, move |tx, call| {
-            let ScheduleEdit { schedule_id: id, updates } = args.released.clone();
             let old = tx.state().fleet.schedule(id)?.clone();
-            let (fields, applies) = (tx.state().fleet.fields_of(&old), following.apply_to_pending == Some(true));
-            let change = match reverted(tx, &*old, || fields, args.added, &updates)? {
-                Some(earlier) => Some(earlier.exactly()),
+            let present = (Edits::of(&*old, old.version.0), &old.fields());
+            let earlier = reverted(tx, present, (if_version, revert_to), &updates)?;
+            let new = match earlier.map(ScheduleUpdates::from).or_else(|| updates.clone()) {
                 // It makes the tasks follow an edit that has been made already.
-                None if applies && updates.is_none() => None,
-                None => Some(updates.unwrap_or_default().applied_to(&old)?),
+                None if applies => old.clone(),
+                change => {
+                    fleet::update_schedule(&mut tx.fleet(), call.limits(), id, change.unwrap_or_default(), &meetings)?
+                }
             };
-            let new =
-                change.map(|change| fleet::update_rehearsed(&mut tx.fleet(), call.limits(), id, change, &meetings));
-            let new = new.transpose()?.unwrap_or_else(|| old.clone());
             let is_resumed = new.is_active && !old.is_active;
-            let followed = if applies || is_resumed { follow(tx, call, &new, following)? } else { Followed::default() };
-            saved(tx, id, followed)
+            let followed = if applies || is_resumed { follow(tx, call, &new, applies)? } else { Followed::default() };
+            let (reply, in_words) = saved(tx, id)?;
+            Ok(ScheduleUpdated { reply, in_words, followed })
         })
         .await
     }
 
-    pub async fn remove_schedule(
+    pub(crate) async fn delete_schedule(
         &self,
         caller: &Caller,
-        With { released: args, added: following }: With<OneSchedule, Following>,
-    ) -> Result<With<ScheduleReply<ShownSchedule>, Followed>> {
+        args: DeleteSchedule,
+    ) -> Result<Replayable<ScheduleDeleted>> {
         self.write_fleet(caller, move |tx, call| {
             let last = reply(&tx.state().fleet, tx.tenant(), tx.state().fleet.schedule(args.schedule_id)?);
             let gone = fleet::delete_schedule(&mut tx.fleet(), args.schedule_id)?;
-            let applies = following.apply_to_pending == Some(true);
-            let added = if applies { follow(tx, call, &gone, following)? } else { Followed::default() };
+            let applies = args.apply_to_pending == Some(true);
+            let followed = if applies { follow(tx, call, &gone, true)? } else { Followed::default() };
             let pending_tasks = tx.state().fleet.pending_of(args.schedule_id);
-            Ok(With { released: ScheduleReply { pending_tasks, ..last }, added })
+            Ok(ScheduleDeleted { reply: ScheduleReply { pending_tasks, ..last }, followed })
         })
         .await
     }

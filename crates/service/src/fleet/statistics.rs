@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use taskyard_core::{Error, Result, Timestamp};
 use taskyard_fleet::{
-    Day, GetReport, GetStatistics, GroupBy, Ledger, ServiceReport, Statistics, Status, Tally, TrueFigures, Where, With,
+    BuildingId, Day, GetReport, GetStatistics, GroupBy, Ledger, ServiceReport, Statistics, Status, Tally, ZoneId,
 };
 use tokio::{sync::Semaphore, task::spawn_blocking};
 
 use super::{date_range, turns::Turns};
-use crate::{Service, Snapshot, auth::Caller};
+use crate::{
+    Service, Snapshot,
+    auth::{Access, Caller},
+};
 
 /// A tally's memory grows with the tasks that it counts, since its percentiles are exact. Tenants with more than this
 /// many take turns, and only two of them are counted at once.
@@ -23,19 +26,23 @@ const DEFAULT_EXCEPTIONS: usize = 100;
 /// What to count.
 struct Question {
     dates: (Option<Day>, Option<Day>),
-    place: Where,
+    building: Option<BuildingId>,
+    zone: Option<ZoneId>,
+
     group_by: Option<GroupBy>,
     ledger: Option<Ledger>,
 }
 
 impl Service {
-    pub async fn show_statistics(
-        &self,
-        caller: &Caller,
-        With { released: args, added: place }: With<GetStatistics, Where>,
-    ) -> Result<Statistics<TrueFigures>> {
+    pub(crate) async fn fleet_statistics(&self, caller: &Caller, args: GetStatistics) -> Result<Statistics> {
         let (limit, offset) = (self.limits().page("limit", args.limit, usize::MAX)?, args.offset.unwrap_or(0));
-        let question = Question { dates: (args.date_from, args.date_to), place, group_by: args.group_by, ledger: None };
+        let question = Question {
+            dates: (args.date_from, args.date_to),
+            building: args.building_id,
+            zone: args.zone_id,
+            group_by: args.group_by,
+            ledger: None,
+        };
         self.count_in_turn(caller, question, move |tally| tally.statistics(limit, offset)).await
     }
 
@@ -52,14 +59,21 @@ impl Service {
         limit: usize,
         form: impl FnOnce(ServiceReport) -> T + Send + 'static,
     ) -> Result<T> {
+        // The board's routes come here too.
+        caller.require(Access::FleetRead)?;
         let (from, to) = (args.date_from, args.date_to);
         if to.days_since(from) > LONGEST_REPORT_DAYS {
             let last = from + LONGEST_REPORT_DAYS;
             return Err(Error::invalid("date_to", format_args!("{to} is out of range. Use {from} to {last}.")));
         }
-        let place = Where { building_id: args.building_id.clone(), zone_id: None };
-        let question =
-            Question { dates: (Some(from), Some(to)), place, group_by: None, ledger: Some(Ledger::new(&args)) };
+
+        let question = Question {
+            dates: (Some(from), Some(to)),
+            building: args.building_id.clone(),
+            zone: None,
+            group_by: None,
+            ledger: Some(Ledger::new(&args)),
+        };
         self.count_in_turn(caller, question, move |tally| form(tally.report(args, limit))).await
     }
 
@@ -71,8 +85,8 @@ impl Service {
     ) -> Result<T> {
         let state = self.read(caller).await?;
         // A misspelt id must not look like a month with no faults.
-        state.fleet.require_place(question.place.zone_id.as_ref(), None)?;
-        state.fleet.require_building(question.place.building_id.as_ref())?;
+        state.fleet.require_place(question.zone.as_ref(), None)?;
+        state.fleet.require_building(question.building.as_ref())?;
         if Status::ALL.into_iter().map(|status| state.fleet.count(status)).sum::<u64>() <= LARGE {
             return self.count_work(caller, state, question, finish).await;
         }
@@ -91,15 +105,16 @@ impl Service {
         &self,
         caller: &Caller,
         state: Arc<Snapshot>,
-        Question { dates, place, group_by, ledger }: Question,
+        Question { dates, building, zone, group_by, ledger }: Question,
         finish: impl FnOnce(Tally) -> T + Send + 'static,
     ) -> Result<T> {
         let (timezone, now) = (self.timezone(&state.fleet), self.now());
         let (from, until) = date_range(&timezone, dates.0, dates.1)?;
         let span = from.unwrap_or(Timestamp::MIN)..until.unwrap_or(Timestamp::MAX);
         // There may be a million tasks to count, which must not hold up the threads that serve calls.
-        let unfinished =
-            move || Tally::empty(&state.fleet, timezone, span, group_by).only(place, ledger).with_unfinished(now);
+        let unfinished = move || {
+            Tally::empty(&state.fleet, timezone, span, group_by).only(building, zone, ledger).with_unfinished(now)
+        };
         let mut earlier = spawn_blocking(unfinished).await.map_err(Error::internal)?;
         let later = earlier.split_off();
         let add_finished = |tally| self.store().tally_finished_work(caller.tenant(), tally);

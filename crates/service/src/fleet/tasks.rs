@@ -2,27 +2,25 @@
 
 use std::sync::Arc;
 
-use taskyard_core::{Error, FIRST_VERSION, Result, Timestamp};
+use serde_json::value::to_raw_value;
+use taskyard_core::{Error, Result, Timestamp};
 use taskyard_fleet as fleet;
 use taskyard_fleet::{
-    Again, CreateTask, Created, Day, FleetError, KeptEvidence, ListTasks, Needs, NeedsArgs, OneTask, PendingList,
-    PendingTasks, Proof, Revising, ShownTask, Status, StatusReply, Task, TaskEdit, TaskList, TaskNeeds, TaskReply, Tz,
-    UpdateStatus, With,
+    CreateTask, Created, Day, FleetError, ListTasks, OneTask, PendingList, PendingTasks, Status, StatusReply, Task,
+    TaskDetail, TaskList, TaskReply, Tz, UpdateStatus,
 };
 use taskyard_store::TaskFilter;
 
-use super::{Context, Lookup, dispatch::lapse_if_due, find_task, reverted, show};
+use super::{Context, Lookup, actor, dispatch::lapse_if_due, find_task, reverted, view};
 use crate::{
     Service, Tx,
     auth::{Access, Caller},
-    edits::{Edits, WithEdits},
+    edits::Edits,
+    idempotency::Replayable,
 };
 
 const DEFAULT_LIST: usize = 50;
 const DEFAULT_PENDING: usize = 20;
-
-/// A task with its evidence.
-type Proven = With<ShownTask, Proof>;
 
 /// The instants, the second excluded, that `date_from` and `date_to` cover in a zone.
 pub fn date_range(zone: &Tz, from: Option<Day>, to: Option<Day>) -> Result<(Option<Timestamp>, Option<Timestamp>)> {
@@ -33,27 +31,22 @@ pub fn date_range(zone: &Tz, from: Option<Day>, to: Option<Day>) -> Result<(Opti
 }
 
 impl Service {
-    pub async fn show_fleet_task(&self, caller: &Caller, args: OneTask) -> Result<WithEdits<TaskReply<Proven>>> {
+    pub(crate) async fn get_task(&self, caller: &Caller, args: OneTask) -> Result<TaskDetail> {
         let state = &self.read(caller).await?.fleet;
-        let task = match state.packed_task(args.task_id) {
+        let task = match state.task(args.task_id) {
             Some(task) => task.clone(),
             None => Arc::new(self.stored::<Task>(caller, args.task_id.to_string()).await?.ok_or(FleetError::NoTask)?),
         };
-        let mut shown = state.shown_task(caller.tenant(), &task);
-        shown.view.released.history = Some(task.history.clone());
-        let edits = match state.version(&*task) {
-            FIRST_VERSION => Vec::new(),
-            version => Box::pin(self.latest_edits(caller, Edits::of(&*task, version))).await?,
-        };
-        let mut evidence = None;
-        if task.status.is_finished() && task.run.is_some() {
-            let kept = Box::pin(self.stored::<KeptEvidence>(caller, args.task_id.to_string())).await?;
-            evidence = kept.map(|kept| kept.evidence);
+        let mut shown = state.task_with_evidence(caller.tenant(), &task);
+        shown.view.summary.history = Some(task.history.clone());
+        let mut edits = Vec::new();
+        if !task.version.is_first() {
+            edits = Box::pin(self.latest_edits(caller, Edits::of(&*task, task.version.0))).await?;
         }
-        Ok(WithEdits { reply: TaskReply { task: With { released: shown, added: Proof { evidence } } }, edits })
+        Ok(TaskDetail { task: shown, edits })
     }
 
-    pub async fn show_fleet_tasks(&self, caller: &Caller, args: ListTasks) -> Result<TaskList<ShownTask>> {
+    pub(crate) async fn list_fleet_tasks(&self, caller: &Caller, args: ListTasks) -> Result<TaskList> {
         let (limit, offset) = (self.limits().page("limit", args.limit, DEFAULT_LIST)?, args.offset.unwrap_or(0));
         let state = &self.read(caller).await?.fleet;
         let (from, until) = date_range(&self.timezone(state), args.date_from, args.date_to)?;
@@ -68,114 +61,90 @@ impl Service {
         let (store, tenant) = (self.store(), caller.tenant());
         let (tasks, total) = if filter.is_by_status_alone() {
             let total = filter.statuses.iter().map(|status| state.count(*status)).sum();
-            (store.packed_fleet_tasks(tenant, filter, (limit, offset)).await?, total)
+            (store.fleet_tasks(tenant, filter, (limit, offset)).await?, total)
         } else {
-            store.counted_page(tenant, filter, (limit, offset)).await?
+            store.counted_fleet_tasks(tenant, filter, (limit, offset)).await?
         };
-        let tasks = tasks.into_iter().map(|row| state.shown_task(tenant, &state.up_to_date(row.into()))).collect();
+        let tasks = tasks.into_iter().map(|row| state.task_view(tenant, &state.up_to_date(row))).collect();
         Ok(TaskList { tasks, total, limit, offset })
     }
 
-    /// Up to `limit` stored tasks, for the views and exports whose pages are larger than a tool's.
-    pub async fn find_fleet_tasks(&self, caller: &Caller, filter: TaskFilter, limit: usize) -> Result<Vec<Task>> {
-        let tasks = self.find_packed_tasks(caller, filter, limit).await?;
-        Ok(tasks.into_iter().map(|task| Task::clone(&Arc::new(task).whole())).collect())
-    }
-
-    /// The same, packed.
-    pub async fn find_packed_tasks(&self, caller: &Caller, filter: TaskFilter, limit: usize) -> Result<Vec<Task>> {
+    /// Up to `limit` stored tasks, for the views whose pages are larger than a tool's.
+    pub(crate) async fn find_fleet_tasks(
+        &self,
+        caller: &Caller,
+        filter: TaskFilter,
+        limit: usize,
+    ) -> Result<Vec<Task>> {
         caller.require(Access::FleetRead)?;
         let (state, rows) =
-            (self.read(caller).await?, self.store().packed_fleet_tasks(caller.tenant(), filter, (limit, 0)).await?);
-        Ok(rows.into_iter().map(|row| state.fleet.up_to_date(row.into())).collect())
+            (self.read(caller).await?, self.store().fleet_tasks(caller.tenant(), filter, (limit, 0)).await?);
+        Ok(rows.into_iter().map(|row| state.fleet.up_to_date(row)).collect())
     }
 
-    pub async fn show_pending_tasks(&self, caller: &Caller, args: PendingTasks) -> Result<PendingList<ShownTask>> {
+    pub(crate) async fn pending_tasks(&self, caller: &Caller, args: PendingTasks) -> Result<PendingList> {
         let most = self.limits().page("max_count", args.max_count, DEFAULT_PENDING)?;
         let (state, zones) = (&self.read(caller).await?.fleet, args.zone_ids.unwrap_or_default());
         let horizon = if args.due_only == Some(true) { self.now() } else { Timestamp::MAX };
-        let pending = state.packed_pending(&zones, horizon).take(most);
-        let tasks: Vec<_> = pending.map(|task| state.shown_task(caller.tenant(), task)).collect();
+        let pending = state.pending(&zones, horizon).take(most);
+        let tasks: Vec<_> = pending.map(|task| state.task_view(caller.tenant(), task)).collect();
         Ok(PendingList { count: tasks.len(), tasks })
     }
 
-    pub async fn add_fleet_task(
-        &self,
-        caller: &Caller,
-        With { released: With { released: args, added: again }, added: needs }: With<
-            With<CreateTask, Again>,
-            NeedsArgs,
-        >,
-    ) -> Result<Created<ShownTask>> {
+    pub(crate) async fn create_task(&self, caller: &Caller, args: CreateTask) -> Result<Replayable<Created>> {
         self.look_up_zones(caller, Lookup::Zone(&args.zone_id)).await?;
         self.write_fleet(caller, move |tx, call| {
-            let ended = again.retry_of.map(|id| find_task(tx, id)).transpose()?;
+            let ended = args.retry_of.map(|id| find_task(tx, id)).transpose()?;
             let earlier = match &ended {
                 Some(ended) if ended.retried_as().is_some() => Some(Arc::new(last_attempt(tx, ended)?)),
-                _ => {
-                    args.dedupe_key.as_deref().and_then(|key| tx.state().fleet.packed_duplicate(key, tx.now())).cloned()
-                }
+                _ => args.dedupe_key.as_deref().and_then(|key| tx.state().fleet.duplicate(key, tx.now())).cloned(),
             };
             if let Some(earlier) = earlier {
-                return Ok(Created { task: show(tx, &earlier), deduplicated: true });
+                return Ok(Created { task: view(tx, &earlier), deduplicated: true });
             }
             let (limits, timezone, by) = (call.limits(), call.timezone(tx), &call.actor);
-            let (task, inherited) = match ended {
-                Some(ended) => {
-                    let had =
-                        tx.get::<TaskNeeds>(&ended.task_id.to_string())?.map(|had| Arc::unwrap_or_clone(had.needs));
-                    let task = fleet::queue_again(&mut tx.fleet(), (limits, &timezone, by), &ended, args.clone())?;
-                    (task, tx.state().fleet.needs_after(&ended, had.unwrap_or_default()))
-                }
-                None => (fleet::create_task(&mut tx.fleet(), limits, &timezone, by, args.clone())?, Needs::default()),
+            let task = match ended {
+                Some(ended) => fleet::queue_again(&mut tx.fleet(), (limits, &timezone, by), &ended, args.clone())?,
+                None => fleet::create_task(&mut tx.fleet(), limits, &timezone, by, args.clone())?,
             };
-            let needs = inherited.changed(needs.clone());
-            tx.state().fleet.check_reservation(&task, &needs, "")?;
-            fleet::set_needs(&mut tx.fleet(), task.task_id, needs);
-            Ok(Created { task: show(tx, &task), deduplicated: false })
+            Ok(Created { task: view(tx, &task), deduplicated: false })
         })
         .await
     }
 
-    pub async fn edit_fleet_task(
-        &self,
-        caller: &Caller,
-        args: With<TaskEdit, Revising>,
-    ) -> Result<TaskReply<ShownTask>> {
+    pub(crate) async fn update_fleet_task(&self, caller: &Caller, args: UpdateTask) -> Result<Replayable<TaskReply>> {
         self.write_fleet(caller, move |tx, call| {
-            let TaskEdit { task_id, updates } = args.released.clone();
+            let UpdateTask { task_id, updates, if_version, revert_to } = args.clone();
             let (old, timezone) = (find_task(tx, task_id)?, call.timezone(tx));
-            let needs = tx.state().fleet.needs_of(task_id).clone();
-            let task = match reverted(tx, &*old, || old.fields(&needs), args.added, &updates)? {
+            let present = (Edits::of(&*old, old.version.0), &old.fields());
+            let task = match reverted(tx, present, (if_version, revert_to), &updates)? {
                 Some(earlier) => fleet::set_task_fields(&mut tx.fleet(), &timezone, &call.actor, &old, earlier)?,
-                None => fleet::edit_task(&mut tx.fleet(), &timezone, &call.actor, &old, updates.unwrap_or_default())?,
+                None => fleet::update_task(&mut tx.fleet(), &timezone, &call.actor, &old, updates.unwrap_or_default())?,
             };
-            Ok(TaskReply { task: show(tx, &task) })
+            Ok(TaskReply { task: view(tx, &task) })
         })
         .await
     }
 
-    pub async fn report_status(
-        &self,
-        caller: &Caller,
-        With { released: args, added: proof }: With<UpdateStatus, Proof>,
-    ) -> Result<StatusReply<Proven>> {
-        let proof = proof.checked(args.status)?;
+    pub(crate) async fn update_status(&self, caller: &Caller, args: UpdateStatus) -> Result<Replayable<StatusReply>> {
+        args.check_evidence()?;
+        let (service, by) = (self.clone(), actor(caller)?);
         // The inner refusal is that of a late report, which is committed all the same.
-        self.write_fleet(caller, move |tx, call| {
+        let outcome = self.write(caller, move |tx| {
             let old = find_task(tx, args.task_id)?;
-            args.authorize(&call.actor, &old)?;
-            let old = lapse_if_due(tx, old);
+            args.authorize(&by, &old)?;
+            let (old, timezone) = (lapse_if_due(tx, old), service.timezone(&tx.state().fleet));
             if old.lapsed_at().is_some() {
-                return report_late(tx, call, &old, &args, &proof).map(Err);
+                let latest = last_attempt(tx, &old)?;
+                let refusal = fleet::report_late(&mut tx.fleet(), &timezone, &by, &old, &latest, &args)?;
+                return Ok(Err(Error::from(refusal)));
             }
-            let timezone = call.timezone(tx);
-            let changed = fleet::update_status(&mut tx.fleet(), &timezone, &call.actor, &old, &args)?;
-            proof.keep(&mut tx.fleet(), args.task_id);
-            let retry = changed.retry.as_ref().map(|retry| show(tx, retry).into());
-            Ok(Ok(StatusReply { task: With { released: show(tx, &changed.task), added: proof.clone() }, retry }))
-        })
-        .await?
+            let changed = fleet::update_status(&mut tx.fleet(), &timezone, &by, &old, &args)?;
+            let view = |task: &Task| tx.state().fleet.task_with_evidence(tx.tenant(), task);
+            let reply = StatusReply { task: view(&changed.task), retry: changed.retry.as_deref().map(view) };
+            Ok(Ok(to_raw_value(&reply).map_err(Error::internal)?))
+        });
+        outcome.await?.map(Replayable::Repeated)
     }
 }
 
@@ -186,13 +155,4 @@ fn last_attempt(tx: &mut Tx, task: &Task) -> Result<Task> {
         latest = retry;
     }
     Ok(latest)
-}
-
-fn report_late(tx: &mut Tx, call: &Context, lapsed: &Task, args: &UpdateStatus, proof: &Proof) -> Result<Error> {
-    let (latest, timezone) = (last_attempt(tx, lapsed)?, call.timezone(tx));
-    let (refusal, changed) = fleet::report_late(&mut tx.fleet(), &timezone, &call.actor, lapsed, &latest, args)?;
-    if !changed.is_empty() {
-        proof.keep(&mut tx.fleet(), lapsed.task_id);
-    }
-    Ok(refusal.into())
 }

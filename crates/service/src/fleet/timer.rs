@@ -28,7 +28,7 @@ pub const TIMER: Timer = Timer {
             name: "fleet deadlines",
             next_due: |_, state, _| state.fleet.next_due(),
             run: |_, tx| {
-                fleet::expire_packed(&mut tx.fleet());
+                fleet::expire(&mut tx.fleet());
                 Ok(())
             },
         },
@@ -53,7 +53,7 @@ fn generate(service: &Service, tx: &mut Tx) -> Result<()> {
         let memory = tx.require_memory();
         let unfinished_tasks = if memory.is_ok() { service.limits().unfinished_tasks } else { 0 };
         let limits = Limits { unfinished_tasks, ..service.limits().clone() };
-        let (made, room) = fleet::visit(&mut tx.fleet(), &limits, &schedule, &days, &done);
+        let (made, room) = fleet::take_turn(&mut tx.fleet(), &limits, &schedule, &days, &done);
         if let Err(full) = room.map_err(|too_many| memory.err().unwrap_or(too_many)) {
             let (tenant, id) = (tx.tenant().clone(), schedule.schedule_id);
             tx.after_commit(move || {

@@ -6,35 +6,33 @@ use serde::{Deserialize, Serialize};
 use taskyard_core::{Changes, Code, Draft, Error, Limits, Result};
 use taskyard_fleet as fleet;
 use taskyard_fleet::{
-    BuildingId, ClosureList, Configure, Dispatching, FleetError, ListZones, PauseList, PutZones, Revising, SetClosure,
-    SetPause, SettingsReply, SettingsView, ShownZone, SizedZone, Versioned, With, Zone, ZoneId, ZoneList,
+    BuildingId, ClosureList, Configure, FleetError, ListZones, PauseList, PauseView, PutZones, SetClosure, SetPause,
+    SettingsReply, Zone, ZoneId, ZoneInput, ZoneList, ZonesAndClosures,
 };
 
 use super::{Lookup, reverted};
-use crate::{Service, auth::Caller};
+use crate::{
+    Service,
+    auth::{Access, Caller},
+    edits::Edits,
+    idempotency::Replayable,
+};
 
 /// What an import did, or would do.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ZoneImport<T = Arc<Zone>> {
-    pub added: Vec<T>,
-    pub changed: Vec<T>,
+#[derive(Default, Serialize, Deserialize)]
+pub struct ZoneImport {
+    pub added: Vec<Arc<Zone>>,
+    pub changed: Vec<Arc<Zone>>,
     pub unchanged: usize,
 }
 
-impl Default for ZoneImport {
-    fn default() -> Self {
-        Self { added: Vec::new(), changed: Vec::new(), unchanged: 0 }
-    }
-}
+fn import(draft: &mut Draft<fleet::State>, limits: &Limits, zones: Vec<ZoneInput>) -> Result<ZoneImport> {
+    let (before, mut import) = (fleet::State::clone(draft), ZoneImport::default());
+    for zone in fleet::put_zones(draft, limits, zones)? {
+        match before.zone(&zone.zone_id) {
+            None => import.added.push(zone),
+            Some(old) if *old != zone => import.changed.push(zone),
 
-fn import(draft: &mut Draft<fleet::State>, limits: &Limits, zones: Vec<SizedZone>) -> Result<ZoneImport<ShownZone>> {
-    let (before, mut import) =
-        (fleet::State::clone(draft), ZoneImport { added: vec![], changed: vec![], unchanged: 0 });
-    for zone in fleet::put_sized_zones(draft, limits, zones)? {
-        let (id, shown) = (&zone.zone_id, draft.shown_zone(&zone));
-        match before.zone(id) {
-            None => import.added.push(shown),
-            Some(old) if *old != zone || before.extent(id) != shown.added => import.changed.push(shown),
             Some(_) => import.unchanged += 1,
         }
     }
@@ -43,7 +41,6 @@ fn import(draft: &mut Draft<fleet::State>, limits: &Limits, zones: Vec<SizedZone
 
 impl Service {
     fn require_own_zones(&self, caller: &Caller) -> Result<()> {
-        caller.require(crate::auth::Access::FleetManage)?;
         if self.has_space_server(caller) {
             let message = "This tenant's zones come from a space server. Change them there.";
             return Err(Error::new(Code::InvalidState, message));
@@ -52,34 +49,31 @@ impl Service {
     }
 
     /// Adds or changes zones, all or nothing.
-    pub async fn import_sized_zones(
-        &self,
-        caller: &Caller,
-        zones: Vec<SizedZone>,
-        dry_run: bool,
-    ) -> Result<ZoneImport<ShownZone>> {
+    pub async fn import_zones(&self, caller: &Caller, zones: Vec<ZoneInput>, dry_run: bool) -> Result<ZoneImport> {
+        caller.require(Access::FleetManage)?;
         self.require_own_zones(caller)?;
         if dry_run {
             let mut scratch = self.read(caller).await?.fleet.clone();
             return import(&mut Draft::new(&mut scratch, &mut Changes::new(), self.now()), self.limits(), zones);
         }
-        self.write_fleet(caller, move |tx, call| import(&mut tx.fleet(), call.limits(), zones.clone())).await
+        let service = self.clone();
+        self.write(caller, move |tx| import(&mut tx.fleet(), service.limits(), zones.clone())).await
     }
 
-    pub async fn keep_zones(&self, caller: &Caller, args: PutZones<SizedZone>) -> Result<ZoneList<ShownZone>> {
+    pub(crate) async fn put_zones(&self, caller: &Caller, args: PutZones) -> Result<Replayable<ZoneList>> {
         self.require_own_zones(caller)?;
         let (count, most) = (args.zones.len(), self.limits().zones);
         if count > most {
             return Err(Error::limit("zones", most, format_args!("zones: it has {count} items.")));
         }
         self.write_fleet(caller, move |tx, call| {
-            let zones = fleet::put_sized_zones(&mut tx.fleet(), call.limits(), args.zones.clone())?;
-            Ok(ZoneList { zones: zones.iter().map(|zone| tx.state().fleet.shown_zone(zone)).collect(), total: count })
+            let zones = fleet::put_zones(&mut tx.fleet(), call.limits(), args.zones.clone())?;
+            Ok(ZoneList { zones, total: count })
         })
         .await
     }
 
-    pub async fn show_zones(&self, caller: &Caller, args: ListZones) -> Result<With<ZoneList<ShownZone>, ClosureList>> {
+    pub(crate) async fn list_zones(&self, caller: &Caller, args: ListZones) -> Result<ZonesAndClosures> {
         let limit = self.limits().page("limit", args.limit, usize::MAX)?;
         let listed = self.look_up_zones(caller, Lookup::Building(args.building_id.as_ref())).await?;
         let state = self.read(caller).await?;
@@ -87,42 +81,40 @@ impl Service {
             Some(listed) => listed.iter().collect(),
             None => state.fleet.zones(args.building_id.as_ref()),
         };
-        let page = zones.iter().skip(args.offset.unwrap_or(0)).take(limit).map(|zone| state.fleet.shown_zone(zone));
+        let page = zones.iter().skip(args.offset.unwrap_or(0)).take(limit).map(|zone| Arc::clone(zone));
         let today = self.timezone(&state.fleet).day_of(self.now());
         let closures = state.fleet.closures_from((None, args.building_id.as_ref()), today, self.limits());
-        let added = ClosureList { closures };
-        Ok(With { released: ZoneList { zones: page.collect(), total: zones.len() }, added })
+        Ok(ZonesAndClosures { zones: page.collect(), total: zones.len(), closures })
     }
 
-    pub async fn edit_settings(
+    pub(crate) async fn configure_fleet(
         &self,
         caller: &Caller,
-        args: With<With<Configure, Dispatching>, Revising>,
-    ) -> Result<SettingsReply<Versioned<With<SettingsView, Dispatching>>>> {
+        mut args: Configure,
+    ) -> Result<Replayable<SettingsReply>> {
+        let versions = (args.if_version.take(), args.revert_to.take());
         self.write_fleet(caller, move |tx, call| {
-            let old = tx.state().fleet.settings_fields();
-            let earlier = reverted(tx, &old.released, || old.clone(), args.added, &args.released)?;
-            fleet::replace_settings(&mut tx.fleet(), earlier.unwrap_or_else(|| old.changed(args.released.clone())));
-            let state = &tx.state().fleet;
-            let view = With { released: state.show_settings(call.timezone(tx)), added: state.dispatching() };
-            Ok(SettingsReply { settings: state.versioned(state.settings(), view) })
+            let old = tx.state().fleet.settings().clone();
+            let earlier = reverted(tx, (Edits::of(&old, old.version.0), &old), versions, &args)?;
+            fleet::set_settings(&mut tx.fleet(), earlier.unwrap_or_else(|| old.changed(args.clone())));
+            Ok(SettingsReply { settings: tx.state().fleet.settings_view(call.timezone(tx)) })
         })
         .await
     }
 
-    pub async fn pause(&self, caller: &Caller, args: SetPause) -> Result<PauseList> {
+    pub(crate) async fn pause(&self, caller: &Caller, args: SetPause) -> Result<Replayable<PauseList>> {
         if args.paused {
             self.look_up_place(caller, &args.zone_id, &args.building_id).await?;
         }
         self.write_fleet(caller, move |tx, call| {
             let timezone = call.timezone(tx);
             fleet::set_pause(&mut tx.fleet(), call.limits(), &timezone, &call.actor, args.clone())?;
-            Ok(PauseList { pauses: tx.state().fleet.pauses().cloned().collect() })
+            Ok(PauseList { pauses: tx.state().fleet.pauses().map(|pause| PauseView::from(&**pause)).collect() })
         })
         .await
     }
 
-    pub async fn set_closure(&self, caller: &Caller, args: SetClosure) -> Result<ClosureList> {
+    pub(crate) async fn set_closure(&self, caller: &Caller, args: SetClosure) -> Result<Replayable<ClosureList>> {
         self.look_up_place(caller, &args.zone_id, &args.building_id).await?;
         self.write_fleet(caller, move |tx, call| {
             fleet::set_closure(&mut tx.fleet(), args.clone())?;

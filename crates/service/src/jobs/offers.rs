@@ -29,7 +29,7 @@ fn prize(wait: &dyn AnyWait, caller: &Caller, reply: &Value, before: &State) -> 
 fn mark(prize: &Prize, state: &State) -> Option<Mark> {
     match prize {
         Prize::Fleet(id) => {
-            let task = state.fleet.packed_task(id.parse().ok()?)?;
+            let task = state.fleet.task(id.parse().ok()?)?;
             Some(Mark { updated_at: task.updated_at, lease_until: task.lease()?.until })
         }
         Prize::Plan(project, id) => {
@@ -92,7 +92,7 @@ pub(super) fn withdraw(service: &Service, tx: &mut Tx, most: usize) -> Result<()
 
 fn give_back(tx: &mut Tx, prize: &Prize) -> Option<()> {
     match prize {
-        Prize::Fleet(id) => tx.state().fleet.packed_task(id.parse().ok()?)?.clone().give_back(&mut tx.fleet()),
+        Prize::Fleet(id) => tx.state().fleet.task(id.parse().ok()?)?.clone().give_back(&mut tx.fleet()),
         Prize::Plan(project, id) => {
             tx.state().plans.plan(project).task(&id.parse().ok()?)?.clone().give_back(&mut tx.plans());
         }

@@ -35,13 +35,13 @@ impl Service {
             caller.project = project.clone();
         }
         match topic {
-            Topic::Queue => json(self.show_pending_tasks(&caller, PendingTasks::default()).await?),
+            Topic::Queue => json(self.pending_tasks(&caller, PendingTasks::default()).await?),
             Topic::Task(id) => {
-                json(self.show_fleet_task(&caller, OneTask { task_id: id.parse().map_err(|_| missing())? }).await?)
+                json(self.get_task(&caller, OneTask { task_id: id.parse().map_err(|_| missing())? }).await?)
             }
-            Topic::Schedule(id) => json(
-                self.show_schedule(&caller, OneSchedule { schedule_id: id.parse().map_err(|_| missing())? }).await?,
-            ),
+            Topic::Schedule(id) => {
+                json(self.get_schedule(&caller, OneSchedule { schedule_id: id.parse().map_err(|_| missing())? }).await?)
+            }
             Topic::Plan(_) => json(self.plan_overview(&caller, PLAN_TASKS.min(self.limits().page_size)).await?),
             Topic::Rules(_) => {
                 caller.require(Access::PlansRead)?;
@@ -64,7 +64,7 @@ impl Service {
         let (state, typed) = (self.read(caller).await?, typed.trim().to_lowercase());
         let ids: Box<dyn Iterator<Item = String>> = match listing {
             Listing::Tasks => {
-                let unfinished = state.fleet.packed_active().chain(state.fleet.packed_pending(&[], Timestamp::MAX));
+                let unfinished = state.fleet.active_tasks().chain(state.fleet.pending(&[], Timestamp::MAX));
                 Box::new(unfinished.map(|task| task.task_id.to_string()))
             }
             Listing::Schedules => Box::new(state.fleet.schedules().map(|schedule| schedule.schedule_id.to_string())),

@@ -12,16 +12,13 @@ use super::News;
 use crate::{State, Tx, auth::Access};
 
 /// Records that can free work in any zone.
-const GATES: [&str; 10] = [
+const GATES: [&str; 7] = [
     fleet::ZoneBlock::KIND,
     fleet::Pause::KIND,
-    fleet::SharedPause::KIND,
     fleet::Closure::KIND,
     fleet::Schedule::KIND,
     fleet::Zone::KIND,
     fleet::Settings::KIND,
-    fleet::Dispatching::KIND,
-    fleet::Area::KIND,
     fleet::Robot::KIND,
 ];
 
@@ -44,7 +41,7 @@ pub fn stirred(tx: &Tx) -> BTreeSet<Topic> {
                 // A task that finishes frees its zone. One that is under way frees nothing.
                 if task.status == Status::Pending || task.status.is_finished() {
                     topics.extend([Topic::Work(None), Topic::Work(Some(task.zone_id.to_string()))]);
-                    let reserved_for = tx.state().fleet.needs_of(task.task_id).reserved_for.as_ref();
+                    let reserved_for = task.needs().reserved_for.as_ref();
                     topics.extend(reserved_for.map(|robot| Topic::Robot(robot.to_string())));
                     let booked = tx.state().fleet.active_in(&task.zone_id).filter(|_| task.status.is_finished());
                     topics.extend(booked.filter_map(|other| Some(Topic::Robot(other.robot_id()?.to_string()))));
@@ -93,10 +90,7 @@ pub fn changed(topic: &Topic, News { touched, before, after }: &News) -> bool {
     match topic {
         Topic::Queue | Topic::Work(_) | Topic::Robot(_) => {
             let waits = |state: &State, key: &str| {
-                key.parse()
-                    .ok()
-                    .and_then(|id| state.fleet.packed_task(id))
-                    .is_some_and(|task| task.status == Status::Pending)
+                key.parse().ok().and_then(|id| state.fleet.task(id)).is_some_and(|task| task.status == Status::Pending)
             };
             before.fleet.count(Status::Pending) != after.fleet.count(Status::Pending)
                 || touched.any(|kind, key| kind == fleet::Task::KIND && waits(after, key))

@@ -10,7 +10,7 @@ use taskyard_core::{Record, Result, Timestamp};
 use taskyard_fleet as fleet;
 use taskyard_fleet::{
     Actor, Day, Finished, FleetEvent, Generated, HistoryKind, HistoryLine, Schedule, ScheduleId, Status, Task,
-    TaskFacts, TaskNeeds, Turn, ZoneBlock, calendar::minutes,
+    TaskFacts, Turn, ZoneBlock, minutes,
 };
 
 use crate::Tx;
@@ -23,10 +23,10 @@ const DAYS_AHEAD: i32 = 62;
 pub(super) fn mend(tx: &mut Tx) -> Result<()> {
     let (state, now) = (tx.state().fleet.clone(), tx.now());
     fleet::rewind_robots(&mut tx.fleet());
-    fleet::worry_again(&mut tx.fleet());
-    fleet::forget_plans(&mut tx.fleet());
+    fleet::rewind_troubles(&mut tx.fleet());
+    fleet::forget_routes(&mut tx.fleet());
     fleet::notice_zones(&mut tx.fleet(), None);
-    for task in state.packed_active() {
+    for task in state.active_tasks() {
         let Some(lease) = task.lease().filter(|lease| lease.rewound(now) != *lease) else { continue };
         let mut task = Task::clone(task);
         task.run.iter_mut().for_each(|run| run.lease = Some(lease.rewound(now)));
@@ -40,7 +40,7 @@ pub(super) fn mend(tx: &mut Tx) -> Result<()> {
     }
 
     let mut generated: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for task in state.packed_pending(&[], Timestamp::MAX).filter(|task| task.created_at > now) {
+    for task in state.pending(&[], Timestamp::MAX).filter(|task| task.created_at > now) {
         match task.schedule_id.zip(task.generated_for) {
             Some(origin) if task.retry.is_none() => generated.entry(origin).or_default().push(task.clone()),
             // It was meant to be due at once.
@@ -86,9 +86,7 @@ fn take_back(tx: &mut Tx, mut tasks: Vec<Task>) -> Result<BTreeSet<(ScheduleId, 
 fn withdraw(tx: &mut Tx, schedule: &Schedule, date: Day, tasks: &[Arc<Task>]) -> Result<bool> {
     let (id, today) = (schedule.schedule_id, schedule.timing.timezone.day_of(tx.now()));
     let mut coming = (today + 1).through(today + DAYS_AHEAD);
-    let next = coming
-        .find(|day| tx.state().fleet.recurrence(schedule).windows(*day).next().is_some())
-        .filter(|next| *next < date);
+    let next = coming.find(|day| schedule.timing.windows(*day).next().is_some()).filter(|next| *next < date);
     let Some(next) = next.filter(|_| schedule.created_at <= tx.now()) else { return Ok(false) };
     let untouched = |task: &Arc<Task>| matches!(&task.history[..], [line] if line.subject.is_none());
     let marks = tx.get_many::<Generated>(&[next, date].map(|day| Generated::key_of(day, id)))?;
@@ -137,9 +135,7 @@ fn reopen_unworked(tx: &mut Tx, cancelled: Vec<Task>, grace: Duration) -> Result
             (task.status, task.updated_at) = (Status::Pending, now);
             finished.cancelled = finished.cancelled.saturating_sub(1);
             fleet::emit(&mut tx.fleet(), FleetEvent::TaskCreated(TaskFacts::of(&task)));
-            if let Some(needs) = tx.get::<TaskNeeds>(&task.key())? {
-                tx.fleet().put(TaskNeeds { is_finished: false, ..needs });
-            }
+
             tx.fleet().put(task);
         }
     }

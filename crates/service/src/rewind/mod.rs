@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use taskyard_core::{Lease, Record, Result, Timestamp, clip};
-use taskyard_fleet::{Pause, keep_pause};
+use taskyard_fleet::{Pause, put_pause};
 use taskyard_plans as plans;
 use taskyard_runtime::jobs::{Condition, Job, Stage};
 
@@ -40,7 +40,7 @@ impl Record for SetAside {
         match &self.ended {
             Ended::Job(job) => format!("job/{}", job.key()),
             Ended::Pause(pause) => {
-                format!("pause/{}/{}", pause.key(), clip(pause.reason.as_deref().unwrap_or_default(), 1000))
+                format!("pause/{}/{}", pause.place(), clip(pause.reason.as_deref().unwrap_or_default(), 1000))
             }
         }
     }
@@ -91,7 +91,7 @@ fn bring_back(tx: &mut Tx) -> Result<()> {
                 tx.jobs().put(Arc::unwrap_or_clone(job));
             }
             Ended::Pause(pause) if pause.paused_at <= now && tx.state().fleet.pause_like(&pause).is_none() => {
-                keep_pause(&mut tx.fleet(), Arc::unwrap_or_clone(pause));
+                put_pause(&mut tx.fleet(), Arc::unwrap_or_clone(pause));
             }
             Ended::Job(_) | Ended::Pause(_) => {}
         }

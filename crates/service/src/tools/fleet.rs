@@ -2,13 +2,10 @@
 
 use serde_json::{Value, json};
 use taskyard_core::Result;
+use taskyard_fleet::{ClaimNext, ForecastArgs, GenerateTasks, WaitForTask};
 
 use super::{Effect::*, Object, Tool};
-use crate::{
-    Service,
-    auth::Access::*,
-    fleet::{Awaiting, Claiming, Forecasting, Generating},
-};
+use crate::{Service, auth::Access::*};
 
 pub fn tools() -> Vec<Tool> {
     [schedule_tools(), task_tools(), dispatch_tools(), site_tools()].into_iter().flatten().collect()
@@ -21,14 +18,14 @@ fn schedule_tools() -> Vec<Tool> {
             FleetRead,
             Reads,
             "List cleaning schedules, oldest first: by default the active ones.",
-            Service::show_schedules,
+            Service::list_schedules,
         ),
         Tool::new(
             "task_get_schedule",
             FleetRead,
             Reads,
             "Get one schedule, with its zone and how many of its tasks are pending.",
-            Service::show_schedule,
+            Service::get_schedule,
         ),
         Tool::new(
             "task_create_schedule",
@@ -37,7 +34,7 @@ fn schedule_tools() -> Vec<Tool> {
             "Create a cleaning schedule for a zone. Each time slot makes one task on each matching date. It is \
              refused with CONFLICT if it can overlap another active schedule of the zone, unless it overrides that \
              or comes after it. The reply says when it runs.",
-            Service::add_schedule,
+            Service::create_schedule,
         ),
         Tool::new(
             "task_update_schedule",
@@ -45,7 +42,7 @@ fn schedule_tools() -> Vec<Tool> {
             Removes,
             "Change, deactivate or reactivate a schedule. Tasks already generated stay as they are, unless \
              apply_to_pending is true.",
-            Service::edit_schedule,
+            Service::update_schedule,
         ),
         Tool::new(
             "task_delete_schedule",
@@ -53,9 +50,9 @@ fn schedule_tools() -> Vec<Tool> {
             Removes,
             "Delete a schedule for good. Tasks already generated stay, unless apply_to_pending is true. To stop one \
              for a while, deactivate it instead.",
-            Service::remove_schedule,
+            Service::delete_schedule,
         ),
-        Tool::waiting::<Generating>(
+        Tool::waiting::<GenerateTasks>(
             FleetManage,
             Ensures,
             "Generate one date's tasks from the active schedules. A schedule is generated once per date, so calling \
@@ -67,9 +64,9 @@ fn schedule_tools() -> Vec<Tool> {
             Reads,
             "Show, in local time, the tasks that the schedules have yet to generate between two dates. It changes \
              nothing.",
-            Service::show_preview,
+            Service::preview,
         ),
-        Tool::waiting::<Forecasting>(
+        Tool::waiting::<ForecastArgs>(
             FleetRead,
             Reads,
             "Plan the schedules between two dates with the registered robots: the share that will be done in its \
@@ -85,28 +82,22 @@ fn task_tools() -> Vec<Tool> {
             FleetRead,
             Reads,
             "List cleaning tasks of any status, by scheduled time, with the total that match.",
-            Service::show_fleet_tasks,
+            Service::list_fleet_tasks,
         ),
-        Tool::new(
-            "task_get_task",
-            FleetRead,
-            Reads,
-            "Get one cleaning task, with its history.",
-            Service::show_fleet_task,
-        ),
+        Tool::new("task_get_task", FleetRead, Reads, "Get one cleaning task, with its history.", Service::get_task),
         Tool::new(
             "task_create_task",
             FleetManage,
             Writes,
             "Create one cleaning task, such as for a spill. Give a dedupe_key so that several reports make one task.",
-            Service::add_fleet_task,
+            Service::create_task,
         ),
         Tool::new(
             "task_update_task",
             FleetManage,
             Removes,
             "Move, reprioritise or annotate a pending task, or reserve it for one robot.",
-            Service::edit_fleet_task,
+            Service::update_fleet_task,
         )
         .rewriting(reserve_among_updates),
         Tool::new(
@@ -115,7 +106,7 @@ fn task_tools() -> Vec<Tool> {
             Removes,
             "Move a task one step: pending to assigned (needs robot_id), then in_progress, then completed (needs \
              completion_rate) or failed (needs failure_reason). A pending or assigned task can be cancelled.",
-            Service::report_status,
+            Service::update_status,
         ),
         Tool::new(
             "task_get_pending_tasks",
@@ -123,7 +114,7 @@ fn task_tools() -> Vec<Tool> {
             Reads,
             "List pending tasks, most urgent first: by priority, then scheduled start. To take one, use \
              task_claim_next.",
-            Service::show_pending_tasks,
+            Service::pending_tasks,
         ),
         Tool::new(
             "task_get_statistics",
@@ -132,7 +123,7 @@ fn task_tools() -> Vec<Tool> {
             "Get counts by status, the shares completed and done in their window, waits, durations and failure \
              reasons between two dates, in total and by day, zone, building, robot or type. A task and its retries \
              count once.",
-            Service::show_statistics,
+            Service::fleet_statistics,
         ),
         Tool::new(
             "task_service_report",
@@ -158,7 +149,7 @@ fn reserve_among_updates(given: &mut Object) -> Result<()> {
 
 fn dispatch_tools() -> Vec<Tool> {
     vec![
-        Tool::waiting::<Claiming>(
+        Tool::waiting::<ClaimNext>(
             FleetWork,
             Writes,
             "Assign a robot the most urgent task that is due and that it can do, or under planned dispatch the next \
@@ -171,9 +162,9 @@ fn dispatch_tools() -> Vec<Tool> {
             Writes,
             "Renew a robot's lease on its task and record progress. While the reply says stop, the robot must stand \
              still and keep sending heartbeats.",
-            Service::report_progress,
+            Service::renew_lease,
         ),
-        Tool::waiting::<Awaiting>(
+        Tool::waiting::<WaitForTask>(
             FleetRead,
             Reads,
             "Wait until a task is completed, failed or cancelled. If the time runs out first, finished is false.",
@@ -197,14 +188,14 @@ fn site_tools() -> Vec<Tool> {
             Ensures,
             "Register zones, or change their name, building, floor, area or is_active. Once any is registered, other \
              zone ids are refused.",
-            Service::keep_zones,
+            Service::put_zones,
         ),
         Tool::new(
             "task_list_zones",
             FleetRead,
             Reads,
             "List the zones, by id, and any closures to come.",
-            Service::show_zones,
+            Service::list_zones,
         ),
         Tool::new(
             "task_put_robots",
@@ -212,14 +203,14 @@ fn site_tools() -> Vec<Tool> {
             Ensures,
             "Register robots, or change them. A registered robot gets only tasks that it can do, reach and finish on \
              its charge.",
-            Service::keep_robots,
+            Service::put_robots,
         ),
         Tool::new(
             "task_list_robots",
             FleetRead,
             Reads,
             "List the registered robots, by id, with where each is, its battery and its task.",
-            Service::show_robots,
+            Service::list_robots,
         ),
         Tool::new(
             "task_set_closure",
@@ -234,7 +225,7 @@ fn site_tools() -> Vec<Tool> {
             FleetManage,
             Ensures,
             "Change the fleet's settings. Those left out stay as they are; with no arguments it only shows them.",
-            Service::edit_settings,
+            Service::configure_fleet,
         ),
     ]
 }

@@ -31,8 +31,8 @@ impl Row {
 
 /// A read sees the writes before it. Each costs a round trip, so a step reads what all of its rows need at once.
 pub(super) struct Batch<'a> {
-    db: &'a mut dyn Connection,
-    tenant: &'a TenantId,
+    pub db: &'a mut dyn Connection,
+    pub tenant: &'a TenantId,
     unsent: BTreeMap<(&'static str, String), Option<StoredRow>>,
 }
 

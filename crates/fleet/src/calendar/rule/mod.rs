@@ -3,7 +3,7 @@
 mod pattern;
 mod words;
 
-use std::{collections::BTreeMap, panic::AssertUnwindSafe};
+use std::collections::BTreeMap;
 
 use chrono::{Datelike, NaiveDate};
 use jiff::civil;
@@ -32,9 +32,9 @@ pub struct Rule {
     start: Day,
     /// Where `COUNT` or `UNTIL` ends it.
     pub last: Option<Day>,
-    /// A cache of whole years, which a panic cannot leave half written. The released `State` is unwind safe.
+    /// A cache of whole years.
     #[serde(skip)]
-    years: AssertUnwindSafe<Mutex<BTreeMap<i16, Year>>>,
+    years: Mutex<BTreeMap<i16, Year>>,
 }
 
 impl PartialEq for Rule {
@@ -46,7 +46,7 @@ impl PartialEq for Rule {
 impl Rule {
     pub fn new(pattern: Pattern, start: Day, timezone: &Tz) -> Self {
         let last = pattern.until.map(|until| timezone.day_of(until.resolve(timezone)));
-        let mut rule = Self { pattern, start, last, years: AssertUnwindSafe::default() };
+        let mut rule = Self { pattern, start, last, years: Mutex::default() };
         if let Some(count) = rule.pattern.count {
             let dates = start.through(start + COUNTED_DAYS).filter(|day| rule.contains(*day));
             rule.last = Some(dates.take(count as usize).last().unwrap_or(start));

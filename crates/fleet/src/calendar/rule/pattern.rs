@@ -8,7 +8,7 @@ use chrono::{Month, NaiveDate, NaiveTime, TimeZone};
 use rrule::{Frequency, NWeekday, RRule, RRuleError, RRuleSet, Weekday};
 use taskyard_core::{excerpt, written_as_text};
 
-use crate::{Day, Weekdays, When};
+use crate::calendar::{Day, Weekdays, When};
 
 const EXAMPLE: &str = "FREQ=WEEKLY;INTERVAL=2;BYDAY=MO";
 const MOST_CHARS: usize = 500;
@@ -145,12 +145,12 @@ impl Pattern {
             .build(rrule::Tz::UTC.from_utc_datetime(&first.and_time(NaiveTime::MIN)))
     }
 
-    /// The released frequency that is nearest to it.
-    pub fn nearest_frequency(&self) -> crate::Frequency {
+    /// The plain frequency that is nearest to it.
+    pub fn nearest_frequency(&self) -> crate::calendar::Frequency {
         match self.frequency {
-            Frequency::Yearly | Frequency::Monthly => crate::Frequency::Monthly,
-            Frequency::Weekly => crate::Frequency::Weekly,
-            _ => crate::Frequency::Daily,
+            Frequency::Yearly | Frequency::Monthly => crate::calendar::Frequency::Monthly,
+            Frequency::Weekly => crate::calendar::Frequency::Weekly,
+            _ => crate::calendar::Frequency::Daily,
         }
     }
 }

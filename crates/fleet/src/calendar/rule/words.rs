@@ -4,7 +4,7 @@ use chrono::Month;
 use rrule::{Frequency, NWeekday, Weekday};
 
 use super::Rule;
-use crate::Weekdays;
+use crate::calendar::Weekdays;
 
 const DAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 

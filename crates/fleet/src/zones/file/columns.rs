@@ -3,8 +3,9 @@
 use taskyard_core::{excerpt, trim_unseen};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{Extent, SizedZone, With, ZoneInput, zones::areas::LARGEST_M2};
+use crate::zones::args::ZoneInput;
 
+const LARGEST_M2: f64 = 1e7;
 const NAME_CHARS: usize = 256;
 
 /// The spellings of the id, the name, the building and whether it is active, as `fold` leaves them. Of those that a
@@ -30,7 +31,7 @@ pub fn fold(text: &str) -> String {
 }
 
 /// A zone, and what was left out of it.
-pub type Read = (SizedZone, Vec<String>);
+pub type Read = (ZoneInput, Vec<String>);
 
 /// Where the id, the name, the building, the flag, the status, the area and the floor are among some headers.
 #[derive(Clone, Copy, PartialEq)]
@@ -98,8 +99,7 @@ impl Columns {
                 .then(|| format!("the floor {} of {}. Write it as 3, G or B1", excerpt(&level), excerpt(&id))),
         ];
         let (building_id, is_active) = (read_id("building_id", &building?)?, read_flag(&active?)?.or(by_status));
-        let zone =
-            With { released: ZoneInput { zone_id, name, building_id, is_active }, added: Extent { area_m2, floor } };
+        let zone = ZoneInput { zone_id, name, building_id, is_active, area_m2, floor };
         Ok((zone, unread.into_iter().flatten().collect()))
     }
 }

@@ -7,7 +7,7 @@ use super::{
     ZoneFile,
     columns::{Columns, Read},
 };
-use crate::{SizedZone, ZoneInput};
+use crate::zones::args::ZoneInput;
 
 /// Keys under which a list may be wrapped.
 const WRAPPERS: [&str; 4] = ["zones", "data", "items", "results"];
@@ -59,10 +59,6 @@ fn items(value: &Value) -> &[Value] {
 
 /// Reads one zone as another program describes it. Only its id is required.
 pub fn zone_from_json(item: &Value) -> Result<ZoneInput, String> {
-    sized_zone_from_json(item).map(|zone| zone.released)
-}
-
-pub fn sized_zone_from_json(item: &Value) -> Result<SizedZone, String> {
     with_columns(item, |_, _| Ok(())).map(|(zone, _)| zone)
 }
 

@@ -6,11 +6,14 @@ mod json;
 
 use std::collections::{BTreeSet, HashMap};
 
-pub use json::{sized_zone_from_json, zone_from_json};
+pub use json::zone_from_json;
 use taskyard_core::{decode_text, excerpt};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{BuildingId, Extent, SizedZone, With, ZoneId, ZoneInput};
+use crate::{
+    ids::{BuildingId, ZoneId},
+    zones::args::ZoneInput,
+};
 
 /// What a file holds.
 #[derive(Debug, Default)]
@@ -19,8 +22,7 @@ pub struct ZoneFile {
     pub zones: Vec<ZoneInput>,
     /// What was left out, for the person who imports it to see.
     pub ignored: BTreeSet<String>,
-    /// Of each of `zones`.
-    extents: Vec<Extent>,
+
     /// By id: where each zone was first seen, and its index.
     seen: HashMap<ZoneId, (String, usize)>,
     /// By a form that ignores slips of spelling: where each building was first seen, and how it was written.
@@ -44,19 +46,15 @@ impl ZoneFile {
         if file.zones.is_empty() { Err("it has no zones.".into()) } else { Ok(file) }
     }
 
-    pub fn into_sized(self) -> Vec<SizedZone> {
-        self.zones.into_iter().zip(self.extents).map(|(released, added)| With { released, added }).collect()
-    }
-
     /// Takes in what was read at `place`. A zone may be repeated, but not contradicted.
     fn add(&mut self, place: String, read: Result<columns::Read, String>) -> Result<(), String> {
-        let (With { released: zone, added: extent }, unread) = read.map_err(|problem| format!("{place}: {problem}"))?;
+        let (zone, unread) = read.map_err(|problem| format!("{place}: {problem}"))?;
         self.ignored.extend(unread);
         if let Some(building) = &zone.building_id {
             self.check_spelling(&place, building)?;
         }
         match self.seen.get(&zone.zone_id) {
-            Some((_, index)) if self.zones[*index] == zone && self.extents[*index] == extent => {}
+            Some((_, index)) if self.zones[*index] == zone => {}
             Some((first, _)) => {
                 let id = excerpt(zone.zone_id.as_str());
                 return Err(format!("{place}: the zone {id} is also at {first}, with other values. Keep one."));
@@ -64,7 +62,6 @@ impl ZoneFile {
             None => {
                 self.seen.insert(zone.zone_id.clone(), (place, self.zones.len()));
                 self.zones.push(zone);
-                self.extents.push(extent);
             }
         }
         Ok(())

@@ -7,12 +7,12 @@ use reqwest::redirect::Policy;
 use rmcp::{
     RoleClient,
     model::{CallToolRequestParams, CallToolResult, ProtocolVersion},
-    service::{ClientLifecycleMode, ClientServiceExt, RunningService},
+    service::{ClientLifecycleMode, RunningService},
     transport::{StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig},
 };
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use taskyard_fleet::{SizedZone, sized_zone_from_json};
+use taskyard_fleet::{ZoneInput, zone_from_json};
 use tokio::sync::Mutex;
 use url::Url;
 
@@ -25,7 +25,7 @@ type Session = Arc<RunningService<RoleClient, ()>>;
 
 /// What a server that is up can say.
 pub enum Answer {
-    Zones(Vec<SizedZone>),
+    Zones(Vec<ZoneInput>),
     NotFound,
     /// It does not accept the id's form, for this reason.
     Refused(String),
@@ -126,17 +126,17 @@ fn read(question: &Question, result: &CallToolResult) -> Result<Answer> {
         Some("INVALID_PARAM") if names_an_id => return Ok(Answer::Refused(problem)),
         code => bail!("it answered {}: {problem}", code.unwrap_or("with a failure")),
     }
-    let zone = |value: &Value| sized_zone_from_json(value).map_err(anyhow::Error::msg).context("a zone in the reply");
+    let zone = |value: &Value| zone_from_json(value).map_err(anyhow::Error::msg).context("a zone in the reply");
     Ok(Answer::Zones(match question {
         Question::Zone(id) => {
             let zone = zone(&envelope.data["zone"])?;
-            ensure!(zone.released.zone_id == *id, "data.zone is another zone than the one asked for");
+            ensure!(zone.zone_id == *id, "data.zone is another zone than the one asked for");
             vec![zone]
         }
         Question::Building(building) => {
             let listed = envelope.data["zones"].as_array().context("data.zones is not a list")?;
-            let housed = |mut zone: SizedZone| {
-                zone.released.building_id = zone.released.building_id.or(building.clone());
+            let housed = |mut zone: ZoneInput| {
+                zone.building_id = zone.building_id.or(building.clone());
                 zone
             };
             listed.iter().map(|value| zone(value).map(housed)).collect::<Result<_>>()?

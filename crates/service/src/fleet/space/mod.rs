@@ -9,7 +9,7 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 use taskyard_core::{Code, Error, Result, TenantId, Timestamp, excerpt};
 use taskyard_fleet as fleet;
-use taskyard_fleet::{BuildingId, Extent, FleetError, SizedZone, Zone, ZoneId, ZoneInput};
+use taskyard_fleet::{BuildingId, FleetError, Zone, ZoneId, ZoneInput};
 use tokio::sync::OnceCell;
 
 use self::client::{Answer, Client};
@@ -115,30 +115,26 @@ impl Service {
     }
 
     /// Stores what the server said. It writes only if that is news.
-    async fn mirror(&self, caller: &Caller, inputs: Vec<SizedZone>) -> Result<Zones> {
+    async fn mirror(&self, caller: &Caller, inputs: Vec<ZoneInput>) -> Result<Zones> {
         let state = &self.read(caller).await?.fleet;
         let merge =
             |input: ZoneInput| state.merged_zone(ZoneInput { is_active: input.is_active.or(Some(true)), ..input });
-        let mut zones: Vec<_> = inputs.into_iter().map(|it| (Arc::new(merge(it.released)), it.added)).collect();
-        zones.sort_by(|(a, _), (b, _)| a.zone_id.cmp(&b.zone_id));
-        zones.dedup_by(|(a, _), (b, _)| a.zone_id == b.zone_id);
-        let is_news = |(zone, extent): &&(Arc<Zone>, Extent)| {
-            let known = state.extent(&zone.zone_id);
-            state.zone(&zone.zone_id) != Some(zone) || extent.over(known) != known
-        };
+        let mut zones: Vec<_> = inputs.into_iter().map(|input| Arc::new(merge(input))).collect();
+        zones.sort_by(|a, b| a.zone_id.cmp(&b.zone_id));
+        zones.dedup_by(|a, b| a.zone_id == b.zone_id);
+        let is_news = |zone: &&Arc<Zone>| state.zone(&zone.zone_id) != Some(zone);
         let news: Vec<_> = zones.iter().filter(is_news).cloned().collect();
         if !news.is_empty() {
             // The caller's idempotency_key belongs to the write that follows this one.
             let mut caller = caller.clone();
             caller.once = None;
             self.write_fleet(&caller, move |tx, call| {
-                news.iter().try_for_each(|(zone, extent)| {
-                    fleet::keep_sized_zone(&mut tx.fleet(), call.limits(), Zone::clone(zone), *extent).map(drop)
-                })
+                news.iter()
+                    .try_for_each(|zone| fleet::put_zone(&mut tx.fleet(), call.limits(), Zone::clone(zone)).map(drop))
             })
             .await?;
         }
-        Ok(zones.into_iter().map(|(zone, _)| zone).collect())
+        Ok(zones.into())
     }
 
     /// A zone that the server has dropped stays, inactive: its tasks keep their names, and no robot is sent there.
@@ -146,8 +142,15 @@ impl Service {
         let Question::Zone(id) = question else { return Ok(()) };
         let Some(zone) = self.read(caller).await?.fleet.zone(id).cloned() else { return Ok(()) };
         let name = zone.name.to_string();
-        let closed = ZoneInput { zone_id: id.clone(), name, building_id: None, is_active: Some(false) };
-        self.mirror(caller, vec![closed.into()]).await.map(drop)
+        let closed = ZoneInput {
+            zone_id: id.clone(),
+            name,
+            building_id: None,
+            is_active: Some(false),
+            area_m2: None,
+            floor: None,
+        };
+        self.mirror(caller, vec![closed]).await.map(drop)
     }
 
     /// Follows every space server, so that the timer and claims see changes to zones that no call names.

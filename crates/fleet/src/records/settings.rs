@@ -1,0 +1,86 @@
+//! A tenant's settings for its fleet.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use taskyard_core::{Record, Timestamp, TopicKind, Version};
+
+use crate::calendar::{Day, Tz, minutes};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    /// With none, the service's own.
+    pub timezone: Option<Tz>,
+    pub closed_dates: BTreeSet<Day>,
+    pub auto_generate: bool,
+    pub max_attempts: u32,
+    pub grace_minutes: u32,
+    pub dispatch: Mode,
+    /// Each of its fields is there.
+    pub travel: Travel,
+    /// When `auto_generate` was last switched on. No slot that had ended by then is owed.
+    pub generating_since: Option<Timestamp>,
+    pub version: Version,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    #[default]
+    Priority,
+    Planned,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Travel {
+    /// At first 2.
+    #[schemars(range(min = 0, max = 600))]
+    pub(crate) same_floor_minutes: Option<f64>,
+    /// For any change of floor. At first 7.
+    #[schemars(range(min = 0, max = 600))]
+    pub(crate) floor_change_minutes: Option<f64>,
+    /// Added for each floor crossed. At first 1.
+    #[schemars(range(min = 0, max = 600))]
+    pub(crate) per_floor_minutes: Option<f64>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            timezone: None,
+            closed_dates: BTreeSet::new(),
+            auto_generate: true,
+            max_attempts: 3,
+            grace_minutes: 30,
+            dispatch: Mode::Priority,
+            travel: Travel {
+                same_floor_minutes: Some(2.0),
+                floor_change_minutes: Some(7.0),
+                per_floor_minutes: Some(1.0),
+            },
+            generating_since: None,
+            version: Version::FIRST,
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn grace(&self) -> Duration {
+        minutes(self.grace_minutes)
+    }
+}
+
+impl Record for Settings {
+    const KIND: &'static str = "fleet_settings";
+    const WAKES: &[TopicKind] = &[TopicKind::Work];
+
+    fn key(&self) -> String {
+        "settings".into()
+    }
+
+    fn is_live(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,46 @@
+//! What the solver is given.
+
+use crate::travel::{Battery, Level, Ways};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Worker {
+    pub floor: Level,
+    /// When it can set out.
+    pub free_at: i64,
+    /// When its last work ended or will, which is when it had `charge`.
+    pub rests_from: i64,
+    pub battery: Option<Battery>,
+    pub charge: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Request {
+    /// Requests of one zone do not overlap, from setting out to the end. An emergency has none.
+    pub zone: Option<usize>,
+    pub floor: Level,
+    /// The earliest that a robot may set out for it.
+    pub not_before: i64,
+    /// The earliest and the latest start.
+    pub release: i64,
+    pub latest: i64,
+    pub duration: i64,
+    /// What it costs to leave it out, as a length of travel.
+    pub penalty: i64,
+    /// What it costs to start it later, in 1,024ths of the same length of travel.
+    pub haste: i64,
+    /// Its place in [`Problem::crews`].
+    pub crew: usize,
+    /// The requests of its zone that go first.
+    pub after: Vec<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Problem {
+    pub ways: Ways,
+    pub workers: Vec<Worker>,
+    pub requests: Vec<Request>,
+    /// Sets of workers that are able to do a request.
+    pub crews: Vec<Vec<usize>>,
+    /// An earlier plan to start from: each request with its worker, the earliest first.
+    pub former: Vec<(usize, usize)>,
+}
