@@ -2,7 +2,9 @@
 
 use std::{fmt, str::FromStr};
 
-use taskyard_core::{excerpt, name_type, written_as_text};
+use schemars::JsonSchema;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use taskyard_core::{excerpt, name_type};
 use uuid::Uuid;
 
 name_type! {
@@ -23,7 +25,10 @@ name_type! {
 macro_rules! uuid_type {
     ($name:ident, $what:literal, $lister:literal) => {
         #[doc = concat!("The id of a ", $what, ": a UUID v7, so that ids sort by age.")]
-        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(
+            Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr, JsonSchema,
+        )]
+        #[schemars(with = "String", description = concat!("The ", $what, "'s id, a UUID."))]
         pub struct $name(pub Uuid);
 
         impl $name {
@@ -46,8 +51,6 @@ macro_rules! uuid_type {
                 self.0.fmt(f)
             }
         }
-
-        written_as_text!($name, {"type": "string", "description": concat!("The ", $what, "'s id, a UUID.")});
     };
 }
 

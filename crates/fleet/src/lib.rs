@@ -30,22 +30,21 @@ pub use dispatch::{
     heartbeat, lapse, report_late,
 };
 pub use error::FleetError;
-pub use events::{Deleted, FleetEvent, GenerationFacts, Nothing, ScheduleFacts, TaskFacts, emit};
+pub use events::{FleetEvent, GenerationFacts, ScheduleFacts, TaskFacts, emit};
 pub use ids::{BuildingId, RobotId, ScheduleId, TaskId, ZoneId};
 pub use records::{
-    Actor, Closure, Evidence, Failure, Finished, Floor, Generated, HistoryKind, HistoryLine, Outcome, Pause, Profile,
-    Renewal, Review, Robot, Route, Schedule, Settings, Slot, Status, Target, Task, TaskType, Turn, Unreported,
-    Whereabouts, Window, Zone, ZoneBlock,
+    Actor, Closure, Finished, Generated, HistoryKind, HistoryLine, Outcome, Pause, Renewal, Review, Robot, Route,
+    Schedule, Settings, Status, Task, TaskType, Turn, Unreported, Whereabouts, Window, Zone, ZoneBlock,
 };
 pub use reports::{
-    Facet, Facets, Figures, Forecast, ForecastArgs, GetReport, GetStatistics, GroupBy, Ledger, Measures, ServiceReport,
+    Facet, Facets, Forecast, ForecastArgs, GetReport, GetStatistics, GroupBy, Ledger, Measures, ServiceReport,
     Statistics, Tally, Verdict, Work, report_sheet, sheet_header,
 };
 pub use robots::{ListRobots, PutRobots, RobotList, put_robots, rewind_robots};
 pub use routing::{Prospect, RouteView, forget_routes, notice_tasks, notice_zones, put_routes};
 pub use schedule::{
-    After, CreateSchedule, DayOfWork, DeleteSchedule, Followed, GenerateTasks, Generation, InWords, ListSchedules,
-    Marks, Meetings, Occurrences, OneSchedule, Preview, ScheduleCreated, ScheduleDeleted, ScheduleDetail, ScheduleList,
+    CreateSchedule, DayOfWork, DeleteSchedule, Followed, GenerateTasks, Generation, InWords, ListSchedules, Marks,
+    Meetings, Occurrences, OneSchedule, Preview, ScheduleCreated, ScheduleDeleted, ScheduleDetail, ScheduleList,
     ScheduleReply, ScheduleUpdated, ScheduleUpdates, UpdateSchedule, ZoneSummary, create_schedule, delete_schedule,
     generate, generate_step, refill, rule_to_write, take_turn, update_schedule, withdraw,
 };

@@ -13,6 +13,7 @@ use jiff::{
 pub use rule::{LONGEST_GAP_DAYS, Pattern, Rule, day_in_words, listed};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use taskyard_core::{Timestamp, excerpt, nearest};
 
 pub const MINUTES_A_DAY: i32 = 24 * 60;
@@ -32,7 +33,11 @@ pub enum Frequency {
 }
 
 /// A date, in no zone. It counts days from 1970, since schedules step through many.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+// Its schema has no `format`: a client that enforced one would refuse forms that are accepted here.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr, JsonSchema,
+)]
+#[schemars(with = "String", description = "A date: YYYY-MM-DD.")]
 pub struct Day(i32);
 
 impl Day {
@@ -102,7 +107,8 @@ impl fmt::Display for Day {
 }
 
 /// A time on the wall clock, to the minute, from 00:00 to 24:00.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr, JsonSchema)]
+#[schemars(with = "String", description = "A time of day: HH:MM.")]
 pub struct WallTime(u16);
 
 impl WallTime {
@@ -144,7 +150,8 @@ impl Weekdays {
 }
 
 /// An instant as a caller gave it. Without an offset, it is in the tenant's zone.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, SerializeDisplay, DeserializeFromStr, JsonSchema)]
+#[schemars(with = "String", description = "RFC 3339. With no offset, it is in the tenant's time zone.")]
 pub enum When {
     Exact(Timestamp),
     Local { day: Day, millis: i64 },
@@ -169,7 +176,8 @@ impl fmt::Display for When {
 }
 
 /// An IANA time zone.
-#[derive(Clone)]
+#[derive(Clone, Debug, SerializeDisplay, DeserializeFromStr, JsonSchema)]
+#[schemars(with = "String", description = "An IANA time zone, such as Asia/Shanghai.")]
 pub struct Tz(TimeZone);
 
 impl Tz {

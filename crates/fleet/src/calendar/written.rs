@@ -5,7 +5,7 @@ use std::{borrow::Cow, str::FromStr};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
-use taskyard_core::{excerpt, written_as_text};
+use taskyard_core::excerpt;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Day, Tz, WallTime, Weekdays, When};
@@ -174,12 +174,6 @@ impl FromStr for When {
         }
     }
 }
-
-// No `format`: a client that enforced one would refuse forms that are accepted here.
-written_as_text!(Day, {"type": "string", "description": "A date: YYYY-MM-DD."});
-written_as_text!(WallTime, {"type": "string", "description": "A time of day: HH:MM."});
-written_as_text!(When, {"type": "string", "description": "RFC 3339. With no offset, it is in the tenant's time zone."});
-written_as_text!(Tz, {"type": "string", "description": "An IANA time zone, such as Asia/Shanghai."});
 
 fn read_weekday(word: &str) -> Option<u8> {
     let word = word.trim().trim_end_matches(".0").trim_end_matches('.');

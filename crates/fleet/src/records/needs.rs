@@ -2,16 +2,17 @@
 
 use std::{collections::BTreeSet, fmt, str::FromStr, sync::Arc};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use taskyard_core::{InvalidName, Result, canonical_name, excerpt, written_as_text};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use taskyard_core::{InvalidName, Result, canonical_name, excerpt};
 
 use crate::ids::RobotId;
 
 /// A word for something that a robot can do. `Wet Mop`, `wet-mop` and `wet_mop` are one.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr, JsonSchema)]
+#[schemars(with = "String", description = "", extend("minLength" = 1, "maxLength" = 128))]
 pub struct Ability(Arc<str>);
-
-written_as_text!(Ability, {"type": "string", "minLength": 1, "maxLength": 128});
 
 impl FromStr for Ability {
     type Err = String;
@@ -31,10 +32,9 @@ impl fmt::Display for Ability {
     }
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug, PartialEq, SerializeDisplay, DeserializeFromStr, JsonSchema)]
+#[schemars(with = "String", extend("maxLength" = 128, "x-text" = true))]
 pub struct Reservation(Option<RobotId>);
-
-written_as_text!(Reservation, {"type": "string", "maxLength": 128, "x-text": true});
 
 impl FromStr for Reservation {
     type Err = InvalidName;

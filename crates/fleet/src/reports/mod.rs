@@ -9,7 +9,7 @@ mod statistics;
 mod verdict;
 
 pub use csv_rows::{report_sheet, sheet_header};
-pub use figures::{Figures, Statistics};
+pub use figures::Statistics;
 pub use forecast::{Forecast, ForecastArgs};
 pub use measures::{Facet, Measures};
 pub use service_report::{GetReport, Ledger, ServiceReport};

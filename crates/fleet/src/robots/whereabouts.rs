@@ -58,7 +58,7 @@ impl State {
     }
 
     /// Refuses a report that cannot be taken at its word.
-    pub fn check_telemetry(&self, id: &RobotId, told: Telemetry) -> Result<()> {
+    pub(crate) fn check_telemetry(&self, id: &RobotId, told: Telemetry) -> Result<()> {
         if let Some(share) = told.battery.filter(|battery| *battery > 0.0 && *battery < 1.0) {
             let problem =
                 format!("{share} could be a share or a percentage. Give percent, such as 85, or 0 for empty.");

@@ -21,7 +21,6 @@ pub use args::{
 pub use editing::{create_schedule, delete_schedule, update_schedule};
 pub use following::{DayOfWork, Followed, refill, withdraw};
 pub use generation::{Marks, generate, generate_step};
-pub use order::After;
 pub use overlap::Meetings;
 pub(crate) use replies::Occurrence;
 pub use replies::{

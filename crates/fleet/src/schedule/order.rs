@@ -2,17 +2,18 @@
 
 use std::{fmt, str::FromStr};
 
-use taskyard_core::{Error, Result, written_as_text};
+use schemars::JsonSchema;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use taskyard_core::{Error, Result};
 
 use crate::{ids::ScheduleId, records::Schedule, state::State};
 
 /// The most schedules that follow one another.
 const LONGEST_CHAIN: usize = 20;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, SerializeDisplay, DeserializeFromStr, JsonSchema)]
+#[schemars(with = "String")]
 pub struct After(pub Option<ScheduleId>);
-
-written_as_text!(After, {"type": "string"});
 
 impl FromStr for After {
     type Err = String;

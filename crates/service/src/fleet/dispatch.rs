@@ -151,7 +151,6 @@ impl Service {
         self.write_fleet(caller, move |tx, call| {
             let old = find_task(tx, args.task_id)?;
             let task = fleet::heartbeat(&mut tx.fleet(), &call.actor, &old, &args)?;
-
             let reason = tx.state().fleet.stop_reason(&task.zone_id);
             Ok(Pulse { task: view(tx, &task), stop: reason.is_some(), reason, advice: advice(tx, &task) })
         })

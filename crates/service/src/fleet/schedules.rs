@@ -7,7 +7,7 @@ use taskyard_fleet as fleet;
 use taskyard_fleet::{
     CreateSchedule, DayOfWork, DeleteSchedule, Followed, Generated, InWords, ListSchedules, Meetings, OneSchedule,
     Schedule, ScheduleCreated, ScheduleDeleted, ScheduleDetail, ScheduleId, ScheduleList, ScheduleReply,
-    ScheduleUpdated, ScheduleUpdates, ZoneSummary,
+    ScheduleUpdated, ScheduleUpdates, UpdateSchedule, ZoneSummary,
 };
 
 use super::{Context, Lookup, reverted};

@@ -7,11 +7,11 @@ use taskyard_core::{Error, Result, Timestamp};
 use taskyard_fleet as fleet;
 use taskyard_fleet::{
     CreateTask, Created, Day, FleetError, ListTasks, OneTask, PendingList, PendingTasks, Status, StatusReply, Task,
-    TaskDetail, TaskList, TaskReply, Tz, UpdateStatus,
+    TaskDetail, TaskList, TaskReply, Tz, UpdateStatus, UpdateTask,
 };
 use taskyard_store::TaskFilter;
 
-use super::{Context, Lookup, actor, dispatch::lapse_if_due, find_task, reverted, view};
+use super::{Lookup, actor, dispatch::lapse_if_due, find_task, reverted, view};
 use crate::{
     Service, Tx,
     auth::{Access, Caller},

@@ -6,7 +6,9 @@ use std::{fmt, str::FromStr};
 
 use chrono::{Month, NaiveDate, NaiveTime, TimeZone};
 use rrule::{Frequency, NWeekday, RRule, RRuleError, RRuleSet, Weekday};
-use taskyard_core::{excerpt, written_as_text};
+use schemars::JsonSchema;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use taskyard_core::excerpt;
 
 use crate::calendar::{Day, Weekdays, When};
 
@@ -22,7 +24,8 @@ const WEEKDAYS: [(&str, Weekday); 7] = [
     ("SU", Weekday::Sun),
 ];
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug, PartialEq, SerializeDisplay, DeserializeFromStr, JsonSchema)]
+#[schemars(with = "String")]
 pub struct Pattern {
     /// As it was given, in capitals and without spaces.
     text: String,
@@ -36,8 +39,6 @@ pub struct Pattern {
     pub(super) count: Option<u32>,
     pub(super) until: Option<When>,
 }
-
-written_as_text!(Pattern, {"type": "string"});
 
 impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

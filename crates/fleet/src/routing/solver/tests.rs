@@ -2,7 +2,7 @@
 
 use rand::{prelude::*, rngs::Xoshiro256PlusPlus};
 
-use super::{Worker, *};
+use super::*;
 use crate::travel::{Battery, MINUTE, Ways};
 
 fn problem(seed: u64) -> Problem {
