@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
-use taskyard_fleet::ZoneFile;
+use taskyard_fleet::{ZoneFile, ZoneInput};
 use tempfile::NamedTempFile;
 
 use crate::{
@@ -14,7 +14,8 @@ use crate::{
 const CLEAN: &str = "zone_id,name,building_id,is_active\n007,\"Café, east\",tower,true\nlobby,1F大堂,,false\n";
 
 fn zones_in(bytes: impl AsRef<[u8]>) -> Result<Value, String> {
-    ZoneFile::read(bytes.as_ref()).map(|file| json!(file.zones))
+    let unsized_zone = |zone| ZoneInput { area_m2: None, floor: None, ..zone };
+    ZoneFile::read(bytes.as_ref()).map(|file| json!(Vec::from_iter(file.zones.into_iter().map(unsized_zone))))
 }
 
 #[test]
