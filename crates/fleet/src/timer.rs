@@ -45,7 +45,8 @@ impl State {
     }
 }
 
-/// Lapses leases, ends missed and excused work, and ends pauses and zone blocks. It returns the tasks that it changed or made.
+/// Lapses leases, ends missed and excused work, and ends pauses and zone blocks. It returns the tasks that it changed
+/// or made.
 pub fn expire(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
     set_aside_late(draft);
     let (now, mut changed) = (draft.now(), expire_standby(draft));
@@ -72,7 +73,6 @@ pub fn sweep(draft: &mut Draft<State>, old: &[(TaskId, Status)]) {
     let mut finished = draft.finished;
     for (id, status) in old {
         draft.delete_cold::<Task>(id.to_string());
-
         finished.count(*status, -1);
     }
     if !old.is_empty() {

@@ -7,7 +7,8 @@ use crate::{
     state::State,
 };
 
-/// Gives the version of a record after an edit. If anything has changed, it keeps what that replaces and emits the event.
+/// Gives the version of a record after an edit. If anything has changed, it keeps what that replaces and emits the
+/// event.
 pub(crate) fn note_edit<T>(
     draft: &mut Draft<State>,
     (record, old): (&impl Record, Version),

@@ -100,7 +100,6 @@ impl Wanted {
 
 fn count(tally: &mut Tally, wanted: Wanted, row: &dyn Row) -> DbResult<()> {
     let packed = row.text(1)?;
-
     let work = unpack(row.time(0)?, &packed).ok_or_else(|| DbError::Fault("a task's measures are damaged".into()))?;
     let text = |is_wanted: bool, column| if is_wanted { row.maybe_text(column) } else { Ok(None) };
     let first_task = text(wanted.first_task, 2)?.unwrap_or_default();

@@ -75,7 +75,8 @@ impl State {
             search.look_again(Some(stop.depart).filter(|at| *at > who.now));
             return search.pass_over(NoClaim::NotDue);
         };
-        // A fresh plan may have a reason to wait that the task itself does not show, such as another's turn in the zone.
+        // A fresh plan may have a reason to wait that the task itself does not show, such as another's turn in the
+        // zone.
         let planned = Some(stop.depart).filter(|depart| is_fresh && who.now + ON_TIME < *depart);
         let charged = who.charged_for(task);
         if charged > who.now {

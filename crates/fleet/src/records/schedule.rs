@@ -50,7 +50,6 @@ pub struct Timing {
     /// With one, `frequency` is only the nearest.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<Arc<Rule>>,
-
     pub time_slots: Vec<Slot>,
     pub timezone: Tz,
     pub start_date: Option<Day>,
@@ -96,7 +95,6 @@ pub struct Schedule {
     /// While its turn is put off: since when its slots have been owed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owed_since: Option<Timestamp>,
-
     pub created_by: Arc<str>,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,

@@ -126,7 +126,6 @@ pub struct Task {
     pub metadata: Option<Metadata>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub needs: Option<Arc<Needs>>,
-
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dedupe_key: Option<Arc<str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -140,7 +139,6 @@ pub struct Task {
     pub updated_at: Timestamp,
     #[serde(default, skip_serializing_if = "Version::is_first")]
     pub version: Version,
-
     /// Oldest first.
     pub history: Vec<HistoryLine>,
 }
@@ -204,7 +202,6 @@ pub struct Ending {
     pub lapsed_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unworked: Option<Unworked>,
-
     /// A retry was wanted, and `max_attempts` forbade it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub out_of_attempts: bool,
@@ -324,7 +321,6 @@ impl Task {
             notes: None,
             metadata: None,
             needs: None,
-
             dedupe_key: None,
             retry: None,
             run: None,

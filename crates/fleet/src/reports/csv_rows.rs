@@ -95,7 +95,6 @@ pub fn report_sheet(report: &ServiceReport) -> impl Iterator<Item = Vec<String>>
         front.into_iter().chain(counts(&zone.parts)).collect()
     });
     let total = std::iter::once("total".into()).chain(blank(front.len() - 1)).chain(counts(&report.totals)).collect();
-
     let exceptions = report.exceptions.iter().map(move |one| {
         let zone = report.zones.binary_search_by_key(&&one.zone_id, |zone| &zone.zone_id).ok();
         let name = zone.and_then(|place| report.zones[place].zone_name.as_ref());

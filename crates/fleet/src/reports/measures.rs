@@ -42,6 +42,15 @@ pub enum Facet {
     TaskType,
 }
 
+/// Those facts of a piece of work that a tally needs.
+#[derive(Default)]
+pub struct Facets<'a> {
+    pub first_task: &'a str,
+    pub zone: Option<&'a str>,
+    pub robot: Option<&'a str>,
+    pub task_type: Option<&'a str>,
+}
+
 impl Task {
     /// The piece of work that it stands for, unless a retry has taken its place.
     pub fn measures(&self) -> Option<Measures<'_>> {
@@ -72,7 +81,8 @@ impl Task {
         })
     }
 
-    /// The robot is the one that completed the work, or else the one that has or had this attempt, or that failed the last.
+    /// The robot is the one that completed the work, or else the one that has or had this attempt, or that failed the
+    /// last.
     pub fn facet(&self, facet: Facet) -> Option<&str> {
         let late = self.ending.as_ref().and_then(|ending| ending.completed_late.as_ref());
         match facet {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use taskyard_core::Timestamp;
 
 use super::{
-    statistics::Facets,
+    measures::Facets,
     verdict::{Verdict, Work},
 };
 use crate::{
@@ -63,7 +63,6 @@ pub struct ZoneService {
     /// Its floor: 0 is the ground, and -1 below it. B1 and 3F work too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub floor: Option<Floor>,
-
     #[serde(flatten)]
     pub parts: Parts,
 }

@@ -12,7 +12,7 @@ use taskyard_core::Timestamp;
 
 use super::{
     figures::{Group, Statistics, Sums},
-    measures::Facet,
+    measures::{Facet, Facets},
     service_report::{GetReport, Ledger, ServiceReport},
     verdict::{Verdict, Work},
 };
@@ -58,15 +58,6 @@ pub enum GroupBy {
     Robot,
     #[serde(alias = "task_type")]
     Type,
-}
-
-/// Those facts of a piece of work that a tally [needs](Tally::needs).
-#[derive(Default)]
-pub struct Facets<'a> {
-    pub first_task: &'a str,
-    pub zone: Option<&'a str>,
-    pub robot: Option<&'a str>,
-    pub task_type: Option<&'a str>,
 }
 
 /// Counts the work that was first due in a span of time: the unfinished from memory, then the finished as the

@@ -99,8 +99,8 @@ impl State {
         crew
     }
 
-    /// The problem, with instants counted from `origin`, and the piece of each request. Pieces come the most urgent first,
-    /// and those that no robot can do or that there is no room for are left out.
+    /// The problem, with instants counted from `origin`, and the piece of each request. Pieces come the most urgent
+    /// first, and those that no robot can do or that there is no room for are left out.
     pub(crate) fn pose(
         &self,
         (robots, workers): (&[Arc<Robot>], Vec<Worker>),

@@ -201,7 +201,8 @@ impl State {
     }
 }
 
-/// Stores a plan, unless another process has stored a later one. If the site has changed meanwhile, it is stale at once.
+/// Stores a plan, unless another process has stored a later one. If the site has changed meanwhile, it is stale at
+/// once.
 pub fn put_routes(draft: &mut Draft<State>, routes: &NewRoutes) {
     let (now, site) = (draft.now(), routes.site.as_ref());
     let Some(old) =

@@ -45,7 +45,6 @@ pub struct CreateSchedule {
     pub task_type: TaskType,
     /// How often it repeats. Give this or rrule.
     pub frequency: Option<Frequency>,
-
     /// The times of day. Each makes one task.
     #[schemars(length(min = 1))]
     pub time_slots: Vec<Slot>,

@@ -82,7 +82,6 @@ struct Known {
 impl Meetings {
     pub(super) fn of(&self, one: &Schedule, other: &Schedule, today: Day) -> Option<Timestamp> {
         let (ours, theirs, mut known) = (&one.timing, &other.timing, self.0.lock());
-
         if known.question.as_ref().is_none_or(|(asked, day)| asked != ours || *day != today) {
             *known = Known { question: Some((ours.clone(), today)), answers: HashMap::new() };
         }

@@ -1,8 +1,8 @@
 //! The pending tasks, in order of urgency.
 //!
-//! A *lane* is the tasks of one zone, type, needs and priority, by due time. Whatever keeps a robot from a lane's first task
-//! (not due, zone busy, wrong type) keeps it from the rest, so a claim looks at first tasks alone, and its cost does
-//! not grow with the queue.
+//! A *lane* is the tasks of one zone, type, needs and priority, by due time. Whatever keeps a robot from a lane's first
+//! task (not due, zone busy, wrong type) keeps it from the rest, so a claim looks at first tasks alone, and its cost
+//! does not grow with the queue.
 
 use std::{cmp::Reverse, collections::BinaryHeap, iter, ops::RangeInclusive, sync::Arc};
 

@@ -30,7 +30,6 @@ pub struct TaskFields {
     priority: u8,
     notes: Option<Arc<str>>,
     metadata: Option<Metadata>,
-
     requires: BTreeSet<Ability>,
     reserved_for: Option<RobotId>,
 }

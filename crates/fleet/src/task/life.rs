@@ -6,14 +6,14 @@ use taskyard_core::{Draft, Error, Limits, Result, Stream, Timestamp};
 
 use super::{
     args::{CreateTask, UpdateStatus},
-    retries::{enqueue_retry, retry_of},
+    retries::retry_of,
 };
 use crate::{
     calendar::Tz,
     error::FleetError,
     events::{FleetEvent, TaskFacts},
     ids::{RobotId, TaskId},
-    records::{Actor, DEFAULT_PRIORITY, Ending, HistoryKind, Needs, Run, Status, Task},
+    records::{Actor, DEFAULT_PRIORITY, Ending, HistoryKind, Needs, Outcome, Run, Status, Task},
     robots::track,
     state::{State, tasks_under},
 };
@@ -111,7 +111,6 @@ pub(super) fn described(
         notes: args.notes.and_then(text),
         metadata: args.metadata,
         needs: Needs::default().changed(args.requires, args.reserved_for).if_any(),
-
         dedupe_key: args.dedupe_key.map(Arc::from),
         ..Task::new(id, args.zone_id, args.task_type, by, draft.now())
     })
@@ -255,4 +254,60 @@ pub(crate) fn store(draft: &mut Draft<State>, task: Task, by: &Actor) -> Arc<Tas
     let task = draft.put(task);
     track(draft, &task);
     task
+}
+
+/// Stores a later attempt. The first line of its history tells of those before.
+fn enqueue_retry(draft: &mut Draft<State>, mut task: Task, by: &Actor) -> Arc<Task> {
+    let mut detail = String::from(if task.has_left_its_window() { "outside its window. " } else { "" });
+    detail.extend(task.earlier_failure().map(|reason| format!("after a failure: {reason}")));
+    let robot = task.earlier_robot().cloned();
+    let line = task.record(HistoryKind::Created, Status::Pending, by, draft.now());
+    (line.detail, line.robot_id) = ((!detail.is_empty()).then(|| detail.into()), robot);
+    draft.share_texts(&mut task);
+    store(draft, task, by)
+}
+
+/// Queues the work of `ended` again, with whatever `args` leaves out taken from it.
+pub fn queue_again(
+    draft: &mut Draft<State>,
+    (limits, tz, by): (&Limits, &Tz, &Actor),
+    ended: &Task,
+    args: CreateTask,
+) -> Result<Arc<Task>> {
+    let refused = |problem: String| Err(Error::invalid("retry_of", format_args!("task {} {problem}", ended.task_id)));
+    match ended.outcome() {
+        None => return refused(format!("is still {}. Wait for it, or cancel it first.", ended.status)),
+        Some(Outcome::Completed) => return refused("was completed. Leave retry_of out to clean again.".into()),
+        _ if ended.excuse().is_some() => return refused("was excused. Leave retry_of out to clean anyway.".into()),
+        _ if ended.zone_id != args.zone_id => return refused("is of another zone. Give its zone_id.".into()),
+        _ => {}
+    }
+    let (now, by, priority) = (draft.now(), by.named(args.created_by.as_deref()), args.priority);
+    let needs = draft.needs_after(ended).changed(args.requires.clone(), args.reserved_for.clone()).if_any();
+    let given = described(draft, limits, tz, &by, args)?;
+    let mut task = Task {
+        priority: given.task_type.priority(priority.unwrap_or(ended.priority)),
+        estimated_duration: given.estimated_duration.or(ended.estimated_duration),
+        schedule_id: ended.schedule_id.or(given.schedule_id),
+        generated_for: ended.generated_for,
+        notes: given.notes.clone().or_else(|| ended.notes.clone()),
+        metadata: given.metadata.clone().or_else(|| ended.metadata.clone()),
+        scheduled_start: given.scheduled_start.or(Some(ended.due_at()).filter(|due| *due > now)),
+        needs,
+        retry: ended.next_attempt(None),
+        ..given
+    };
+    // It keeps its window for as long as it fits in that.
+    let within = Task { scheduled_end: ended.scheduled_end, ..task.clone() };
+    if within.start_by().or(within.scheduled_end).is_some_and(|last| task.due_at().max(now) < last) {
+        task.scheduled_end = task.scheduled_end.or(ended.scheduled_end);
+    }
+    task.retry = ended.next_attempt(task.scheduled_end);
+    check_window(&task, "scheduled_end")?;
+    draft.require_claimable(&task, now, "scheduled_end")?;
+    draft.check_reservation(&task, "")?;
+    let mut linked = ended.clone();
+    linked.ending.get_or_insert_default().retried_as = Some(task.task_id);
+    draft.put(linked);
+    Ok(enqueue_retry(draft, task, &by))
 }

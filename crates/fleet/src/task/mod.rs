@@ -11,7 +11,6 @@ mod unworked;
 pub use args::{CreateTask, ListTasks, OneTask, PendingTasks, UpdateStatus, UpdateTask};
 pub use editing::{set_task_fields, update_task};
 pub(crate) use life::{Changed, enqueue, finish, store};
-pub use life::{create_task, update_status};
+pub use life::{create_task, queue_again, update_status};
 pub use replies::{Created, PendingList, StatusReply, TaskDetail, TaskList, TaskReply, TaskSummary, TaskView};
-pub use retries::queue_again;
 pub(crate) use unworked::{end_unworked, expire_unworked};

@@ -116,7 +116,6 @@ pub struct Created {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct StatusReply {
     pub task: TaskWithEvidence,
-
     /// The new attempt, if one was queued.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry: Option<TaskWithEvidence>,

@@ -165,7 +165,10 @@ pub fn put_zone(draft: &mut Draft<State>, limits: &Limits, zone: Zone) -> Result
         }
         _ => {}
     }
-    let fields = |Zone { name, building_id, is_active, area_m2, floor, .. }: &Zone| json!({"name": name, "building_id": building_id, "is_active": is_active, "area_m2": area_m2, "floor": floor});
+    let fields = |zone: &Zone| {
+        let Zone { name, building_id, is_active, area_m2, floor, .. } = zone;
+        json!({"name": name, "building_id": building_id, "is_active": is_active, "area_m2": area_m2, "floor": floor})
+    };
     let changes = old.as_ref().map(|old| diff(&fields(old), &fields(&zone)));
     emit(draft, FleetEvent::ZoneStored(ZoneFacts { zone_id: id.clone(), name: zone.name.clone(), changes }));
     let zone = draft.put(zone);

@@ -72,8 +72,8 @@ impl Service {
                 let page = service.scan_page::<Task>(&caller, scan.clone()).await?;
                 let building_of = |task: &Task| state.zone(&task.zone_id).and_then(|zone| zone.building_id.as_ref());
                 let is_there = |task: &Task| query.building_id.as_ref().is_none_or(|id| building_of(task) == Some(id));
-
-                let tasks: Vec<_> = page.items.into_iter().filter(|task| span.contains(&task.due_at()) && is_there(task)).collect();
+                let mut tasks = page.items;
+                tasks.retain(|task| span.contains(&task.due_at()) && is_there(task));
                 let count = tasks.len() as u64;
                 let row = |task| state.sheet_row(caller.tenant(), &timezone, &state.up_to_date(task));
                 let rows = tasks.into_iter().map(row);

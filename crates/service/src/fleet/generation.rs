@@ -151,7 +151,8 @@ impl Service {
         Ok(Occurrences { occurrences, next_offset: None, conflict })
     }
 
-    /// The schedules that a preview is of, by id, and why a draft would be refused as an overlap. It adds a draft to `state`.
+    /// The schedules that a preview is of, by id, and why a draft would be refused as an overlap. It adds a draft to
+    /// `state`.
     fn previewed(&self, state: &mut fleet::State, args: Preview) -> Result<(Vec<Arc<Schedule>>, Option<String>)> {
         let chosen = args.schedule_id.map(|id| state.schedule(id).cloned()).transpose()?;
         let chosen = chosen.as_ref();

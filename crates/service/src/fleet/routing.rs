@@ -1,4 +1,5 @@
-//! Keeps routes fresh. A commit marks a site's stale, and then this process makes the next from a snapshot, off the writer.
+//! Keeps routes fresh. A commit marks a site's stale, and then this process makes the next from a snapshot, off the
+//! writer.
 
 use std::{collections::BTreeSet, time::Instant};
 

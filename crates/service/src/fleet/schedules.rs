@@ -27,7 +27,8 @@ fn saved(tx: &Tx, id: ScheduleId) -> Result<(ScheduleReply, InWords)> {
     Ok((reply(state, tx.tenant(), schedule), state.in_words(schedule, tx.now())))
 }
 
-/// Makes what a schedule has generated follow it. Unless it `applies` the change, it only brings back what was withdrawn.
+/// Makes what a schedule has generated follow it. Unless it `applies` the change, it only brings back what was
+/// withdrawn.
 fn follow(tx: &mut Tx, call: &Context, schedule: &Schedule, applies: bool) -> Result<Followed> {
     let (zone, mut counts) = (&schedule.timing.timezone, (0, 0));
     let today = zone.day_of(tx.now());

@@ -28,7 +28,6 @@ struct Question {
     dates: (Option<Day>, Option<Day>),
     building: Option<BuildingId>,
     zone: Option<ZoneId>,
-
     group_by: Option<GroupBy>,
     ledger: Option<Ledger>,
 }
@@ -66,7 +65,6 @@ impl Service {
             let last = from + LONGEST_REPORT_DAYS;
             return Err(Error::invalid("date_to", format_args!("{to} is out of range. Use {from} to {last}.")));
         }
-
         let question = Question {
             dates: (Some(from), Some(to)),
             building: args.building_id.clone(),

@@ -32,7 +32,6 @@ fn import(draft: &mut Draft<fleet::State>, limits: &Limits, zones: Vec<ZoneInput
         match before.zone(&zone.zone_id) {
             None => import.added.push(zone),
             Some(old) if *old != zone => import.changed.push(zone),
-
             Some(_) => import.unchanged += 1,
         }
     }

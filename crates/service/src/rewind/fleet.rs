@@ -113,8 +113,8 @@ fn take_turn_again(tx: &mut Tx, old: &Schedule, withdrawn: &BTreeSet<(ScheduleId
     }
 }
 
-/// Makes pending again the tasks that were cancelled as missed or excused at a time that has not come, and books retention's next
-/// sweep for now.
+/// Makes pending again the tasks that were cancelled as missed or excused at a time that has not come, and books
+/// retention's next sweep for now.
 fn reopen_unworked(tx: &mut Tx, cancelled: Vec<Task>, grace: Duration) -> Result<()> {
     let (now, by) = (tx.now(), Actor::system());
     let Some(mut finished) = tx.get::<Finished>(&Finished::default().key())? else { return Ok(()) };
@@ -135,7 +135,6 @@ fn reopen_unworked(tx: &mut Tx, cancelled: Vec<Task>, grace: Duration) -> Result
             (task.status, task.updated_at) = (Status::Pending, now);
             finished.cancelled = finished.cancelled.saturating_sub(1);
             fleet::emit(&mut tx.fleet(), FleetEvent::TaskCreated(TaskFacts::of(&task)));
-
             tx.fleet().put(task);
         }
     }

@@ -22,7 +22,6 @@ pub struct ZoneFile {
     pub zones: Vec<ZoneInput>,
     /// What was left out, for the person who imports it to see.
     pub ignored: BTreeSet<String>,
-
     /// By id: where each zone was first seen, and its index.
     seen: HashMap<ZoneId, (String, usize)>,
     /// By a form that ignores slips of spelling: where each building was first seen, and how it was written.
