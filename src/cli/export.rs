@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Result, ensure};
 use taskyard_core::excerpt;
 use taskyard_fleet::Day;
-use taskyard_plans::{Plan, markdown::Markdown};
+use taskyard_plans::{Plan, view::markdown::Markdown};
 use taskyard_service::{Service, auth::Caller, config::Settings};
 
 use super::local::{Whose, progress_bar};

@@ -51,12 +51,13 @@ fn assert_agrees(state: &State, tasks: &BTreeMap<TaskId, Task>) {
         blocked: with_status(Status::Pending).count() - ready.len(),
         running: with_status(Status::InProgress).count(),
         completed: with_status(Status::Completed).count(),
+        ..Counts::default()
     };
 
     let plan = state.plan(&ProjectId::default());
-    assert_eq!(plan.startable(&[], usize::MAX).into_iter().map(Arc::as_ref).collect::<Vec<_>>(), ready);
+    assert_eq!(plan.startable(&|_| true, usize::MAX).into_iter().map(Arc::as_ref).collect::<Vec<_>>(), ready);
     assert_eq!(plan.counts(), counts);
-    assert_eq!(state.next_due(), tasks.values().filter_map(|task| Some(task.hold.as_ref()?.until)).min());
+    assert_eq!(state.next_due(), tasks.values().filter_map(|task| Some(task.hold.as_ref()?.lease.until)).min());
 }
 
 proptest! {

@@ -45,7 +45,7 @@ async fn a_move_that_is_cut_off_is_never_seen_in_part_and_is_finished_by_a_calle
     abandon(&yard, &acme, service.clear_all_tasks(&caller, ClearArgs { confirm: true, force: None })).await;
     assert!((1..TASKS - 2).contains(&in_memory(&yard, &acme).await.len()), "one commit moves only some");
     assert_eq!(counts(&elsewhere).await["total"], 0);
-    assert_eq!(service.removals(&caller, None, 1, 0).await.unwrap()[0].count, TASKS);
+    assert_eq!(service.removals(&caller, None, 1, 0).await.unwrap().items[0].count, TASKS);
 
     abandon(&yard, &acme, service.restore_tasks(&caller, RestoreArgs { removal_id: None, task_ids: None })).await;
     assert!(in_memory(&yard, &acme).await.len() < TASKS - 2);

@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use taskyard_core::{Changes, Draft, ProjectId, Timestamp};
 use taskyard_plans::{
     Holder, State,
-    archive::Context,
-    split,
-    split::{NewTask, Split, UpdateMode},
-    work,
+    context::Context,
+    editing::split::{self, NewTask, Split, UpdateMode},
+    graph::Filter,
+    work::execution,
 };
 
 use crate::plans::steps::*;
@@ -115,16 +115,22 @@ fn a_project_of_a_hundred_thousand_works_on_a_small_stack() {
         let mut draft = Draft::new(&mut state, &mut changes, Timestamp::default());
         let append = |draft: &mut Draft<'_, State>, tasks: Vec<Value>| {
             let tasks: Vec<NewTask> = serde_json::from_value(tasks.into()).unwrap();
-            split::split(draft, &cx, Split { mode: UpdateMode::Append, tasks, analysis: None, force: false }).map(drop)
+            split::split(
+                draft,
+                &cx,
+                Split { mode: UpdateMode::Append, tasks, analysis: None, force: false },
+                usize::MAX,
+            )
+            .map(drop)
         };
         let links = (1..100_000).rev().map(|n: u32| task(&n.to_string(), &[&(n - 1).to_string()]));
         append(&mut draft, links.chain([task("0", &[])]).collect()).unwrap();
 
         for name in ["0", "1"] {
-            let next = work::next(draft.plan(&project), &by, &[]).unwrap().clone();
+            let next = execution::next(draft.plan(&project), &by, Filter::default()).unwrap().clone();
             assert_eq!(next.name, name);
-            work::start(&mut draft, &project, &next.id, &by, None).unwrap();
-            work::verify(&mut draft, &project, &next.id, &by, 90.0, SUMMARY.into()).unwrap();
+            execution::start(&mut draft, &project, &next.id, &by, None).unwrap();
+            execution::verify(&mut draft, &project, &next.id, &by, 90.0, SUMMARY.into()).unwrap();
         }
         let counts = draft.plan(&project).counts();
         assert_eq!((counts.completed, counts.ready, counts.blocked), (2, 1, 99_997));

@@ -2,7 +2,7 @@
 
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use serde_json::json;
-use taskyard_plans::{Task, archive::Archived, search::Search};
+use taskyard_plans::{Task, project::Archived, search::Search};
 
 use crate::plans::steps::*;
 

@@ -1,14 +1,14 @@
 //! Finished tasks leave memory, and nothing that a caller can see changes with that.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use taskyard_core::Record;
 use taskyard_plans::{
     Project, Status, Task,
-    archive::{Archived, Cause},
+    import::shrimp::{Document, Source},
     project::{Research, Thought},
-    shrimp::{Document, Source},
+    storage::shelf::Namesakes,
 };
 use taskyard_service::Scan;
 
@@ -124,46 +124,86 @@ async fn an_export_brings_its_tree_along_and_an_import_knows_the_finished_tasks(
     assert_says(&copy.ok("next_task", json!({})).await, &["# new", "epic `T-1`"]);
 }
 
-/// Writes as the release did: 600 finished tasks that are live, and an archived one with no card.
-async fn store_as_released(yard: &TestYard, client: &Client) {
+/// 600 finished tasks that are still in memory, and an open one.
+async fn store_unshelved(yard: &TestYard, client: &Client) {
     let (caller, limits) = (client.caller(), yard.settings().limits.clone());
     let id = caller.project.clone();
     let write = move |tx: &mut taskyard_service::Tx| {
         let (now, mut draft) = (tx.now(), tx.plans());
         let mut project = Project::open(&draft, &id, &limits)?;
         let mut new = |name: String| Task::new(id.clone(), project.next_position(), name.parse().unwrap(), name, now);
-        let task = Arc::new(new("forgotten".into()));
-        draft.put_cold(Archived {
-            removal: uuid::Uuid::nil(),
-            removed_at: now,
-            cause: Cause::Delete,
-            task,
-            expires_at: None,
-        });
         for n in 0..600 {
             draft.put(Task { status: Status::Completed, completed_at: Some(now), ..new(format!("old{n}x")) });
         }
         draft.put(new("open".into()));
-        draft.put(project);
+        project.save(&mut draft);
         Ok(())
     };
     yard.service().write(&caller, write).await.unwrap();
 }
 
 #[tokio::test]
-async fn what_the_release_stored_leaves_memory_and_gains_keys_and_an_index() {
+async fn the_timer_shelves_and_indexes_what_a_command_left() {
     let (yard, acme) = yard().await;
-    store_as_released(&yard, &acme).await;
+    store_unshelved(&yard, &acme).await;
 
     for _ in ["before the timer has run", "after"] {
-        assert_eq!(acme.detail("T-1").await["name"], "forgotten");
-        for name in ["forgotten", "old17x", "open"] {
+        assert_eq!(acme.detail("T-1").await["name"], "old0x");
+        for name in ["old17x", "open"] {
             assert_eq!(each(&acme.ok("query_task", json!({"query": format!("{name} ,")})).await, "name"), [name]);
         }
         assert_eq!(acme.ok("list_tasks", json!({"status": "completed"})).await["total"], 600);
         yard.tick().await;
     }
     assert_eq!(in_memory(&yard, &acme).await, ["open"]);
+}
+
+#[tokio::test]
+async fn a_project_whose_chores_fail_holds_up_no_other_and_is_tried_again() {
+    #[derive(serde::Serialize, serde::Deserialize)]
+    struct Damaged(String);
+
+    impl taskyard_core::Listed for Damaged {}
+
+    impl Record for Damaged {
+        const KIND: &'static str = Namesakes::KIND;
+
+        fn key(&self) -> String {
+            self.0.clone()
+        }
+
+        fn is_live(&self) -> bool {
+            false
+        }
+    }
+
+    let (yard, acme) = yard().await;
+    let [broken, sound] = ["a", "b"].map(|project| acme.in_project(project));
+    // Shelving the task of that name has to read this record.
+    let [key, _] = Namesakes::keys_for(&broken.caller().project, "old17x");
+    let damage = async |present: bool| {
+        let key = key.clone();
+        let write = move |tx: &mut taskyard_service::Tx| {
+            if present {
+                tx.put_cold(Damaged(key.clone()))
+            } else {
+                tx.plans().delete_cold::<Damaged>(key.clone())
+            }
+            Ok(())
+        };
+        yard.service().write(&acme.caller(), write).await.unwrap();
+    };
+    damage(true).await;
+    store_unshelved(&yard, &broken).await;
+    store_unshelved(&yard, &sound).await;
+
+    yard.tick().await;
+    assert_eq!(in_memory(&yard, &sound).await, ["open"]);
+    assert_eq!(in_memory(&yard, &broken).await.len(), 601);
+
+    damage(false).await;
+    yard.advance(Duration::from_secs(5)).await;
+    assert_eq!(in_memory(&yard, &broken).await, ["open"]);
 }
 
 async fn stored<R: Record>(yard: &TestYard, client: &Client) -> usize {
@@ -191,7 +231,7 @@ async fn retention_deletes_old_thoughts_research_and_finished_tasks_that_nothing
     for days in [0, 2] {
         let yard = TestYard::builder().set("retention_days", days).start().await;
         let acme = yard.client("acme", "admin").await.lasting(30 * DAY);
-        store_as_released(&yard, &acme).await;
+        store_unshelved(&yard, &acme).await;
         let [base, recent, ..] =
             acme.add([task("base", &["old3x"]), task("recent", &["old4x"]), task("top", &["base"])]).await;
         acme.finish(&base).await;
@@ -215,4 +255,18 @@ async fn retention_deletes_old_thoughts_research_and_finished_tasks_that_nothing
         yard.advance(3 * DAY).await;
         assert_eq!(stored::<Thought>(&yard, &acme).await, if days == 0 { 2 } else { 0 });
     }
+}
+
+#[tokio::test]
+async fn an_archived_task_of_format_1_is_found_by_its_key_and_its_words() {
+    let database = std::sync::Arc::new(crate::support::TestDatabase::sqlite());
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1/taskyard.db");
+    std::fs::copy(file, database.data_dir().join("taskyard.db")).unwrap();
+    let yard = TestYard::builder().database(database).start().await;
+    let acme = yard.client("acme", "admin").await;
+
+    let found = acme.ok("query_task", json!({"query": "Dropped ,"})).await["tasks"][0].take();
+
+    assert_eq!(json!([found["name"], found["state"]]), json!(["Dropped", "archived"]));
+    assert_eq!(acme.detail(found["key"].as_str().unwrap()).await["id"], found["id"]);
 }

@@ -92,7 +92,7 @@ async fn a_file_that_cannot_be_read_is_refused_with_its_line() {
 
 #[test]
 fn a_file_cut_off_anywhere_is_refused() {
-    let read = |text| taskyard_plans::shrimp::Document::plan("tasks.json".into(), text, Default::default());
+    let read = |text| taskyard_plans::import::shrimp::Document::plan("tasks.json".into(), text, Default::default());
     let whole = SAMPLE.trim_end();
     assert!(read(whole).is_ok());
     for (end, _) in whole.char_indices() {

@@ -2,7 +2,7 @@
 
 use taskyard_core::{Code, Error, Timestamp, excerpt};
 
-use super::{Blocker, Hold, Plan, Task, TaskId};
+use crate::task::{Hold, Task, TaskId};
 
 const LISTED: usize = 5;
 
@@ -10,8 +10,6 @@ const LISTED: usize = 5;
 pub enum PlanError {
     #[error("taskId: this project's plan has no task {}. Call list_tasks, or query_task to search the archive too.", excerpt(.id.as_str()))]
     NoSuchTask { id: TaskId },
-    #[error("taskId: that is the name of task {task}. Give its id.")]
-    NameForId { task: String },
     #[error("{path}: no task has the name or id {}. {hint}", excerpt(.given))]
     UnknownReference { path: String, given: String, hint: String },
     #[error("{path}: {} is ambiguous, since it could mean any of these: {tasks}. Give a key where one is allowed, or rename a task.", excerpt(.name))]
@@ -45,11 +43,11 @@ pub enum PlanError {
 }
 
 impl PlanError {
-    pub(super) fn held(task: &Task, hold: &Hold, advice: &'static str) -> Self {
-        Self::Held { task: task.label(), holder: hold.holder.to_string(), until: hold.until, advice }
+    pub(crate) fn held(task: &Task, hold: &Hold, advice: &'static str) -> Self {
+        Self::Held { task: task.label(), holder: hold.holder.to_string(), until: hold.lease.until, advice }
     }
 
-    pub(super) fn displaced(task: &Task) -> Self {
+    pub(crate) fn displaced(task: &Task) -> Self {
         let fate = match &task.hold {
             Some(hold) => format!("it was taken over by {}", excerpt(&hold.holder.to_string())),
             None if task.is_completed() => "someone else has completed or dropped it".to_owned(),
@@ -62,8 +60,15 @@ impl PlanError {
 impl From<PlanError> for Error {
     fn from(error: PlanError) -> Self {
         use PlanError::*;
+        let argument = match &error {
+            NoSuchTask { .. } => Some("taskId".into()),
+            UnknownReference { path, .. } | Ambiguous { path, .. } => Some(path.as_str().into()),
+            Cycle { .. } => Some("dependencies".into()),
+            NotCompleted { .. } => Some("reopen".into()),
+            _ => None,
+        };
         let code = match error {
-            NoSuchTask { .. } | NameForId { .. } => Code::NotFound,
+            NoSuchTask { .. } => Code::NotFound,
             UnknownReference { .. } | Ambiguous { .. } | Cycle { .. } => Code::InvalidParam,
             Completed { .. } | NotCompleted { .. } | Blocked { .. } | TooEarly { .. } | NotStarted { .. } => {
                 Code::InvalidState
@@ -71,35 +76,16 @@ impl From<PlanError> for Error {
             Held { .. } | Displaced { .. } | RemovesHeld { .. } | Needed { .. } => Code::Conflict,
             PlannersOnly { .. } => Code::Forbidden,
         };
-        Self::new(code, error)
+        Self { argument, ..Self::new(code, error) }
     }
 }
 
 /// The first few of `items` for a message, or `None` if there are none.
-pub(super) fn some_of(mut items: impl Iterator<Item = String>) -> Option<String> {
+pub(crate) fn some_of(mut items: impl Iterator<Item = String>) -> Option<String> {
     let listed = items.by_ref().take(LISTED).collect::<Vec<_>>().join(", ");
     match items.count() {
         _ if listed.is_empty() => None,
         0 => Some(listed),
         more => Some(format!("{listed} and {more} more")),
     }
-}
-
-/// Why `task` has to wait, in words.
-pub(super) fn causes(plan: &Plan, task: &Task, blockers: impl Iterator<Item = Blocker>) -> Option<String> {
-    let label = |id: &TaskId, name: &str| plan.task(id).map_or_else(|| excerpt(name), |other| other.label());
-    some_of(blockers.map(|blocker| match blocker {
-        Blocker::Reason { reason } => format!("its blockedReason is {}", excerpt(&reason)),
-        Blocker::Dependency { task_id, name } => {
-            let link = match plan.parent(&task_id) {
-                Some(parent) if *parent == task.id => "its subtask",
-                _ if task.dependencies.contains(&task_id) => "its dependency",
-                _ => "a parent's dependency",
-            };
-            format!("{link} {} is unfinished", label(&task_id, &name))
-        }
-        Blocker::File { task_id, name, path } => {
-            format!("the running task {} also changes {}", label(&task_id, &name), excerpt(&path))
-        }
-    }))
 }

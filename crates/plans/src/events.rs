@@ -2,9 +2,12 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use taskyard_core::{Author, Diff, ProjectId, Stream, clip, event_types};
+use taskyard_core::{Author, Diff, ProjectId, Stream, Version, clip, event_types};
 
-use super::{Draft, HistoryKind, Holder, Status, Task, TaskId, execution::MAX_FAILURES, teamwork::Resolution};
+use crate::{
+    graph::Draft,
+    task::{HistoryKind, Holder, MAX_FAILURES, Resolution, Status, Task, TaskId},
+};
 
 /// A task has the whole of its texts, and an event only their start.
 const TEXT_BYTES: usize = 200;
@@ -98,7 +101,7 @@ pub struct TaskFacts {
 #[serde(untagged)]
 pub enum More {
     Edit {
-        version: u32,
+        version: Version,
         fields: Vec<String>,
     },
     Check {
@@ -166,13 +169,13 @@ impl Task {
     }
 
     /// Adds a line to the history of a task that has just changed, and emits the event that it tells of.
-    pub(super) fn record(&mut self, draft: &mut Draft<'_>, by: &Holder, kind: HistoryKind) {
+    pub(crate) fn record(&mut self, draft: &mut Draft<'_>, by: &Holder, kind: HistoryKind) {
         use HistoryKind as Line;
         use PlanEvent::*;
         let feedback = self.failed_checks.last().map(|check| &*check.feedback);
         let (event, text, more): (fn(_) -> _, _, _) = match &kind {
             // An edit's event comes with its version.
-            Line::Edited => return self.add_history(draft.now(), by, kind),
+            Line::Edited { .. } => return self.add_history(draft.now(), by, kind),
             Line::Started => (TaskStarted, None, None),
             Line::TakenOver { from } => (TaskTakenOver, None, Some(More::Loss { holder: from.clone() })),
             Line::Released => (TaskReleased, None, None),
@@ -190,6 +193,15 @@ impl Task {
                 (TaskDependencyRemoved, None, Some(More::Link { dependency: dependency.clone() }))
             }
             Line::Restored => (TaskRestored, None, None),
+            Line::ReviewRequested { score } => {
+                (ReviewRequested, self.review.as_ref().map(|it| &*it.summary), Some(More::Check { score: *score }))
+            }
+            Line::ReviewStarted => (ReviewStarted, None, None),
+            Line::Dropped { resolution, reason } => {
+                (TaskDropped, Some(&**reason), Some(More::Drop { resolution: *resolution }))
+            }
+            Line::ParentRemoved { .. } => (TaskParentRemoved, None, None),
+            Line::LinkRestored { .. } => (TaskLinkRestored, None, None),
             Line::Approval { question, approved, .. } => {
                 (ApprovalAnswered, Some(&**question), Some(More::Verdict { approved: *approved }))
             }

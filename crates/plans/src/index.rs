@@ -1,11 +1,11 @@
 //! Persistent indexes: from a key to the tasks that have it, from a task to a count, and sets of positions.
 
-use super::TaskId;
+use crate::task::TaskId;
 
 /// One ordered set, since a set for each key would cost a tree node for each. `None` sorts first, and serves only to
 /// start a range.
 #[derive(Clone)]
-pub(super) struct Index<K, V = TaskId>(imbl::OrdSet<(K, Option<V>)>);
+pub(crate) struct Index<K, V = TaskId>(imbl::OrdSet<(K, Option<V>)>);
 
 impl<K, V> Default for Index<K, V> {
     fn default() -> Self {
@@ -61,7 +61,7 @@ impl<K: Ord + Clone, V: Ord + Clone> Index<K, V> {
 
 /// A count for each task. It holds no zeros.
 #[derive(Clone, Default)]
-pub(super) struct Counter(imbl::HashMap<TaskId, usize>);
+pub(crate) struct Counter(imbl::HashMap<TaskId, usize>);
 
 impl Counter {
     pub fn of(&self, id: &TaskId) -> usize {
@@ -83,7 +83,7 @@ impl Counter {
 
 /// A set of positions in a plan, 64 to a word. It holds no empty words.
 #[derive(Clone, Default)]
-pub(super) struct Positions(imbl::OrdMap<u64, u64>);
+pub(crate) struct Positions(imbl::OrdMap<u64, u64>);
 
 impl Positions {
     /// The bits of the positions from 64 times `number`.
@@ -107,7 +107,7 @@ impl Positions {
 }
 
 /// From the lowest.
-pub(super) fn set_bits(word: u64) -> impl Iterator<Item = u32> {
+pub(crate) fn set_bits(word: u64) -> impl Iterator<Item = u32> {
     let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
     rests.take_while(|rest| *rest != 0).map(u64::trailing_zeros)
 }

@@ -57,6 +57,12 @@ impl<T: Serialize> Serialize for Replayable<T> {
     }
 }
 
+impl<'de, T> Deserialize<'de> for Replayable<T> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Box::deserialize(deserializer).map(Self::Repeated)
+    }
+}
+
 impl<T: JsonSchema> JsonSchema for Replayable<T> {
     fn schema_name() -> Cow<'static, str> {
         T::schema_name()

@@ -95,7 +95,7 @@ impl Service {
         service.register_wait::<taskyard_fleet::GenerateTasks>();
         service.register_wait::<taskyard_fleet::WaitForTask>();
         service.register_wait::<taskyard_fleet::ForecastArgs>();
-        service.register_wait::<plans::Claim>();
+        service.register_wait::<plans::NextTask>();
         service.register_wait::<jobs::RequestApproval>();
         Ok(service)
     }

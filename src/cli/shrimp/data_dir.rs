@@ -9,7 +9,7 @@ use std::{
 use anyhow::Result;
 use taskyard_core as base;
 use taskyard_core::{ProjectId, Timestamp};
-use taskyard_plans::shrimp::Source;
+use taskyard_plans::import::shrimp::Source;
 use taskyard_service::{
     Service,
     auth::{Access, Caller, Scopes},

@@ -8,8 +8,8 @@ use std::{
 
 use anyhow::{Result, bail};
 use taskyard_core::Timestamp;
-use taskyard_plans::{
-    import::Format,
+use taskyard_plans::import::{
+    Format,
     shrimp::{Document, Source},
 };
 

@@ -14,7 +14,7 @@ use futures::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 pub(super) use repository::{Worktree, real};
 use taskyard_core::{ProjectId, Result, clip};
-use taskyard_plans::{Seat, archive::Removal, key_prefix};
+use taskyard_plans::{Seat, key_prefix, project::Removal};
 use taskyard_server::mcp::stdio::Workplace;
 use taskyard_service::{Scan, Service, auth::Caller, jobs::Board, plans::Presence};
 

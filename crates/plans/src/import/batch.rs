@@ -8,9 +8,15 @@ use taskyard_core::{Error, ProjectId, Result, excerpt};
 use super::{
     Format, Known, Reading, Remark, derived_id,
     item::Item,
-    merge::{Link, Merge, Newcomer},
+    merge::Merge,
+    newcomer::{Link, Newcomer},
 };
-use crate::{Draft, Status, TaskId, archive::Context, dropping, naming::position_in, old_id, old_id::Origin};
+use crate::{
+    context::Context,
+    graph::Draft,
+    task::{Status, TaskId, old_id, old_id::Origin, position_in},
+    work::blocking,
+};
 
 pub struct Batch {
     pub project: ProjectId,
@@ -97,7 +103,7 @@ impl Batch {
     }
 
     fn newcomer(&self, item: &Item, known: &Known, draft: &Draft<'_>) -> Newcomer {
-        let Item { place, mut task, teamwork, rest: fields, mut repairs, .. } = item.clone();
+        let Item { place, mut task, rest: fields, mut repairs, .. } = item.clone();
         let alias = Some(&*item.handle).filter(|handle| old_id::fold(handle) != old_id::fold(&item.old_id));
         task.set_origin(Origin { tracker: self.format.command(), id: &item.old_id, alias, fields });
         if let Some(Link { written, target }) = item.discovered_from.as_ref().map(|it| self.link(item, it, known)) {
@@ -112,7 +118,6 @@ impl Batch {
         Newcomer {
             place,
             task,
-            teamwork,
             needs: item.needs.iter().map(|handle| self.link(item, handle, known)).collect(),
             parent: item.parent.as_ref().map(|handle| self.link(item, handle, known)),
             removal: item.is_archived.then(|| (draft.now(), 0)),
@@ -133,12 +138,12 @@ impl Batch {
                 newcomer
                     .repair(format_args!("its id looks like a key that it cannot have. Call it {key} or {usable}."));
             }
-            let Newcomer { task, teamwork, removal, .. } = &*newcomer;
+            let Newcomer { task, removal, .. } = &*newcomer;
             *(if removal.is_some() { &mut outcome.archived } else { &mut outcome.planned }) += 1;
             outcome.finished += usize::from(task.is_completed());
-            outcome.subtasks += usize::from(teamwork.parent.is_some());
+            outcome.subtasks += usize::from(task.parent.is_some());
             outcome.dependencies += task.dependencies.len();
-            outcome.assigned += usize::from(removal.is_none() && !task.is_completed() && teamwork.assignee.is_some());
+            outcome.assigned += usize::from(removal.is_none() && !task.is_completed() && task.assignee.is_some());
         }
         outcome.remarks.extend(merge.remarks());
         outcome.remarks.extend(there.into_iter().filter_map(|item| renamed(item, known)));
@@ -150,14 +155,14 @@ impl Batch {
     /// as if that were done. Its `updatedAt` stays its tracker's.
     pub fn block_orphans(&self, draft: &mut Draft<'_>, cx: &Context<'_>, known: &Known) {
         let plan = draft.plan(cx.project).clone();
-        let is_dropped = |id: &TaskId| plan.teamwork(id).closure.is_some();
+        let is_dropped = |id: &TaskId| plan.is_dropped(id);
         let new = self.ids().filter(|id| !known.has(id)).filter_map(|id| plan.task(id));
         let orphans = new.filter(|task| task.status == Status::Pending && task.dependencies.iter().any(is_dropped));
-        for (mut task, mut teamwork) in orphans.filter_map(|task| plan.to_change(&task.id)) {
+        for mut task in orphans.filter_map(|task| plan.to_change(&task.id)) {
             let updated_at = task.updated_at;
-            dropping::block_if_orphaned(draft, &mut task, &mut teamwork, cx.by, |_, _| true);
+            blocking::block_if_orphaned(draft, &mut task, cx.by, |_, _| true);
             task.updated_at = updated_at;
-            task.save(draft, teamwork);
+            task.save(draft);
         }
     }
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use serde_json::{Map, Value};
-use taskyard_core::{Timestamp, clip, excerpt};
+use taskyard_core::{Result, Timestamp, clip, excerpt};
 
 use super::{
     Format, Reading, Remark,
@@ -133,7 +133,7 @@ fn row(place: Place, object: Map<String, Value>, now: Timestamp) -> Result<Row, 
     if item.task.is_completed() {
         append(&mut item.task.summary, &fields.filled_text("close_reason").unwrap_or_default());
     } else {
-        item.teamwork.defer_until = fields.any_time("defer_until").filter(|until| *until > now);
+        item.task.defer_until = fields.any_time("defer_until").filter(|until| *until > now);
     }
     item.add_labels(fields.texts("labels").into_iter().chain(Some(kind).filter(|kind| kind != "task")));
     item.assign(fields.texts("assignee"));

@@ -4,8 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use taskyard_core::{Timestamp, excerpt};
 
-use super::merge::Newcomer;
-use crate::{Plan, TaskId, plan::Stage, tree::MAX_DEPTH};
+use super::newcomer::Newcomer;
+use crate::{
+    graph::{MAX_DEPTH, Plan, Stage},
+    task::TaskId,
+};
 
 /// Tasks of a cycle that its remark names.
 const CYCLE_SHOWN: usize = 6;
@@ -35,7 +38,7 @@ pub(super) fn untangle(newcomers: &mut [Newcomer], plan: &Plan, now: Timestamp) 
 
 impl Graph<'_> {
     fn parent(&self, id: &TaskId) -> Option<&TaskId> {
-        self.index.get(id).map_or_else(|| self.plan.parent(id), |n| self.newcomers[*n].teamwork.parent.as_ref())
+        self.index.get(id).map_or_else(|| self.plan.parent(id), |n| self.newcomers[*n].task.parent.as_ref())
     }
 
     fn name(&self, id: &TaskId) -> String {
@@ -57,12 +60,12 @@ impl Graph<'_> {
                     true if self.ancestors(id).count() > MAX_DEPTH => format!("subtasks go {MAX_DEPTH} levels deep"),
                     _ => continue,
                 };
-                self.newcomers[n].teamwork.parent = None;
+                self.newcomers[n].task.parent = None;
                 self.newcomers[n].repair(format_args!("{problem}, so it has no parent."));
             }
         }
-        for Newcomer { task, teamwork, .. } in self.newcomers.iter() {
-            if let Some(parent) = &teamwork.parent {
+        for Newcomer { task, .. } in self.newcomers.iter() {
+            if let Some(parent) = &task.parent {
                 self.children.entry(parent.clone()).or_default().push(task.id.clone());
                 self.through_plan |= !self.index.contains_key(parent);
             }
@@ -72,9 +75,9 @@ impl Graph<'_> {
     /// [`Plan::before`], with the new tasks.
     fn before(&self, (stage, id): &Node) -> Vec<Edge> {
         let mut edges: Vec<Edge> = match self.index.get(id).map(|n| &self.newcomers[*n]) {
-            Some(Newcomer { task, teamwork, .. }) => {
+            Some(Newcomer { task, .. }) => {
                 let needs = task.dependencies.iter().map(|id| ((Stage::End, id.clone()), true));
-                needs.chain(teamwork.parent.iter().map(|id| ((Stage::Gate, id.clone()), false))).collect()
+                needs.chain(task.parent.iter().map(|id| ((Stage::Gate, id.clone()), false))).collect()
             }
             None if self.through_plan => {
                 self.plan.before(*stage, id).map(|(it, id)| ((it, id.clone()), false)).collect()

@@ -1,9 +1,9 @@
 //! The fields of an object, as programs, models and people have written them.
 
 use serde_json::{Map, Value};
-use taskyard_core::{Timestamp, excerpt};
+use taskyard_core::{Result, Timestamp, excerpt};
 
-use crate::search;
+use crate::text;
 
 /// A field that cannot be made sense of.
 pub(super) struct Fault {
@@ -19,7 +19,7 @@ impl Fault {
 
 /// A word without its case, character width and separators.
 pub(super) fn fold(word: &str) -> String {
-    search::fold(word).chars().filter(|c| c.is_alphanumeric()).collect()
+    text::fold(word).chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
 fn is_spelled(name: &str, folded: &str) -> bool {

@@ -1,20 +1,23 @@
 //! Telling one tracker's file from another's.
 
-use std::fmt;
-
 use jsonc_parser::ast;
 use serde_json::Value;
 
 use super::{backlog, checklist, json::Reader};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Format {
+    #[strum(to_string = "Shrimp Task Manager")]
     Shrimp,
+    #[strum(to_string = "Task Master")]
     TaskMaster,
     Beads,
+    #[strum(to_string = "Backlog.md")]
     Backlog,
+    #[strum(to_string = "Spec Kit or Kiro")]
     Checklist,
     /// Our own, of a whole tenant.
+    #[strum(to_string = "taskyard export archive")]
     Archive,
 }
 
@@ -62,19 +65,6 @@ impl Format {
                 (false, true) if is_numbered || has(&["subtasks", "testStrategy", "details"]) => Some(Self::TaskMaster),
                 _ => None,
             }
-        })
-    }
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Shrimp => "Shrimp Task Manager",
-            Self::TaskMaster => "Task Master",
-            Self::Beads => "Beads",
-            Self::Backlog => "Backlog.md",
-            Self::Checklist => "Spec Kit or Kiro",
-            Self::Archive => "taskyard export archive",
         })
     }
 }

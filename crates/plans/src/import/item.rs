@@ -8,15 +8,12 @@ use taskyard_core::{ProjectId, Timestamp, excerpt};
 use super::{
     Format,
     fields::{Fields, fold, says_something, shown, whole_number},
-    merge::IMPORT,
+    newcomer::IMPORT,
     remark::{Place, Remark},
 };
-use crate::{
-    Comment, Holder, Status, Task, TaskId, checked_tags,
-    editing::checked_assignee,
-    execution::PASS_SCORE,
-    task::MAX_NAME_CHARS,
-    teamwork::{Closure, Resolution, Review, ReviewState, Teamwork},
+use crate::task::{
+    Closure, Comment, Holder, MAX_NAME_CHARS, PASS_SCORE, Resolution, Review, ReviewState, Status, Task, TaskId,
+    checked_assignee, checked_tags,
 };
 
 /// All that one import has read.
@@ -99,7 +96,7 @@ pub(super) struct Item {
     pub generation: String,
     /// It has no id yet.
     pub task: Task,
-    pub teamwork: Teamwork,
+
     /// These three are handles.
     pub needs: Vec<String>,
     pub parent: Option<String>,
@@ -126,7 +123,7 @@ impl Item {
             old_id,
             generation: String::new(),
             task,
-            teamwork: Teamwork::default(),
+
             needs: Vec::new(),
             parent: None,
             discovered_from: None,
@@ -156,7 +153,7 @@ impl Item {
             Some(State::Running) => self.task.status = Status::InProgress,
             Some(State::InReview) => {
                 self.task.status = Status::InProgress;
-                self.teamwork.review = Some(Review {
+                self.task.review = Some(Box::new(Review {
                     state: ReviewState::Waiting,
                     authors: IMPORT.parse().map(|subject| Holder::new(subject, None, None)).into_iter().collect(),
                     lease_seconds: 0,
@@ -165,7 +162,7 @@ impl Item {
                     summary: self.task.summary.take().unwrap_or(cause),
                     reviewer: None,
                     feedback: None,
-                });
+                }));
             }
             Some(State::Done) => (self.task.status, self.task.completed_at) = (Status::Completed, Some(at)),
             Some(dropped @ (State::Cancelled | State::Duplicate)) => {
@@ -173,7 +170,7 @@ impl Item {
                 let own = self.task.summary.replace(format!("Dropped, not done. {cause}"));
                 append(&mut self.task.summary, &own.unwrap_or_default());
                 let resolution = if dropped == State::Duplicate { Resolution::Duplicate } else { Resolution::WontDo };
-                self.teamwork.closure = Some(Closure { resolution, reason: cause, at, along_with: None });
+                self.task.closure = Some(Box::new(Closure { resolution, reason: cause, at, along_with: None }));
             }
             Some(State::Held) => self.task.blocked_reason = Some(cause),
             None => {
@@ -198,7 +195,7 @@ impl Item {
     pub fn assign(&mut self, names: Vec<String>) {
         for name in names {
             match checked_assignee("", name.trim_start_matches('@')) {
-                Ok(assignee) if self.teamwork.assignee.is_none() => self.teamwork.assignee = assignee,
+                Ok(assignee) if self.task.assignee.is_none() => self.task.assignee = assignee,
                 _ => self.note(format_args!("Also assigned to {name}.")),
             }
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Ranged, parse_to_ast};
 use serde_json::{Map, Value};
-use taskyard_core::{clip, excerpt};
+use taskyard_core::{Result, clip, excerpt};
 
 use super::remark::{Place, Remark};
 

@@ -2,26 +2,21 @@
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
-    fmt::Display,
     sync::Arc,
 };
 
-use taskyard_core::{Result, Timestamp, excerpt};
+use taskyard_core::{Result, excerpt};
 
-use super::{
-    cycles,
-    remark::{Place, Remark},
-};
+use super::{cycles, newcomer::Newcomer, remark::Remark};
 use crate::{
-    Draft, HistoryKind, HistoryLine, Plan, PlanEvent, Project, Task, TaskId, archive,
-    archive::{Cause, Context},
-    graph::check_acyclic,
-    project::check_size,
-    teamwork::Teamwork,
+    context::Context,
+    events::PlanEvent,
+    graph::{Draft, Plan, cycles::require_acyclic},
+    project::{Cause, Project, check_size},
+    storage::archive,
+    task::TaskId,
 };
 
-/// Whose lines an import adds to a task's history.
-pub(super) const IMPORT: &str = "import";
 /// How many keys may stay unused so that tasks get the ones that they ask for.
 const KEYS_SKIPPED: u64 = 10_000;
 
@@ -35,69 +30,6 @@ pub struct Known {
 impl Known {
     pub(super) fn has(&self, id: &TaskId) -> bool {
         self.plan.task(id).is_some() || self.archived.contains(id)
-    }
-}
-
-/// A dependency or a parent.
-pub(super) struct Link {
-    /// As the file has it.
-    pub written: String,
-    /// A task that is known or new, or else why there is none.
-    pub target: Result<TaskId, &'static str>,
-}
-
-impl Link {
-    pub const UNKNOWN: &'static str = "is no task's id or name";
-}
-
-/// A task that the project lacks.
-pub(super) struct Newcomer {
-    pub place: Place,
-    /// It has no project, position or dependencies yet.
-    pub task: Task,
-    /// Nor has this a parent.
-    pub teamwork: Teamwork,
-    pub needs: Vec<Link>,
-    pub parent: Option<Link>,
-    /// For one that goes to the archive, its removal's time, and that removal's place among those of one time.
-    pub removal: Option<(Timestamp, usize)>,
-    /// The position that it should have if it can.
-    pub position: Option<u64>,
-    pub repairs: Vec<String>,
-}
-
-impl Newcomer {
-    pub fn repair(&mut self, what: impl Display) {
-        self.repairs.push(what.to_string());
-    }
-
-    /// The task's history says what it lost. Its `updatedAt` stays its tracker's.
-    pub fn note_removed(&mut self, dependency: TaskId, at: Timestamp) {
-        let kind = HistoryKind::DependencyRemoved { dependency };
-        self.task.history.push(HistoryLine { at, by: IMPORT.to_owned(), kind });
-    }
-
-    /// Keeps each link that leads somewhere, once. Nothing in the plan may lead to the archive.
-    fn link(&mut self, is_archived: impl Fn(&TaskId) -> bool, now: Timestamp) {
-        let (joins, mut seen) = (self.removal.is_none(), HashSet::new());
-        let within_reach = |id| if joins && is_archived(&id) { Err("is in the archive") } else { Ok(id) };
-        for Link { written, target } in std::mem::take(&mut self.needs) {
-            let shown = || excerpt(&written);
-            match target.clone().and_then(within_reach) {
-                Ok(id) if seen.insert(id.clone()) => self.task.dependencies.push(id),
-                Ok(_) => self.repair(format_args!("the dependency {} is given twice, and is kept once.", shown())),
-                Err(why) => {
-                    self.repair(format_args!("the dependency {} {why}, and is dropped.", shown()));
-                    target.or(written.parse()).into_iter().for_each(|id| self.note_removed(id, now));
-                }
-            }
-        }
-        if let Some(Link { written, target }) = self.parent.take() {
-            match target.and_then(within_reach) {
-                Ok(id) => self.teamwork.parent = Some(id),
-                Err(why) => self.repair(format_args!("its parent {} {why}, so it has none.", excerpt(&written))),
-            }
-        }
     }
 }
 
@@ -163,26 +95,23 @@ impl Merge {
         let rules = draft.plan(cx.project).project().and_then(|project| project.rules.clone());
         let mut project = self.project;
         project.rules = rules;
-        draft.put(project);
+        project.save(draft);
         let (mut removals, mut joining) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
-        for Newcomer { task, teamwork, removal, .. } in self.newcomers {
+        for Newcomer { task, removal, .. } in self.newcomers {
             match removal {
-                Some(removal) => {
-                    task.set_teamwork(draft, teamwork);
-                    removals.entry(removal).or_default().push(Arc::new(task));
-                }
-                None => joining.push((task, teamwork)),
+                Some(removal) => removals.entry(removal).or_default().push(Arc::new(task)),
+                None => joining.push(task),
             }
         }
         for ((at, _), tasks) in removals {
             archive::file(draft, cx, tasks, Cause::Import, at)?;
         }
         let mut children = Vec::new();
-        for (task, teamwork) in joining {
+        for task in joining {
             task.emit(draft, cx.by.into(), PlanEvent::TaskCreated, None, None);
-            let is_child = teamwork.parent.is_some();
-            children.extend(Some(task.save(draft, teamwork)).filter(|_| is_child));
+            let is_child = task.parent.is_some();
+            children.extend(Some(task.save(draft)).filter(|_| is_child));
         }
-        Ok(check_acyclic(draft.plan(cx.project), &children, false)?)
+        require_acyclic(draft.plan(cx.project), &children, false)
     }
 }

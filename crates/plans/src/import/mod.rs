@@ -14,6 +14,7 @@ mod item;
 mod json;
 mod lines;
 mod merge;
+mod newcomer;
 mod remark;
 pub mod shrimp;
 pub mod taskmaster;
@@ -26,7 +27,7 @@ pub use merge::Known;
 pub use remark::Remark;
 use serde_json::json;
 
-use super::TaskId;
+use crate::task::TaskId;
 
 /// An id that Shrimp's tools accept, and that is the same on every run, so that a second run adds nothing.
 fn derived_id(from: &[&str]) -> TaskId {

@@ -4,7 +4,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use jsonc_parser::{ast, common::Ranged};
 use serde_json::{Map, Value};
-use taskyard_core::{Timestamp, excerpt};
+use taskyard_core::{Result, Timestamp, excerpt};
 
 use super::{
     Format, Reading, Remark,
@@ -12,7 +12,7 @@ use super::{
     item::{Item, State, append},
     json::Reader,
 };
-use crate::{FileKind, RelatedFile};
+use crate::task::{FileKind, RelatedFile};
 
 /// The tag whose tasks go to the project itself.
 const MASTER: &str = "master";

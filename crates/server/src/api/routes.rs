@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use taskyard_core::{Code, Error, Result, Timestamp};
 use taskyard_fleet::GetReport;
-use taskyard_plans::TaskJson;
+use taskyard_plans::ShrimpTask;
 use taskyard_runtime::jobs;
 use taskyard_service::{
     Service,
@@ -228,7 +228,7 @@ async fn answer_job(call: Call) -> Result<JobReply> {
 struct ShrimpTasks {
     /// Each as in Shrimp's `tasks.json`, with any other fields that it was imported with.
     #[schemars(with = "Vec<Object>")]
-    tasks: Vec<TaskJson>,
+    tasks: Vec<ShrimpTask>,
 }
 
 async fn shrimp_tasks(call: Call) -> Result<Answer> {

@@ -27,8 +27,8 @@ fn lasts(plan: &Plan, id: &TaskId, problem: Problem) -> bool {
     let Some(task) = plan.task(id) else { return false };
     match problem {
         Problem::Blocked => task.blocked_reason.is_some() && !task.is_completed(),
-        Problem::Orphans => plan.dependents(id).any(|it| plan.teamwork(&it.id).orphaned_by.contains(id)),
-        Problem::InReview => plan.teamwork(id).is_in_review(task),
+        Problem::Orphans => plan.dependents(id).any(|it| it.orphaned_by.contains(id)),
+        Problem::InReview => task.is_in_review(),
         Problem::Lapsed => task.lapsed.is_some() && task.hold.is_none() && !task.is_completed(),
     }
 }
@@ -38,7 +38,7 @@ pub(super) fn follow(tx: &mut Tx, project: &ProjectId, event: &PlanEvent) {
     let Some(task) = event.task_id().and_then(|id| plan.task(id)) else { return };
     let raised = match event {
         // All that one drop has blocked is one alert.
-        PlanEvent::TaskBlocked(_) => match plan.teamwork(&task.id).orphaned_by.last().and_then(|id| plan.task(id)) {
+        PlanEvent::TaskBlocked(_) => match task.orphaned_by.last().and_then(|id| plan.task(id)) {
             Some(dropped) => alert(
                 dropped,
                 Problem::Orphans,

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use taskyard_core::{Page, Result, Timestamp};
-use taskyard_plans as plans;
+use taskyard_core::{Page, Result, Timestamp, clip};
 use taskyard_plans::{
-    Blocker, Plan, Standing, Status, Tally, Task, TaskId, TaskJson,
-    execution::MAX_FAILURES,
-    teamwork::{Progress, Resolution},
+    Counts, Plan, Status, Task, TaskId, TaskView,
+    graph::{Blocker, Standing},
+    task::{MAX_FAILURES, Resolution, SubtaskCounts},
 };
 
 use super::{rows, search::matches};
@@ -44,7 +43,7 @@ impl StateFilter {
     fn admits(self, plan: &Plan, task: &Task) -> bool {
         let standing = plan.standing(task);
         match self {
-            Self::Review => plan.teamwork(&task.id).is_in_review(task),
+            Self::Review => task.is_in_review(),
             Self::Stuck => task.blocked_reason.is_some() && standing == Standing::Blocked,
             Self::Ready => standing == Standing::Ready,
             Self::Blocked => standing == Standing::Blocked,
@@ -84,7 +83,7 @@ pub struct Row {
     #[serde(skip_serializing_if = "Option::is_none")]
     parent: Option<TaskId>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    progress: Option<Progress>,
+    progress: Option<SubtaskCounts>,
     #[serde(skip_serializing_if = "Option::is_none")]
     assignee: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -97,11 +96,11 @@ pub struct Row {
 
 impl Row {
     fn of(plan: &Plan, task: &Task) -> Self {
-        let (state, teamwork) = (plan.standing(task), plan.teamwork(&task.id));
+        let state = plan.standing(task);
         let counts = |cause: &Blocker| state == Standing::Blocked || matches!(cause, Blocker::Dependency { .. });
         let is_waiting = matches!(state, Standing::Blocked | Standing::Running);
         let causes = plan.blockers(task).take_while(|_| is_waiting).filter(counts).take(1).map(|cause| match cause {
-            Blocker::Reason { reason } => Blocker::Reason { reason: plans::clip(&reason, REASON_BYTES) },
+            Blocker::Reason { reason } => Blocker::Reason { reason: clip(&reason, REASON_BYTES) },
             other => other,
         });
         Self {
@@ -116,12 +115,12 @@ impl Row {
             last_heard: task.hold.as_ref().map(|hold| hold.last_heard()),
             blocked_by: causes.collect(),
             key: task.short_key(),
-            parent: teamwork.parent.clone(),
+            parent: task.parent.clone(),
             progress: plan.progress(&task.id),
-            assignee: teamwork.assignee.clone(),
-            resolution: teamwork.closure.as_ref().map(|closure| closure.resolution),
-            review: teamwork.review.as_ref().map(|review| serde_json::json!({"state": review.state})),
-            defer_until: teamwork.defer_until,
+            assignee: task.assignee.clone(),
+            resolution: task.closure.as_ref().map(|closure| closure.resolution),
+            review: task.review.as_ref().map(|review| serde_json::json!({"state": review.state})),
+            defer_until: task.defer_until,
         }
     }
 }
@@ -129,7 +128,7 @@ impl Row {
 #[derive(Serialize, JsonSchema)]
 pub struct Rows {
     /// Of the whole plan.
-    counts: Tally,
+    counts: Counts,
     /// How many of them need a person.
     stuck: usize,
     tasks: Vec<Row>,
@@ -156,7 +155,7 @@ struct May {
 
 #[derive(Serialize, JsonSchema)]
 pub struct TaskDetail {
-    pub task: TaskJson,
+    pub task: TaskView,
     dependencies: Vec<Row>,
     dependents: Vec<Row>,
     parent: Option<Row>,
@@ -188,14 +187,14 @@ impl Service {
     /// Tasks in the plan's order, or with a search the best match first.
     pub async fn plan_rows(&self, caller: &Caller, query: PlanQuery) -> Result<Rows> {
         caller.require(Access::PlansRead)?;
-        self.look(caller, self.catalogued_plan(caller).await?, move |reader| select(reader, &query)).await
+        self.look(caller, self.live_plan(caller).await?, move |reader| select(reader, &query)).await
     }
 
     /// Unlike `get_task_detail`, it renews no lease: a person who looks at a task is not working on it.
     pub async fn plan_detail(&self, caller: &Caller, query: TaskQuery) -> Result<TaskDetail> {
         caller.require(Access::PlansRead)?;
-        let (plan, task, view) = self.with_history(caller, self.catalogued_plan(caller).await?, query.id).await?;
-        let may = plan.task(&task.id).map(|task| may(caller, &plan, task)).unwrap_or_default();
+        let (plan, task, view) = self.with_history(caller, self.live_plan(caller).await?, query.id).await?;
+        let may = plan.task(&task.id).map(|task| may(caller, task)).unwrap_or_default();
         let mut subtasks: Vec<_> = plan.children(&task.id).take(DEPENDENTS_SHOWN).collect();
         subtasks.sort_by_key(|task| task.position);
         let row = |task: &Arc<Task>| Row::of(&plan, task);
@@ -211,8 +210,7 @@ impl Service {
 
     pub async fn plan_archive(&self, caller: &Caller, query: ArchiveQuery) -> Result<ArchivePage> {
         let size = REMOVALS_ON_A_PAGE.min(self.limits().page_size);
-        let Page { items, next } =
-            self.page_of_removals(caller, query.before.as_deref(), size, TASKS_OF_A_REMOVAL).await?;
+        let Page { items, next } = self.removals(caller, query.before.as_deref(), size, TASKS_OF_A_REMOVAL).await?;
         Ok(ArchivePage { removals: items, next })
     }
 
@@ -246,21 +244,21 @@ fn select(reader: &mut Reader, query: &PlanQuery) -> Result<Rows> {
     };
     let plan = reader.plan();
     let stuck = plan.tasks().filter(|task| StateFilter::Stuck.admits(plan, task)).count();
-    Ok(Rows { counts: plan.tally(), stuck, tasks: tasks.iter().map(|task| Row::of(plan, task)).collect(), total })
+    Ok(Rows { counts: plan.counts(), stuck, tasks: tasks.iter().map(|task| Row::of(plan, task)).collect(), total })
 }
 
-fn may(caller: &Caller, plan: &Plan, task: &Task) -> May {
+fn may(caller: &Caller, task: &Task) -> May {
     let (planner, writer) = (caller.can(Access::PlansPlan), caller.can(Access::PlansWrite));
     let own = task.hold.as_ref().is_none_or(|hold| hold.holder.yields_to(&holder(caller, None)));
-    let teamwork = plan.teamwork(&task.id);
-    let (in_review, reviewer) = (teamwork.is_in_review(task), holder(caller, REVIEWER.parse().ok()));
+
+    let (in_review, reviewer) = (task.is_in_review(), holder(caller, REVIEWER.parse().ok()));
     let free = task.hold.as_ref().is_none_or(|hold| hold.holder.yields_to(&reviewer));
     May {
         release: task.status == Status::InProgress && (planner || writer && own && !in_review),
-        review: in_review && free && caller.can(Access::PlansExecute) && !teamwork.may_be_by(&reviewer),
+        review: in_review && free && caller.can(Access::PlansExecute) && !task.may_be_by(&reviewer),
         drop: planner && !task.is_completed(),
         unblock: task.blocked_reason.is_some()
-            && (planner || writer && task.failures_in_a_row < MAX_FAILURES && teamwork.orphaned_by.is_empty()),
+            && (planner || writer && task.failures_in_a_row < MAX_FAILURES && task.orphaned_by.is_empty()),
         reopen: task.is_completed() && planner,
     }
 }

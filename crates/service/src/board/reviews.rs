@@ -31,7 +31,7 @@ impl Service {
         caller.require(Access::PlansRead)?;
         let (state, now, mut fresh) = (self.read(caller).await?, self.now(), Vec::new());
         for (project, plan) in state.plans.plans() {
-            let waiting = plan.awaiting_review().filter_map(|it| Some((plan.teamwork(&it.id).review.as_ref()?.at, it)));
+            let waiting = plan.awaiting_review().filter_map(|it| Some((it.review.as_ref()?.at, it)));
             fresh.extend(waiting.filter(|(at, _)| now < *at + REVIEW_WAIT).map(|(at, task)| (at, project, task)));
         }
         fresh.sort_by_key(|(at, ..)| std::cmp::Reverse(*at));

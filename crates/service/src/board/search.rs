@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use taskyard_core::{Error, ProjectId, Result};
 use taskyard_plans::{
-    Detail, Task, TaskId, TaskJson,
-    search::{MAX_TERMS, Search, fold},
+    Detail, Task, TaskId, TaskView, fold,
+    search::{MAX_TERMS, Search},
 };
 
 use crate::{
@@ -29,7 +29,7 @@ pub struct SearchQuery {
 struct Matches {
     project: ProjectId,
     /// The best.
-    tasks: Vec<TaskJson>,
+    tasks: Vec<TaskView>,
     total: usize,
 }
 
@@ -57,7 +57,7 @@ pub(super) fn matches(reader: &mut Reader, words: &str, eligible: &dyn Fn(&Task,
     let (plan, phrase) = (reader.plan().clone(), fold(words));
     let is_about = |task: &Task| {
         let holder = task.hold.as_ref().map(|hold| hold.holder.to_string());
-        let said = [&holder, &plan.teamwork(&task.id).assignee, &task.blocked_reason];
+        let said = [&holder, &task.assignee, &task.blocked_reason];
         said.into_iter()
             .flatten()
             .map(|text| fold(text))
@@ -83,7 +83,7 @@ impl Service {
                 let found = matches(reader, words.trim(), &|_, archived| archived || !is_own)?;
                 Ok((reader.views(&found[..found.len().min(SHOWN_OF_EACH)], Detail::Brief)?, found.len()))
             };
-            let (tasks, total) = self.look(&visitor, self.catalogued_plan(&visitor).await?, look).await?;
+            let (tasks, total) = self.look(&visitor, self.live_plan(&visitor).await?, look).await?;
             projects.extend((total > 0).then_some(Matches { project, tasks, total }));
         }
         Ok(Found { projects, truncated })

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use taskyard_core::{Code, Error, Result, Timestamp};
 use taskyard_plans as plans;
-use taskyard_plans::{Holder, PlanEvent, TaskId, update};
+use taskyard_plans::{Holder, PlanEvent, TaskId, editing::update};
 use taskyard_runtime::jobs::{Answers, Question, Questions};
 
 use super::Standing;

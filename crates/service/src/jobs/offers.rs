@@ -34,7 +34,7 @@ fn mark(prize: &Prize, state: &State) -> Option<Mark> {
         }
         Prize::Plan(project, id) => {
             let task = state.plans.plan(project).task(&id.parse().ok()?)?;
-            Some(Mark { updated_at: task.updated_at, lease_until: task.hold.as_ref()?.until })
+            Some(Mark { updated_at: task.updated_at, lease_until: task.hold.as_ref()?.lease.until })
         }
     }
 }

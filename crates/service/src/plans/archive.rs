@@ -5,18 +5,18 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use taskyard_core::{Code, Error, ProjectId, Result, excerpt};
 use taskyard_plans::{
-    Detail, TaskId, TaskJson, archive,
-    archive::{Archived, Cause, Removed},
-    key, moving,
-    moving::STEP,
+    Detail, TaskId, TaskView, key,
+    project::{Archived, Cause},
+    storage::{archive, archive::Removed, moving, moving::STEP},
 };
 use uuid::Uuid;
 
 use super::{
+    replies::{Speaks, guided},
     shelf::{Shelf, Writer},
     task_named,
 };
-use crate::{Service, auth::Caller};
+use crate::{Service, auth::Caller, idempotency::Replayable};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -35,43 +35,42 @@ pub struct ClearArgs {
     pub force: Option<bool>,
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RemovalReply {
     pub removal_id: Option<String>,
     pub removed: usize,
     /// The task that `delete_task` removed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub task: Option<TaskJson>,
+    pub task: Option<TaskView>,
     pub guidance: String,
 }
 
+impl Speaks for DeleteArgs {}
+impl Speaks for ClearArgs {}
+
+guided!(RemovalReply);
+
 impl Service {
-    pub async fn delete_plan_task(&self, caller: &Caller, args: DeleteArgs) -> Result<RemovalReply> {
-        self.write_plan(caller, None, move |service, tx, cx| {
+    pub async fn delete_plan_task(&self, caller: &Caller, args: DeleteArgs) -> Result<Replayable<RemovalReply>> {
+        self.change_plan(caller, None, move |service, tx, cx| {
             let task = task_named(tx, cx.project, &args.task_id)?;
             if !task.is_completed() {
                 Writer { tx, project: cx.project }
                     .fetch_around(|plan| plan.subtree(&task).iter().map(|it| it.id.clone()).collect())?;
             }
-            let teamwork = tx.state().plans.plan(cx.project).teamwork(&task.id).clone();
-            let (task, removed) = archive::delete(&mut tx.plans(), cx, &task.id, args.force == Some(true))?;
-            let entry =
-                Archived { removal: removed.id, removed_at: tx.now(), cause: Cause::Delete, task, expires_at: None };
-            service.removal_reply(
-                "delete_task",
-                Some(removed),
-                Some(TaskJson::archived_with(&entry, &teamwork, Detail::Whole)),
-            )
+            let removed = archive::delete(&mut tx.plans(), cx, &task.id, args.force == Some(true))?;
+            let entry = Writer { tx, project: cx.project }.by_id::<Archived>([&task.id])?.pop();
+            service.removal_reply("delete_task", Some(removed), entry.map(|it| TaskView::archived(&it, Detail::Whole)))
         })
         .await
     }
 
-    pub async fn clear_all_tasks(&self, caller: &Caller, args: ClearArgs) -> Result<RemovalReply> {
+    pub async fn clear_all_tasks(&self, caller: &Caller, args: ClearArgs) -> Result<Replayable<RemovalReply>> {
         if !args.confirm {
             return Err(Error::invalid("confirm", "nothing was cleared. Pass true to empty the plan."));
         }
-        let reply = self.write_plan(caller, None, move |service, tx, cx| {
+        let reply = self.change_plan(caller, None, move |service, tx, cx| {
             let removed = moving::clear(&mut tx.plans(), cx, Cause::Clear, args.force == Some(true), STEP)?;
             service.removal_reply("clear_all_tasks", removed, None)
         });
@@ -81,7 +80,7 @@ impl Service {
         Ok(reply)
     }
 
-    fn removal_reply(&self, tool: &str, removed: Option<Removed>, task: Option<TaskJson>) -> Result<RemovalReply> {
+    fn removal_reply(&self, tool: &str, removed: Option<Removed>, task: Option<TaskView>) -> Result<RemovalReply> {
         Ok(RemovalReply {
             guidance: self.guide(tool, json!({"removed": removed, "task": task}))?,
             removal_id: removed.map(|removed| removed.id.to_string()),
@@ -98,5 +97,5 @@ pub(super) fn removal_key(project: &ProjectId, id: &str) -> Result<String> {
 
 pub(super) fn no_removal(id: &str) -> Error {
     let advice = "Its tasks may be back already. query_task finds archived tasks.";
-    Error::new(Code::NotFound, format_args!("removalId: the archive has no removal {}. {advice}", excerpt(id)))
+    Error::new(Code::NotFound, format_args!("the archive has no removal {}. {advice}", excerpt(id))).about("removalId")
 }

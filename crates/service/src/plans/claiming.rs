@@ -6,16 +6,24 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use taskyard_core::{Code, Error, ProjectId, Result, Timestamp, excerpt};
-use taskyard_plans as plans;
 use taskyard_plans::{
-    AgentName, Detail, Filter, Holder, Plan, TaskId, TaskJson, checked_tags, execution, execution::Idle, news, review,
+    AgentName, Detail, Holder, Plan, TaskId, TaskView,
+    graph::Filter,
+    task::checked_tags,
+    work::{execution, execution::Idle, leases, news, review},
 };
 use taskyard_runtime::jobs::Topic;
 
-use super::{Reader, Told, holder, shelf::Shelf, views, with::With};
+use super::{
+    Reader, holder,
+    replies::{Told, guided},
+    shelf::Shelf,
+    views,
+};
 use crate::{
     Attempt, Outlook, Service, State, Tx, Wait,
     auth::{Caller, Profile},
+    idempotency::Replayable,
 };
 
 /// How many projects, tags or held tasks a reply looks at to name some.
@@ -33,24 +41,6 @@ pub struct NextTask {
     pub lease_seconds: Option<u32>,
     /// How long to wait for one. Default 0.
     pub wait_seconds: Option<u32>,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct NextReply {
-    pub task: Option<TaskJson>,
-    pub reason: Option<Idle>,
-    pub guidance: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Role {
-    Executor,
-    Reviewer,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Choosing {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     role: Option<Role>,
     /// Only within this task.
@@ -62,30 +52,49 @@ pub struct Choosing {
     origin: Option<(Option<Arc<str>>, Profile)>,
 }
 
-/// What `next_task` takes.
-pub type Claim = With<NextTask, Choosing>;
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct NextReply {
+    pub task: Option<TaskView>,
+    pub reason: Option<Idle>,
+    pub guidance: String,
+}
 
-impl Claim {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Role {
+    Executor,
+    Reviewer,
+}
+
+guided!(NextReply);
+
+impl NextTask {
     fn filter(&self) -> Filter<'_> {
-        Filter { tags: self.released.tags.as_deref().unwrap_or_default(), parent: self.added.parent.as_ref() }
+        Filter { tags: self.tags.as_deref().unwrap_or_default(), parent: self.parent.as_ref() }
     }
 
     fn holder(&self, caller: &Caller) -> Holder {
         let mut caller = caller.clone();
-        caller.seat = caller.seat.or_else(|| self.added.origin.clone()?.0);
-        holder(&caller, self.released.agent.clone())
+        caller.seat = caller.seat.or_else(|| self.origin.clone()?.0);
+        holder(&caller, self.agent.clone())
     }
 
     fn pick(&self, plan: &Plan, by: &Holder) -> Option<TaskId> {
-        let pick = if self.added.role == Some(Role::Reviewer) { review::next } else { execution::next_among };
+        let pick = if self.role == Some(Role::Reviewer) { review::next } else { execution::next };
         plan.moving().is_none().then(|| pick(plan, by, self.filter()))?.map(|task| task.id.clone())
     }
 
-    fn nothing(&self, service: &Service, plans: &plans::State, project: &ProjectId, by: &Holder) -> Result<NextReply> {
+    fn nothing(
+        &self,
+        service: &Service,
+        plans: &taskyard_plans::State,
+        project: &ProjectId,
+        by: &Holder,
+    ) -> Result<NextReply> {
         let (plan, filter) = (plans.plan(project), self.filter());
         let in_use = plans.plans().filter(|(_, plan)| !plan.is_empty()).map(|(id, _)| id);
-        let reason = if plan.moving().is_some() { Idle::Waiting } else { execution::idle_among(plan, filter) };
-        let tally = plan.tally();
+        let reason = if plan.moving().is_some() { Idle::Waiting } else { execution::idle(plan, filter) };
+
         let values = json!({
             "reason": reason,
             "project": project,
@@ -94,10 +103,10 @@ impl Claim {
             "openTags": plan.open_tags().take(LISTED).collect::<Vec<_>>(),
             "tags": filter.tags,
             "parent": filter.parent,
-            "reviewer": self.added.role == Some(Role::Reviewer),
+            "reviewer": self.role == Some(Role::Reviewer),
             "reviewed": plan.reviews_work(),
             "yours": views(plan, plan.within_reach_of(by).take(3), Detail::Brief),
-            "counts": tally,
+            "counts": plan.counts(),
             "reviews": plan.awaiting_review().next().is_some(),
             "reviewable": review::next(plan, by, filter).is_some(),
             "deferredUntil": plan.deferred().next().map(|(until, _)| until),
@@ -107,29 +116,29 @@ impl Claim {
 }
 
 /// Waits give no line, since assignees, authors and held tasks make each caller's chances its own.
-impl Wait for Claim {
+impl Wait for NextTask {
     const NAME: &'static str = "next_task";
 
-    type Reply = Told<NextReply>;
+    type Reply = Replayable<Told<NextReply>>;
 
     async fn prepare(mut self, service: &Service, caller: &Caller) -> Result<Self> {
-        self.added.origin = Some((caller.seat.clone(), caller.profile));
-        self.released.tags = self.released.tags.map(|tags| checked_tags("tags", tags)).transpose()?;
+        self.origin = Some((caller.seat.clone(), caller.profile));
+        self.tags = self.tags.map(|tags| checked_tags("tags", tags)).transpose()?;
         // The attempt catches up by itself, so the usual call needs no look at the database here.
         let known = service.watch(caller).state().map(|state| state.plans.plan(&caller.project).clone());
-        if self.added.parent.is_some() || known.is_none_or(|plan| plan.moving().is_some() || plan.is_slow_to_rank()) {
-            let given = self.added.parent.take();
+        if self.parent.is_some() || known.is_none_or(|plan| plan.moving().is_some() || plan.is_slow_to_rank()) {
+            let given = self.parent.take();
             let prepare = move |reader: &mut Reader| {
                 reader.plan().rank();
                 given.as_ref().map(|given| parent_named(reader, given)).transpose()
             };
-            self.added.parent = service.look(caller, service.live_plan(caller).await?, prepare).await?;
+            self.parent = service.look(caller, service.live_plan(caller).await?, prepare).await?;
         }
         Ok(self)
     }
 
     fn patience(&self) -> Option<Duration> {
-        Some(Duration::from_secs(self.released.wait_seconds.unwrap_or(0).into()))
+        Some(Duration::from_secs(self.wait_seconds.unwrap_or(0).into()))
     }
 
     fn outlook(&self, caller: &Caller, state: &State, now: Timestamp) -> Outlook {
@@ -152,18 +161,14 @@ impl Wait for Claim {
     }
 
     fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Self::Reply>> {
-        let (by, profile) = (self.holder(caller), self.added.origin.as_ref().map(|(_, profile)| *profile));
+        let (by, profile) = (self.holder(caller), self.origin.as_ref().map(|(_, profile)| *profile));
         let service = &service.speaking(profile.unwrap_or_default());
-        execution::keep_alive(&mut tx.plans(), &caller.project, &by);
+        leases::keep_alive(&mut tx.plans(), &caller.project, &by);
         let news = news::take(&mut tx.plans(), &caller.project, &by, |_| true);
         let reply = match self.pick(tx.state().plans.plan(&caller.project), &by) {
             Some(id) => {
-                let started = service.start_plan_task(
-                    tx,
-                    &service.plan_context(caller, &by),
-                    &id,
-                    self.released.lease_seconds,
-                )?;
+                let started =
+                    service.start_plan_task(tx, &service.plan_context(caller, &by), &id, self.lease_seconds)?;
                 let plan = tx.state().plans.plan(&caller.project);
                 let yours = views(
                     plan,
@@ -180,7 +185,7 @@ impl Wait for Claim {
         };
         // News ends a wait too.
         let outcome = if reply.task.is_some() || !news.is_empty() { Attempt::Done } else { Attempt::NotYet };
-        service.tell(reply, news).map(outcome)
+        service.tell(reply, news).map(Replayable::Fresh).map(outcome)
     }
 }
 
@@ -190,36 +195,8 @@ pub(super) fn parent_named(shelf: &mut impl Shelf, given: &TaskId) -> Result<Tas
     shelf.plan().find("parent", given)?.map(|task| task.id.clone()).ok_or_else(|| {
         Error::new(
             Code::NotFound,
-            format_args!("parent: this project's plan has no task {}. Call list_tasks.", excerpt(given.as_str())),
+            format_args!("this project's plan has no task {}. Call list_tasks.", excerpt(given.as_str())),
         )
+        .about("parent")
     })
-}
-
-impl Wait for NextTask {
-    const NAME: &'static str = Claim::NAME;
-
-    type Reply = NextReply;
-
-    async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
-        Ok(Claim::from(self).prepare(service, caller).await?.released)
-    }
-
-    fn patience(&self) -> Option<Duration> {
-        Claim::from(self.clone()).patience()
-    }
-
-    fn outlook(&self, caller: &Caller, state: &State, now: Timestamp) -> Outlook {
-        Claim::from(self.clone()).outlook(caller, state, now)
-    }
-
-    fn topics(&self, caller: &Caller) -> Vec<Topic> {
-        Claim::from(self.clone()).topics(caller)
-    }
-
-    fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<NextReply>> {
-        Ok(match Claim::from(self.clone()).attempt(service, caller, tx)? {
-            Attempt::Done(told) => Attempt::Done(told.reply),
-            Attempt::NotYet(told) => Attempt::NotYet(told.reply),
-        })
-    }
 }

@@ -5,18 +5,23 @@ use std::collections::HashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use taskyard_core::{Error, Result};
+use taskyard_core::{Error, Result, Version};
 use taskyard_plans::{
-    Detail, PlanError, Project, TaskJson, With,
-    moving::STEP,
-    review, split,
-    split::{NewTask, Placing, Split, UpdateMode},
-    update,
-    update::{TaskEdit, Updated},
+    AgentName, Detail, PlanError, Project, TaskView,
+    editing::{
+        arguments::Update,
+        split,
+        split::{NewTask, Split, UpdateMode},
+        update,
+        update::Updated,
+    },
+    storage::moving::STEP,
+    work::notes,
 };
 
 use super::{
-    TASKS_NAMED, TaskReply, list_values, merged,
+    TASKS_NAMED, list_values, merged,
+    replies::{Speaks, guided},
     shelf::{Shelf, Writer},
     task_named, views,
 };
@@ -24,6 +29,7 @@ use crate::{
     Service,
     auth::{Access, Caller},
     edits::Edits,
+    idempotency::Replayable,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -44,55 +50,23 @@ pub struct SplitArgs {
     pub force: Option<bool>,
 }
 
-/// [`SplitArgs`], whose tasks may have a place in the team.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct SplitCall {
-    /// Prefer append. selective updates by name and adds the rest. overwrite archives all unfinished tasks first, and
-    /// clearAllTasks all tasks.
-    pub update_mode: UpdateMode,
-    pub tasks: Option<Vec<With<NewTask, Placing>>>,
-    /// The same array as JSON text, in place of tasks.
-    // The tool has turned it into `tasks` by the time these arguments are read.
-    #[serde(rename = "tasksRaw")]
-    _tasks_raw: Option<String>,
-    /// Background for every task.
-    #[schemars(extend("x-text" = true))]
-    pub global_analysis_result: Option<String>,
-    /// Also remove tasks that others hold.
-    pub force: Option<bool>,
-}
-
-impl From<SplitArgs> for SplitCall {
-    fn from(SplitArgs { update_mode, tasks, _tasks_raw, global_analysis_result, force }: SplitArgs) -> Self {
-        let tasks = tasks.map(|tasks| tasks.into_iter().map(With::from).collect());
-        Self { update_mode, tasks, _tasks_raw, global_analysis_result, force }
-    }
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SplitReply {
-    pub tasks: Vec<TaskJson>,
+    pub tasks: Vec<TaskView>,
     pub removal_id: Option<String>,
     pub guidance: String,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct UpdateReply {
-    #[serde(flatten)]
-    pub reply: TaskReply,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    cleared: Vec<String>,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct PlannedReply {
-    #[serde(flatten)]
-    pub reply: SplitReply,
     /// The keys of older unfinished tasks that have the name of a new one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     namesakes: Vec<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct UpdateReply {
+    pub task: TaskView,
+    pub guidance: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    cleared: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -107,22 +81,28 @@ pub struct ConfigureReply {
     pub guidance: String,
 }
 
-impl Service {
-    pub async fn split_tasks(&self, caller: &Caller, args: SplitArgs) -> Result<SplitReply> {
-        Ok(self.plan_tasks(caller, args.into()).await?.reply)
-    }
+impl Speaks for SplitArgs {}
+impl Speaks for ConfigureArgs {}
 
-    pub async fn plan_tasks(&self, caller: &Caller, args: SplitCall) -> Result<PlannedReply> {
-        let SplitCall { update_mode: mode, tasks, global_analysis_result: analysis, force, .. } = args;
+impl Speaks for Update {
+    fn agent(&self) -> Option<AgentName> {
+        self.agent.clone()
+    }
+}
+
+guided!(SplitReply, UpdateReply, ConfigureReply);
+
+impl Service {
+    pub(crate) async fn split_tasks(&self, caller: &Caller, args: SplitArgs) -> Result<Replayable<SplitReply>> {
+        let SplitArgs { update_mode: mode, tasks, global_analysis_result: analysis, force, .. } = args;
         if mode != UpdateMode::Append && !caller.can(Access::PlansPlan) {
             return Err(PlanError::PlannersOnly { what: "Any updateMode but append" }.into());
         }
         let tasks = tasks.ok_or_else(|| Error::invalid("tasks", "give an array of tasks, or its JSON as tasksRaw."))?;
-        let (tasks, places): (_, Vec<_>) = tasks.into_iter().map(|task| (task.released, task.added)).unzip();
         let split = Split { mode, tasks, analysis, force: force == Some(true) };
-        let reply = self.write_plan(caller, None, move |service, tx, cx| {
-            Writer { tx, project: cx.project }.fetch_for_split(&split, &places)?;
-            let outcome = split::split_placed(&mut tx.plans(), cx, split.clone(), &places, STEP)?;
+        let reply = self.change_plan(caller, None, move |service, tx, cx| {
+            Writer { tx, project: cx.project }.fetch_for_split(&split)?;
+            let outcome = split::split(&mut tx.plans(), cx, split.clone(), STEP)?;
             let plan = tx.state().plans.plan(cx.project);
             let tasks = views(plan, &outcome.written, Detail::Whole);
             let namesakes = outcome.written.iter().flat_map(|task| {
@@ -141,66 +121,66 @@ impl Service {
                 "removed": outcome.removed,
             });
             let guidance = service.guide("split_tasks", merged(values, list_values(&tasks)))?;
-            let reply =
-                SplitReply { tasks, removal_id: outcome.removed.map(|removed| removed.id.to_string()), guidance };
-            Ok(PlannedReply { reply, namesakes: namesakes.iter().map(|task| task.short_key()).collect() })
+            let removal_id = outcome.removed.map(|removed| removed.id.to_string());
+            Ok(SplitReply {
+                tasks,
+                removal_id,
+                guidance,
+                namesakes: namesakes.iter().map(|task| task.short_key()).collect(),
+            })
         });
         let reply = reply.await?;
-        if reply.reply.removal_id.is_some() {
+        if matches!(mode, UpdateMode::Overwrite | UpdateMode::ClearAllTasks) {
             // It has been decided, so the timer finishes whatever this cannot.
             let _ = self.finish_move(caller).await;
         }
         Ok(reply)
     }
 
-    pub async fn edit_plan_task(&self, caller: &Caller, args: TaskEdit) -> Result<UpdateReply> {
+    pub(crate) async fn update_plan_task(&self, caller: &Caller, args: Update) -> Result<Replayable<UpdateReply>> {
         let planner = caller.can(Access::PlansPlan);
-        self.write_plan(caller, args.released.agent.clone(), move |service, tx, cx| {
-            let old = task_named(tx, cx.project, &args.released.task_id)?;
-            let plan = tx.state().plans.plan(cx.project).clone();
-            let (before, revising) = (plan.version(&old.id), &args.added.released);
-            let edits = Edits::of(&*old, before);
-            edits.require_version(tx, "ifVersion", revising.if_version)?;
-            let fields_at = |version| edits.fields_at(tx, "revertTo", version, &old.fields(plan.teamwork(&old.id)));
-            let earlier = revising.revert_to.map(fields_at).transpose()?;
+        self.change_plan(caller, args.agent.clone(), move |service, tx, cx| {
+            let old = task_named(tx, cx.project, &args.task_id)?;
+            let edits = Edits::of(&*old, old.version.0);
+            edits.require_version(tx, "ifVersion", args.if_version.map(|it| it.0))?;
+            let fields_at = |Version(version)| edits.fields_at(tx, "revertTo", version, &old.fields());
+            let earlier = args.revert_to.map(fields_at).transpose()?;
 
             let mut writer = Writer { tx, project: cx.project };
-            let reopens = planner && args.released.reopen == Some(true);
+            let reopens = planner && args.reopen == Some(true);
             if reopens {
                 writer.fetch_around(|plan| plan.reopening(&old.id, true))?;
             }
             writer.fetch(earlier.iter().flat_map(|fields| fields.linked()))?;
             writer.fetch_references(args.references().collect(), reopens)?;
-            let mut edit = args.clone();
-            edit.released.task_id = old.id.clone();
             let Updated { task, changes, left_out, others } =
-                update::revise(&mut tx.plans(), cx, planner, edit, earlier)?;
+                update::update(&mut tx.plans(), cx, planner, &old.id, &args, earlier)?;
 
             let plan = tx.state().plans.plan(cx.project);
-            let task = TaskJson::new(plan, &task, Detail::Whole);
+            let task = TaskView::new(plan, &task, Detail::Whole);
             let cleared: Vec<_> =
                 changes.iter().filter(|(_, change)| change.clears()).map(|(name, _)| name.clone()).collect();
             let values = json!({
                 "task": task,
                 "changed": changes.keys().collect::<Vec<_>>(),
                 "cleared": cleared,
-                "before": before,
+                "before": old.version,
                 "leftOut": left_out,
                 "others": views(plan, others.iter().take(TASKS_NAMED).filter_map(|id| plan.task(id)), Detail::Brief),
             });
-            Ok(UpdateReply { reply: TaskReply { guidance: service.guide("update_task", values)?, task }, cleared })
+            Ok(UpdateReply { guidance: service.guide("update_task", values)?, task, cleared })
         })
         .await
     }
 
-    pub async fn configure_project(&self, caller: &Caller, args: ConfigureArgs) -> Result<ConfigureReply> {
+    pub(crate) async fn configure_project(&self, caller: &Caller, args: ConfigureArgs) -> Result<ConfigureReply> {
         self.write_plan(caller, None, move |service, tx, cx| {
             if let Some(review) = args.review {
                 let project = Project::open(&tx.plans(), cx.project, cx.limits)?;
-                review::configure(&mut tx.plans(), project, review);
+                notes::configure(&mut tx.plans(), project, review);
             }
             let plan = tx.state().plans.plan(cx.project);
-            let values = json!({"review": plan.reviews_work(), "inReview": plan.tally().in_review});
+            let values = json!({"review": plan.reviews_work(), "inReview": plan.counts().in_review});
             Ok(ConfigureReply { review: plan.reviews_work(), guidance: service.guide("configure_project", values)? })
         })
         .await
@@ -209,7 +189,7 @@ impl Service {
 
 impl Writer<'_, '_> {
     /// Fetches from the shelf what a call's tasks refer to, or would replace.
-    fn fetch_for_split(&mut self, split: &Split, places: &[Placing]) -> Result<()> {
+    fn fetch_for_split(&mut self, split: &Split) -> Result<()> {
         if split.mode == UpdateMode::ClearAllTasks || self.plan().shelved() == 0 {
             return Ok(());
         }
@@ -218,8 +198,8 @@ impl Writer<'_, '_> {
             self.fetch_named(names.iter().copied())?;
         }
         let mut references = Vec::new();
-        for (task, place) in split.tasks.iter().zip(places) {
-            let given = task.dependencies.iter().flatten().chain(&task.discovered_from).chain(&place.parent);
+        for task in &split.tasks {
+            let given = task.dependencies.iter().flatten().chain(&task.discovered_from).chain(&task.parent);
             // A task's own name means an older namesake.
             references
                 .extend(given.map(|it| &*it.0).filter(|given| *given == task.name.trim() || !names.contains(given)));

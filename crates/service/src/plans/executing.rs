@@ -5,12 +5,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use taskyard_core::{Code, Error, Result};
 use taskyard_plans::{
-    AgentName, Detail, TaskId, TaskJson, With, archive::Context, at_least, execution, execution::MAX_FAILURES, news,
-    news::News,
+    AgentName, Detail, TaskId, TaskView, at_least,
+    context::Context,
+    project::News,
+    task::{MAX_FAILURES, PASS_SCORE},
+    work::{execution, news},
 };
 
-use super::{TaskReply, merged, task_named, task_values, views};
-use crate::{Service, Tx, auth::Caller};
+use super::{TaskReply, merged, replies::Speaks, task_named, task_values, views};
+use crate::{Service, Tx, auth::Caller, idempotency::Replayable};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -18,6 +21,9 @@ pub struct ExecuteArgs {
     pub task_id: TaskId,
     /// Your name, if several agents share this token.
     pub agent: Option<AgentName>,
+    #[serde(rename = "lease_seconds", default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 2_592_000))]
+    lease_seconds: Option<u32>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -33,23 +39,24 @@ pub struct VerifyArgs {
     pub agent: Option<AgentName>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Leasing {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(range(min = 1, max = 2_592_000))]
-    lease_seconds: Option<u32>,
+impl Speaks for ExecuteArgs {
+    fn agent(&self) -> Option<AgentName> {
+        self.agent.clone()
+    }
+}
+
+impl Speaks for VerifyArgs {
+    fn agent(&self) -> Option<AgentName> {
+        self.agent.clone()
+    }
 }
 
 impl Service {
-    pub async fn execute_task(&self, caller: &Caller, args: ExecuteArgs) -> Result<TaskReply> {
-        self.take_task(caller, args.into()).await
-    }
-
-    pub async fn take_task(&self, caller: &Caller, args: With<ExecuteArgs, Leasing>) -> Result<TaskReply> {
-        let With { released: ExecuteArgs { task_id, agent }, added } = args;
-        self.write_plan(caller, agent, move |service, tx, cx| {
+    pub(crate) async fn execute_task(&self, caller: &Caller, args: ExecuteArgs) -> Result<Replayable<TaskReply>> {
+        let ExecuteArgs { task_id, agent, lease_seconds } = args;
+        self.change_plan(caller, agent, move |service, tx, cx| {
             let task = task_named(tx, cx.project, &task_id)?;
-            service.start_plan_task(tx, cx, &task.id, added.lease_seconds)
+            service.start_plan_task(tx, cx, &task.id, lease_seconds)
         })
         .await
     }
@@ -63,13 +70,13 @@ impl Service {
     ) -> Result<TaskReply> {
         let (task, how) = execution::start(&mut tx.plans(), cx.project, id, cx.by, seconds)?;
         let plan = tx.state().plans.plan(cx.project);
-        let view = TaskJson::new(plan, &task, Detail::Whole);
-        let template = if plan.teamwork(id).is_in_review(&task) { "review_task" } else { "execute_task" };
+        let view = TaskView::new(plan, &task, Detail::Whole);
+        let template = if task.is_in_review() { "review_task" } else { "execute_task" };
         let guidance = self.guide(template, merged(task_values(plan, &task, &view), json!({"how": how})))?;
         Ok(TaskReply { task: view, guidance })
     }
 
-    pub async fn verify_task(&self, caller: &Caller, args: VerifyArgs) -> Result<TaskReply> {
+    pub(crate) async fn verify_task(&self, caller: &Caller, args: VerifyArgs) -> Result<Replayable<TaskReply>> {
         at_least("summary", &args.summary, 30)?;
         if !(0.0..=100.0).contains(&args.score) {
             return Err(Error::invalid("score", "use a number from 0 to 100."));
@@ -92,7 +99,7 @@ impl Service {
         tx: &mut Tx,
         cx: &Context<'_>,
         VerifyArgs { task_id, summary, score, .. }: &VerifyArgs,
-    ) -> Result<Option<TaskReply>> {
+    ) -> Result<Option<Replayable<TaskReply>>> {
         let old = task_named(tx, cx.project, task_id)?;
         let before = tx.state().plans.plan(cx.project).clone();
         if before.unheard(&old, cx.by).is_some() {
@@ -100,20 +107,20 @@ impl Service {
         }
         let task = execution::verify(&mut tx.plans(), cx.project, &old.id, cx.by, *score, summary.clone())?;
         let plan = tx.state().plans.plan(cx.project);
-        let view = TaskJson::new(plan, &task, Detail::Whole);
+        let view = TaskView::new(plan, &task, Detail::Whole);
         let parents =
             plan.ancestors(&task.id).filter(|id| before.unfinished_task(id).is_some()).filter_map(|id| plan.task(id));
         let values = json!({
             "task": view,
-            "passed": *score >= execution::PASS_SCORE,
-            "reviewing": before.teamwork(&old.id).is_in_review(&old),
+            "passed": *score >= PASS_SCORE,
+            "reviewing": old.is_in_review(),
             "score": score.to_string(),
             "summary": summary,
             "attemptsLeft": MAX_FAILURES.saturating_sub(task.failures_in_a_row),
             "unfinished": plan.unfinished(),
             "parents": views(plan, parents.take_while(|parent| task.is_completed() && !plan.is_stalled(parent)), Detail::Brief),
         });
-        Ok(Some(TaskReply { guidance: self.guide("verify_task", values)?, task: view }))
+        Ok(Some(Replayable::Fresh(TaskReply { guidance: self.guide("verify_task", values)?, task: view })))
     }
 
     /// Refuses a check with the urgent comments that its caller has not heard. It has heard them then.

@@ -5,8 +5,7 @@ use std::{fs, path::Path};
 use anyhow::{Context, bail};
 use minijinja::{AutoEscape, Environment, syntax::SyntaxConfig, value::Serde};
 use serde_json::Value;
-use taskyard_core::{Error, Result, excerpt, nearest, read_text};
-use taskyard_plans::clip;
+use taskyard_core::{Error, Result, clip, excerpt, nearest, read_text};
 
 use super::shrimp_prompts::ShrimpPrompts;
 use crate::config::Language;

@@ -5,10 +5,13 @@ use std::sync::Arc;
 use taskyard_core::{Code, Error, Result};
 use taskyard_plans::{
     Plan, TaskId,
-    archive::{Context, Removal},
-    import::{Batch, Known, Outcome, Reading},
-    key_prefix, shrimp,
-    shrimp::{Export, Imports, Report, Source},
+    context::Context,
+    import::{
+        Batch, Known, Outcome, Reading, shrimp,
+        shrimp::{Export, Imports, Report, Source},
+    },
+    key_prefix,
+    project::Removal,
 };
 
 use super::shelf::{Shelf, Writer};
@@ -30,7 +33,7 @@ impl Service {
             let (mut writer, (ids, others)) = (Writer { tx, project: cx.project }, source.mentions());
             let mentioned: Vec<TaskId> = ids.iter().chain(&others).filter_map(|id| id.parse().ok()).collect();
             let known = writer.known(&mentioned, others)?;
-            let report = shrimp::merge_beside(&mut writer.tx.plans(), cx, &known, &source, &imports, dry_run)?;
+            let report = shrimp::merge(&mut writer.tx.plans(), cx, &known, &source, &imports, dry_run)?;
             writer.fetch_awaited()?;
             Ok(report)
         })

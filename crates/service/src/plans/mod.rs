@@ -13,56 +13,51 @@ mod overview;
 mod presence;
 mod reader;
 mod reading;
+mod replies;
 mod restoring;
 mod retention;
 mod searching;
 mod shelf;
 mod shrimp_prompts;
 mod thinking;
-mod with;
 
 use std::{path::Path, sync::Arc};
 
-pub use archive::{ClearArgs, DeleteArgs, RemovalReply};
+pub use archive::ClearArgs;
 pub(super) use chores::TIMER;
-pub use claiming::{Claim, NextReply, NextTask};
-pub use editing::{SplitArgs, SplitReply};
-pub use executing::{ExecuteArgs, VerifyArgs};
+pub use claiming::NextTask;
 pub(super) use guidance::Guidance;
-pub use news::{Guided, Speaks, Told};
 pub use overview::{PlanOverview, ProjectSummary, RemovalSummary, Role};
 pub use presence::Presence;
-pub(super) use reader::{Reader, Selection};
-pub use reading::{DetailArgs, ListArgs, PageReply, QueryArgs, StatusFilter};
+pub(super) use reader::{Reader, Selection, StatusFilter};
+pub use replies::{Guided, Speaks, Tells, Told};
 pub use restoring::RestoreArgs;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value, json};
 pub(super) use shelf::Shelf;
 use taskyard_core::{Code, Error, ProjectId, Result};
-use taskyard_plans::{
-    AgentName, Detail, Holder, Plan, Task, TaskId, TaskJson, archive::Context, catalog::Chore, execution,
-};
-pub use thinking::{
-    AnalyzeArgs, GuidanceReply, PlanArgs, PlanReply, ReflectArgs, ResearchArgs, RulesArgs, RulesReply, ThoughtArgs,
-};
+use taskyard_plans::{AgentName, Detail, Holder, Plan, Task, TaskId, TaskView, context::Context, work::leases};
 
-use self::shelf::Writer;
-use super::{Attempt, Service, Tx, idempotency::Reply};
+use self::{replies::guided, shelf::Writer};
+use super::{
+    Attempt, Service, Tx,
+    idempotency::{Replayable, Reply},
+};
 use crate::auth::{Caller, Profile};
 
 /// Tasks that a guidance text names one by one.
 const TASKS_NAMED: usize = 50;
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct TaskReply {
-    pub task: TaskJson,
+    pub task: TaskView,
     pub guidance: String,
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct TasksReply {
-    pub tasks: Vec<TaskJson>,
+    pub tasks: Vec<TaskView>,
     pub guidance: String,
 }
 
@@ -71,6 +66,8 @@ pub fn holder(caller: &Caller, agent: Option<AgentName>) -> Holder {
     let agent = agent.or_else(|| caller.agent.as_deref()?.parse().ok());
     Holder::new(caller.subject().clone(), agent, caller.seat.as_ref().or(caller.session.as_ref()).cloned())
 }
+
+guided!(TaskReply, TasksReply);
 
 impl Service {
     /// Makes guidance obey Shrimp's `TEMPLATES_USE`, `MCP_PROMPT_*` and `ENABLE_THOUGHT_CHAIN` among `variables`.
@@ -89,14 +86,14 @@ impl Service {
     }
 
     /// What a rule needs to know of a call.
-    pub fn plan_context<'a>(&'a self, caller: &'a Caller, by: &'a Holder) -> Context<'a> {
+    fn plan_context<'a>(&'a self, caller: &'a Caller, by: &'a Holder) -> Context<'a> {
         Context { project: &caller.project, by, limits: self.limits(), retention: self.retention() }
     }
 
     /// The caller's plan, for a tool that only reads. The call still renews the caller's leases.
     pub(super) async fn read_plan(&self, caller: &Caller) -> Result<Arc<Plan>> {
-        let plan = self.catalogued_plan(caller).await?;
-        if execution::renewable(&plan, &holder(caller, None), self.now()).next().is_none() {
+        let plan = self.live_plan(caller).await?;
+        if leases::renewable(&plan, &holder(caller, None), self.now()).next().is_none() {
             return Ok(plan);
         }
         let mut renewing = caller.clone();
@@ -106,15 +103,6 @@ impl Service {
             return Ok(plan);
         }
         self.live_plan(caller).await
-    }
-
-    /// [`Service::live_plan`], with a card for each archived task if that can be had.
-    pub(super) async fn catalogued_plan(&self, caller: &Caller) -> Result<Arc<Plan>> {
-        let plan = self.live_plan(caller).await?;
-        match plan.chore() {
-            Some(Chore::Card) if self.catalogue(caller).await.is_ok() => self.live_plan(caller).await,
-            _ => Ok(plan),
-        }
     }
 
     /// Changes the caller's plan in one transaction, which also renews the caller's leases.
@@ -136,6 +124,16 @@ impl Service {
         }
     }
 
+    /// [`Service::write_plan`], for a reply that shows tasks.
+    async fn change_plan<T: Serialize + Send + 'static>(
+        &self,
+        caller: &Caller,
+        agent: Option<AgentName>,
+        decide: impl Fn(&Service, &mut Tx, &Context<'_>) -> Result<T> + Send + Sync + 'static,
+    ) -> Result<Replayable<T>> {
+        self.write_plan(caller, agent, move |service, tx, cx| decide(service, tx, cx).map(Replayable::Fresh)).await
+    }
+
     /// One try at [`Service::write_plan`]. `None` asks for another: `decide` said so, or it met a move that is over
     /// now.
     async fn attempt_plan<T: Reply>(
@@ -151,7 +149,7 @@ impl Service {
             }
             tx.act_as((&by).into());
             require_as_seen(tx, &who)?;
-            execution::keep_alive(&mut tx.plans(), &who.project, &by);
+            leases::keep_alive(&mut tx.plans(), &who.project, &by);
             let reply = decide(&service, tx, &service.plan_context(&who, &by))?;
             Writer { tx, project: &who.project }.tidy()?;
             Ok(if reply.is_some() { Attempt::Done(reply) } else { Attempt::NotYet(None) })
@@ -171,9 +169,8 @@ fn require_as_seen(tx: &mut Tx, caller: &Caller) -> Result<()> {
     if task.updated_at == *at {
         return Ok(());
     }
-    let problem =
-        format!("if_updated_at: the task was changed at {}. Nothing was done. Read it again.", task.updated_at);
-    Err(Error::new(Code::Conflict, problem))
+    let problem = format!("the task was changed at {}. Nothing was done. Read it again.", task.updated_at);
+    Err(Error::new(Code::Conflict, problem).about("if_updated_at"))
 }
 
 /// The task of the plan that `given` names. One from the shelf is in memory until a command or the timer tidies up.
@@ -183,12 +180,12 @@ pub(super) fn task_named(tx: &mut Tx, project: &ProjectId, given: &TaskId) -> Re
     Ok(writer.plan().require(given)?.clone())
 }
 
-fn views<'a>(plan: &Plan, tasks: impl IntoIterator<Item = &'a Arc<Task>>, detail: Detail) -> Vec<TaskJson> {
-    tasks.into_iter().map(|task| TaskJson::new(plan, task, detail)).collect()
+fn views<'a>(plan: &Plan, tasks: impl IntoIterator<Item = &'a Arc<Task>>, detail: Detail) -> Vec<TaskView> {
+    tasks.into_iter().map(|task| TaskView::new(plan, task, detail)).collect()
 }
 
 /// The values of a template that shows a task in full.
-fn task_values(plan: &Plan, task: &Task, view: &TaskJson) -> Value {
+fn task_values(plan: &Plan, task: &Task, view: &TaskView) -> Value {
     let brief = |other: &Arc<Task>| json!({"id": other.id, "key": other.short_key(), "name": other.name, "status": other.status, "summary": other.summary});
     let absent = |id| json!({"id": id, "key": id, "name": "", "status": "archived"});
     let named: Vec<_> =
@@ -218,7 +215,7 @@ fn merged(mut values: Value, more: Value) -> Value {
 }
 
 /// The values of a template that lists the first of some tasks.
-fn list_values(tasks: &[TaskJson]) -> Value {
+fn list_values(tasks: &[TaskView]) -> Value {
     let named = &tasks[..tasks.len().min(TASKS_NAMED)];
     json!({"tasks": named, "count": tasks.len(), "more": tasks.len() - named.len()})
 }

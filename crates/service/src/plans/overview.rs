@@ -7,9 +7,8 @@ use serde::Serialize;
 use serde_json::json;
 use taskyard_core::{Page, ProjectId, Result, Timestamp};
 use taskyard_plans::{
-    Counts, Detail, Plan, TaskJson,
-    archive::{Cause, Removal},
-    key_prefix,
+    Counts, Detail, Plan, ShrimpTask, TaskView, key_prefix,
+    project::{Cause, Removal},
 };
 use uuid::Uuid;
 
@@ -34,7 +33,7 @@ pub struct PlanOverview {
     pub project: ProjectId,
     /// Of the whole plan, even if `tasks` is cut short.
     pub counts: Counts,
-    pub tasks: Vec<TaskJson>,
+    pub tasks: Vec<TaskView>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -46,7 +45,7 @@ pub struct RemovalSummary {
     pub cause: Cause,
     /// Its tasks that are still archived, even if `tasks` is cut short.
     pub count: usize,
-    pub tasks: Vec<TaskJson>,
+    pub tasks: Vec<TaskView>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +80,7 @@ impl Service {
         Ok(state
             .plans
             .plans()
-            .map(|(id, plan)| ProjectSummary { project: id.clone(), counts: plan.counts() })
+            .map(|(id, plan)| ProjectSummary { project: id.clone(), counts: summarised(plan) })
             .collect())
     }
 
@@ -101,28 +100,18 @@ impl Service {
         self.look(caller, self.live_plan(caller).await?, move |reader| {
             let (tasks, _) = reader.list(StatusFilter::All.into(), 0, limit)?;
             let (project, plan) = (reader.project().clone(), reader.plan());
-            Ok(PlanOverview { project, counts: plan.counts(), tasks: views(plan, &tasks, Detail::Brief) })
+            Ok(PlanOverview { project, counts: summarised(plan), tasks: views(plan, &tasks, Detail::Brief) })
         })
         .await
     }
 
     /// The plan in the form of Shrimp's `tasks.json`.
-    pub async fn shrimp_tasks(&self, caller: &Caller) -> Result<Vec<TaskJson>> {
-        Ok(self.plan(caller).await?.tasks().map(|task| TaskJson::shrimp(task)).collect())
+    pub async fn shrimp_tasks(&self, caller: &Caller) -> Result<Vec<ShrimpTask>> {
+        Ok(self.plan(caller).await?.tasks().map(|task| ShrimpTask::of(task)).collect())
     }
 
     /// Up to `limit` removals that are older than the one `before`, newest first, each with its first `tasks` tasks.
     pub async fn removals(
-        &self,
-        caller: &Caller,
-        before: Option<&str>,
-        limit: usize,
-        tasks: usize,
-    ) -> Result<Vec<RemovalSummary>> {
-        Ok(self.page_of_removals(caller, before, limit, tasks).await?.items)
-    }
-
-    pub async fn page_of_removals(
         &self,
         caller: &Caller,
         before: Option<&str>,
@@ -166,4 +155,9 @@ impl Service {
             self.look(caller, self.live_plan(caller).await?, move |reader| reader.views(&shown, Detail::Brief)).await?;
         Ok(RemovalSummary { removal_id: id, at, by, cause, count: task_ids.len(), tasks })
     }
+}
+
+/// A summary counts tasks by where they stand, and no further.
+fn summarised(plan: &Plan) -> Counts {
+    Counts { dropped: 0, in_review: 0, ..plan.counts() }
 }

@@ -2,14 +2,15 @@
 //! the process ends.
 
 use std::{
-    fs::{self, File},
-    io::{self, Read, Write},
+    fs,
+    fs::File,
+    io,
+    io::{Read, Write},
     path::PathBuf,
 };
 
 use taskyard_core::Result;
-use taskyard_plans as plans;
-use taskyard_plans::Holder;
+use taskyard_plans::{Holder, work::leases};
 use uuid::Uuid;
 
 use crate::{Service, auth::Caller};
@@ -73,7 +74,7 @@ impl Service {
             return Ok(());
         }
         self.write(caller, move |tx| {
-            dead.iter().for_each(|holder| plans::abandon(&mut tx.plans(), &project, holder));
+            dead.iter().for_each(|holder| leases::abandon(&mut tx.plans(), &project, holder));
             Ok(())
         })
         .await

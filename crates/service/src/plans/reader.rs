@@ -2,21 +2,24 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use taskyard_core::{Error, ProjectId, Record, Result};
 use taskyard_plans::{
-    Detail, Filter, Plan, Task, TaskId, TaskJson,
-    archive::Archived,
-    has_any_tag, key, key_prefix,
-    naming::{ambiguous, id_prefixes, position_in},
+    Counts, Detail, Plan, Status, Task, TaskId, TaskView,
+    graph::{
+        Filter, Standing,
+        naming::{ambiguous, id_prefixes},
+    },
+    key, key_prefix, position_in,
+    project::Archived,
     search::Search,
-    shelf::{Card, Drawer, Filed},
+    storage::shelf::{Card, CardList},
+    task::has_any_tag,
 };
 use tokio::runtime::Handle;
 
-use super::{
-    StatusFilter,
-    shelf::{Shelf, TASKS},
-};
+use super::shelf::{Shelf, TASKS};
 use crate::{Scan, Service, auth::Caller};
 
 /// How often a read starts again because a task left the shelf meanwhile. The last may lack that task.
@@ -98,9 +101,56 @@ impl Shelf for Reader {
         self.runtime.block_on(self.service.scan(&self.caller, scan))
     }
 
-    fn admit(&mut self, tasks: Vec<Filed>) -> Result<()> {
+    fn admit(&mut self, tasks: Vec<Arc<Task>>) -> Result<()> {
         tasks.into_iter().for_each(|task| Arc::make_mut(&mut self.plan).lend(task));
         Ok(())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StatusFilter {
+    #[default]
+    All,
+    Pending,
+    InProgress,
+    Completed,
+    Ready,
+    Blocked,
+}
+
+impl StatusFilter {
+    fn admits(self, plan: &Plan, task: &Task) -> bool {
+        match self {
+            Self::All => true,
+            Self::Pending => task.status == Status::Pending,
+            Self::InProgress => task.status == Status::InProgress,
+            Self::Completed => task.is_completed(),
+            Self::Ready => plan.standing(task) == Standing::Ready,
+            Self::Blocked => plan.standing(task) == Standing::Blocked,
+        }
+    }
+
+    /// The tasks in memory that it may admit, oldest first.
+    fn candidates(self, plan: &Plan) -> Box<dyn Iterator<Item = &Arc<Task>> + '_> {
+        Box::new(plan.with_status(match self {
+            Self::All => return Box::new(plan.tasks()),
+            Self::Pending | Self::Ready | Self::Blocked => Status::Pending,
+            Self::InProgress => Status::InProgress,
+            Self::Completed => Status::Completed,
+        }))
+    }
+
+    /// How many of a plan's tasks it admits.
+    fn count(self, counts: Counts) -> usize {
+        match self {
+            Self::All => counts.total,
+            Self::Pending => counts.ready + counts.blocked,
+            Self::InProgress => counts.running,
+            Self::Completed => counts.completed + counts.dropped,
+            Self::Ready => counts.ready,
+            Self::Blocked => counts.blocked,
+        }
     }
 }
 
@@ -152,8 +202,7 @@ impl Reader {
             let tasks: Vec<Task> = self.page(scan.clone())?;
             scan.after = tasks.get(TASKS - 1).map(Record::key);
             let absent = tasks.into_iter().filter(|task| task.position <= last && self.plan.task(&task.id).is_none());
-            let filed = self.with_records(absent.map(Arc::new).collect())?;
-            self.admit(filed)?;
+            self.admit(absent.map(Arc::new).collect())?;
             if scan.after.is_none() {
                 break;
             }
@@ -166,7 +215,7 @@ impl Reader {
         let (Selection { filter, status, keeps }, plan) = (selection, self.plan.clone());
         let end = skip.saturating_add(take);
         let with_finished = keeps.is_none() && matches!(status, StatusFilter::All | StatusFilter::Completed);
-        let known_total = (filter.is_open() && keeps.is_none()).then(|| status.count(plan.tally()));
+        let known_total = (filter.is_open() && keeps.is_none()).then(|| status.count(plan.counts()));
         let wanted = |task: &&Arc<Task>| {
             task.has_any_tag(filter.tags) && status.admits(&plan, task) && keeps.is_none_or(|keeps| keeps(&plan, task))
         };
@@ -175,12 +224,12 @@ impl Reader {
         if let Some(parent) = filter.parent.and_then(|id| plan.task(id)) {
             let below = plan.subtree(parent);
             found.extend(below[1..].iter().copied().filter(wanted).map(place));
-            let is_finished_parent = |task: &&Arc<Task>| plan.teamwork(&task.id).progress.is_some();
+            let is_finished_parent = |task: &&Arc<Task>| task.progress.is_some();
             let mut parents: Vec<_> =
                 below.into_iter().filter(is_finished_parent).map(|task| task.id.clone()).collect();
             while let Some(id) = parents.pop().filter(|_| with_finished) {
                 let mut cards = Vec::new();
-                self.each_card(Drawer::Behind(&id), usize::MAX, |card| cards.push(card))?;
+                self.each_card(CardList::Behind(&id), usize::MAX, |card| cards.push(card))?;
                 for card in cards.into_iter().filter(|card| card.parent.as_ref() == Some(&id)) {
                     parents.extend(card.has_subtasks.then(|| card.id.clone()));
                     found.extend(has_any_tag(&card.tags, filter.tags).then_some((card.position, card.id)));
@@ -191,7 +240,7 @@ impl Reader {
             found.extend(live.by_ref().take(known_total.map_or(end, |total| total.min(end))).map(place));
             unread = if known_total.is_some() { 0 } else { live.count() };
             if with_finished {
-                self.each_card(Drawer::Shelf, if known_total.is_some() { end } else { usize::MAX }, |card| {
+                self.each_card(CardList::Shelf, if known_total.is_some() { end } else { usize::MAX }, |card| {
                     // One that was shelved since the snapshot has been counted already.
                     let is_new = plan.task(&card.id).is_none() && card.position <= plan.last_position();
                     if is_new && has_any_tag(&card.tags, filter.tags) {
@@ -213,7 +262,7 @@ impl Reader {
         if let Some(entry) = self.by_id([given])?.pop() {
             return Ok(Some(entry));
         }
-        let cards: Vec<Card> = self.cards_at(Drawer::Archive, position_in(given.as_str()))?;
+        let cards: Vec<Card> = self.cards_at(CardList::Archive, position_in(given.as_str()))?;
         let mut found: Vec<Archived> = self.by_id(cards.iter().map(|card| &card.id))?;
         if let Some(search) = Search::all_words(given.as_str()).filter(|_| found.is_empty()) {
             let ids = self.search(search, &|task, archived| archived && task.is_called(given.as_str()))?;
@@ -229,17 +278,14 @@ impl Reader {
     }
 
     /// Views of those of the tasks that are in the plan or its archive.
-    pub fn views(&mut self, ids: &[TaskId], detail: Detail) -> Result<Vec<TaskJson>> {
+    pub fn views(&mut self, ids: &[TaskId], detail: Detail) -> Result<Vec<TaskView>> {
         self.fetch(ids)?;
         let plan = self.plan.clone();
         let entries = self.by_id::<Archived>(ids.iter().filter(|id| plan.task(id).is_none()))?;
-        let filed = self.with_records(entries.iter().map(|entry| entry.task.clone()).collect())?;
-        let mut archived = entries.iter().zip(filed).peekable();
+        let mut archived = entries.iter().peekable();
         let view = |id: &TaskId| match plan.task(id) {
-            Some(task) => Some(TaskJson::new(&plan, task, detail)),
-            None => archived
-                .next_if(|(entry, _)| entry.task.id == *id)
-                .map(|(entry, filed)| TaskJson::archived_with(entry, &filed.teamwork, detail)),
+            Some(task) => Some(TaskView::new(&plan, task, detail)),
+            None => archived.next_if(|entry| entry.task.id == *id).map(|entry| TaskView::archived(entry, detail)),
         };
         Ok(ids.iter().filter_map(view).collect())
     }

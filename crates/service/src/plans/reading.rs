@@ -7,65 +7,26 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use taskyard_core::{Code, Error, Result};
 use taskyard_plans::{
-    Detail, Filter, Plan, Standing, Status, Tally, Task, TaskId, TaskJson, With, checked_tags,
-    naming::position_in,
+    Counts, Detail, Plan, Status, Task, TaskId, TaskView,
+    graph::Filter,
+    position_in,
     search::{MAX_TERMS, Search},
+    task::checked_tags,
 };
 
-use super::{Reader, Selection, Shelf, TaskReply, claiming::parent_named, merged, task_values};
+use super::{
+    Reader, Selection, Shelf, StatusFilter, TaskReply,
+    claiming::parent_named,
+    merged,
+    replies::{Guided, Speaks, guided},
+    task_values,
+};
 use crate::{Service, auth::Caller};
 
 const LIST_PAGE: usize = 10;
 /// What a default list's data and text may come to, leaving room in 8 KB for the envelope.
 const LIST_BYTES: usize = 7400;
 const QUERY_PAGE: usize = 5;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum StatusFilter {
-    #[default]
-    All,
-    Pending,
-    InProgress,
-    Completed,
-    Ready,
-    Blocked,
-}
-
-impl StatusFilter {
-    pub(super) fn admits(self, plan: &Plan, task: &Task) -> bool {
-        match self {
-            Self::All => true,
-            Self::Pending => task.status == Status::Pending,
-            Self::InProgress => task.status == Status::InProgress,
-            Self::Completed => task.is_completed(),
-            Self::Ready => plan.standing(task) == Standing::Ready,
-            Self::Blocked => plan.standing(task) == Standing::Blocked,
-        }
-    }
-
-    /// The tasks in memory that it may admit, oldest first.
-    pub(super) fn candidates(self, plan: &Plan) -> Box<dyn Iterator<Item = &Arc<Task>> + '_> {
-        Box::new(plan.with_status(match self {
-            Self::All => return Box::new(plan.tasks()),
-            Self::Pending | Self::Ready | Self::Blocked => Status::Pending,
-            Self::InProgress => Status::InProgress,
-            Self::Completed => Status::Completed,
-        }))
-    }
-
-    /// How many of a plan's tasks it admits.
-    pub(super) fn count(self, Tally { counts, dropped, .. }: Tally) -> usize {
-        match self {
-            Self::All => counts.total,
-            Self::Pending => counts.ready + counts.blocked,
-            Self::InProgress => counts.running,
-            Self::Completed => counts.completed + dropped,
-            Self::Ready => counts.ready,
-            Self::Blocked => counts.blocked,
-        }
-    }
-}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -79,6 +40,9 @@ pub struct ListArgs {
     /// Default 10, abridged.
     #[schemars(range(min = 1))]
     pub page_size: Option<usize>,
+    /// Only tasks below this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    parent: Option<TaskId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -100,22 +64,15 @@ pub struct DetailArgs {
     pub task_id: TaskId,
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PageReply {
-    pub tasks: Vec<TaskJson>,
+    pub tasks: Vec<TaskView>,
     /// On all pages.
     pub total: usize,
     pub page: usize,
     pub page_size: usize,
     pub guidance: String,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Below {
-    /// Only tasks below this one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    parent: Option<TaskId>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -124,7 +81,7 @@ pub struct ListReply {
     pub page: PageReply,
     /// Of the whole plan.
     #[schemars(with = "serde_json::Map<String, Value>")]
-    counts: Tally,
+    counts: Counts,
 }
 
 #[derive(Clone, Copy)]
@@ -139,20 +96,27 @@ impl Page {
     }
 }
 
-impl Service {
-    pub async fn list_plan_tasks(&self, caller: &Caller, args: ListArgs) -> Result<PageReply> {
-        Ok(self.list_plan(caller, args.into()).await?.page)
-    }
+impl Speaks for ListArgs {}
+impl Speaks for QueryArgs {}
+impl Speaks for DetailArgs {}
 
-    pub async fn list_plan(&self, caller: &Caller, args: With<ListArgs, Below>) -> Result<ListReply> {
-        let With { released: args, added: Below { parent } } = args;
+guided!(PageReply);
+
+impl Guided for ListReply {
+    fn guidance(&mut self) -> &mut String {
+        &mut self.page.guidance
+    }
+}
+
+impl Service {
+    pub(crate) async fn list_plan_tasks(&self, caller: &Caller, args: ListArgs) -> Result<ListReply> {
         let page = self.page(args.page, args.page_size, LIST_PAGE)?;
         let (status, tags) =
             (args.status.unwrap_or_default(), checked_tags("tags", args.tags.clone().unwrap_or_default())?);
         self.look(caller, self.read_plan(caller).await?, move |reader| {
-            let parent = parent.as_ref().map(|given| parent_named(reader, given)).transpose()?;
+            let parent = args.parent.as_ref().map(|given| parent_named(reader, given)).transpose()?;
             let (tasks, total) = reader.matching(status, Filter { tags: &tags, parent: parent.as_ref() }, page)?;
-            let counts = reader.plan().tally();
+            let counts = reader.plan().counts();
             let values = json!({"status": status, "counts": counts});
             Ok(ListReply {
                 page: reader.service().fitted(reader.plan(), &args, (&tasks, total), page, &values)?,
@@ -174,7 +138,7 @@ impl Service {
         // The page keeps its tasks and says less of each, so that pages never shift.
         let budget = if args.page_size.is_none() { LIST_BYTES } else { self.limits().body_bytes };
 
-        let shown = |detail| on_page.iter().map(move |task| TaskJson::new(plan, task, detail));
+        let shown = |detail| on_page.iter().map(move |task| TaskView::new(plan, task, detail));
         let reply = |tasks: Vec<_>| {
             let left_out = on_page.len() - tasks.len();
             let values = merged(values.clone(), json!({"leftOut": left_out}));
@@ -199,13 +163,13 @@ impl Service {
         }
     }
 
-    pub async fn get_task_detail(&self, caller: &Caller, args: DetailArgs) -> Result<TaskReply> {
+    pub(crate) async fn get_task_detail(&self, caller: &Caller, args: DetailArgs) -> Result<TaskReply> {
         let plan = self.read_plan(caller).await?;
         let (plan, task, view) = self.with_history(caller, plan, args.task_id).await?;
         Ok(TaskReply { guidance: self.guide("get_task_detail", task_values(&plan, &task, &view))?, task: view })
     }
 
-    pub async fn query_task(&self, caller: &Caller, args: QueryArgs) -> Result<PageReply> {
+    pub(crate) async fn query_task(&self, caller: &Caller, args: QueryArgs) -> Result<PageReply> {
         let page = self.page(args.page, args.page_size, QUERY_PAGE)?;
         let plan = self.read_plan(caller).await?;
         let is_id = args.is_id == Some(true);
@@ -234,7 +198,7 @@ impl Service {
     fn page_reply(
         &self,
         tool: &str,
-        tasks: Vec<TaskJson>,
+        tasks: Vec<TaskView>,
         page: Page,
         total: usize,
         values: Value,
@@ -263,7 +227,7 @@ impl Reader {
         let wanted = |task: &Task| {
             task.status == Status::Pending && plan.admits(filter, task) && Some(&task.id) != filter.parent
         };
-        let ready = plan.startable_where(&wanted, known_total.map_or(usize::MAX, |_| skip.saturating_add(page.size)));
+        let ready = plan.startable(&wanted, known_total.map_or(usize::MAX, |_| skip.saturating_add(page.size)));
         Ok((page.of(&ready).iter().copied().cloned().collect(), known_total.unwrap_or(ready.len())))
     }
 
@@ -284,7 +248,7 @@ impl Reader {
 }
 
 /// The tasks, unless they come to more than `budget`. It stops as soon as they do.
-fn within(mut budget: usize, tasks: impl Iterator<Item = TaskJson>) -> Option<Vec<TaskJson>> {
+fn within(mut budget: usize, tasks: impl Iterator<Item = TaskView>) -> Option<Vec<TaskView>> {
     let fit = |task| {
         budget = budget.checked_sub(json_bytes(&task))?;
         Some(task)

@@ -9,13 +9,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use taskyard_core::{Code, Error, Result, excerpt};
 use taskyard_plans::{
-    Detail, TaskId, TaskJson, archive,
-    archive::{Archived, Removal},
-    graph::{cycle_error, sorted},
-    key, key_prefix, moving,
-    moving::STEP,
-    project::check_size,
-    teamwork::TaskTeamwork,
+    Detail, TaskId, TaskView,
+    graph::cycles::{cycle_error, sorted},
+    key, key_prefix,
+    project::{Archived, Removal, check_size},
+    storage::{archive, moving, moving::STEP},
 };
 use uuid::Uuid;
 
@@ -24,10 +22,11 @@ use super::{
     archive::{no_removal, removal_key},
     list_values,
     reader::Reader,
+    replies::Speaks,
     shelf::{Shelf, TASKS, Writer},
     views,
 };
-use crate::{Scan, Service, Tx, auth::Caller};
+use crate::{Scan, Service, Tx, auth::Caller, idempotency::Replayable};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -48,20 +47,27 @@ struct Restoration {
 }
 
 /// What the commit that decides a restoration answers, and an idempotency key remembers.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 #[serde(untagged)]
 enum Decided {
     Done(TasksReply),
-    Begun { restoring: Vec<TaskId> },
+    Begun(Begun),
 }
 
+#[derive(Serialize, Deserialize)]
+struct Begun {
+    restoring: Vec<TaskId>,
+}
+
+impl Speaks for RestoreArgs {}
+
 impl Service {
-    pub async fn restore_tasks(&self, caller: &Caller, args: RestoreArgs) -> Result<TasksReply> {
+    pub async fn restore_tasks(&self, caller: &Caller, args: RestoreArgs) -> Result<Replayable<TasksReply>> {
         let ids = loop {
             let args = args.clone();
             // A refusal waits for the commit, where a retry under an idempotency key gets its first reply instead.
             let prepare = move |reader: &mut Reader| Ok((reader.plan().moves(), reader.restoration(&args)));
-            let (moves, prepared) = self.look(caller, self.catalogued_plan(caller).await?, prepare).await?;
+            let (moves, prepared) = self.look(caller, self.live_plan(caller).await?, prepare).await?;
             let decided = self.attempt_plan(caller, None, move |service, tx, cx| {
                 let mut writer = Writer { tx, project: cx.project };
                 if writer.plan().moves() != moves {
@@ -79,17 +85,21 @@ impl Service {
                 listed.sort_unstable_by_key(|(position, _)| *position);
                 let restoring: Vec<_> = listed.into_iter().map(|(_, id)| id.clone()).collect();
                 if tasks.len() > STEP {
-                    return Ok(Some(Decided::Begun { restoring }));
+                    return Ok(Some(Replayable::Fresh(Decided::Begun(Begun { restoring }))));
                 }
                 writer.step()?;
                 let plan = writer.plan();
                 let tasks =
                     views(plan, restoring.iter().filter_map(|id| plan.task(id)), service.detail_of(restoring.len()));
-                service.restored(tasks).map(|reply| Some(Decided::Done(reply)))
+                service.restored(tasks).map(|reply| Some(Replayable::Fresh(Decided::Done(reply))))
             });
             match decided.await? {
-                Some(Decided::Done(reply)) => return Ok(reply),
-                Some(Decided::Begun { restoring }) => break restoring,
+                Some(Replayable::Fresh(Decided::Done(reply))) => return Ok(Replayable::Fresh(reply)),
+                Some(Replayable::Fresh(Decided::Begun(begun))) => break begun.restoring,
+                Some(Replayable::Repeated(json)) => match serde_json::from_str(json.get()) {
+                    Ok(Begun { restoring }) => break restoring,
+                    Err(_) => return Ok(Replayable::Repeated(json)),
+                },
                 None => {}
             }
         };
@@ -102,7 +112,7 @@ impl Service {
             for ids in ids.chunks(TASKS) {
                 tasks.extend(reader.forgetting(|reader| reader.views(ids, detail))?);
             }
-            reader.service().restored(tasks)
+            reader.service().restored(tasks).map(Replayable::Fresh)
         })
         .await
     }
@@ -111,7 +121,7 @@ impl Service {
         if tasks <= self.limits().page_size { Detail::Whole } else { Detail::Line }
     }
 
-    fn restored(&self, tasks: Vec<TaskJson>) -> Result<TasksReply> {
+    fn restored(&self, tasks: Vec<TaskView>) -> Result<TasksReply> {
         Ok(TasksReply { guidance: self.guide("restore_tasks", list_values(&tasks))?, tasks })
     }
 }
@@ -145,23 +155,21 @@ impl Reader {
         while !wanted.is_empty() {
             let ids = wanted.split_off(wanted.len().saturating_sub(TASKS));
             let entries: Vec<Archived> = self.by_id(&ids)?;
-            let teamwork = self.by_id::<TaskTeamwork>(entries.iter().map(|entry| &entry.task.id))?;
-            let mut parents: HashMap<_, _> =
-                teamwork.into_iter().map(|it| (it.id, it.teamwork.parent.clone())).collect();
             for Archived { task, removal, .. } in entries {
                 if removals.insert(removal) {
                     let all: Vec<Removal> = self.many(vec![key(self.project(), removal)])?;
-                    for it in self.by_id::<TaskTeamwork>(all.iter().flat_map(|removal| &removal.task_ids))? {
-                        it.teamwork
-                            .parent
-                            .iter()
-                            .for_each(|id| children.entry(id.clone()).or_default().push(it.id.clone()));
+                    for ids in all.iter().flat_map(|removal| removal.task_ids.chunks(TASKS)) {
+                        for Archived { task, .. } in self.by_id(ids)? {
+                            task.parent
+                                .iter()
+                                .for_each(|id| children.entry(id.clone()).or_default().push(task.id.clone()));
+                        }
                     }
                 }
                 bytes +=
                     if task.is_completed() { 0 } else { serde_json::to_vec(&task).map_err(Error::internal)?.len() };
                 let task = Arc::unwrap_or_clone(task);
-                let needs: Vec<_> = task.dependencies.into_iter().chain(parents.remove(&task.id).flatten()).collect();
+                let needs: Vec<_> = task.dependencies.into_iter().chain(task.parent).collect();
                 let more = needs.iter().chain(children.get(&task.id).into_iter().flatten());
                 wanted.extend(more.filter(|id| self.plan().task(id).is_none() && seen.insert((*id).clone())).cloned());
                 outlines.insert(task.id, Outline { position: task.position, name: task.name, needs });
@@ -210,7 +218,7 @@ impl Reader {
                     false => "is not in the archive. Look for it with query_task",
                 },
             };
-            Err(Error::new(Code::NotFound, format_args!("{path}: task {} {problem}.", excerpt(given.as_str()))))
+            Err(Error::new(Code::NotFound, format_args!("task {} {problem}.", excerpt(given.as_str()))).about(path))
         };
         Ok((named.iter().enumerate().map(find).collect::<Result<_>>()?, None))
     }

@@ -2,12 +2,13 @@
 
 use taskyard_core::{Record, Result, Timestamp};
 use taskyard_plans::{
-    catalog::{Catalog, Sweep, SweepStage},
     key_prefix,
-    project::{Research, Thought},
-    shelf,
-    shelf::{Card, Drawer},
-    words::{BLOCK, BUCKETS, Postings},
+    project::{Catalog, Research, Sweep, SweepStage, Thought},
+    search::words::{BLOCK, BUCKETS, Postings},
+    storage::{
+        shelf,
+        shelf::{Card, CardList},
+    },
 };
 
 use super::shelf::{Shelf, TASKS, Writer};
@@ -56,14 +57,14 @@ impl Writer<'_, '_> {
 
     /// Only tasks on the shelf go, so an unfinished task never loses a neighbour.
     fn sweep_tasks(&mut self, sweep: &mut Sweep, cutoff: Timestamp) -> Result<()> {
-        let scan = Scan { after: sweep.after.take(), ..Scan::prefix(Drawer::Shelf.prefix(self.project), TASKS) };
+        let scan = Scan { after: sweep.after.take(), ..Scan::prefix(CardList::Shelf.prefix(self.project), TASKS) };
         let cards: Vec<Card> = self.page(scan)?;
-        sweep.after = cards.get(TASKS - 1).map(|card| Drawer::Shelf.key(self.project, card.position));
+        sweep.after = cards.get(TASKS - 1).map(|card| CardList::Shelf.key(self.project, card.position));
         let (old, kept): (Vec<_>, Vec<_>) = cards.iter().partition(|card| card.at <= cutoff);
         sweep.oldest = kept.iter().map(|card| card.at).fold(sweep.oldest, Timestamp::min);
         let tasks = self.shelved(old.iter().map(|card| &card.id))?;
         if !tasks.is_empty() {
-            let names = self.namesakes(tasks.iter().map(|filed| &filed.task))?;
+            let names = self.namesakes(tasks.iter())?;
             shelf::discard(&mut self.tx.plans(), self.project, &tasks, names);
         }
         Ok(())
@@ -74,9 +75,9 @@ impl Writer<'_, '_> {
         let (project, plan) = (self.project, self.plan().clone());
         for &block in plan.catalog().into_iter().flat_map(|catalog| &catalog.blocks) {
             let mut firsts = Vec::from_iter(plan.tasks_from(block * BLOCK).next().map(|task| task.position));
-            for drawer in [Drawer::Shelf, Drawer::Archive] {
-                let after = (block * BLOCK).checked_sub(1).map(|position| drawer.key(project, position));
-                let first: Vec<Card> = self.page(Scan { after, ..Scan::prefix(drawer.prefix(project), 1) })?;
+            for list in [CardList::Shelf, CardList::Archive] {
+                let after = (block * BLOCK).checked_sub(1).map(|position| list.key(project, position));
+                let first: Vec<Card> = self.page(Scan { after, ..Scan::prefix(list.prefix(project), 1) })?;
                 firsts.extend(first.iter().map(|card| card.position));
             }
             if firsts.iter().all(|position| position / BLOCK != block) {

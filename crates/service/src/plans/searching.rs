@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use taskyard_core::Result;
 use taskyard_plans::{
     Task, TaskId,
-    catalog::Catalog,
-    search::Search,
-    words::{BLOCK, Postings, Sieve, buckets_of},
+    project::Catalog,
+    search::{
+        Search,
+        words::{BLOCK, Postings, Sieve, buckets_of},
+    },
 };
 
 use super::{

@@ -2,15 +2,16 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use taskyard_core::{FIRST_VERSION, ProjectId, Record, Result};
+use taskyard_core::{ProjectId, Record, Result};
 use taskyard_plans::{
-    Plan, Task, TaskId, Version,
-    archive::Archived,
-    key,
-    naming::{id_prefixes, position_in},
-    shelf,
-    shelf::{Card, Drawer, Filed, Namesakes},
-    teamwork::TaskTeamwork,
+    Plan, Task, TaskId,
+    graph::naming::id_prefixes,
+    key, position_in,
+    project::Archived,
+    storage::{
+        shelf,
+        shelf::{Card, CardList, Namesakes},
+    },
 };
 
 use crate::{Scan, Tx};
@@ -38,32 +39,19 @@ pub(crate) trait Shelf {
     fn page<R: Record>(&mut self, scan: Scan) -> Result<Vec<R>>;
 
     /// Makes tasks from the shelf part of [`Shelf::plan`].
-    fn admit(&mut self, tasks: Vec<Filed>) -> Result<()>;
+    fn admit(&mut self, tasks: Vec<Arc<Task>>) -> Result<()>;
 
     fn by_id<'a, R: Record>(&mut self, ids: impl IntoIterator<Item = &'a TaskId>) -> Result<Vec<R>> {
         let keys = ids.into_iter().map(|id| key(self.project(), id)).collect();
         self.many(keys)
     }
 
-    fn with_records(&mut self, tasks: Vec<Arc<Task>>) -> Result<Vec<Filed>> {
-        let teamwork = self.by_id::<TaskTeamwork>(tasks.iter().map(|task| &task.id))?;
-        let versions =
-            self.by_id::<Version>(tasks.iter().filter(|task| task.may_have_versions()).map(|task| &task.id))?;
-        let (mut teamwork, mut versions) = (teamwork.into_iter().peekable(), versions.into_iter().peekable());
-        let filed = |task: Arc<Task>| Filed {
-            teamwork: teamwork.next_if(|it| it.id == task.id).map(|it| it.teamwork).unwrap_or_default(),
-            version: versions.next_if(|it| it.id == task.id).map_or(FIRST_VERSION, |it| it.number),
-            task,
-        };
-        Ok(tasks.into_iter().map(filed).collect())
-    }
-
     /// Those of the tasks that are on the shelf.
-    fn shelved<'a>(&mut self, ids: impl IntoIterator<Item = &'a TaskId>) -> Result<Vec<Filed>> {
+    fn shelved<'a>(&mut self, ids: impl IntoIterator<Item = &'a TaskId>) -> Result<Vec<Arc<Task>>> {
         let (plan, mut seen) = (self.plan().clone(), HashSet::new());
         let absent = ids.into_iter().filter(|id| plan.shelved() > 0 && plan.task(id).is_none() && seen.insert(*id));
         let tasks = self.by_id::<Task>(absent)?.into_iter().filter(|task| task.position <= plan.last_position());
-        self.with_records(tasks.map(Arc::new).collect())
+        Ok(tasks.map(Arc::new).collect())
     }
 
     fn fetch<'a>(&mut self, ids: impl IntoIterator<Item = &'a TaskId>) -> Result<()> {
@@ -71,27 +59,27 @@ pub(crate) trait Shelf {
         if tasks.is_empty() { Ok(()) } else { self.admit(tasks) }
     }
 
-    fn cards_at(&mut self, drawer: Drawer<'_>, positions: impl IntoIterator<Item = u64>) -> Result<Vec<Card>> {
-        let keys = positions.into_iter().map(|position| drawer.key(self.project(), position)).collect();
+    fn cards_at(&mut self, list: CardList<'_>, positions: impl IntoIterator<Item = u64>) -> Result<Vec<Card>> {
+        let keys = positions.into_iter().map(|position| list.key(self.project(), position)).collect();
         self.many(keys)
     }
 
-    /// Shows `each` the first `most` cards of a drawer.
-    fn each_card(&mut self, drawer: Drawer<'_>, mut most: usize, mut each: impl FnMut(Card)) -> Result<()> {
+    /// Shows `each` the first `most` cards of a list.
+    fn each_card(&mut self, list: CardList<'_>, mut most: usize, mut each: impl FnMut(Card)) -> Result<()> {
         let mut after = None;
         while most > 0 && self.plan().shelved() > 0 {
             let limit = most.min(CARDS);
-            let cards: Vec<Card> = self.page(Scan { after, ..Scan::prefix(drawer.prefix(self.project()), limit) })?;
-            after = cards.last().map(|card| drawer.key(self.project(), card.position));
+            let cards: Vec<Card> = self.page(Scan { after, ..Scan::prefix(list.prefix(self.project()), limit) })?;
+            after = cards.last().map(|card| list.key(self.project(), card.position));
             most = if cards.len() < limit { 0 } else { most - limit };
             cards.into_iter().for_each(&mut each);
         }
         Ok(())
     }
 
-    fn ids_in(&mut self, drawer: Drawer<'_>, most: usize) -> Result<Vec<TaskId>> {
+    fn ids_in(&mut self, list: CardList<'_>, most: usize) -> Result<Vec<TaskId>> {
         let mut ids = Vec::new();
-        self.each_card(drawer, most, |card| ids.push(card.id))?;
+        self.each_card(list, most, |card| ids.push(card.id))?;
         Ok(ids)
     }
 
@@ -100,12 +88,12 @@ pub(crate) trait Shelf {
         let plan = self.plan().clone();
         let mut found: Vec<_> = positions.iter().filter_map(|at| Some((plan.at(*at)?.clone(), false))).collect();
         let mut rest: Vec<_> = positions.iter().copied().filter(|at| plan.at(*at).is_none()).collect();
-        let cards = self.cards_at(Drawer::Shelf, rest.iter().copied().take_while(|_| plan.shelved() > 0))?;
+        let cards = self.cards_at(CardList::Shelf, rest.iter().copied().take_while(|_| plan.shelved() > 0))?;
         rest.retain(|at| cards.iter().all(|card| card.position != *at));
         found.extend(
             self.by_id::<Task>(cards.iter().map(|card| &card.id))?.into_iter().map(|task| (task.into(), false)),
         );
-        let cards = self.cards_at(Drawer::Archive, rest)?;
+        let cards = self.cards_at(CardList::Archive, rest)?;
         found.extend(self.by_id::<Archived>(cards.iter().map(|card| &card.id))?.into_iter().map(|it| (it.task, true)));
         found.sort_by_key(|(task, _)| task.position);
         Ok(found)
@@ -121,7 +109,7 @@ pub(crate) trait Shelf {
             .collect();
         let newest =
             self.many::<Namesakes>(keys)?.into_iter().flat_map(|it| it.positions.into_iter().rev().take(NAMESAKES));
-        let cards = self.cards_at(Drawer::Shelf, newest)?;
+        let cards = self.cards_at(CardList::Shelf, newest)?;
         self.fetch(cards.iter().map(|card| &card.id))
     }
 
@@ -136,7 +124,7 @@ pub(crate) trait Shelf {
         let mut given: Vec<_> = given.into_iter().filter(open).collect();
         self.fetch_named(given.iter().copied())?;
         given.retain(|given| !is_certain(self.plan(), given));
-        let cards = self.cards_at(Drawer::Shelf, given.iter().filter_map(|given| position_in(given)))?;
+        let cards = self.cards_at(CardList::Shelf, given.iter().filter_map(|given| position_in(given)))?;
         let ids: Vec<TaskId> = given.iter().filter_map(|given| given.parse().ok()).collect();
         self.fetch(cards.iter().map(|card| &card.id).chain(&ids))?;
         for given in given {
@@ -161,7 +149,7 @@ pub(crate) trait Shelf {
         let plan = self.plan().clone();
         let is_unknown = |given: &str| given.parse().is_ok_and(|id| matches!(plan.find("", &id), Ok(None)));
         if plan.shelved() > 0 && given.any(is_unknown) {
-            let scan = Scan { descending: true, ..Scan::prefix(Drawer::Shelf.prefix(self.project()), RECENT) };
+            let scan = Scan { descending: true, ..Scan::prefix(CardList::Shelf.prefix(self.project()), RECENT) };
             let cards = self.page::<Card>(scan)?;
             self.fetch(cards.iter().map(|card| &card.id))?;
         }
@@ -170,7 +158,7 @@ pub(crate) trait Shelf {
 
     /// Fetches a finished task's dependencies, dependents, parent and subtasks.
     fn fetch_neighbours(&mut self, id: &TaskId) -> Result<()> {
-        let (plan, behind) = (self.plan().clone(), self.ids_in(Drawer::Behind(id), usize::MAX)?);
+        let (plan, behind) = (self.plan().clone(), self.ids_in(CardList::Behind(id), usize::MAX)?);
         self.fetch(plan.task(id).into_iter().flat_map(|task| &task.dependencies).chain(plan.parent(id)).chain(&behind))
     }
 
@@ -231,8 +219,8 @@ impl Shelf for Writer<'_, '_> {
         self.tx.scan(scan)
     }
 
-    fn admit(&mut self, tasks: Vec<Filed>) -> Result<()> {
-        let names = self.namesakes(tasks.iter().map(|filed| &filed.task))?;
+    fn admit(&mut self, tasks: Vec<Arc<Task>>) -> Result<()> {
+        let names = self.namesakes(tasks.iter())?;
         shelf::recall(&mut self.tx.plans(), self.project, tasks, names);
         Ok(())
     }

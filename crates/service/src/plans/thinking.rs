@@ -5,13 +5,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use taskyard_core::{ProjectId, Result};
 use taskyard_plans::{
-    Detail, Project, TaskJson, at_least,
-    catalog::Catalog,
-    key_prefix, project,
-    project::{Research, Thought},
+    Detail, Project, TaskView, at_least, key_prefix,
+    project::{Catalog, Research, Thought},
+    work::notes,
 };
 
-use super::{Reader, StatusFilter, merged, shelf::Shelf, views};
+use super::{
+    Reader, StatusFilter, merged,
+    replies::{Speaks, guided},
+    shelf::Shelf,
+    views,
+};
 use crate::{Scan, Service, auth::Caller};
 
 const RELATED_SHOWN: usize = 5;
@@ -99,10 +103,10 @@ pub struct GuidanceReply {
     pub guidance: String,
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct PlanReply {
     /// Finished tasks, in the plan or its archive, that resemble the description.
-    pub related: Vec<TaskJson>,
+    pub related: Vec<TaskView>,
     pub guidance: String,
 }
 
@@ -112,8 +116,17 @@ pub struct RulesReply {
     pub guidance: String,
 }
 
+impl Speaks for PlanArgs {}
+impl Speaks for AnalyzeArgs {}
+impl Speaks for ReflectArgs {}
+impl Speaks for ThoughtArgs {}
+impl Speaks for ResearchArgs {}
+impl Speaks for RulesArgs {}
+
+guided!(GuidanceReply, PlanReply, RulesReply);
+
 impl Service {
-    pub async fn plan_task(&self, caller: &Caller, args: PlanArgs) -> Result<PlanReply> {
+    pub(crate) async fn plan_task(&self, caller: &Caller, args: PlanArgs) -> Result<PlanReply> {
         at_least("description", &args.description, 10)?;
         let plan = self.read_plan(caller).await?;
         let (description, shown) =
@@ -136,7 +149,7 @@ impl Service {
         let pending = views(&plan, plan.tasks().filter(|task| !task.is_completed()).take(shown), Detail::Brief);
         let values = json!({
             "related": related,
-            "counts": plan.tally(),
+            "counts": plan.counts(),
             "pendingTasks": pending,
             "completedTasks": completed,
             "rules": plan.rules(),
@@ -147,21 +160,21 @@ impl Service {
         Ok(PlanReply { guidance: self.guide("plan_task", merged(json!(args), values))?, related })
     }
 
-    pub async fn analyze_task(&self, caller: &Caller, args: AnalyzeArgs) -> Result<GuidanceReply> {
+    pub(crate) async fn analyze_task(&self, caller: &Caller, args: AnalyzeArgs) -> Result<GuidanceReply> {
         at_least("summary", &args.summary, 10)?;
         at_least("initialConcept", &args.initial_concept, 50)?;
         self.read_plan(caller).await?;
         Ok(GuidanceReply { guidance: self.guide("analyze_task", json!(args))? })
     }
 
-    pub async fn reflect_task(&self, caller: &Caller, args: ReflectArgs) -> Result<GuidanceReply> {
+    pub(crate) async fn reflect_task(&self, caller: &Caller, args: ReflectArgs) -> Result<GuidanceReply> {
         at_least("summary", &args.summary, 10)?;
         at_least("analysis", &args.analysis, 100)?;
         self.read_plan(caller).await?;
         Ok(GuidanceReply { guidance: self.guide("reflect_task", json!(args))? })
     }
 
-    pub async fn process_thought(&self, caller: &Caller, args: ThoughtArgs) -> Result<GuidanceReply> {
+    pub(crate) async fn process_thought(&self, caller: &Caller, args: ThoughtArgs) -> Result<GuidanceReply> {
         at_least("thought", &args.thought, 1)?;
         self.write_plan(caller, None, move |service, tx, cx| {
             let project = Project::open(&tx.plans(), cx.project, cx.limits)?;
@@ -189,13 +202,13 @@ impl Service {
                 "earlier": earlier.iter().rev().collect::<Vec<_>>(),
             });
             let guidance = service.guide("process_thought", merged(json!(thought), values))?;
-            project::save_thought(&mut tx.plans(), project, thought);
+            notes::save_thought(&mut tx.plans(), project, thought);
             Ok(GuidanceReply { guidance })
         })
         .await
     }
 
-    pub async fn research_mode(&self, caller: &Caller, args: ResearchArgs) -> Result<GuidanceReply> {
+    pub(crate) async fn research_mode(&self, caller: &Caller, args: ResearchArgs) -> Result<GuidanceReply> {
         at_least("topic", &args.topic, 5)?;
         self.write_plan(caller, None, move |service, tx, cx| {
             let project = Project::open(&tx.plans(), cx.project, cx.limits)?;
@@ -213,17 +226,17 @@ impl Service {
             };
             let values = json!({"stored": stored, "time": tx.now()});
             let guidance = service.guide("research_mode", merged(json!(research), values))?;
-            project::save_research(&mut tx.plans(), project, research);
+            notes::save_research(&mut tx.plans(), project, research);
             Ok(GuidanceReply { guidance })
         })
         .await
     }
 
-    pub async fn init_project_rules(&self, caller: &Caller, args: RulesArgs) -> Result<RulesReply> {
+    pub(crate) async fn init_project_rules(&self, caller: &Caller, args: RulesArgs) -> Result<RulesReply> {
         self.write_plan(caller, None, move |service, tx, cx| {
             if let Some(rules) = &args.rules {
                 let project = Project::open(&tx.plans(), cx.project, cx.limits)?;
-                project::set_rules(&mut tx.plans(), project, rules.clone());
+                notes::set_rules(&mut tx.plans(), project, rules.clone());
             }
             let rules = tx.state().plans.plan(cx.project).rules().map(str::to_owned);
             let guidance =

@@ -8,7 +8,7 @@ mod fleet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use taskyard_core::{Lease, Record, Result, Timestamp, clip};
+use taskyard_core::{Record, Result, Timestamp, clip};
 use taskyard_fleet::{Pause, put_pause};
 use taskyard_plans as plans;
 use taskyard_runtime::jobs::{Condition, Job, Stage};
@@ -103,10 +103,10 @@ fn shorten_holds(tx: &mut Tx) {
     let (state, now) = (tx.state().plans.clone(), tx.now());
     for task in state.plans().flat_map(|(_, plan)| plan.tasks()) {
         let Some(hold) = &task.hold else { continue };
-        let until = Lease { until: hold.until, seconds: hold.seconds }.rewound(now).until;
-        if until < hold.until {
+        let lease = hold.lease.rewound(now);
+        if lease != hold.lease {
             tx.plans()
-                .put(plans::Task { hold: Some(plans::Hold { until, ..hold.clone() }), ..plans::Task::clone(task) });
+                .put(plans::Task { hold: Some(plans::Hold { lease, ..hold.clone() }), ..plans::Task::clone(task) });
         }
     }
 }

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 use taskyard_core::{Error, Result};
-use taskyard_plans::raw;
+use taskyard_plans::editing::raw;
 
 use super::{
     Effect,
@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Service,
     auth::{Access, Access::*, Caller},
-    plans::{Claim, Guided, Speaks, Told},
+    plans::{NextTask, Speaks, Tells},
 };
 
 pub fn tools() -> Vec<Tool> {
@@ -24,13 +24,13 @@ pub fn tools() -> Vec<Tool> {
         tool("plan_task", PlansPlan, Reads, "Start planning a piece of work. Gives the steps to follow, the project's rules and related finished tasks.", Service::plan_task),
         tool("analyze_task", PlansPlan, Reads, "After plan_task: test a first design against the code.", Service::analyze_task),
         tool("reflect_task", PlansPlan, Reads, "After analyze_task: review the analysis before splitting it into tasks.", Service::reflect_task),
-        tool("split_tasks", PlansWrite, Removes, "Save tasks to the shared plan, all or none. Executors may only append.", Service::plan_tasks).lean("Add tasks to the shared plan, all or none. Write each for an agent that knows nothing else. Add work that you find while on a task with discoveredFrom, or with parent if it is part of that task.")
+        tool("split_tasks", PlansWrite, Removes, "Save tasks to the shared plan, all or none. Executors may only append.", Service::split_tasks).lean("Add tasks to the shared plan, all or none. Write each for an agent that knows nothing else. Add work that you find while on a task with discoveredFrom, or with parent if it is part of that task.")
         .rewriting(read_tasks_raw),
-        tool("list_tasks", PlansRead, Reads, "List a page of the plan's tasks, with why any is blocked.", Service::list_plan).lean("List the plan's tasks, with why any is blocked. Name a task by its key, such as T-42."),
-        Tool::waiting::<Claim>(PlansExecute, Writes, "Start the best ready task and get its instructions. With none, reason is done, waiting or stuck.").lean("Take the best ready task; with role reviewer, someone else's work to check. Do only that task, then call verify_task. Agents that share a token each pass their own agent on every call. Act on any news in a reply first."),
-        tool("execute_task", PlansExecute, Writes, "Start or resume a given task and get its instructions. You then do the work and call verify_task.", Service::take_task).lean("Take or resume a given task."),
+        tool("list_tasks", PlansRead, Reads, "List a page of the plan's tasks, with why any is blocked.", Service::list_plan_tasks).lean("List the plan's tasks, with why any is blocked. Name a task by its key, such as T-42."),
+        Tool::waiting::<NextTask>(PlansExecute, Writes, "Start the best ready task and get its instructions. With none, reason is done, waiting or stuck.").lean("Take the best ready task; with role reviewer, someone else's work to check. Do only that task, then call verify_task. Agents that share a token each pass their own agent on every call. Act on any news in a reply first."),
+        tool("execute_task", PlansExecute, Writes, "Start or resume a given task and get its instructions. You then do the work and call verify_task.", Service::execute_task).lean("Take or resume a given task."),
         tool("verify_task", PlansExecute, Writes, "Score your work, or work that you review, against its criteria. 80 passes; three lower in a row block it.", Service::verify_task).lean("Score work honestly against its criteria. 80 passes; three lower in a row block the task."),
-        tool("update_task", PlansWrite, Removes, "Edit, comment on, block, release, drop or reopen a task. With only taskId, renew your lease.", Service::edit_plan_task).lean("Edit, comment on, assign, defer, drop (close) or reopen a task. If you cannot go on, give a blockedReason or release it, with a comment and links for the next holder. With only taskId, renew your lease."),
+        tool("update_task", PlansWrite, Removes, "Edit, comment on, block, release, drop or reopen a task. With only taskId, renew your lease.", Service::update_plan_task).lean("Edit, comment on, assign, defer, drop (close) or reopen a task. If you cannot go on, give a blockedReason or release it, with a comment and links for the next holder. With only taskId, renew your lease."),
         tool("delete_task", PlansPlan, Removes, "Archive an unfinished task that nothing depends on.", Service::delete_plan_task).lean("Archive an unfinished task."),
         tool("clear_all_tasks", PlansPlan, Removes, "Archive every task of the plan.", Service::clear_all_tasks),
         tool("restore_tasks", PlansPlan, Writes, "Bring archived tasks back to the plan.", Service::restore_tasks).lean("Bring archived tasks back."),
@@ -47,13 +47,13 @@ pub fn tools() -> Vec<Tool> {
 fn tool<A, R, F>(name: &'static str, access: Access, effect: Effect, description: &'static str, use_case: F) -> Tool
 where
     A: Arguments + Speaks,
-    R: Serialize + JsonSchema + Guided + Send + 'static,
+    R: Tells<Told: Serialize + JsonSchema> + Send + 'static,
     F: for<'a> UseCase<'a, A, R> + Copy + Send + Sync + 'static,
 {
     /// Tells the compiler that the closure's future borrows from its arguments.
     fn borrowing<A, R, F>(use_case: F) -> F
     where
-        F: for<'a> Fn(&'a Service, &'a Caller, A) -> BoxFuture<'a, Result<Told<R>>>,
+        F: for<'a> Fn(&'a Service, &'a Caller, A) -> BoxFuture<'a, Result<R>>,
     {
         use_case
     }

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::{Value, json};
 use taskyard_core::Result;
-use taskyard_plans::{TaskId, naming::position_in};
+use taskyard_plans::{TaskId, position_in};
 
 use super::{
     Shown,

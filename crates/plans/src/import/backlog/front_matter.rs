@@ -3,7 +3,7 @@
 use std::{borrow::Cow, sync::Arc};
 
 use serde_json::{Map, Value, json};
-use taskyard_core::clip;
+use taskyard_core::{Result, clip};
 
 use crate::import::{Remark, lines::normalized, remark::Place};
 

@@ -7,7 +7,7 @@ use std::{collections::HashSet, sync::Arc};
 
 pub(super) use front_matter::has_front_matter;
 use serde_json::Map;
-use taskyard_core::Timestamp;
+use taskyard_core::{Result, Timestamp};
 
 use super::{
     Format, Reading, Remark,
@@ -16,7 +16,7 @@ use super::{
     lines::normalized,
     remark::Place,
 };
-use crate::{FileKind, RelatedFile};
+use crate::task::{FileKind, RelatedFile};
 
 const FIELDS: &[&str] = &[
     "id",

@@ -4,12 +4,12 @@ use std::{collections::HashMap, sync::Arc};
 
 use jsonc_parser::{ast, common::Ranged};
 use serde_json::{Map, Value};
-use taskyard_core::Timestamp;
+use taskyard_core::{Result, Timestamp};
 
 use super::{Remark, entry::Entry};
 use crate::{
-    TaskId,
     import::{derived_id, fields::fold, json::Reader},
+    task::TaskId,
 };
 
 pub struct Document {

@@ -4,16 +4,15 @@ use std::{fmt::Display, sync::Arc};
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
-use taskyard_core::{ProjectId, Timestamp, excerpt};
+use taskyard_core::{ProjectId, Result, Timestamp, clip, excerpt};
 
 use super::{Place, values};
 use crate::{
-    Status, Task, TaskId, checked_tags, clip,
     import::{
         derived_id,
         fields::{Fault, Fields, shown, whole_number},
     },
-    task::checked_priority,
+    task::{Status, Task, TaskId, checked_priority, checked_tags},
 };
 
 const SHRIMP_FIELDS: &[&str] = &[

@@ -1,9 +1,6 @@
 //! Adds what a source has and a project lacks. A task that the project has, in its plan or its archive, stays as it is.
 
-use std::{
-    cmp::Reverse,
-    collections::{HashMap, HashSet},
-};
+use std::{cmp::Reverse, collections::HashMap};
 
 use taskyard_core::Result;
 
@@ -14,28 +11,19 @@ use super::{
     references::{Names, resolve},
 };
 use crate::{
-    Draft, Plan, Project, Status, TaskId,
-    archive::Context,
-    import::merge::{Known, Link, Merge, Newcomer},
-    project::set_rules,
-    teamwork::Teamwork,
+    context::Context,
+    graph::{Draft, Plan},
+    import::{
+        merge::{Known, Merge},
+        newcomer::{Link, Newcomer},
+    },
+    project::Project,
+    task::{Status, TaskId},
+    work::notes::set_rules,
 };
 
-/// `archived` are the ids in the project's archive. A dry run checks and reports the same, and writes nothing.
+/// A dry run checks and reports the same, and writes nothing.
 pub fn merge(
-    draft: &mut Draft<'_>,
-    cx: &Context<'_>,
-    source: &Source,
-    imports: &Imports,
-    archived: HashSet<TaskId>,
-    dry_run: bool,
-) -> Result<Report> {
-    let known = Known { plan: Plan::clone(draft.plan(cx.project)), archived };
-    merge_beside(draft, cx, &known, source, imports, dry_run)
-}
-
-/// [`merge`], where what is `known` also has the tasks on the shelf that the source mentions.
-pub fn merge_beside(
     draft: &mut Draft<'_>,
     cx: &Context<'_>,
     known: &Known,
@@ -62,15 +50,15 @@ pub fn merge_beside(
         let removal = is_backup.then(|| (document.made_at().map_or(now, |at| at.min(now)), documents.len() - n));
         for mut entry in rest.by_ref().take(count) {
             let needs = resolve(&mut entry, &names, &known.plan, |id| new.contains_key(id) || known.has(id));
-            let mut teamwork = Teamwork::default();
+
             if !is_backup {
                 remark_on_standing(&mut entry, &names);
-                teamwork = take_teamwork(&mut entry.task);
+                take_teamwork(&mut entry.task);
             }
-            let parent = teamwork.parent.take().filter(|parent| new.get(parent) == Some(&true));
+            let parent = entry.task.parent.take().filter(|parent| new.get(parent) == Some(&true));
             let parent = parent.map(|id| Link { written: id.to_string(), target: Ok(id) });
             let Entry { place, task, repairs, .. } = entry;
-            newcomers.push(Newcomer { place, task, teamwork, needs, parent, removal, position: None, repairs });
+            newcomers.push(Newcomer { place, task, needs, parent, removal, position: None, repairs });
         }
     }
     let merge = Merge::prepare(draft, cx, known, newcomers)?;

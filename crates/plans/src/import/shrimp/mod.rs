@@ -11,7 +11,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 pub use document::Document;
 pub use export::Export;
-pub use merge::{merge, merge_beside};
+pub use merge::merge;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use taskyard_core::{ProjectId, Record};

@@ -7,7 +7,11 @@ use taskyard_core::excerpt;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Document, entry::Entry};
-use crate::{Plan, Task, TaskId, import::merge::Link};
+use crate::{
+    graph::Plan,
+    import::newcomer::Link,
+    task::{Task, TaskId},
+};
 
 /// A file's tasks by name, with the best meaning of the name last: unfinished before finished, then the newest.
 pub(super) struct Names<'a>(HashMap<String, Vec<&'a Task>>);

@@ -1,11 +1,11 @@
 //! Statuses and related files, as Shrimp's versions, models and people have written them.
 
 use serde_json::{Map, Value};
-use taskyard_core::excerpt;
+use taskyard_core::{Result, excerpt};
 
 use crate::{
-    FileKind, RelatedFile, Status,
     import::fields::{Fault, Fields, fold, shown, whole_number},
+    task::{FileKind, RelatedFile, Status},
 };
 
 impl Fields<'_> {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures::{FutureExt, future::BoxFuture};
 use serde_json::Value;
 use taskyard_core::ProjectId;
-use taskyard_plans::raw;
+use taskyard_plans::editing::raw;
 use taskyard_service::jobs::Board;
 
 use super::Connection;

@@ -1,0 +1,392 @@
+//! A task as it is stored.
+
+mod files;
+mod handoff;
+mod holder;
+mod links;
+pub mod old_id;
+mod outcome;
+mod renewal;
+mod short_key;
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use taskyard_core::{Error, ProjectId, Record, Result, Timestamp, TopicKind, Version, excerpt, name_type};
+
+pub(crate) use self::{files::checked_files, handoff::Previous, outcome::is_zero, renewal::under_lease};
+pub use self::{
+    files::{FileInput, FileKind, RelatedFile},
+    holder::{Agent, AgentName, COMMAND_LINE, Hold, Holder, Seat},
+    links::Links,
+    outcome::{Closure, Resolution, Review, ReviewState, SubtaskCounts},
+    renewal::Renewal,
+    short_key::position_in,
+};
+use crate::text::text_or_none;
+
+pub(crate) const DEFAULT_PRIORITY: u8 = 5;
+pub(crate) const MAX_NAME_CHARS: usize = 100;
+pub const PASS_SCORE: f64 = 80.0;
+/// This many failed checks in a row block a task.
+pub const MAX_FAILURES: u32 = 3;
+const MAX_TAGS: usize = 32;
+const MAX_TAG_CHARS: usize = 64;
+/// A subject and an agent's name.
+const MAX_ASSIGNEE_CHARS: usize = 257;
+const LINES_KEPT: usize = 200;
+const DISPLACED_KEPT: usize = 8;
+
+name_type! {
+    /// A UUID v4, or whatever id an imported task had.
+    TaskId
+}
+
+impl TaskId {
+    pub fn from_uuid(uuid: uuid::Uuid) -> Self {
+        Self(uuid.to_string().into())
+    }
+}
+
+/// Shrimp's three states. Whether a pending task is ready or blocked is derived: see [`super::Standing`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Pending,
+    InProgress,
+    Completed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Task {
+    pub project: ProjectId,
+    /// Its place in the plan, from [`super::Project::next_position`].
+    pub position: u64,
+    pub id: TaskId,
+    pub name: String,
+    pub description: String,
+    pub status: Status,
+    pub priority: u8,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Version::is_first")]
+    pub version: Version,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub completed_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dependencies: Vec<TaskId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub notes: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub implementation_guide: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verification_criteria: Option<String>,
+    /// Shared by the tasks of one `split_tasks` call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub analysis_result: Option<Arc<str>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub related_files: Option<Vec<RelatedFile>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub discovered_from: Option<TaskId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blocked_reason: Option<String>,
+    /// The dropped tasks that its `blocked_reason` is about. Only a planner lifts such a block.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub orphaned_by: Vec<TaskId>,
+    /// The `blocked_reason` that it had before those were dropped, and gets back if they are reopened.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_blocked_reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<TaskId>,
+    /// An agent's name, a subject, or `subject/name`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub assignee: Option<String>,
+    #[serde(default, skip_serializing_if = "Links::is_empty")]
+    pub links: Links,
+    /// The timer removes it when the time comes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub defer_until: Option<Timestamp>,
+    /// What the timer removed, in case it went by a wrong clock.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub was_deferred_until: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub closure: Option<Box<Closure>>,
+    /// The latest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub review: Option<Box<Review>>,
+    /// A finished parent's, since its subtasks may have left memory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub progress: Option<SubtaskCounts>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub comments: Vec<Comment>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_checks: Vec<FailedCheck>,
+    /// Failed checks since the task last passed one or was unblocked.
+    #[serde(default)]
+    pub failures_in_a_row: u32,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<HistoryLine>,
+    /// An imported task can be in progress with no hold. Anyone may then take it or verify it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold: Option<Hold>,
+    /// The hold that lapsed, until someone takes the task.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lapsed: Option<Hold>,
+    /// Those who lost the task and have to be told so.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub displaced: Vec<Holder>,
+    /// Fields of an imported task that mean nothing here. They are given back as they came.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub extra: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Comment {
+    pub at: Timestamp,
+    pub by: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FailedCheck {
+    pub at: Timestamp,
+    pub by: String,
+    pub score: f64,
+    pub feedback: String,
+}
+
+/// A line of a task's history.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HistoryLine {
+    pub at: Timestamp,
+    pub by: String,
+    #[serde(flatten)]
+    pub kind: HistoryKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub enum HistoryKind {
+    /// With the version that it made, if what it replaced was kept.
+    Edited {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        version: Option<Version>,
+    },
+    Started,
+    TakenOver {
+        from: String,
+    },
+    Released,
+    Lapsed,
+    CheckFailed {
+        score: f64,
+    },
+    Completed {
+        score: f64,
+    },
+    Blocked {
+        reason: String,
+    },
+    Unblocked,
+    Reopened {
+        summary: Option<String>,
+    },
+    DependencyRemoved {
+        dependency: TaskId,
+    },
+    Restored,
+    Approval {
+        question: String,
+        approved: bool,
+        comment: Option<String>,
+    },
+    ReviewRequested {
+        score: f64,
+    },
+    ReviewStarted,
+    Dropped {
+        resolution: Resolution,
+        reason: String,
+    },
+    ParentRemoved {
+        task_id: TaskId,
+    },
+    /// To a dependency or a parent that is back from the archive.
+    LinkRestored {
+        task_id: TaskId,
+    },
+}
+
+impl Task {
+    /// A pending task with nothing optional set.
+    pub fn new(project: ProjectId, position: u64, id: TaskId, name: String, now: Timestamp) -> Self {
+        Self {
+            project,
+            position,
+            id,
+            name,
+            description: String::new(),
+            status: Status::Pending,
+            priority: DEFAULT_PRIORITY,
+            created_at: now,
+            updated_at: now,
+            completed_at: None,
+            dependencies: Vec::new(),
+            notes: None,
+            implementation_guide: None,
+            verification_criteria: None,
+            analysis_result: None,
+            summary: None,
+            related_files: None,
+            tags: Vec::new(),
+            discovered_from: None,
+            version: Version::FIRST,
+            blocked_reason: None,
+            orphaned_by: Vec::new(),
+            own_blocked_reason: None,
+            parent: None,
+            assignee: None,
+            links: Links::default(),
+            defer_until: None,
+            was_deferred_until: None,
+            closure: None,
+            review: None,
+            progress: None,
+            comments: Vec::new(),
+            failed_checks: Vec::new(),
+            failures_in_a_row: 0,
+            history: Vec::new(),
+            hold: None,
+            lapsed: None,
+            displaced: Vec::new(),
+            extra: Map::new(),
+        }
+    }
+
+    pub fn is_completed(&self) -> bool {
+        self.status == Status::Completed
+    }
+
+    pub fn is_held_by(&self, holder: &Holder) -> bool {
+        self.hold.as_ref().is_some_and(|hold| hold.holder == *holder)
+    }
+
+    /// Whether it has one of `wanted`, in any letter case. No tags ask for nothing.
+    pub fn has_any_tag(&self, wanted: &[String]) -> bool {
+        has_any_tag(&self.tags, wanted)
+    }
+
+    /// Its name, key and id, for a message.
+    pub fn label(&self) -> String {
+        format!("{} ({})", excerpt(&self.name), self.reference())
+    }
+
+    pub fn is_in_review(&self) -> bool {
+        self.status == Status::InProgress && self.review.as_ref().is_some_and(|it| it.state == ReviewState::Waiting)
+    }
+
+    /// Whether `by` may be one of its authors. On an author's token, only another name says that it is not: a caller
+    /// with no name could be the author on a new connection.
+    pub fn may_be_by(&self, by: &Holder) -> bool {
+        let mut authors = self.review.iter().flat_map(|review| &review.authors);
+        authors.any(|author| author.subject == by.subject && (by.called().is_none() || by.called() == author.called()))
+    }
+
+    pub(crate) fn is_open_to(&self, by: &Holder) -> bool {
+        self.assignee.as_deref().map(fold_tag).is_none_or(|assignee| by.aliases().any(|alias| alias == assignee))
+    }
+
+    /// Adds to the history. A full one loses its oldest line, but an approval last of all.
+    pub(crate) fn add_history(&mut self, at: Timestamp, by: &Holder, kind: HistoryKind) {
+        while self.history.len() >= LINES_KEPT {
+            let routine = self.history.iter().position(|event| !matches!(event.kind, HistoryKind::Approval { .. }));
+            self.history.remove(routine.unwrap_or(0));
+        }
+        self.history.push(HistoryLine { at, by: by.to_string(), kind });
+        self.updated_at = at;
+    }
+
+    /// Takes the task from whoever has or last had it. Anyone but `by` learns of it at their next call.
+    pub(crate) fn dislodge(&mut self, by: &Holder) {
+        if let Some(hold) = self.hold.take().or(self.lapsed.take()) {
+            self.displaced.push(hold.holder);
+        }
+        self.displaced.retain(|holder| holder != by);
+        self.displaced.drain(..self.displaced.len().saturating_sub(DISPLACED_KEPT));
+        if self.status == Status::InProgress {
+            self.status = Status::Pending;
+        }
+    }
+}
+
+impl Record for Task {
+    const KIND: &'static str = "plan_task";
+    const IS_WORK: bool = true;
+    const WAKES: &[TopicKind] = &[TopicKind::Plan];
+    const CHANGES: &[TopicKind] = &[TopicKind::Plan];
+
+    fn key(&self) -> String {
+        super::key(&self.project, &self.id)
+    }
+
+    fn is_live(&self) -> bool {
+        true
+    }
+}
+
+pub fn has_any_tag(tags: &[String], wanted: &[String]) -> bool {
+    wanted.is_empty() || tags.iter().any(|tag| wanted.iter().any(|other| fold_tag(tag) == fold_tag(other)))
+}
+
+pub(crate) fn fold_tag(tag: &str) -> String {
+    tag.trim().to_lowercase()
+}
+
+pub(crate) fn checked_name(path: &str, name: &str) -> Result<String> {
+    let name = name.trim();
+    match name.chars().count() {
+        1..=MAX_NAME_CHARS => Ok(name.to_owned()),
+        length => Err(Error::invalid(
+            path,
+            format_args!("a name has 1 to {MAX_NAME_CHARS} characters, and this has {length}."),
+        )),
+    }
+}
+
+pub(crate) fn checked_priority(path: &str, priority: u8) -> Result<u8> {
+    match priority {
+        1..=10 => Ok(priority),
+        _ => Err(Error::invalid(path, "use a number from 1 (first) to 10.")),
+    }
+}
+
+/// Tags without blanks and repeats.
+pub fn checked_tags(path: &str, tags: Vec<String>) -> Result<Vec<String>> {
+    let mut kept: Vec<String> = Vec::new();
+    for tag in tags.iter().map(|tag| tag.trim()).filter(|tag| !tag.is_empty()) {
+        if !kept.iter().any(|other| fold_tag(other) == fold_tag(tag)) {
+            kept.push(tag.to_owned());
+        }
+        if kept.len() > MAX_TAGS || tag.chars().count() > MAX_TAG_CHARS {
+            return Err(Error::invalid(
+                path,
+                format_args!("use at most {MAX_TAGS} tags of {MAX_TAG_CHARS} characters."),
+            ));
+        }
+    }
+    Ok(kept)
+}
+
+pub(crate) fn checked_assignee(path: &str, assignee: &str) -> Result<Option<String>> {
+    match assignee.trim().chars().count() {
+        0..=MAX_ASSIGNEE_CHARS => Ok(text_or_none(assignee.trim().to_owned())),
+        _ => Err(Error::invalid(path, "this is too long. Give an agent's name, a subject, or subject/name.")),
+    }
+}

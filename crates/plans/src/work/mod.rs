@@ -1,0 +1,13 @@
+//! Rules for doing the work: taking, checking, reviewing, dropping and reopening tasks.
+
+pub mod blocking;
+pub mod deferrals;
+pub mod dropping;
+pub mod execution;
+pub mod leases;
+pub mod news;
+pub mod notes;
+pub mod reopening;
+pub mod review;
+mod saving;
+pub mod tree;
