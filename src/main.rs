@@ -1,7 +1,10 @@
 use std::process::ExitCode;
 
+use mimalloc::MiMalloc;
+use taskyard_core::effort::Counting;
+
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: Counting<MiMalloc> = Counting(MiMalloc);
 
 fn main() -> ExitCode {
     taskyard::cli::main()

@@ -15,3 +15,9 @@ mod store;
 mod support;
 mod terminal;
 mod tools;
+
+use mimalloc::MiMalloc;
+use taskyard_core::effort::Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting<MiMalloc> = Counting(MiMalloc);

@@ -4,7 +4,12 @@ use std::{ops::Deref, sync::Arc};
 
 use uuid::Uuid;
 
+use crate::{Stored, effort::spend};
+
 use super::{Author, Changes, Diff, Edit, Emitted, Event, Journal, KeptEdit, Record, Stream, Timestamp};
+
+/// The steps that it takes to write a record to the database.
+const WRITE: usize = 600;
 
 /// A stretch in which no process served, so that nobody could renew a lease.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +75,7 @@ impl<'a, S> Draft<'a, S> {
     where
         S: Keeps<R>,
     {
+        spend(WRITE);
         let (key, record) = (record.key(), Arc::new(record));
         S::before_write(self, &key);
         if record.is_live() {
@@ -85,6 +91,7 @@ impl<'a, S> Draft<'a, S> {
     where
         S: Keeps<R>,
     {
+        spend(WRITE);
         S::before_write(self, &key);
         self.state.remove(&key);
         self.changes.insert((R::KIND, key), None);
@@ -93,11 +100,13 @@ impl<'a, S> Draft<'a, S> {
     /// Writes a record of a kind that memory never holds.
     pub fn put_cold<R: Record>(&mut self, record: R) {
         debug_assert!(!record.is_live(), "a live {} must be written with put", R::KIND);
+        spend(WRITE);
         self.changes.insert((R::KIND, record.key()), Some(Arc::new(record)));
     }
 
     /// Deletes a record that memory does not hold.
     pub fn delete_cold<R: Record>(&mut self, key: String) {
+        spend(WRITE);
         self.changes.insert((R::KIND, key), None);
     }
 }
@@ -163,10 +172,12 @@ macro_rules! records {
         })+
 
         impl $state {
-            /// Takes in a stored row, if it belongs to this part.
-            pub fn replay(&mut self, row: $crate::Replay<'_>) -> serde_json::Result<()> {
-                $(row.apply::<$record>(self)?;)+
-                Ok(())
+            /// Takes in a stored row, if it belongs to this part, and gives the record that memory then holds.
+            pub fn replay(&mut self, row: $crate::Replay<'_>) -> $crate::Replayed {
+                $(if row.kind == <$record as $crate::Record>::KIND {
+                    return row.apply::<$record>(self);
+                })+
+                Ok(None)
             }
         }
     };
@@ -181,15 +192,17 @@ pub struct Replay<'a> {
     pub body: Option<&'a str>,
 }
 
+pub type Replayed = serde_json::Result<Option<Arc<dyn Stored>>>;
+
 impl Replay<'_> {
-    /// Applies the row to `state` if it is an `R`.
-    pub fn apply<R: Record>(self, state: &mut impl Keeps<R>) -> serde_json::Result<()> {
-        if self.kind == R::KIND {
-            match self.body {
-                Some(body) => state.insert(Arc::new(serde_json::from_str(body)?)),
-                None => state.remove(self.key),
-            }
-        }
-        Ok(())
+    /// Applies the row, which is an `R`, to `state`.
+    pub fn apply<R: Record>(self, state: &mut impl Keeps<R>) -> Replayed {
+        let Some(body) = self.body else {
+            state.remove(self.key);
+            return Ok(None);
+        };
+        let record = Arc::new(serde_json::from_str(body)?);
+        state.insert(Arc::clone(&record));
+        Ok(Some(record))
     }
 }

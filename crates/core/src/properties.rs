@@ -1,20 +1,5 @@
 //! The properties of a kind of record.
 
-/// Estimates the memory that a live record takes, with its indexes, from the length of its JSON.
-#[derive(Clone, Copy)]
-pub struct Weight {
-    pub per_byte: usize,
-    pub overhead: usize,
-}
-
-impl Weight {
-    pub const USUAL: Self = Self { per_byte: 2, overhead: 500 };
-
-    pub fn of(self, body: &str) -> usize {
-        self.per_byte * body.len() + self.overhead
-    }
-}
-
 /// Which topic a record belongs to, given its key.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum TopicKind {

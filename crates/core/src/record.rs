@@ -4,18 +4,13 @@ use std::{any::Any, collections::BTreeMap, sync::Arc};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{BoardArea, Timestamp, TopicKind, Weight};
+use super::{BoardArea, Timestamp, TopicKind};
 
 /// Something that is stored. Its JSON form and its key are the storage format, so a change to either needs a step in
 /// the store's upgrader.
 pub trait Record: Listed + Serialize + DeserializeOwned + Send + Sync + 'static {
     /// Unique among all record types.
     const KIND: &'static str;
-
-    const WEIGHT: Weight = Weight::USUAL;
-
-    /// Whether a new one is new work, which a tenant whose memory is full is refused.
-    const IS_WORK: bool = false;
 
     /// The topics whose waits and jobs are looked at again when one is written or deleted.
     const WAKES: &'static [TopicKind] = &[];
@@ -36,6 +31,16 @@ pub trait Record: Listed + Serialize + DeserializeOwned + Send + Sync + 'static 
     fn expires_at(&self) -> Option<Timestamp> {
         None
     }
+
+    /// The bytes of memory that it takes while it is live, with its entries in the indexes, given those of its JSON.
+    fn weight(&self, json: usize) -> usize {
+        2 * json + 500
+    }
+
+    /// Whether it is unfinished work. A tenant that is full may have less of that, and no more.
+    fn is_work(&self) -> bool {
+        false
+    }
 }
 
 /// What [`kinds!`](crate::kinds) and [`records!`](crate::records) give a type, so that no record can be left out of them.
@@ -45,8 +50,6 @@ pub trait Listed {}
 #[derive(Clone, Copy)]
 pub struct Kind {
     pub name: &'static str,
-    pub weight: Weight,
-    pub is_work: bool,
     pub wakes: &'static [TopicKind],
     pub changes: &'static [TopicKind],
     pub shown_in: &'static [BoardArea],
@@ -58,8 +61,6 @@ impl Kind {
     pub const fn of<R: Record>() -> Self {
         Self {
             name: R::KIND,
-            weight: R::WEIGHT,
-            is_work: R::IS_WORK,
             wakes: R::WAKES,
             changes: R::CHANGES,
             shown_in: R::SHOWN_IN,
@@ -83,6 +84,8 @@ pub trait Stored: Any + Send + Sync {
     fn to_json(&self) -> serde_json::Result<String>;
     fn live(&self) -> bool;
     fn expiry(&self) -> Option<Timestamp>;
+    fn weighs(&self, json: usize) -> usize;
+    fn is_unfinished_work(&self) -> bool;
 }
 
 impl<R: Record> Stored for R {
@@ -96,6 +99,14 @@ impl<R: Record> Stored for R {
 
     fn expiry(&self) -> Option<Timestamp> {
         self.expires_at()
+    }
+
+    fn weighs(&self, json: usize) -> usize {
+        self.weight(json)
+    }
+
+    fn is_unfinished_work(&self) -> bool {
+        self.is_live() && self.is_work()
     }
 }
 

@@ -1,4 +1,4 @@
-//! Memory for large replies.
+//! Memory for large reads and replies.
 //!
 //! A page of 1,000 tasks may be 500 KB or 60 MB, and nobody knows which until it is read. So each request has a *room*,
 //! which grows as the reply does, out of a budget that all requests share. If the budget has no more to give, a call
@@ -7,11 +7,10 @@
 use std::{
     collections::HashMap,
     fmt,
-    future::poll_fn,
     panic::RefUnwindSafe,
-    pin::Pin,
+    thread::available_parallelism,
     sync::{
-        Arc, Weak,
+        Arc, LazyLock, Weak,
         atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
     time::Duration,
@@ -19,7 +18,6 @@ use std::{
 
 use parking_lot::Mutex;
 use tokio::{
-    runtime::{Handle, RuntimeFlavor},
     sync::{OwnedSemaphorePermit, Semaphore},
 };
 
@@ -33,15 +31,30 @@ pub(super) const UNIT: usize = 64 * 1024;
 const HEAVY: usize = 2 * 1024 * 1024;
 const PATIENCE: Duration = Duration::from_secs(45);
 
-tokio::task_local! {
-    static READING_INTO: Room;
+/// How many threads one tenant's heavy reads may have at once, and all tenants' together.
+static TENANT_THREADS: LazyLock<usize> = LazyLock::new(|| available_parallelism().map_or(0, |cores| cores.get() / 2).max(2));
+const THREADS: usize = 64;
+
+type Shares = Mutex<HashMap<TenantId, Weak<Semaphore>>>;
+
+/// A tenant's semaphore, which lasts while someone holds or awaits it.
+fn share(shares: &Shares, tenant: &TenantId, permits: usize) -> Arc<Semaphore> {
+    let mut shares = shares.lock();
+    shares.get(tenant).and_then(Weak::upgrade).unwrap_or_else(|| {
+        let share = Arc::new(Semaphore::new(permits));
+        shares.retain(|_, share| share.strong_count() > 0);
+        shares.insert(tenant.clone(), Arc::downgrade(&share));
+        share
+    })
 }
 
 /// One process's memory for replies.
 pub struct ReplyBudget {
     units: usize,
     all: Arc<Semaphore>,
-    tenants: Mutex<HashMap<TenantId, Weak<Semaphore>>>,
+    tenants: Shares,
+    threads: Arc<Semaphore>,
+    tenant_threads: Shares,
     /// The process's memory, and how much of it live records take.
     total: usize,
     live: Arc<AtomicUsize>,
@@ -50,7 +63,8 @@ pub struct ReplyBudget {
 impl ReplyBudget {
     pub fn new(bytes: usize, total: usize, live: Arc<AtomicUsize>) -> Arc<Self> {
         let units = (bytes / UNIT).clamp(8, u32::MAX as usize >> 3);
-        Arc::new(Self { units, all: Arc::new(Semaphore::new(units)), tenants: Mutex::default(), total, live })
+        let ([all, threads], (tenants, tenant_threads)) = ([units, THREADS].map(|it| Arc::new(Semaphore::new(it))), Default::default());
+        Arc::new(Self { units, all, tenants, threads, tenant_threads, total, live })
     }
 
     pub fn room(self: &Arc<Self>, tenant: &TenantId) -> Room {
@@ -59,13 +73,7 @@ impl ReplyBudget {
     }
 
     fn share_of(&self, tenant: &TenantId) -> Arc<Semaphore> {
-        let mut tenants = self.tenants.lock();
-        tenants.get(tenant).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let share = Arc::new(Semaphore::new(self.units / 2));
-            tenants.retain(|_, share| share.strong_count() > 0);
-            tenants.insert(tenant.clone(), Arc::downgrade(&share));
-            share
-        })
+        share(&self.tenants, tenant, self.units / 2)
     }
 
     /// What `cost` takes of its tenant's half and of the whole. One that is larger than either runs nearly alone.
@@ -98,11 +106,6 @@ impl RefUnwindSafe for Inner {}
 pub struct Held([OwnedSemaphorePermit; 2]);
 
 impl Room {
-    /// The room of the reading call that this task runs, if it runs one.
-    pub fn current() -> Option<Self> {
-        READING_INTO.try_with(Self::clone).ok()
-    }
-
     /// Makes the room large enough for `cost` more than it keeps, if that needs no waiting.
     pub fn try_fit(&self, cost: usize) -> bool {
         let (Inner { budget, tenant, held, kept, .. }, mut permits) = (&*self.0, Vec::new());
@@ -132,8 +135,8 @@ impl Room {
         let cost = cost.saturating_add(kept.load(Relaxed));
         held.lock().take();
         if cost > budget.largest() {
-            let problem = "The reply is too large for this service's memory (memory.total_bytes). \
-                           Ask for less at a time, with a smaller limit or a filter.";
+            let problem = "This is too large for this service's memory (memory.total_bytes). \
+                           Ask for less at a time, with a smaller limit a filter or fewer dates.";
             return Err(Error::new(Code::LimitExceeded, problem));
         }
         let [own, all] = budget.units_for(cost.saturating_mul(2).max(budget.units / 2 * UNIT));
@@ -176,24 +179,23 @@ impl Room {
     /// Notes that the request works on this much memory.
     pub fn expect(&self, cost: usize) {
         if cost > HEAVY {
-            self.0.heavy.store(true, Relaxed);
+            self.make_heavy();
         }
     }
 
-    /// Runs `work`. If the request is a heavy one, the runtime first moves this thread's other tasks to another.
-    pub fn work<T>(&self, work: impl FnOnce() -> T) -> T {
-        let can_move =
-            || Handle::try_current().is_ok_and(|runtime| runtime.runtime_flavor() == RuntimeFlavor::MultiThread);
-        if self.0.heavy.load(Relaxed) && can_move() { tokio::task::block_in_place(work) } else { work() }
+    pub(crate) fn is_heavy(&self) -> bool {
+        self.0.heavy.load(Relaxed)
     }
 
-    /// Runs each step of `call` as [`Room::work`]. If it only `reads`, what it reads from the database must fit here.
-    pub async fn host<T>(&self, reads: bool, mut call: Pin<&mut impl Future<Output = T>>) -> T {
-        poll_fn(|context| {
-            let mut step = || self.work(|| call.as_mut().poll(context));
-            if reads { READING_INTO.sync_scope(self.clone(), step) } else { step() }
-        })
-        .await
+    pub(crate) fn make_heavy(&self) {
+        self.0.heavy.store(true, Relaxed);
+    }
+
+    /// Waits until the tenant and the process can each spare a thread for heavy work.
+    pub(crate) async fn thread(&self) -> impl Sized {
+        let Inner { budget, tenant, .. } = &*self.0;
+        let own = share(&budget.tenant_threads, tenant, *TENANT_THREADS).acquire_owned().await;
+        (own, budget.threads.clone().acquire_owned().await)
     }
 }
 

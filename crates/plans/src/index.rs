@@ -5,11 +5,11 @@ use crate::task::TaskId;
 /// One ordered set, since a set for each key would cost a tree node for each. `None` sorts first, and serves only to
 /// start a range.
 #[derive(Clone)]
-pub(crate) struct Index<K, V = TaskId>(imbl::OrdSet<(K, Option<V>)>);
+pub(crate) struct Index<K, V = TaskId>(taskyard_core::OrdSet<(K, Option<V>)>);
 
 impl<K, V> Default for Index<K, V> {
     fn default() -> Self {
-        Self(imbl::OrdSet::new())
+        Self(taskyard_core::OrdSet::new())
     }
 }
 
@@ -61,7 +61,7 @@ impl<K: Ord + Clone, V: Ord + Clone> Index<K, V> {
 
 /// A count for each task. It holds no zeros.
 #[derive(Clone, Default)]
-pub(crate) struct Counter(imbl::HashMap<TaskId, usize>);
+pub(crate) struct Counter(taskyard_core::HashMap<TaskId, usize>);
 
 impl Counter {
     pub fn of(&self, id: &TaskId) -> usize {
@@ -83,7 +83,7 @@ impl Counter {
 
 /// A set of positions in a plan, 64 to a word. It holds no empty words.
 #[derive(Clone, Default)]
-pub(crate) struct Positions(imbl::OrdMap<u64, u64>);
+pub(crate) struct Positions(taskyard_core::OrdMap<u64, u64>);
 
 impl Positions {
     /// The bits of the positions from 64 times `number`.

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use imbl::{OrdMap, OrdSet};
+use taskyard_core::{OrdMap, OrdSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use taskyard_core::{BoardArea, Draft, Indexes, ProjectId, Record, Stream, Timestamp, clip, event_types, records};

@@ -4,7 +4,7 @@
 
 use std::{fmt::Display, sync::Arc, time::Duration};
 
-use imbl::OrdMap;
+use taskyard_core::OrdMap;
 use serde::{Deserialize, Serialize};
 use taskyard_core::{Draft, Indexes, Record, Timestamp, key, records};
 

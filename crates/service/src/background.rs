@@ -1,6 +1,6 @@
 //! The loops that make time pass. Every process runs them all, and none leads.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::future::{BoxFuture, join_all};
 use taskyard_core::{Result, TenantId, Timestamp};
@@ -21,6 +21,7 @@ const DUE_BATCH: usize = 64;
 const HEARTBEAT: Duration = Duration::from_secs(5);
 /// A longer silence from every process is an outage, after which leases get grace.
 const HEARTBEAT_PROMISE: Duration = Duration::from_secs(15);
+const RECOUNT: Duration = Duration::from_secs(5);
 const PURGE: Duration = Duration::from_secs(60);
 
 impl Service {
@@ -56,6 +57,11 @@ impl Service {
             Ok(fresh)
         });
         self.repeat("purge", PURGE, |service| async move { service.store().purge().await.map(|()| PURGE) });
+        self.repeat("recount", RECOUNT, |service| async move {
+            let began = Instant::now();
+            // Large tenants are slow to count, so this keeps to a twentieth of one reader.
+            service.store().recount().await.map(|()| RECOUNT.max(began.elapsed() * 20))
+        });
         let idle = Duration::from_secs(self.settings().database.idle_tenant_seconds);
         self.repeat("unloading", idle, move |service| async move {
             // Freeing a large tenant takes a while.
@@ -103,7 +109,8 @@ impl Service {
             outcome = outcome.and(ticks.ended(self.clock()).await);
         }
         self.run_errands(|_| true).await?;
-        self.store().purge().await.and(outcome)
+        self.store().purge().await?;
+        self.store().recount().await.and(outcome)
     }
 
     /// Does what is due in the caller's tenant, for a process that runs no timers. With nothing due it writes nothing.

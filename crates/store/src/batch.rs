@@ -8,7 +8,7 @@ use std::{
 
 use taskyard_core::{Changes, RecordKey, Result, TenantId, Timestamp};
 
-use super::{
+use super::{disk::{ROW_BYTES, Space},
     command::Command,
     heartbeat::{Heartbeat, SKEW},
     log::{self, Head, KnownHeads, Touched},
@@ -18,7 +18,7 @@ use super::{
     state::{Position, Snapshot},
     tenant::Tenant,
     tx::{Hook, Tx},
-    weights::{Bodies, Weigher},
+    weigher::{Bodies, Weigher},
 };
 use crate::Memory;
 
@@ -48,6 +48,8 @@ impl Group {
 pub(super) struct Conditions<'a> {
     pub now: Timestamp,
     pub memory: Memory,
+    /// That of a tenant that has stored nothing.
+    pub disk: Space,
     pub retention: Retention,
     /// Whether other tenants than this one wait for the writer.
     pub has_company: &'a dyn Fn(&TenantId) -> bool,
@@ -175,7 +177,7 @@ fn decide(
     Group { tenant, commands, put_off }: &mut Group,
     (before, base): (Head, &Snapshot),
     prefetched: Prefetched,
-    &Conditions { now, memory, retention, has_company }: &Conditions,
+    &Conditions { now, memory, disk, retention, has_company }: &Conditions,
     heartbeat: Heartbeat,
 ) -> DbResult<Decision> {
     // Clocks that differ a little do not make a tenant's time run backwards. One that was put back does.
@@ -186,13 +188,14 @@ fn decide(
     let mut tx = Tx::new(db, &tenant.id, base.state.clone(), now, commands[0].work.upkeep().logger());
     tx.prefetched = prefetched;
     tx.journal.edits_kept = retention.edits;
-    tx.weigher = Weigher::new(base.weights.clone(), memory, tenant.load.load(Relaxed));
+    let disk = Space { used: (before.written - before.freed).max(0).unsigned_abs(), ..disk };
+    tx.weigher = Weigher::new(base.weights.clone(), memory, tenant.load.load(Relaxed), disk);
     tx.trusted = trusted.min(now);
 
     // Commands never see a lapsed lease or a missed slot just because the timer was late.
     let upkeep = commands[0].work.upkeep();
     if is_put_back {
-        step(&mut tx, "rewind", |tx| upkeep.rewind(tx, before.committed_at));
+        step(&mut tx, "rewind", |tx| tx.be_patient().and_then(|()| upkeep.rewind(tx, before.committed_at)));
     }
     if let Some(outage) = outage.filter(|_| before.position != Position::default()) {
         step(&mut tx, "resume", |tx| upkeep.resume(tx, outage));
@@ -216,14 +219,16 @@ fn decide(
         step(&mut tx, "settle", |tx| upkeep.settle(tx));
         let next_due_at = upkeep.next_due(&tx.state, now);
         let era = before.era + u32::from(now < before.committed_at);
-        after = Head { position: before.position.next(), committed_at: now, next_due_at, era };
+        after = Head { position: before.position.next(), committed_at: now, next_due_at, era, ..before };
         tx.store_events(after, retention)?;
     } else if was_due {
         let next_due_at = upkeep.next_due(&tx.state, now);
         after.next_due_at = next_due_at.map(|due| if due <= now { now + TIMER_RETRY } else { due });
     }
 
-    tx.weigher.settle(&tx.changes);
+    // Twice the size of a row, for its place in the ring too.
+    after.written += (tx.weigher.settle(&tx.changes) + 2 * ROW_BYTES * tx.changes.len()) as i64;
+    metrics::counter!("taskyard_steps_total", "on" => "writer").increment(tx.steps);
     let Tx { state, changes, hooks, broken, weigher: Weigher { weights, bodies, .. }, .. } = tx;
     let snapshot = Arc::new(Snapshot { position: after.position, state, weights });
     broken.map_or_else(|| Ok(Decision { tenant: tenant.clone(), before, after, snapshot, changes, bodies, hooks }), Err)

@@ -48,6 +48,8 @@ pub(super) static TENANTS: Table = Table {
         ("committed_at", Type::Int),
         ("next_due_at", Type::Int),
         ("era", Type::Int),
+        ("written", Type::Int),
+        ("freed", Type::Int),
     ],
 };
 
@@ -65,6 +67,9 @@ pub(super) struct Head {
     pub next_due_at: Option<Timestamp>,
     /// See [`taskyard_runtime::events::Place`].
     pub era: u32,
+    /// See [`crate::disk`].
+    pub written: i64,
+    pub freed: i64,
 }
 
 /// What one or more commits touched.
@@ -99,7 +104,7 @@ impl KnownHeads {
     pub fn add(&mut self, row: &dyn Row) -> DbResult<()> {
         let position = Position { version: row.int(1)?, stamp: row.int(2)? };
         let head =
-            Head { position, committed_at: row.time(3)?, next_due_at: row.maybe_time(4)?, era: row.int(5)? as u32 };
+            Head { position, committed_at: row.time(3)?, next_due_at: row.maybe_time(4)?, era: row.int(5)? as u32, written: row.int(6)?, freed: row.int(7)? };
         self.0.insert(row.text(0)?.into_owned(), head);
         Ok(())
     }
@@ -124,7 +129,7 @@ pub(super) fn head(db: &mut dyn Connection, tenant: &TenantId) -> DbResult<Head>
 }
 
 pub(super) fn push_head<'a>(writes: &mut Writes<'a>, tenant: &'a TenantId, head: Head) {
-    let Head { position: Position { version, stamp }, committed_at, next_due_at, era } = head;
+    let Head { position: Position { version, stamp }, committed_at, next_due_at, era, written, freed } = head;
     let row = vec![
         tenant.into(),
         version.into(),
@@ -132,6 +137,8 @@ pub(super) fn push_head<'a>(writes: &mut Writes<'a>, tenant: &'a TenantId, head:
         committed_at.into(),
         next_due_at.into(),
         i64::from(era).into(),
+        written.into(),
+        freed.into(),
     ];
     writes.push(&TENANTS, Verb::Upsert, row);
 }

@@ -16,6 +16,8 @@ pub struct Options {
     pub queued_writes: usize,
     /// The kinds of record that belong to no part.
     pub kinds: &'static [Kind],
+    /// The bytes that one tenant may store.
+    pub disk_quota: u64,
     pub memory: Memory,
     pub retention: Retention,
 }

@@ -2,12 +2,12 @@
 
 use std::{borrow::Cow, collections::HashMap};
 
-use taskyard_core::{Changes, Gauge, Record, Replay, TenantId, Timestamp};
+use taskyard_core::{effort, Changes, Gauge, Record, Replay, TenantId, Timestamp};
 
 use super::{
     fleet_tasks,
     sql::{Connection, DbError, DbResult, EachRow, Row, Sql, Table, Type, Verb, Writes},
-    weights::Bodies,
+    weigher::Bodies,
 };
 
 static TABLE: Table = Table {
@@ -185,6 +185,8 @@ fn body_at<'a>(table: &Table, row: &'a dyn Row, now: Timestamp) -> DbResult<Opti
 
 /// Reads a record, unless the gauge has no room for it.
 pub(super) fn parse<R: Record>(body: &str, gauge: &mut Gauge) -> DbResult<R> {
+    // A query, and the parsing of its JSON.
+    effort::spend(100 + body.len() / 8);
     if gauge.hold(body) { Ok(serde_json::from_str(body)?) } else { Err(DbError::Away("no room for a reply".into())) }
 }
 

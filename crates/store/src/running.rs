@@ -45,6 +45,7 @@ pub struct Store {
     pub(super) failing: Arc<AtomicBool>,
     load: Arc<AtomicUsize>,
     pub replies: Arc<ReplyBudget>,
+    pub(super) disk_quota: u64,
     pub(super) clock: Clock,
     /// Whether the clock is set by the database's.
     on_database_time: bool,
@@ -79,6 +80,7 @@ impl Store {
             failing: Arc::default(),
             replies: ReplyBudget::new(memory.replies, memory.total, load.clone()),
             load,
+            disk_quota: options.disk_quota,
             clock,
             on_database_time,
         };
@@ -94,6 +96,7 @@ impl Store {
                 failing: store.failing.clone(),
                 bell: store.bell.clone(),
                 memory,
+                disk_quota: options.disk_quota,
             };
             store.spawn("writer", || writer.run())?;
         }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, ops::Deref, sync::LazyLock};
 
-use taskyard_core::{Kind, Replay};
+use taskyard_core::{Kind, Replay, Replayed};
 use taskyard_fleet as fleet;
 use taskyard_plans as plans;
 use taskyard_runtime::{alerts, chores, events, jobs, tokens, webhooks};
@@ -31,13 +31,9 @@ pub fn kind(name: &str) -> Option<&'static Kind> {
 }
 
 impl State {
-    pub(super) fn replay(&mut self, row: Replay<'_>) -> serde_json::Result<()> {
-        self.fleet.replay(row)?;
-        self.plans.replay(row)?;
-        self.alerts.replay(row)?;
-        self.webhooks.replay(row)?;
-        self.chores.replay(row)?;
-        self.jobs.replay(row)
+    pub(super) fn replay(&mut self, row: Replay<'_>) -> Replayed {
+        let held = self.fleet.replay(row)?.or(self.plans.replay(row)?).or(self.jobs.replay(row)?);
+        Ok(held.or(self.alerts.replay(row)?).or(self.webhooks.replay(row)?).or(self.chores.replay(row)?))
     }
 }
 
@@ -64,9 +60,15 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub(super) fn replay(&mut self, row: Replay<'_>) -> serde_json::Result<()> {
-        self.weights.set(Weight::of(row.kind, row.key, row.body));
-        self.state.replay(row)
+    /// The memory that its records are counted as taking.
+    pub fn weight(&self) -> usize {
+        self.weights.total()
+    }
+
+    pub fn replay(&mut self, row: Replay<'_>) -> serde_json::Result<()> {
+        let held = self.state.replay(row)?;
+        self.weights.set(Weight::of(row.kind, row.key, held.as_deref().zip(row.body)));
+        Ok(())
     }
 }
 

@@ -8,7 +8,7 @@ use std::{
     sync::Arc,
 };
 
-use taskyard_core::{
+use taskyard_core::{Code, effort, 
     Author, Changes, Draft, Emitted, Error, Event, Gauge, Journal, Outage, Record, RecordKey, Result, Stored, Stream,
     TenantId, Timestamp,
 };
@@ -20,8 +20,12 @@ use super::{
     records::{self, Scan, StoredRow},
     sql::{Connection, DbError, DbResult},
     state::State,
-    weights::Weigher,
+    weigher::Weigher,
 };
+
+/// The most [steps](effort) that one attempt may take: under a second, for which other tenants wait.
+pub const WRITER_STEPS: u64 = 30_000_000;
+const TOO_MUCH: &str = "This is more work than one call may do, and nothing was changed. Do it in several smaller calls.";
 
 pub(super) type Hook = Box<dyn FnOnce() + Send>;
 
@@ -65,6 +69,8 @@ pub struct Tx<'a> {
     pub(super) hooks: Vec<Hook>,
     pub(super) journal: Journal,
     pub(super) weigher: Weigher,
+    /// What its attempts have taken.
+    pub(super) steps: u64,
     log: LogEvent,
     /// A read that failed for more than damage, which ends the whole transaction.
     pub(super) broken: Option<DbError>,
@@ -91,6 +97,7 @@ impl<'a> Tx<'a> {
             hooks,
             journal,
             weigher,
+            steps: 0,
             log,
             broken: None,
         }
@@ -233,7 +240,7 @@ impl<'a> Tx<'a> {
         bodies.iter().take(scan.limit).map(|body| decode(body)).collect()
     }
 
-    /// Runs `work`, and undoes all that it did if it fails or panics.
+    /// Runs `work`, and undoes all that it did if it fails, panics or passes [`WRITER_STEPS`].
     pub fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let (mut work, mut value) = (Some(work), None);
         self.run(&mut |tx| work.take().map_or(Ok(()), |work| work(tx).map(|made| value = Some(made))))?;
@@ -245,8 +252,14 @@ impl<'a> Tx<'a> {
         let (state, hooks) = (self.state.clone(), self.hooks.len());
         let (author, events) = (self.journal.author.clone(), self.journal.events.len());
         self.outer.push(mem::take(&mut self.changes));
-        let result = catch_unwind(AssertUnwindSafe(|| work(self)))
-            .unwrap_or_else(|_| Err(Error::internal("a command panicked")));
+        let budgeted = || effort::within(Box::new(|spent| spent.steps <= WRITER_STEPS), || work(self));
+        let result = match catch_unwind(AssertUnwindSafe(budgeted)) {
+            Ok((result, spent)) => {
+                self.steps += spent.steps;
+                result.unwrap_or_else(|| Err(Error::new(Code::LimitExceeded, TOO_MUCH)))
+            }
+            Err(_) => Err(Error::internal("a command panicked")),
+        };
         let written = mem::replace(&mut self.changes, self.outer.pop().unwrap_or_default());
         if result.is_ok() {
             self.changes.extend(written);
@@ -263,14 +276,14 @@ impl<'a> Tx<'a> {
         result
     }
 
-    /// Refuses if the tenant's live records take all the memory that they may. A command need not ask, since what it
+    /// Refuses if the tenant takes all the memory or the disk that it may. A command need not ask, since what it
     /// writes is weighed.
-    pub fn require_memory(&self) -> Result<()> {
+    pub fn require_room(&self) -> Result<()> {
         self.weigher.require_room()
     }
 
     /// Refuses unless memory has room for `count` more records like this one, for a call that writes them in steps.
-    pub fn require_memory_for(&self, count: usize, like: &impl Record) -> Result<()> {
+    pub fn require_room_for(&self, count: usize, like: &impl Record) -> Result<()> {
         self.weigher.require_room_for(count, like)
     }
 
@@ -279,8 +292,15 @@ impl<'a> Tx<'a> {
         self.hooks.push(Box::new(hook));
     }
 
-    /// Lifts the database's time limits for this commit, for an operator's work that is as large as a tenant.
+    /// Lets this command write a little, however full its tenant or the disk is.
+    pub fn use_reserve(&mut self) {
+        self.weigher.disk = Default::default();
+    }
+
+    /// Lifts the limits on this attempt's steps and on the database's time, for work that is as large as a tenant and that
+    /// no tenant can ask for.
     pub fn be_patient(&mut self) -> Result<()> {
+        effort::lift();
         self.query(|db, _| db.be_patient())
     }
 
@@ -309,5 +329,5 @@ fn encode(record: &dyn Stored) -> Result<String> {
 }
 
 fn decode<R: Record>(body: &str) -> Result<R> {
-    Ok(serde_json::from_str(body).map_err(DbError::from)?)
+    Ok(records::parse(body, &mut Gauge::default())?)
 }

@@ -1,6 +1,6 @@
 //! The writer loop: takes what is waiting, commits it together, and answers.
 
-use std::{
+use std::{path::Path,
     collections::HashMap,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
@@ -12,7 +12,7 @@ use std::{
 
 use taskyard_core::{Clock, Error, Result, TenantId};
 
-use super::{
+use super::{disk::{self, Fullness, Space},
     batch::{self, Conditions, Failure, Group},
     command::{self, Command},
     options::Retention,
@@ -41,6 +41,7 @@ pub(super) struct Writer {
     pub failing: Arc<AtomicBool>,
     pub bell: Option<Arc<Bell>>,
     pub memory: Memory,
+    pub disk_quota: u64,
 }
 
 impl Writer {
@@ -116,7 +117,10 @@ impl Writer {
 
     /// Tenants that another process holds go back in the queue, so that they do not hold up the rest.
     fn lock_and_commit(&mut self, groups: &mut Vec<Group>, has_company: bool) -> Result<(), Failure> {
+        let file = self.link.database.file().map(Path::to_owned);
         let db = self.link.connection().map_err(Failure::RolledBack)?;
+        let device = file.map_or(Ok(Fullness::Roomy), |file| disk::fullness(db, &file)).map_err(Failure::RolledBack)?;
+        let disk = Space { used: 0, quota: self.disk_quota, device };
         let begun = batch::begin(db, groups).map_err(Failure::RolledBack)?;
         for Group { tenant, commands, .. } in groups.extract_if(.., |group| begun.held.contains(&group.tenant.id)) {
             self.queue.put_back(&tenant.id, commands.into_iter().map(Request::Command).collect());
@@ -127,7 +131,7 @@ impl Writer {
         let is_shared = has_company || groups.len() > 1;
         let has_company = &|tenant: &TenantId| is_shared || self.queue.has_others(tenant);
         let (now, memory, retention) = (self.clock.now(), self.memory, self.retention);
-        let changed = batch::commit(db, &begun, &Conditions { now, memory, retention, has_company }, groups)?;
+        let changed = batch::commit(db, &begun, &Conditions { now, memory, disk, retention, has_company }, groups)?;
         self.bell.iter().for_each(|bell| bell.changed.extend(changed.iter().cloned()));
         Ok(())
     }

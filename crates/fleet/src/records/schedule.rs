@@ -104,7 +104,6 @@ pub struct Schedule {
 
 impl Record for Schedule {
     const KIND: &'static str = "fleet_schedule";
-    const IS_WORK: bool = true;
     const SHOWN_IN: &[BoardArea] = &[BoardArea::Fleet, BoardArea::Schedules];
     const WAKES: &[TopicKind] = &[TopicKind::Work];
     const CHANGES: &[TopicKind] = &[TopicKind::Schedule];
@@ -114,6 +113,10 @@ impl Record for Schedule {
     }
 
     fn is_live(&self) -> bool {
+        true
+    }
+
+    fn is_work(&self) -> bool {
         true
     }
 }

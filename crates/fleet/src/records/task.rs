@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use taskyard_core::{Lease, Record, Subject, Timestamp, TopicKind, Version, Weight};
+use taskyard_core::{Lease, Record, Subject, Timestamp, TopicKind, Version};
 
 use super::{metadata::Metadata, needs::Needs};
 use crate::{
@@ -289,9 +289,6 @@ impl Actor {
 
 impl Record for Task {
     const KIND: &'static str = "fleet_task";
-    // A task is laid out with care, since there may be a million.
-    const WEIGHT: Weight = Weight { per_byte: 1, overhead: 350 };
-    const IS_WORK: bool = true;
     const WAKES: &[TopicKind] = &[TopicKind::Task];
     const CHANGES: &[TopicKind] = &[TopicKind::Task, TopicKind::Queue];
 
@@ -301,6 +298,15 @@ impl Record for Task {
 
     fn is_live(&self) -> bool {
         !self.status.is_finished()
+    }
+
+    /// It is laid out with care, since there may be a million.
+    fn weight(&self, json: usize) -> usize {
+        json + 350
+    }
+
+    fn is_work(&self) -> bool {
+        true
     }
 }
 

@@ -30,7 +30,6 @@ pub struct Zone {
 
 impl Record for Zone {
     const KIND: &'static str = "fleet_zone";
-    const IS_WORK: bool = true;
     const SHOWN_IN: &[BoardArea] = &[BoardArea::Fleet, BoardArea::Schedules];
     const WAKES: &[TopicKind] = &[TopicKind::Work];
 
@@ -39,6 +38,10 @@ impl Record for Zone {
     }
 
     fn is_live(&self) -> bool {
+        true
+    }
+
+    fn is_work(&self) -> bool {
         true
     }
 }
@@ -128,7 +131,6 @@ impl Closure {
 
 impl Record for Closure {
     const KIND: &'static str = "fleet_closure";
-    const IS_WORK: bool = true;
     const SHOWN_IN: &[BoardArea] = &[BoardArea::Fleet, BoardArea::Schedules];
     const WAKES: &[TopicKind] = &[TopicKind::Work];
 
@@ -137,6 +139,10 @@ impl Record for Closure {
     }
 
     fn is_live(&self) -> bool {
+        true
+    }
+
+    fn is_work(&self) -> bool {
         true
     }
 }

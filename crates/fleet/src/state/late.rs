@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use imbl::OrdSet;
+use taskyard_core::OrdSet;
 use taskyard_core::{Draft, Indexes, Timestamp};
 
 use super::{

@@ -5,7 +5,7 @@ mod queue;
 
 use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
-use imbl::{OrdMap, OrdSet};
+use taskyard_core::{OrdMap, OrdSet};
 pub(crate) use late::set_aside_late;
 pub(crate) use queue::{Place, Queue, Rank};
 use taskyard_core::{Draft, Indexes, Timestamp, records};

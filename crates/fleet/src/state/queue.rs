@@ -6,7 +6,7 @@
 
 use std::{cmp::Reverse, collections::BinaryHeap, iter, ops::RangeInclusive, sync::Arc};
 
-use imbl::{OrdMap, OrdSet};
+use taskyard_core::{OrdMap, OrdSet};
 use taskyard_core::Timestamp;
 
 use crate::{

@@ -55,7 +55,7 @@ impl<'a> Change<'a> {
     }
 }
 
-fn include(set: &mut imbl::OrdSet<TaskId>, id: &TaskId, member: bool) -> bool {
+fn include(set: &mut taskyard_core::OrdSet<TaskId>, id: &TaskId, member: bool) -> bool {
     let changes = member != set.contains(id);
     match (changes, member) {
         (true, true) => drop(set.insert(id.clone())),

@@ -82,9 +82,9 @@ pub struct Plan {
     pub(crate) project: Option<Arc<Project>>,
     pub(crate) catalog: Option<Arc<Catalog>>,
     pub(crate) inboxes: Inboxes,
-    tasks: imbl::HashMap<TaskId, Arc<Task>>,
+    tasks: taskyard_core::HashMap<TaskId, Arc<Task>>,
 
-    ids: imbl::OrdSet<TaskId>,
+    ids: taskyard_core::OrdSet<TaskId>,
     order: Index<u64>,
     by_status: [Positions; 3],
     names: Index<Arc<str>>,
@@ -102,19 +102,19 @@ pub struct Plan {
     /// How many of a task's subtasks are unfinished, done and dropped.
     subtasks: [Counter; 3],
     /// The parents whose subtasks may not start.
-    gates: imbl::OrdSet<TaskId>,
+    gates: taskyard_core::OrdSet<TaskId>,
     /// Finished tasks that depend on an unfinished one.
-    early: imbl::OrdSet<TaskId>,
+    early: taskyard_core::OrdSet<TaskId>,
     /// Finished tasks with no unfinished neighbour. They can go on the shelf.
-    spent: imbl::OrdSet<TaskId>,
+    spent: taskyard_core::OrdSet<TaskId>,
 
     /// The tasks that are held or in review, and the same by the files that they write.
-    reservers: imbl::OrdSet<TaskId>,
+    reservers: taskyard_core::OrdSet<TaskId>,
     writers: Index<PathLock>,
     /// Held tasks by holder, and by when they are worth renewing.
     held: Index<(Holder, Timestamp)>,
     /// Imported tasks that run with no holder.
-    adrift: imbl::OrdSet<TaskId>,
+    adrift: taskyard_core::OrdSet<TaskId>,
     /// The reviews that nobody has taken, by priority and position.
     reviews: Index<(u8, u64)>,
     deferred: Index<Timestamp>,

@@ -72,12 +72,12 @@ pub(super) type IsTaken<'a> = &'a dyn Fn(&PathLock, bool) -> bool;
 
 #[derive(Clone, Default)]
 pub(super) struct Queue {
-    places: imbl::HashMap<TaskId, Arc<Place>>,
+    places: taskyard_core::HashMap<TaskId, Arc<Place>>,
     order: Index<Rank>,
     members: Index<(Audience, Lane, Rank)>,
     /// The first member of each lane.
     heads: Index<(Audience, Rank)>,
-    sizes: imbl::OrdMap<Lane, usize>,
+    sizes: taskyard_core::OrdMap<Lane, usize>,
     lanes: Index<PathLock, Lane>,
     rare: Index<PathLock>,
 }

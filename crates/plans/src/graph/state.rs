@@ -19,10 +19,10 @@ static EMPTY: LazyLock<Arc<Plan>> = LazyLock::new(Arc::default);
 /// A tenant's live records of this part. It is made of persistent maps, so a clone is cheap.
 #[derive(Clone, Default)]
 pub struct State {
-    plans: imbl::OrdMap<ProjectId, Arc<Plan>>,
+    plans: taskyard_core::OrdMap<ProjectId, Arc<Plan>>,
     leases: Index<(Timestamp, ProjectId)>,
     /// By their tasks' keys.
-    renewals: imbl::OrdMap<String, Lease>,
+    renewals: taskyard_core::OrdMap<String, Lease>,
     /// Projects by their next chore, and by the oldest thing that retention would find in them.
     chores: Index<Timestamp, ProjectId>,
     ages: Index<Timestamp, ProjectId>,

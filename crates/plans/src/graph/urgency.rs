@@ -25,8 +25,8 @@ pub(crate) enum Stage {
 pub(super) struct Ranking {
     pub queue: Queue,
     /// Absent means [`Urgency::NONE`].
-    inherited: imbl::HashMap<(Stage, TaskId), Urgency>,
-    stale: imbl::HashSet<(Stage, TaskId)>,
+    inherited: taskyard_core::HashMap<(Stage, TaskId), Urgency>,
+    stale: taskyard_core::HashSet<(Stage, TaskId)>,
 }
 
 impl Ranking {

@@ -31,7 +31,7 @@ pub struct Catalog {
     /// The search index has the positions up to this one, except for those that have `changed` since.
     pub indexed: u64,
     /// Persistent, since one call may copy the catalog for each of thousands of tasks.
-    pub changed: imbl::OrdSet<u64>,
+    pub changed: taskyard_core::OrdSet<u64>,
     /// The blocks that the index has records for.
     pub blocks: BTreeSet<u64>,
 
@@ -75,7 +75,7 @@ impl Catalog {
             serial: 0,
 
             indexed: 0,
-            changed: imbl::OrdSet::new(),
+            changed: taskyard_core::OrdSet::new(),
             blocks: BTreeSet::new(),
             oldest,
             sweep: None,

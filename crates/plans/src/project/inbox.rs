@@ -93,7 +93,7 @@ impl Record for Inbox {
 
 #[derive(Clone, Default)]
 pub(crate) struct Inboxes {
-    by_name: imbl::OrdMap<String, Arc<Inbox>>,
+    by_name: taskyard_core::OrdMap<String, Arc<Inbox>>,
     pub(crate) ends: Index<Timestamp, String>,
 }
 

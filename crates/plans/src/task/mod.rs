@@ -328,7 +328,6 @@ impl Task {
 
 impl Record for Task {
     const KIND: &'static str = "plan_task";
-    const IS_WORK: bool = true;
     const WAKES: &[TopicKind] = &[TopicKind::Plan];
     const CHANGES: &[TopicKind] = &[TopicKind::Plan];
 
@@ -338,6 +337,10 @@ impl Record for Task {
 
     fn is_live(&self) -> bool {
         true
+    }
+
+    fn is_work(&self) -> bool {
+        self.status != Status::Completed
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{ops::Bound, sync::Arc};
 
-use imbl::{OrdMap, OrdSet};
+use taskyard_core::{OrdMap, OrdSet};
 use taskyard_core::{Indexes, Subject, Timestamp, records};
 use uuid::Uuid;
 

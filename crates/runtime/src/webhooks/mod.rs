@@ -10,7 +10,7 @@ pub use endpoints::{
     Endpoint, Format, SECRET_PREFIX, Secrets, WebhookEvent, WebhookFacts, add_endpoint, delete_endpoint, disable,
     enable, replay, rotate_secret,
 };
-use imbl::OrdMap;
+use taskyard_core::OrdMap;
 use taskyard_core::{Timestamp, records};
 use uuid::Uuid;
 

@@ -81,7 +81,8 @@ impl Edge {
         let (reads, mut head) = (rpc::only_reads(&head, body), Some(head));
         loop {
             let once = if reads { head.clone() } else { head.take() };
-            let response = room.host(reads, pin!(self.dispatch(once.ok_or(Refusal::Panic)?, caller, body))).await;
+            let hosted = room.host(reads, self.dispatch(once.ok_or(Refusal::Panic)?, caller, body));
+            let Some(response) = hosted.await.map_err(Refusal::Reply)? else { continue };
             let size = response.body().size_hint().exact().map_or(0, |size| size as usize);
             if reads && !room.try_fit(size) {
                 drop(response);

@@ -54,6 +54,7 @@ fn describe() {
     describe_gauge!("taskyard_requests_in_flight", "Requests being worked on.");
     describe_gauge!("taskyard_tenants_loaded", "Tenants in memory.");
     describe_gauge!("taskyard_live_bytes", "Memory that their live work takes.");
+    describe_counter!("taskyard_steps_total", "Steps of work, of about 25 ns each.");
     describe_counter!("taskyard_reply_waits_total", "Large replies that waited for memory.");
     describe_gauge!("taskyard_streams", "Open event streams.");
     describe_gauge!("taskyard_connections", "Open connections.");

@@ -34,7 +34,7 @@ impl MemorySettings {
 }
 
 /// Whole bytes, or a number with a unit as Kubernetes and Docker write it. `""` is none.
-fn size<'de, D: Deserializer<'de>>(input: D) -> Result<Option<usize>, D::Error> {
+pub(super) fn size<'de, D: Deserializer<'de>>(input: D) -> Result<Option<usize>, D::Error> {
     let text = String::deserialize(input)?;
     let problem = || D::Error::custom(format!("{} is not a size. Use a form such as 512MiB or 2GiB.", excerpt(&text)));
     if text.is_empty() { Ok(None) } else { parse_size(&text).map(Some).ok_or_else(problem) }

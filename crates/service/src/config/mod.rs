@@ -162,6 +162,8 @@ pub struct DatabaseSettings {
     pub readers: usize,
     pub lock_timeout_seconds: u64,
     pub idle_tenant_seconds: u64,
+    #[serde(deserialize_with = "memory::size")]
+    tenant_bytes: Option<usize>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -194,6 +196,7 @@ impl Settings {
             readers: self.database.readers,
             queued_writes: self.limits.queued_writes,
             kinds: crate::KINDS,
+            disk_quota: self.database.tenant_bytes.map_or(u64::MAX / 4, |bytes| bytes as u64),
             memory: self.memory.shares(),
             retention: Retention {
                 events: self.events.kept(),

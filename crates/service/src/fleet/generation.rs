@@ -90,7 +90,7 @@ impl Service {
                 let earlier = tx.get(&date.to_string())?;
                 let made = fleet::generate_step(&mut tx.fleet(), service.limits(), &by, date, &unmarked, earlier)?;
                 if let Some(sample) = made.first().filter(|_| done == 0) {
-                    tx.require_memory_for(total, &**sample)?;
+                    tx.require_room_for(total, &**sample)?;
                 }
                 Ok(Attempt::NotYet(Value::Null))
             };

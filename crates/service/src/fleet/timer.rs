@@ -50,7 +50,7 @@ fn generate(service: &Service, tx: &mut Tx) -> Result<()> {
             }
         }
         // With no memory for more tasks, the turn is put off as it is for too many.
-        let memory = tx.require_memory();
+        let memory = tx.require_room();
         let unfinished_tasks = if memory.is_ok() { service.limits().unfinished_tasks } else { 0 };
         let limits = Limits { unfinished_tasks, ..service.limits().clone() };
         let (made, room) = fleet::take_turn(&mut tx.fleet(), &limits, &schedule, &days, &done);

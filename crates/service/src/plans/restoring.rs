@@ -128,7 +128,7 @@ impl Service {
 
 /// No later step of a restoration can be refused, so none is weighed, and the first must find room for all.
 fn require_room(service: &Service, tx: &Tx, bytes: usize) -> Result<()> {
-    tx.require_memory()?;
+    tx.require_room()?;
     if bytes > service.settings().memory.shares().tenant / 2 {
         let problem =
             "These tasks would take more memory than a tenant may (memory.tenant_bytes). Restore some, with taskIds.";

@@ -286,7 +286,7 @@ impl Tool {
             let problem = format!("{} runs only as an MCP task. Call it from a client that supports Tasks.", self.name);
             caller.require(self.access).and(Err(Error::new(Code::InvalidState, problem)))
         } else {
-            room.host(self.effect.read_only(), pin!(self.run_in(&room, service, &caller, arguments))).await
+            self.run_in(&room, service, &caller, arguments).await
         };
         self.observe(&caller, started, outcome.as_ref().err());
         room.work(|| reply(self, &caller, outcome))
@@ -297,10 +297,12 @@ impl Tool {
         let again = if self.effect.read_only() { serde_json::to_vec(&arguments) } else { Ok(Vec::new()) };
         let again = again.map_err(Error::internal)?;
         loop {
-            match (self.run)(self, service, caller.clone(), arguments).await? {
-                Made::Json(data) => return Ok(data),
-                Made::Dropped(cost) => Box::pin(room.wait_for(cost)).await?,
-                Made::Early(data, cost) => {
+            let call = (self.run)(self, service, caller.clone(), arguments);
+            match room.host(self.effect.read_only(), call).await?.transpose()? {
+                None => {}
+                Some(Made::Json(data)) => return Ok(data),
+                Some(Made::Dropped(cost)) => Box::pin(room.wait_for(cost)).await?,
+                Some(Made::Early(data, cost)) => {
                     // It has been applied, so it is answered even if its turn does not come.
                     let _ = Box::pin(room.wait_for(cost)).await;
                     room.keep(cost);

@@ -14,3 +14,10 @@ CREATE TABLE upgrades (
 CREATE INDEX upgrades_step ON upgrades (step);
 INSERT INTO upgrades
 SELECT tenant, 0, NULL, 0, 0 FROM (SELECT tenant FROM records UNION SELECT tenant FROM fleet_tasks) AS stored;
+
+-- The bytes that a tenant has ever written, and how many of them are known to be gone.
+ALTER TABLE tenants ADD COLUMN written BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE tenants ADD COLUMN freed BIGINT NOT NULL DEFAULT 0;
+UPDATE tenants SET written =
+    (SELECT COALESCE(SUM(octet_length(key) + octet_length(body) + 150), 0) FROM records WHERE tenant = tenants.id) +
+    (SELECT COALESCE(SUM(octet_length(key) + octet_length(body) + 150), 0) FROM fleet_tasks WHERE tenant = tenants.id);

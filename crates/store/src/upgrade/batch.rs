@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Serialize, de::DeserializeOwned};
-use taskyard_core::{Changes, Record, Stored, TenantId, Timestamp};
+use taskyard_core::{Record, TenantId, Timestamp};
 
 use crate::{
     records::{self, Scan, StoredRow},
@@ -49,10 +49,6 @@ impl<'a> Batch<'a> {
         Ok(found.map(|(row, key)| row.map(|row| Row::of(key.as_ref(), row))).collect())
     }
 
-    pub fn get(&mut self, kind: &str, key: &str) -> DbResult<Option<Row>> {
-        Ok(self.get_many(kind, &[key])?.pop().flatten())
-    }
-
     /// A page of records. It ends early once it holds `bytes`.
     pub fn scan(&mut self, kind: &str, scan: &Scan, bytes: usize) -> DbResult<Vec<Row>> {
         self.send()?;
@@ -78,28 +74,14 @@ impl<'a> Batch<'a> {
     }
 
     pub fn put<R: Record>(&mut self, record: &R) -> DbResult<()> {
-        self.put_any(R::KIND, record.key(), record)
-    }
-
-    /// Writes what rules have put on a draft.
-    pub fn apply(&mut self, changes: Changes) -> DbResult<()> {
-        for ((kind, key), record) in changes {
-            match record {
-                Some(record) => self.put_any(kind, key, &*record)?,
-                None => self.delete(kind, key),
-            }
-        }
+        let (live, body) = (record.is_live(), serde_json::to_string(record)?);
+        let row = StoredRow { live, expires_at: record.expires_at().filter(|_| !live), body };
+        self.unsent.insert((R::KIND, record.key()), Some(row));
         Ok(())
     }
 
     pub fn delete(&mut self, kind: &'static str, key: String) {
         self.unsent.insert((kind, key), None);
-    }
-
-    fn put_any(&mut self, kind: &'static str, key: String, record: &dyn Stored) -> DbResult<()> {
-        let (live, body) = (record.live(), record.to_json()?);
-        self.unsent.insert((kind, key), Some(StoredRow { live, expires_at: record.expiry().filter(|_| !live), body }));
-        Ok(())
     }
 
     pub fn send(&mut self) -> DbResult<()> {

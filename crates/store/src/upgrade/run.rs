@@ -68,7 +68,12 @@ fn transaction(db: &mut dyn Connection, left: &mut i64) -> DbResult<Option<i64>>
     db.begin_migration()?;
     for _ in 0..BATCHES {
         let Some(mut place) = next_place(db)? else {
-            db.execute("DELETE FROM upgrades", &[])?;
+            // Chores may have work that an older format did not know, such as indexing a plan's finished tasks.
+            db.script(
+                "UPDATE tenants SET next_due_at = (SELECT beat_at FROM service)
+                 WHERE id IN (SELECT tenant FROM upgrades) AND COALESCE(next_due_at > (SELECT beat_at FROM service), TRUE);
+                 DELETE FROM upgrades",
+            )?;
             return db.commit().map(|()| None);
         };
         let skipped_before = place.skipped;
