@@ -136,3 +136,29 @@ async fn while_the_disk_is_full_writes_are_unavailable_and_then_service_resumes(
     assert_resumes(&server, &acme).await;
     assert_eq!(task_count(&acme).await, 2);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Linux's unshare"]
+async fn a_tenant_cannot_fill_the_disk_so_far_that_work_cannot_end_or_a_token_be_revoked() {
+    let disk = Arc::new(TestDatabase::sqlite());
+    let mount = "mount -t tmpfs -o size=48m none \"$0\" && exec \"$@\"";
+    let mut wrapper = Command::new("unshare");
+    wrapper.args(["--map-root-user", "--mount", "sh", "-c", mount]).arg(disk.data_dir());
+    let server = Server::wrapped(disk, wrapper).await;
+    let acme = server.client("acme", "admin").await;
+    let first = create_task(&acme, "lobby").await;
+    let issue = json!({"subject": "robot", "scopes": ["fleet:work"]});
+    let issued = acme.request("POST", "/api/tokens").json(&issue).send().await.json().await;
+
+    let large = json!({"zone_id": "hall", "task_type": "spot", "notes": "n".repeat(60_000)});
+    let mut reply = json!({"success": true});
+    while reply["success"] == true {
+        reply = acme.call("task_create_task", large.clone()).await;
+    }
+
+    assert!(reply["error"].as_str().unwrap().contains("nearly full"), "{reply}");
+    acme.ok("task_update_status", json!({"task_id": first, "status": "cancelled"})).await;
+    let revoke = format!("/api/tokens/{}", issued["data"]["token_id"].as_str().unwrap());
+    assert_eq!(acme.request("DELETE", &revoke).send().await.status, 200);
+    assert_eq!(server.request("GET", "/ready").send().await.status, 200);
+}

@@ -112,7 +112,8 @@ fn claims_and_pending_lists_agree_with_a_plain_sort_in_any_order_of_loading() {
             let mut rows: Vec<_> = live.map(|(key, record)| (key, record.to_json().unwrap())).collect();
             rows.shuffle(&mut rng);
             state = State::default();
-            rows.iter().for_each(|((kind, key), body)| _ = state.replay(Replay { kind, key, body: Some(body) }).unwrap());
+            rows.iter()
+                .for_each(|((kind, key), body)| _ = state.replay(Replay { kind, key, body: Some(body) }).unwrap());
         }
 
         let sorted = unfinished(&state, &changes);

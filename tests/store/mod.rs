@@ -1,9 +1,11 @@
 //! The store's promises: whole commits, current reads, durability, and care of the data.
 
 mod archive;
+mod budgets;
 mod chores;
 mod clock;
 mod commits;
+mod disk;
 mod durability;
 mod fairness;
 mod fixture;

@@ -224,7 +224,9 @@ async fn a_cold_record_of_the_wrong_type_is_named_and_fails_only_the_calls_that_
         complaint.contains("tenant \"acme\"") && complaint.contains("\"fleet_generated\" record \"2026-03-04/"),
         "{complaint}"
     );
-    yard.advance(Duration::from_hours(20)).await;
+    // Every commit now begins with a generation that needs the record.
+    yard.service().heartbeat(Duration::from_hours(20)).await.unwrap();
+    yard.clock().set(yard.now() + Duration::from_hours(20));
     assert!(acme.err("task_generate_daily_tasks", tomorrow).await.message.contains("taskyard check"));
     create_task(&acme, "attic").await;
     acme.ok("split_tasks", json!({"updateMode": "append", "tasks": [{"name": "A", "description": "All of A."}]})).await;

@@ -4,9 +4,8 @@ use std::{ops::Deref, sync::Arc};
 
 use uuid::Uuid;
 
-use crate::{Stored, effort::spend};
-
 use super::{Author, Changes, Diff, Edit, Emitted, Event, Journal, KeptEdit, Record, Stream, Timestamp};
+use crate::{Stored, Version, effort::spend};
 
 /// The steps that it takes to write a record to the database.
 const WRITE: usize = 600;
@@ -50,7 +49,7 @@ impl<'a, S> Draft<'a, S> {
     }
 
     /// Keeps what was replaced by the edit that made `version` of a record.
-    pub fn keep_edit(&mut self, of: &impl Record, version: u32, by: &Author, changes: Diff) {
+    pub fn keep_edit(&mut self, of: &impl Record, Version(version): Version, by: &Author, changes: Diff) {
         let expires_at = self.journal.as_ref().and_then(|journal| journal.edits_kept).map(|kept| self.now + kept);
         let edit = Edit { version, at: self.now, by: by.to_string(), changes };
         self.put_cold(KeptEdit { of: KeptEdit::name_of(of), edit, expires_at });

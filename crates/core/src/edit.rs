@@ -9,9 +9,6 @@ use serde_json::{Map, Value};
 
 use super::{Record, Timestamp, key};
 
-/// The version of something that has never been edited.
-pub const FIRST_VERSION: u32 = 1;
-
 // How often something has been edited, counted from 1. A doc comment would show in every schema that has one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]

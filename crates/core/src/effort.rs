@@ -47,7 +47,12 @@ struct Scope {
 impl Scope {
     fn spent(&self) -> Spent {
         let bytes = ALLOCATED.get().wrapping_sub(self.allocated);
-        Spent { steps: STEPS.get() - self.steps, bytes, peak: self.peak.max(bytes.max(0).unsigned_abs()), time: self.first_check.map_or(Duration::ZERO, |it| it.elapsed()) }
+        Spent {
+            steps: STEPS.get() - self.steps,
+            bytes,
+            peak: self.peak.max(bytes.max(0).unsigned_abs()),
+            time: self.first_check.map_or(Duration::ZERO, |it| it.elapsed()),
+        }
     }
 }
 

@@ -60,15 +60,27 @@ impl Room {
         let outcome = loop {
             let is_heavy = self.is_heavy();
             let thread = if is_heavy { Some(Box::pin(self.thread()).await) } else { None };
-            let (room, held, most) = (self.clone(), total.bytes.max(0).unsigned_abs(), if is_heavy { LONGEST.saturating_sub(total.time) } else { LIGHT });
-            let mut budget = Some(Box::new(move |spent: Spent| spent.time <= most && room.try_fit(cost(held + spent.peak))));
+            let (room, held, most) = (
+                self.clone(),
+                total.bytes.max(0).unsigned_abs(),
+                if is_heavy { LONGEST.saturating_sub(total.time) } else { LIGHT },
+            );
+            let mut budget =
+                Some(Box::new(move |spent: Spent| spent.time <= most && room.try_fit(cost(held + spent.peak))));
             let (poll, spent) = poll_fn(|context| {
                 let budget = budget.take().expect("it is polled once");
-                Poll::Ready(READING_INTO.sync_scope(self.clone(), || self.work(|| effort::within(budget, || step(context)))))
+                Poll::Ready(
+                    READING_INTO.sync_scope(self.clone(), || self.work(|| effort::within(budget, || step(context)))),
+                )
             })
             .await;
             drop(thread);
-            total = Spent { steps: total.steps + spent.steps, bytes: total.bytes + spent.bytes, peak: held + spent.peak, time: total.time + spent.time };
+            total = Spent {
+                steps: total.steps + spent.steps,
+                bytes: total.bytes + spent.bytes,
+                peak: held + spent.peak,
+                time: total.time + spent.time,
+            };
             match poll {
                 Some(Poll::Ready(())) => break Ok(()),
                 Some(Poll::Pending) => futures::pending!(),

@@ -24,7 +24,7 @@ mod written_as_text;
 
 pub use clock::Clock;
 pub use draft::{Draft, Indexes, Keeps, Outage, Replay, Replayed};
-pub use edit::{Diff, Edit, FIRST_VERSION, KINDS, KeptEdit, Version, diff, fields_of};
+pub use edit::{Diff, Edit, KINDS, KeptEdit, Version, diff, fields_of};
 pub use error::{Code, Error, Result, located};
 pub use event::{Author, Emitted, Event, FactsSchema, Journal, Stream};
 pub use gauge::Gauge;

@@ -61,7 +61,10 @@ impl<K: Ord, V> OrdMap<K, V> {
         Walk(self.deref().values())
     }
 
-    pub fn range<R: RangeBounds<Q>, Q: Ord + ?Sized>(&self, range: R) -> Walk<imbl::ordmap::RangedIter<'_, K, V, Shared>>
+    pub fn range<R: RangeBounds<Q>, Q: Ord + ?Sized>(
+        &self,
+        range: R,
+    ) -> Walk<imbl::ordmap::RangedIter<'_, K, V, Shared>>
     where
         K: Borrow<Q>,
     {

@@ -8,18 +8,16 @@ use std::{
     collections::HashMap,
     fmt,
     panic::RefUnwindSafe,
-    thread::available_parallelism,
     sync::{
         Arc, LazyLock, Weak,
         atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
+    thread::available_parallelism,
     time::Duration,
 };
 
 use parking_lot::Mutex;
-use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore},
-};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::{Code, Error, Result, TenantId};
 
@@ -32,7 +30,8 @@ const HEAVY: usize = 2 * 1024 * 1024;
 const PATIENCE: Duration = Duration::from_secs(45);
 
 /// How many threads one tenant's heavy reads may have at once, and all tenants' together.
-static TENANT_THREADS: LazyLock<usize> = LazyLock::new(|| available_parallelism().map_or(0, |cores| cores.get() / 2).max(2));
+static TENANT_THREADS: LazyLock<usize> =
+    LazyLock::new(|| available_parallelism().map_or(0, |cores| cores.get() / 2).max(2));
 const THREADS: usize = 64;
 
 type Shares = Mutex<HashMap<TenantId, Weak<Semaphore>>>;
@@ -63,7 +62,8 @@ pub struct ReplyBudget {
 impl ReplyBudget {
     pub fn new(bytes: usize, total: usize, live: Arc<AtomicUsize>) -> Arc<Self> {
         let units = (bytes / UNIT).clamp(8, u32::MAX as usize >> 3);
-        let ([all, threads], (tenants, tenant_threads)) = ([units, THREADS].map(|it| Arc::new(Semaphore::new(it))), Default::default());
+        let ([all, threads], (tenants, tenant_threads)) =
+            ([units, THREADS].map(|it| Arc::new(Semaphore::new(it))), Default::default());
         Arc::new(Self { units, all, tenants, threads, tenant_threads, total, live })
     }
 

@@ -20,7 +20,7 @@ pub(crate) fn note_edit<T>(
         return old;
     }
     let version = old.next();
-    draft.keep_edit(record, version.0, &draft.author(), changes.clone());
+    draft.keep_edit(record, version, &draft.author(), changes.clone());
     emit(draft, event(Edited { of, version, changes }));
     version
 }

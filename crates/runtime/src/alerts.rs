@@ -2,10 +2,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use taskyard_core::{OrdMap, OrdSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use taskyard_core::{BoardArea, Draft, Indexes, ProjectId, Record, Stream, Timestamp, clip, event_types, records};
+use taskyard_core::{
+    BoardArea, Draft, Indexes, OrdMap, OrdSet, ProjectId, Record, Stream, Timestamp, clip, event_types, records,
+};
 use uuid::Uuid;
 
 use crate::events::Area;

@@ -4,9 +4,8 @@
 
 use std::{fmt::Display, sync::Arc, time::Duration};
 
-use taskyard_core::OrdMap;
 use serde::{Deserialize, Serialize};
-use taskyard_core::{Draft, Indexes, Record, Timestamp, key, records};
+use taskyard_core::{Draft, Indexes, OrdMap, Record, Timestamp, key, records};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(256);
 

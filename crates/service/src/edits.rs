@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use taskyard_core::{Code, Edit, Error, FIRST_VERSION, KeptEdit, Record, Result, excerpt, fields_of, key};
+use taskyard_core::{Code, Edit, Error, KeptEdit, Record, Result, Version, excerpt, fields_of, key};
 
 use super::{Scan, Service, Tx};
 use crate::auth::Caller;
@@ -32,7 +32,7 @@ pub(super) struct Edits {
 }
 
 impl Edits {
-    pub fn of(record: &impl Record, version: u32) -> Self {
+    pub fn of(record: &impl Record, Version(version): Version) -> Self {
         Self { of: KeptEdit::name_of(record), version }
     }
 
@@ -64,7 +64,7 @@ impl Edits {
         present: &T,
     ) -> Result<T> {
         let (mut fields, mut version) = (fields_of(present), self.version);
-        if !(FIRST_VERSION..=version).contains(&wanted) {
+        if !(Version::FIRST.0..=version).contains(&wanted) {
             return Err(Error::invalid(name, format_args!("there is no version {wanted}. The latest is {version}.")));
         }
         while version > wanted {
@@ -88,7 +88,7 @@ impl Service {
     /// The latest edits first.
     pub(super) async fn latest_edits(&self, caller: &Caller, edits: Edits) -> Result<Vec<Edit>> {
         let (mut found, mut bytes, mut version) = (Vec::new(), 0, edits.version);
-        while version > FIRST_VERSION {
+        while version > Version::FIRST.0 {
             let page = self.scan_page::<KeptEdit>(caller, edits.back_from(version, AT_ONCE)).await?;
             for KeptEdit { edit, .. } in page.items {
                 bytes += serde_json::to_vec(&edit).map_err(Error::internal)?.len();

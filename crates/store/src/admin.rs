@@ -23,8 +23,7 @@ use taskyard_runtime::{
 use super::{
     archive_file::{ArchiveReader, ArchiveWriter, Entry},
     database::Database,
-    disk,
-    fleet_tasks,
+    disk, fleet_tasks,
     log::{self, Head},
     records::{self, StoredRow},
     sql::{Connection, DbError, DbResult, Writes},
@@ -98,7 +97,14 @@ impl Database {
             // Running processes reload the tenant, and its first tick works out its timers.
             let before = log::head(db, tenant)?;
             let era = before.era.max(last_era.map_or(0, |era| era.saturating_add(1)));
-            let head = Head { position: before.position.next(), committed_at: now, next_due_at: Some(now), era, written: before.freed + disk::count(db, tenant)?, ..before };
+            let head = Head {
+                position: before.position.next(),
+                committed_at: now,
+                next_due_at: Some(now),
+                era,
+                written: before.freed + disk::count(db, tenant)?,
+                ..before
+            };
             let mut writes = Writes::default();
             log::push_head(&mut writes, tenant, head);
             log::push_entry(&mut writes, tenant, head.position, None)?;

@@ -8,8 +8,9 @@ use std::{
 
 use taskyard_core::{Changes, RecordKey, Result, TenantId, Timestamp};
 
-use super::{disk::{ROW_BYTES, Space},
+use super::{
     command::Command,
+    disk::{ROW_BYTES, Space},
     heartbeat::{Heartbeat, SKEW},
     log::{self, Head, KnownHeads, Touched},
     options::Retention,

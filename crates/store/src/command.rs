@@ -60,7 +60,8 @@ impl Work {
     /// Decides, and keeps the answer back. It is called again if the batch is retried.
     pub fn decide(&mut self, tx: &mut Tx) {
         let (earlier_hooks, now, disk) = (tx.hooks.len(), tx.now(), tx.weigher.disk);
-        let result = tx.attempt(|tx| (self.decide)(tx).and_then(|reply| tx.weigher.admit(&tx.changes, now).map(|()| reply)));
+        let result =
+            tx.attempt(|tx| (self.decide)(tx).and_then(|reply| tx.weigher.admit(&tx.changes, now).map(|()| reply)));
         tx.weigher.disk = disk;
         self.decided = Some((result, tx.hooks.split_off(earlier_hooks)));
     }

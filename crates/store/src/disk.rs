@@ -79,9 +79,10 @@ pub(crate) fn fullness(db: &mut dyn Connection, file: &Path) -> DbResult<Fullnes
 /// The bytes that a tenant's rows take.
 pub(crate) fn count(db: &mut dyn Connection, tenant: &TenantId) -> DbResult<i64> {
     let record = format!("octet_length(key) + octet_length(body) + {ROW_BYTES}");
-    let sums = [("records", &*record), ("fleet_tasks", &record), ("log", "octet_length(changes)")].map(|(table, bytes)| {
-        format!("(SELECT CAST(COALESCE(SUM({bytes}), 0) AS BIGINT) FROM {table} WHERE tenant = $1)")
-    });
+    let sums =
+        [("records", &*record), ("fleet_tasks", &record), ("log", "octet_length(changes)")].map(|(table, bytes)| {
+            format!("(SELECT CAST(COALESCE(SUM({bytes}), 0) AS BIGINT) FROM {table} WHERE tenant = $1)")
+        });
     db.row(&format!("SELECT {}", sums.join(" + ")), &[tenant.into()], |row| row.int(0))
 }
 
@@ -95,12 +96,16 @@ impl Store {
         });
         for tenant in large.await?.into_iter().flatten() {
             let counted = self.query(&tenant, |db, tenant| {
-                db.in_snapshot(|db| db.be_patient().and_then(|()| Ok((log::head(db, tenant)?.written, count(db, tenant)?))))
+                db.in_snapshot(|db| {
+                    db.be_patient().and_then(|()| Ok((log::head(db, tenant)?.written, count(db, tenant)?)))
+                })
             });
             let (written, stored) = counted.await?;
             // A tenant that was deleted meanwhile has written less.
             let sql = "UPDATE tenants SET freed = $2 WHERE id = $1 AND written >= $3";
-            let note = move |db: &mut dyn Connection| db.execute(sql, &[(&tenant).into(), (written - stored).into(), written.into()]);
+            let note = move |db: &mut dyn Connection| {
+                db.execute(sql, &[(&tenant).into(), (written - stored).into(), written.into()])
+            };
             self.chore(note).await?;
         }
         Ok(())

@@ -103,8 +103,14 @@ impl KnownHeads {
     /// Takes in a row of [`TENANTS`].
     pub fn add(&mut self, row: &dyn Row) -> DbResult<()> {
         let position = Position { version: row.int(1)?, stamp: row.int(2)? };
-        let head =
-            Head { position, committed_at: row.time(3)?, next_due_at: row.maybe_time(4)?, era: row.int(5)? as u32, written: row.int(6)?, freed: row.int(7)? };
+        let head = Head {
+            position,
+            committed_at: row.time(3)?,
+            next_due_at: row.maybe_time(4)?,
+            era: row.int(5)? as u32,
+            written: row.int(6)?,
+            freed: row.int(7)?,
+        };
         self.0.insert(row.text(0)?.into_owned(), head);
         Ok(())
     }

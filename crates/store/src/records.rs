@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::HashMap};
 
-use taskyard_core::{effort, Changes, Gauge, Record, Replay, TenantId, Timestamp};
+use taskyard_core::{Changes, Gauge, Record, Replay, TenantId, Timestamp, effort};
 
 use super::{
     fleet_tasks,

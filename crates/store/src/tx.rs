@@ -8,9 +8,9 @@ use std::{
     sync::Arc,
 };
 
-use taskyard_core::{Code, effort, 
-    Author, Changes, Draft, Emitted, Error, Event, Gauge, Journal, Outage, Record, RecordKey, Result, Stored, Stream,
-    TenantId, Timestamp,
+use taskyard_core::{
+    Author, Changes, Code, Draft, Emitted, Error, Event, Gauge, Journal, Outage, Record, RecordKey, Result, Stored,
+    Stream, TenantId, Timestamp, effort,
 };
 use taskyard_fleet as fleet;
 use taskyard_plans as plans;
@@ -25,7 +25,8 @@ use super::{
 
 /// The most [steps](effort) that one attempt may take: under a second, for which other tenants wait.
 pub const WRITER_STEPS: u64 = 30_000_000;
-const TOO_MUCH: &str = "This is more work than one call may do, and nothing was changed. Do it in several smaller calls.";
+const TOO_MUCH: &str =
+    "This is more work than one call may do, and nothing was changed. Do it in several smaller calls.";
 
 pub(super) type Hook = Box<dyn FnOnce() + Send>;
 

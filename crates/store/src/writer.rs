@@ -1,8 +1,9 @@
 //! The writer loop: takes what is waiting, commits it together, and answers.
 
-use std::{path::Path,
+use std::{
     collections::HashMap,
     panic::{AssertUnwindSafe, catch_unwind},
+    path::Path,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -12,9 +13,10 @@ use std::{path::Path,
 
 use taskyard_core::{Clock, Error, Result, TenantId};
 
-use super::{disk::{self, Fullness, Space},
+use super::{
     batch::{self, Conditions, Failure, Group},
     command::{self, Command},
+    disk::{self, Fullness, Space},
     options::Retention,
     pool::{Link, Query},
     postgres::Bell,

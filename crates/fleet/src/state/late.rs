@@ -10,8 +10,7 @@ use std::{
     time::Duration,
 };
 
-use taskyard_core::OrdSet;
-use taskyard_core::{Draft, Indexes, Timestamp};
+use taskyard_core::{Draft, Indexes, OrdSet, Timestamp};
 
 use super::{
     State, mark,

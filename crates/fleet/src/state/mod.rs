@@ -5,10 +5,9 @@ mod queue;
 
 use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
-use taskyard_core::{OrdMap, OrdSet};
 pub(crate) use late::set_aside_late;
 pub(crate) use queue::{Place, Queue, Rank};
-use taskyard_core::{Draft, Indexes, Timestamp, records};
+use taskyard_core::{Draft, Indexes, OrdMap, OrdSet, Timestamp, records};
 
 use self::{late::Late, queue::merged};
 use crate::{

@@ -6,8 +6,7 @@
 
 use std::{cmp::Reverse, collections::BinaryHeap, iter, ops::RangeInclusive, sync::Arc};
 
-use taskyard_core::{OrdMap, OrdSet};
-use taskyard_core::Timestamp;
+use taskyard_core::{OrdMap, OrdSet, Timestamp};
 
 use crate::{
     ids::{TaskId, ZoneId},

@@ -94,7 +94,7 @@ impl Task {
         if !changes.is_empty() {
             let version = self.version.next();
             self.version = version;
-            draft.keep_edit(self, version.0, &by.into(), changes.clone());
+            draft.keep_edit(self, version, &by.into(), changes.clone());
             let fields = changes.keys().cloned().collect();
             self.emit(draft, by.into(), PlanEvent::TaskEdited, None, Some(More::Edit { version, fields }));
             self.record(draft, by, HistoryKind::Edited { version: Some(version) });

@@ -2,8 +2,7 @@
 
 use std::{ops::Bound, sync::Arc};
 
-use taskyard_core::{OrdMap, OrdSet};
-use taskyard_core::{Indexes, Subject, Timestamp, records};
+use taskyard_core::{Indexes, OrdMap, OrdSet, Subject, Timestamp, records};
 use uuid::Uuid;
 
 use super::{Job, Offer, Subscriptions, Topic};

@@ -10,8 +10,7 @@ pub use endpoints::{
     Endpoint, Format, SECRET_PREFIX, Secrets, WebhookEvent, WebhookFacts, add_endpoint, delete_endpoint, disable,
     enable, replay, rotate_secret,
 };
-use taskyard_core::OrdMap;
-use taskyard_core::{Timestamp, records};
+use taskyard_core::{OrdMap, Timestamp, records};
 use uuid::Uuid;
 
 #[derive(Clone, Default)]

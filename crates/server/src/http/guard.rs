@@ -1,6 +1,6 @@
 //! What stands before `/mcp` and `/api`: the token, then the limits.
 
-use std::{borrow::Cow, pin::pin, time::Duration};
+use std::{borrow::Cow, time::Duration};
 
 use axum::{
     body::{Body, HttpBody},

@@ -70,7 +70,7 @@ impl Service {
     pub(crate) async fn get_schedule(&self, caller: &Caller, args: OneSchedule) -> Result<ScheduleDetail> {
         let state = &self.read(caller).await?.fleet;
         let schedule = &**state.schedule(args.schedule_id)?;
-        let edits = self.latest_edits(caller, Edits::of(schedule, schedule.version.0)).await?;
+        let edits = self.latest_edits(caller, Edits::of(schedule, schedule.version)).await?;
         Ok(ScheduleDetail { reply: reply(state, caller.tenant(), schedule), edits })
     }
 
@@ -125,7 +125,7 @@ impl Service {
         let meetings = meetings.await?;
         self.write_fleet(caller, move |tx, call| {
             let old = tx.state().fleet.schedule(id)?.clone();
-            let present = (Edits::of(&*old, old.version.0), &old.fields());
+            let present = (Edits::of(&*old, old.version), &old.fields());
             let earlier = reverted(tx, present, (if_version, revert_to), &updates)?;
             let new = match earlier.map(ScheduleUpdates::from).or_else(|| updates.clone()) {
                 // It makes the tasks follow an edit that has been made already.

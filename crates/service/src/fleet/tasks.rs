@@ -41,7 +41,7 @@ impl Service {
         shown.view.summary.history = Some(task.history.clone());
         let mut edits = Vec::new();
         if !task.version.is_first() {
-            edits = Box::pin(self.latest_edits(caller, Edits::of(&*task, task.version.0))).await?;
+            edits = Box::pin(self.latest_edits(caller, Edits::of(&*task, task.version))).await?;
         }
         Ok(TaskDetail { task: shown, edits })
     }
@@ -116,7 +116,7 @@ impl Service {
         self.write_fleet(caller, move |tx, call| {
             let UpdateTask { task_id, updates, if_version, revert_to } = args.clone();
             let (old, timezone) = (find_task(tx, task_id)?, call.timezone(tx));
-            let present = (Edits::of(&*old, old.version.0), &old.fields());
+            let present = (Edits::of(&*old, old.version), &old.fields());
             let task = match reverted(tx, present, (if_version, revert_to), &updates)? {
                 Some(earlier) => fleet::set_task_fields(&mut tx.fleet(), &timezone, &call.actor, &old, earlier)?,
                 None => fleet::update_task(&mut tx.fleet(), &timezone, &call.actor, &old, updates.unwrap_or_default())?,

@@ -94,7 +94,7 @@ impl Service {
         let versions = (args.if_version.take(), args.revert_to.take());
         self.write_fleet(caller, move |tx, call| {
             let old = tx.state().fleet.settings().clone();
-            let earlier = reverted(tx, (Edits::of(&old, old.version.0), &old), versions, &args)?;
+            let earlier = reverted(tx, (Edits::of(&old, old.version), &old), versions, &args)?;
             fleet::set_settings(&mut tx.fleet(), earlier.unwrap_or_else(|| old.changed(args.clone())));
             Ok(SettingsReply { settings: tx.state().fleet.settings_view(call.timezone(tx)) })
         })

@@ -141,7 +141,7 @@ impl Service {
         let planner = caller.can(Access::PlansPlan);
         self.change_plan(caller, args.agent.clone(), move |service, tx, cx| {
             let old = task_named(tx, cx.project, &args.task_id)?;
-            let edits = Edits::of(&*old, old.version.0);
+            let edits = Edits::of(&*old, old.version);
             edits.require_version(tx, "ifVersion", args.if_version.map(|it| it.0))?;
             let fields_at = |Version(version)| edits.fields_at(tx, "revertTo", version, &old.fields());
             let earlier = args.revert_to.map(fields_at).transpose()?;

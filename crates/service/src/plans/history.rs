@@ -41,7 +41,7 @@ impl Service {
     ) -> Result<(Arc<Plan>, Arc<Task>, TaskView)> {
         let detail = move |reader: &mut Reader| Ok((reader.detail(&given)?, reader.plan().clone()));
         let ((task, mut view), plan) = self.look(caller, plan, detail).await?;
-        view.add_changes(self.latest_edits(caller, Edits::of(&*task, task.version.0)).await?);
+        view.add_changes(self.latest_edits(caller, Edits::of(&*task, task.version)).await?);
         Ok((plan, task, view))
     }
 }

@@ -1,7 +1,6 @@
 //! One tool: a use case, with the schemas of its argument and reply types.
 
 use std::{
-    pin::pin,
     sync::{Arc, OnceLock},
     time::Instant,
 };
