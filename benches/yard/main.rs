@@ -104,8 +104,8 @@ fn main() -> Result<ExitCode> {
         return baseline.serve().map(|()| ExitCode::SUCCESS);
     }
     ensure!(cfg!(target_os = "linux"), "The benchmark reads /proc, so it needs Linux.");
-    let is_dist = yard::program().ends_with("dist/taskyard");
-    ensure!(is_dist || !options.write, "Published figures are of the dist build. Use cargo bench --profile dist.");
+    let is_optimised = ["release/taskyard", "dist/taskyard"].iter().any(|build| yard::program().ends_with(build));
+    ensure!(is_optimised || !options.write, "Published figures are of the release or the dist build.");
     std::fs::create_dir_all(TARGET_TMP)?;
     let bench = Bench { options, scratch: tempfile::Builder::new().prefix("bench-").tempdir_in(TARGET_TMP)? };
     load::runtime()?.block_on(run(&bench))
