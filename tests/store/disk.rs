@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 use crate::support::{Client, TestYard, sample::create_task};
 
@@ -13,7 +14,7 @@ fn plan_task(name: &str) -> Value {
 /// Rewrites the notes of T-1 until that is refused. Gives how often it was not, and the refusal.
 async fn fill(client: &Client) -> (usize, Value) {
     for turn in 0..200 {
-        let notes = turn.to_string().repeat(20_000 / turn.to_string().len());
+        let notes = Uuid::new_v4().to_string().repeat(555);
         let reply = client.call("update_task", json!({"taskId": "T-1", "notes": notes})).await;
         if reply["success"] == false {
             return (turn, reply);
