@@ -206,6 +206,8 @@ async fn a_damaged_record_is_left_for_the_check_to_name_and_the_rest_is_upgraded
     assert!(complaint.contains("1 of 3 tenants") && complaint.contains("the \"fleet_schedule\" record"), "{complaint}");
     let beside = format!("SELECT tenant FROM records WHERE kind = 'fleet_schedule_terms' AND key = {schedule}");
     assert_eq!(old.texts(&beside).await.unwrap(), ["twin-0"]);
+    // The yard's timer would report the tenant that it cannot load.
+    old.execute("DELETE FROM tenants WHERE id = 'twin-0'").await;
     assert_whole(&yard_for(FULL).database(old.database.clone()).start().await, FULL).await;
 }
 
@@ -229,6 +231,10 @@ async fn a_cold_record_of_the_wrong_type_is_named_and_fails_only_the_calls_that_
     yard.clock().set(yard.now() + Duration::from_hours(20));
     assert!(acme.err("task_generate_daily_tasks", tomorrow).await.message.contains("taskyard check"));
     create_task(&acme, "attic").await;
-    acme.ok("split_tasks", json!({"updateMode": "append", "tasks": [{"name": "A", "description": "All of A."}]})).await;
+    acme.ok(
+        "split_tasks",
+        json!({"updateMode": "append", "tasks": [{"name": "A", "description": "All of it, and well."}]}),
+    )
+    .await;
     assert_eq!(yard.request("GET", "/ready").send().await.status, 200);
 }

@@ -122,8 +122,8 @@ impl Weigher {
         Error::new(
             Code::LimitExceeded,
             format_args!(
-                "This tenant's unfinished work takes {total} of memory, and there is no room for what this call adds. \
-                 Finish, cancel or delete some of it. The limit is {limit} ({setting})."
+                "This tenant's unfinished work takes {total:.2} of memory, and there is no room for what this call adds. \
+                 Finish, cancel or delete some of it. The limit is {limit:.2} ({setting})."
             ),
         )
     }
