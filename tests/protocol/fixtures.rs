@@ -83,7 +83,7 @@ impl<const KIND: usize> Wait for Fixture<KIND> {
         let form = json!({"type": "object", "properties": {"confirm": {"type": "boolean"}}});
         Ok(keys
             .iter()
-            .map(|key| (key.to_string(), Question { message: "Go on?".into(), form: form.clone() }))
+            .map(|key| (key.to_string(), Question { message: "Go on?".into(), form: form.clone(), task_name: None }))
             .collect())
     }
 

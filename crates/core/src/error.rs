@@ -67,8 +67,8 @@ impl Error {
 
     /// Arguments that their type could not read. `whole` names them if no one field is at fault.
     pub fn unreadable(error: &serde_path_to_error::Error<serde_json::Error>, whole: &str) -> Self {
-        match located(error).as_ref().and_then(|it| it.split_once(": ")) {
-            Some((path, problem)) => Self::invalid(path, problem),
+        match error.path().iter().next() {
+            Some(_) => Self::invalid(error.path(), error.inner()),
             None => Self::invalid(whole, error.inner()),
         }
     }
@@ -82,15 +82,5 @@ impl Error {
     pub fn internal(cause: impl Display) -> Self {
         tracing::error!(cause = cause.to_string(), "internal error");
         Self::new(Code::InternalError, "The service hit a fault of its own. Its log has the cause.")
-    }
-}
-
-/// An error as `path: problem`, if it is about a field.
-pub fn located(error: &serde_path_to_error::Error<serde_json::Error>) -> Option<String> {
-    let (path, problem) = (error.path(), error.inner().to_string());
-    match (path.iter().next(), problem.strip_prefix('.')) {
-        (Some(_), Some(_)) => Some(format!("{path}{problem}")),
-        (Some(_), None) => Some(format!("{path}: {problem}")),
-        (None, rest) => rest.map(str::to_owned),
     }
 }

@@ -20,12 +20,11 @@ mod room;
 mod steady;
 mod text_file;
 mod timestamp;
-mod written_as_text;
 
 pub use clock::Clock;
 pub use draft::{Draft, Indexes, Keeps, Outage, Replay, Replayed};
 pub use edit::{Diff, Edit, KINDS, KeptEdit, Version, diff, fields_of};
-pub use error::{Code, Error, Result, located};
+pub use error::{Code, Error, Result};
 pub use event::{Author, Emitted, Event, FactsSchema, Journal, Stream};
 pub use gauge::Gauge;
 pub use lease::Lease;

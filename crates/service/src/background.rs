@@ -108,7 +108,7 @@ impl Service {
             }
             outcome = outcome.and(ticks.ended(self.clock()).await);
         }
-        self.run_errands(|_| true).await?;
+        self.run_errands(|_| true).await;
         self.store().purge().await?;
         self.store().recount().await.and(outcome)
     }
@@ -123,7 +123,8 @@ impl Service {
             self.upkeep(caller.tenant()).await?;
         }
         // A command must not wait for somebody's receiver.
-        self.run_errands(|errand| matches!(errand, Errand::Plan(_))).await
+        self.run_errands(|errand| matches!(errand, Errand::Plan(_))).await;
+        Ok(())
     }
 
     /// Commits in each tenant that a clock has left in the future, where its timers would wait until then.

@@ -1,7 +1,6 @@
 //! Versions, for every part: refusing a stale edit, going back to an earlier one, and showing what edits replaced.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Serialize, de::DeserializeOwned};
 use taskyard_core::{Code, Edit, Error, KeptEdit, Record, Result, Version, excerpt, fields_of, key};
 
 use super::{Scan, Service, Tx};
@@ -14,16 +13,6 @@ const AT_ONCE: usize = 16;
 /// A reply shows the latest edits until they pass either.
 const SHOWN: usize = 200;
 const SHOWN_BYTES: usize = 256 * 1024;
-
-/// A reply about one thing, with its edits.
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct WithEdits<R> {
-    #[serde(flatten)]
-    pub reply: R,
-    /// The latest first.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub edits: Vec<Edit>,
-}
 
 /// The edits of one record, up to its present version.
 pub(super) struct Edits {

@@ -7,9 +7,9 @@ use std::{
     sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
-use futures::future::try_join_all;
+use futures::future::join_all;
 use parking_lot::Mutex;
-use taskyard_core::{Result, TenantId};
+use taskyard_core::TenantId;
 use uuid::Uuid;
 
 use super::Service;
@@ -57,32 +57,30 @@ impl Service {
             is_wanted
         };
         while is_wanted() {
-            if let Err(error) = self.run(&errand).await {
-                let (work, tenant) = match &errand {
-                    Errand::Plan(tenant) => ("planner", tenant),
-                    Errand::Send(tenant, _) => ("senders", tenant),
-                };
-                failed(work);
-                tracing::warn!(tenant = tenant.as_str(), work, cause = error.message, "background work failed");
-            }
+            self.run(&errand).await;
         }
     }
 
-    async fn run(&self, errand: &Errand) -> Result<()> {
-        match errand {
-            Errand::Plan(tenant) => self.route_sites(tenant, self.0.errands.run_by_themselves.load(Relaxed)).await,
-            Errand::Send(tenant, id) => self.send_to(tenant, *id).await,
+    /// One that fails is called for again by the timer.
+    async fn run(&self, errand: &Errand) {
+        let rests = self.0.errands.run_by_themselves.load(Relaxed);
+        let (work, tenant, outcome) = match errand {
+            Errand::Plan(tenant) => ("planner", tenant, self.route_sites(tenant, rests).await),
+            Errand::Send(tenant, id) => ("senders", tenant, self.send_to(tenant, *id).await),
+        };
+        if let Err(error) = outcome {
+            failed(work);
+            tracing::warn!(tenant = tenant.as_str(), work, cause = error.message, "background work failed");
         }
     }
 
     /// Where they do not run by themselves: runs those that are `chosen`, until none is wanted.
-    pub(super) async fn run_errands(&self, chosen: fn(&Errand) -> bool) -> Result<()> {
+    pub(super) async fn run_errands(&self, chosen: fn(&Errand) -> bool) {
         while !self.0.errands.run_by_themselves.load(Relaxed) {
             let errands = Vec::from_iter(self.0.errands.wanted.lock().extract_if(.., |errand, _| chosen(errand)));
-            if try_join_all(errands.iter().map(|(errand, _)| self.run(errand))).await?.is_empty() {
+            if join_all(errands.iter().map(|(errand, _)| self.run(errand))).await.is_empty() {
                 break;
             }
         }
-        Ok(())
     }
 }

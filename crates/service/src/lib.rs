@@ -33,7 +33,7 @@ use std::sync::Arc;
 pub use idempotency::Replayable;
 use taskyard_core::{Clock, Limits, Page, Record, Result, Room, Timestamp};
 use taskyard_store::Store;
-pub use taskyard_store::{Progress, Scan, Snapshot, State, Touched, Tx, Watch};
+pub use taskyard_store::{Progress, Scan, Snapshot, State, Touched, Tx, Watch, kind};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 pub use wait::{AnyWait, Attempt, Outlook, Wait};
 

@@ -72,7 +72,7 @@ pub trait Wait: Serialize + DeserializeOwned + Send + Sync + 'static {
         None
     }
 
-    /// What must change before its outlook can, time apart. As a job it is looked at only then.
+    /// What must change before its outlook can, time apart. It is looked at only then.
     fn topics(&self, _caller: &Caller) -> Vec<Topic> {
         Vec::new()
     }

@@ -27,7 +27,6 @@ use super::{
     log::{self, Head},
     records::{self, StoredRow},
     sql::{Connection, DbError, DbResult, Writes},
-    state,
 };
 
 const IMPORT_BATCH: usize = 1000;
@@ -176,7 +175,7 @@ impl Database {
 
     /// Says what is wrong with a record, if anything is.
     fn read_as_its_type(&self, kind: &str, key: &str, body: &str) -> Result<(), String> {
-        let read = match state::kind(kind).or_else(|| self.kinds.iter().find(|known| known.name == kind)) {
+        let read = match crate::kind(kind).or_else(|| self.kinds.iter().find(|known| known.name == kind)) {
             Some(kind) => (kind.read)(body).map_err(|error| error.to_string()),
             None => Err("there is no such kind".into()),
         };

@@ -1,11 +1,11 @@
 //! A tenant's live work, as memory holds it.
 
-use std::{collections::HashMap, ops::Deref, sync::LazyLock};
+use std::ops::Deref;
 
-use taskyard_core::{Kind, Replay, Replayed};
+use taskyard_core::{Replay, Replayed};
 use taskyard_fleet as fleet;
 use taskyard_plans as plans;
-use taskyard_runtime::{alerts, chores, events, jobs, tokens, webhooks};
+use taskyard_runtime::{alerts, chores, jobs, webhooks};
 
 use super::weights::{Weight, Weights};
 
@@ -18,16 +18,6 @@ pub struct State {
     pub alerts: alerts::State,
     pub webhooks: webhooks::State,
     pub chores: chores::State,
-}
-
-/// A part's kind of record, by its name.
-pub fn kind(name: &str) -> Option<&'static Kind> {
-    static KINDS: LazyLock<HashMap<&str, &Kind>> = LazyLock::new(|| {
-        let parts = [taskyard_core::KINDS, fleet::KINDS, plans::KINDS, jobs::KINDS, events::KINDS];
-        let parts = parts.into_iter().chain([alerts::KINDS, webhooks::KINDS, tokens::KINDS, chores::KINDS]);
-        parts.flatten().map(|kind| (kind.name, kind)).collect()
-    });
-    KINDS.get(name).copied()
 }
 
 impl State {

@@ -191,12 +191,17 @@ impl<'a> Tx<'a> {
 
     /// The records under `keys`, live or not, in the same order. One query reads all that this commit does not know.
     pub fn get_many<R: Record>(&mut self, keys: &[impl AsRef<str>]) -> Result<Vec<Option<R>>> {
-        let (mut found, mut unknown) = (Vec::with_capacity(keys.len()), Vec::new());
-        for (place, key) in keys.iter().map(AsRef::as_ref).enumerate() {
-            let name = (R::KIND, key.to_owned());
+        let bodies = self.bodies(R::KIND, &Vec::from_iter(keys.iter().map(AsRef::as_ref)))?;
+        bodies.into_iter().map(|body| body.as_deref().map(decode).transpose()).collect()
+    }
+
+    fn bodies(&mut self, kind: &'static str, keys: &[&str]) -> Result<Vec<Option<String>>> {
+        let (now, mut found, mut unknown) = (self.now, Vec::with_capacity(keys.len()), Vec::new());
+        for (place, &key) in keys.iter().enumerate() {
+            let name = (kind, key.to_owned());
             found.push(match (self.pending(&name), self.prefetched.get(&name)) {
-                (Some(written), _) => written.as_ref().map(|record| decode(&encode(&**record)?)).transpose()?,
-                (None, Some(row)) => row.as_ref().and_then(|row| row.body_at(self.now)).map(decode).transpose()?,
+                (Some(written), _) => written.as_deref().map(encode).transpose()?,
+                (None, Some(row)) => row.as_ref().and_then(|row| row.body_at(now)).map(str::to_owned),
                 (None, None) => {
                     unknown.push(place);
                     None
@@ -204,18 +209,24 @@ impl<'a> Tx<'a> {
             });
         }
         if !unknown.is_empty() {
-            let (keys, now): (Vec<_>, _) = (unknown.iter().map(|&place| keys[place].as_ref()).collect(), self.now);
-            let stored = self.query(|db, tenant| records::get_many(db, tenant, &keys, now, &mut Gauge::default()))?;
-            unknown.into_iter().zip(stored).for_each(|(place, record)| found[place] = record);
+            let wanted = Vec::from_iter(unknown.iter().map(|&place| (self.tenant, kind, keys[place])));
+            for (place, row) in unknown.into_iter().zip(self.query(|db, _| records::fetch(db, &wanted))?) {
+                found[place] = row.filter(|row| row.body_at(now).is_some()).map(|row| row.body);
+                effort::spend(found[place].as_ref().map_or(0, |body| 100 + body.len() / 8));
+            }
         }
         Ok(found)
     }
 
     /// A page of records, live or not.
     pub fn scan<R: Record>(&mut self, scan: Scan) -> Result<Vec<R>> {
+        self.page_of_bodies(R::KIND, scan)?.iter().map(|body| decode(body)).collect()
+    }
+
+    fn page_of_bodies(&mut self, kind: &'static str, scan: Scan) -> Result<Vec<String>> {
         let under_prefix = self.layers().flat_map(|layer| {
-            let onward = layer.range((R::KIND, scan.prefix.clone())..);
-            onward.take_while(|((kind, key), _)| *kind == R::KIND && key.starts_with(&scan.prefix))
+            let onward = layer.range((kind, scan.prefix.clone())..);
+            onward.take_while(|((of, key), _)| *of == kind && key.starts_with(&scan.prefix))
         });
         let in_range = under_prefix.filter(|((_, key), _)| scan.covers(key));
         let written: BTreeMap<_, _> = in_range.map(|((_, key), record)| (key.clone(), record.clone())).collect();
@@ -223,7 +234,7 @@ impl<'a> Tx<'a> {
         let wider = Scan { limit: scan.limit.saturating_add(written.len()), ..scan.clone() };
         let (now, mut bodies) = (self.now, BTreeMap::new());
         self.query(|db, tenant| {
-            records::scan(db, tenant, R::KIND, &wider, now, |key, body| {
+            records::scan(db, tenant, kind, &wider, now, |key, body| {
                 bodies.insert(key.to_owned(), body.to_owned());
                 Ok(())
             })
@@ -238,7 +249,8 @@ impl<'a> Tx<'a> {
         if scan.descending {
             bodies.reverse();
         }
-        bodies.iter().take(scan.limit).map(|body| decode(body)).collect()
+        bodies.truncate(scan.limit);
+        Ok(bodies)
     }
 
     /// Runs `work`, and undoes all that it did if it fails, panics or passes [`WRITER_STEPS`].

@@ -11,7 +11,7 @@ mod ticket;
 
 pub use events::JobEvent;
 pub use job::{Condition, Job, Owner, Progress, Stage, Topic};
-pub use offer::{Mark, Offer, Prize};
+pub use offer::{Mark, Offer, OfferedTask};
 pub use question::{Answer, Answers, Question, Questions};
 pub use rules::{JobError, Order, answer, begin, change_subscriptions, expire, finish, lapse_subscriptions, note};
 pub use state::{KINDS, State};

@@ -7,7 +7,7 @@ use uuid::Uuid;
 /// A task, by its id.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Prize {
+pub enum OfferedTask {
     Fleet(String),
     Plan(ProjectId, String),
 }
@@ -26,7 +26,7 @@ pub struct Offer {
     pub id: Uuid,
     /// That job's key.
     pub job: Option<String>,
-    pub prize: Prize,
+    pub won: OfferedTask,
     pub mark: Mark,
     pub until: Timestamp,
 }

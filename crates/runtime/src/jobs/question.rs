@@ -11,6 +11,9 @@ pub struct Question {
     pub message: String,
     /// A flat JSON Schema, as elicitation takes it.
     pub form: Value,
+    /// The task that it is about, which memory may no longer hold.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task_name: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -9,10 +9,9 @@ use axum::response::{
 };
 use futures::{Stream, StreamExt, stream};
 use serde_json::json;
-use taskyard_core::{Record, Result};
-use taskyard_fleet::{Closure, Schedule, Zone};
+use taskyard_core::{BoardArea, Record, Result};
 use taskyard_plans as plans;
-use taskyard_runtime::{alerts::Alert, jobs::Job, tokens::IssuedToken, webhooks::Endpoint};
+use taskyard_runtime::jobs::Job;
 use taskyard_service::{
     Service, Touched,
     auth::{Access, Caller},
@@ -26,26 +25,28 @@ const QUIET: Duration = Duration::from_millis(250);
 /// The page takes 25 s of silence for a dead connection.
 const KEEP_ALIVE: Duration = Duration::from_secs(10);
 
-type Areas = BTreeSet<&'static str>;
+type Areas = BTreeSet<BoardArea>;
 
 /// The areas that the caller may read and in which something may have changed.
 fn areas(caller: &Caller, touched: &Touched) -> Areas {
     let own_jobs = if caller.can(Access::Admin) { String::new() } else { Job::prefix(caller.subject()) };
-    let changed = [
-        ("fleet", caller.can(Access::FleetRead) && touched.any(|kind, _| kind.starts_with("fleet_"))),
-        // They change seldom and can be many, so a reader need not fetch them at every heartbeat.
-        (
-            "schedules",
-            caller.can(Access::FleetRead)
-                && touched.any(|kind, _| [Schedule::KIND, Zone::KIND, Closure::KIND].contains(&kind)),
-        ),
-        ("plans", caller.can(Access::PlansRead) && touched.any(|kind, _| kind.starts_with("plan_"))),
-        ("alerts", touched.any(|kind, _| kind == Alert::KIND)),
-        ("webhooks", caller.can(Access::Admin) && touched.any(|kind, _| kind.starts_with(Endpoint::KIND))),
-        ("tokens", caller.can(Access::Admin) && touched.any(|kind, _| kind == IssuedToken::KIND)),
-        ("jobs", touched.any(|kind, key| kind == Job::KIND && key.starts_with(&own_jobs))),
-    ];
-    changed.into_iter().filter_map(|(area, changed)| changed.then_some(area)).collect()
+    let mut areas = Areas::new();
+    match touched {
+        Touched::Everything => areas.extend(<BoardArea as strum::VariantArray>::VARIANTS),
+        Touched::Keys(keys) => {
+            for (name, key) in keys.iter() {
+                let shown_in = taskyard_service::kind(name).into_iter().flat_map(|kind| kind.shown_in);
+                areas.extend(shown_in.filter(|area| **area != BoardArea::Jobs || key.starts_with(&own_jobs)));
+            }
+        }
+    }
+    areas.retain(|area| match area {
+        BoardArea::Fleet | BoardArea::Schedules => caller.can(Access::FleetRead),
+        BoardArea::Plans => caller.can(Access::PlansRead),
+        BoardArea::Tokens | BoardArea::Webhooks => caller.can(Access::Admin),
+        BoardArea::Alerts | BoardArea::Jobs => true,
+    });
+    areas
 }
 
 pub async fn changes(Call { service, caller, .. }: Call) -> Result<Answer> {
@@ -61,7 +62,7 @@ pub async fn shrimp_updates(Call { service, caller, .. }: Call) -> Result<Answer
     let own_plan = |caller: &Caller, touched: &Touched| {
         let prefix = plans::key_prefix(&caller.project);
         let changed = touched.any(|kind, key| kind == plans::Task::KIND && key.starts_with(&prefix));
-        Areas::from_iter(changed.then_some("plans"))
+        Areas::from_iter(changed.then_some(BoardArea::Plans))
     };
     let clock = service.clock().clone();
     let update = move |_| Event::default().event("update").data(json!({"timestamp": clock.now().millis()}).to_string());

@@ -113,10 +113,8 @@ fn about(state: &State, job: &Job, arguments: &Value) -> Option<About> {
         if let Ok(task) = state.plans.plan(&job.owner.project).require(&id.parse().ok()?) {
             return Some(About { id: task.id.to_string(), name: task.name.clone(), building_id: None });
         }
-        // Memory holds no finished task, but the question's message ends with its name.
-        let ending = job.questions.values().next()?.message.strip_prefix(arguments["question"].as_str()?)?;
-        let name = ending.trim_start().strip_prefix('(')?.strip_suffix(')')?;
-        return Some(About { id: id.to_owned(), name: name.to_owned(), building_id: None });
+        let name = job.questions.values().next()?.task_name.clone()?;
+        return Some(About { id: id.to_owned(), name, building_id: None });
     }
     let id = arguments["task_id"].as_str()?;
     let zone = &state.fleet.task(id.parse().ok()?)?.zone_id;

@@ -23,87 +23,10 @@ const APPROVAL: &str = "approval";
 /// Who a task's history says closed a question that nobody answered, and with what words.
 const EXPIRED: (&str, &str) = ("taskyard", "The question expired with no answer.");
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct RequestApproval {
-    pub task_id: TaskId,
-    /// A yes-or-no question, with what it takes to decide.
-    #[schemars(extend("x-text" = true))]
-    pub question: String,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Verdict {
-    pub approved: bool,
-    pub comment: Option<String>,
-    pub guidance: String,
-}
-
-impl Wait for RequestApproval {
-    const NAME: &'static str = "request_approval";
-
-    type Reply = Verdict;
-
-    async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
-        plans::at_least("question", &self.question, 1)?;
-        // Like any plan tool, it renews the leases of its caller.
-        service.read_plan(caller).await?;
-        Ok(self)
-    }
-
-    fn patience(&self) -> Option<Duration> {
-        None
-    }
-
-    fn outlook(&self, _: &Caller, _: &State, _: Timestamp) -> Outlook {
-        Outlook::Ready
-    }
-
-    fn ask(&self, caller: &Caller, tx: &mut Tx) -> Result<Questions> {
-        let task = task_named(tx, &caller.project, &self.task_id)?;
-        task.emit(&mut tx.plans(), caller.subject().into(), PlanEvent::ApprovalAsked, Some(&self.question), None);
-        let form = json!({
-            "type": "object",
-            "properties": {
-                "approved": {"type": "boolean", "title": "Approve", "default": false},
-                "comment": {"type": "string", "title": "Comment"},
-            },
-            "required": ["approved"],
-        });
-        let message = format!("{}\n\n({})", self.question, task.name);
-        Ok([(APPROVAL.to_owned(), Question { message, form })].into())
-    }
-
-    fn attempt(&self, _: &Service, _: &Caller, _: &mut Tx) -> Result<Attempt<Verdict>> {
-        Err(Error::new(Code::InvalidState, "The question has no answer yet."))
-    }
-
-    fn attempt_with(
-        &self,
-        service: &Service,
-        caller: &Caller,
-        answers: &Answers,
-        tx: &mut Tx,
-    ) -> Result<Attempt<Verdict>> {
-        let Some(answer) = answers.get(APPROVAL) else { return self.attempt(service, caller, tx) };
-        let field = |name| answer.content.as_ref().and_then(|content| content.get(name));
-        let approved = field("approved") == Some(&Value::Bool(true));
-        let comment =
-            field("comment").and_then(Value::as_str).filter(|text| !text.trim().is_empty()).map(str::to_owned);
-
-        let approval = update::Approval { question: self.question.clone(), approved, comment: comment.clone() };
-        let by = Holder::new(answer.by.clone(), None, None);
-        let task = task_named(tx, &caller.project, &self.task_id)?;
-        update::record_approval(&mut tx.plans(), &caller.project, &task.id, &by, approval)?;
-        let values = json!({"approved": approved, "answered": answer.content.is_some(), "comment": comment});
-        Ok(Attempt::Done(Verdict { approved, comment, guidance: service.guide(Self::NAME, values)? }))
-    }
-}
-
 /// What the tool takes: the question, and how long a plain call waits.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct AskApproval {
+pub struct RequestApproval {
     task_id: TaskId,
     /// A yes-or-no question, with what it takes to decide.
     #[schemars(extend("x-text" = true))]
@@ -115,8 +38,9 @@ pub struct AskApproval {
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Decision {
-    #[serde(flatten)]
-    verdict: Verdict,
+    approved: bool,
+    comment: Option<String>,
+    guidance: String,
     /// True if nobody has answered yet.
     #[serde(default)]
     pending: bool,
@@ -127,7 +51,7 @@ pub struct Decision {
 
 impl Guided for Decision {
     fn guidance(&mut self) -> &mut String {
-        &mut self.verdict.guidance
+        &mut self.guidance
     }
 }
 
@@ -145,19 +69,15 @@ impl Board {
     }
 }
 
-impl AskApproval {
-    fn request(&self) -> RequestApproval {
-        RequestApproval { task_id: self.task_id.clone(), question: self.question.clone() }
-    }
-}
-
-impl Wait for AskApproval {
-    const NAME: &'static str = RequestApproval::NAME;
+impl Wait for RequestApproval {
+    const NAME: &'static str = "request_approval";
 
     type Reply = Decision;
 
     async fn prepare(self, service: &Service, caller: &Caller) -> Result<Self> {
-        self.request().prepare(service, caller).await?;
+        plans::at_least("question", &self.question, 1)?;
+        // Like any plan tool, it renews the leases of its caller.
+        service.read_plan(caller).await?;
         // By its key, its name or its id, it is one task and so one question.
         let plan = service.read(caller).await?.plans.plan(&caller.project).clone();
         let task_id = plan.require(&self.task_id).map_or(&self.task_id, |task| &task.id).clone();
@@ -177,7 +97,18 @@ impl Wait for AskApproval {
     }
 
     fn ask(&self, caller: &Caller, tx: &mut Tx) -> Result<Questions> {
-        self.request().ask(caller, tx)
+        let task = task_named(tx, &caller.project, &self.task_id)?;
+        task.emit(&mut tx.plans(), caller.subject().into(), PlanEvent::ApprovalAsked, Some(&self.question), None);
+        let form = json!({
+            "type": "object",
+            "properties": {
+                "approved": {"type": "boolean", "title": "Approve", "default": false},
+                "comment": {"type": "string", "title": "Comment"},
+            },
+            "required": ["approved"],
+        });
+        let message = format!("{}\n\n({})", self.question, task.name);
+        Ok([(APPROVAL.to_owned(), Question { message, form, task_name: Some(task.name.to_string()) })].into())
     }
 
     fn attempt(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Attempt<Decision>> {
@@ -191,8 +122,26 @@ impl Wait for AskApproval {
         answers: &Answers,
         tx: &mut Tx,
     ) -> Result<Attempt<Decision>> {
-        let verdict = self.request().attempt_with(service, caller, answers, tx)?.into_reply();
-        Ok(Attempt::Done(Decision { verdict, pending: false, link: None }))
+        let Some(answer) = answers.get(APPROVAL) else {
+            return Err(Error::new(Code::InvalidState, "The question has no answer yet."));
+        };
+        let field = |name| answer.content.as_ref().and_then(|content| content.get(name));
+        let approved = field("approved") == Some(&Value::Bool(true));
+        let comment =
+            field("comment").and_then(Value::as_str).filter(|text| !text.trim().is_empty()).map(str::to_owned);
+
+        let approval = update::Approval { question: self.question.clone(), approved, comment: comment.clone() };
+        let by = Holder::new(answer.by.clone(), None, None);
+        let task = task_named(tx, &caller.project, &self.task_id)?;
+        update::record_approval(&mut tx.plans(), &caller.project, &task.id, &by, approval)?;
+        let values = json!({"approved": approved, "answered": answer.content.is_some(), "comment": comment});
+        Ok(Attempt::Done(Decision {
+            approved,
+            comment,
+            pending: false,
+            link: None,
+            guidance: service.guide(Self::NAME, values)?,
+        }))
     }
 
     fn expire(&self, service: &Service, caller: &Caller, tx: &mut Tx) -> Result<Option<Decision>> {
@@ -202,7 +151,7 @@ impl Wait for AskApproval {
         let task = task_named(tx, &caller.project, &self.task_id)?;
         update::record_approval(&mut tx.plans(), &caller.project, &task.id, &by, approval)?;
         let guidance = service.guide(Self::NAME, json!({"approved": false, "answered": false, "expired": true}))?;
-        Ok(Some(Decision { verdict: Verdict { approved: false, comment, guidance }, pending: false, link: None }))
+        Ok(Some(Decision { approved: false, comment, guidance, pending: false, link: None }))
     }
 
     async fn within_call(self, service: &Service, caller: &Caller) -> Result<Value> {
@@ -227,7 +176,7 @@ impl Service {
         let project: String = url::form_urlencoded::byte_serialize(caller.project.as_str().as_bytes()).collect();
         let link = format!("{}#/plans/approvals?project={project}", board.url);
         let values = json!({"link": link, "signInFile": board.sign_in_file});
-        let verdict = Verdict { approved: false, comment: None, guidance: self.guide("approval_pending", values)? };
-        Ok(json!(Decision { verdict, pending: true, link: Some(link) }))
+        let guidance = self.guide("approval_pending", values)?;
+        Ok(json!(Decision { approved: false, comment: None, guidance, pending: true, link: Some(link) }))
     }
 }

@@ -60,8 +60,8 @@ pub fn line_of(wait: &dyn AnyWait) -> String {
 pub fn settle(service: &Service, tx: &mut Tx) {
     // What one job does as it ends may be what another waits for.
     while tx.state().jobs.is_watching() {
-        let stirred = topics::stirred(tx);
-        let heads = stirred.iter().flat_map(|topic| tx.state().jobs.heads(topic)).cloned().collect();
+        let woken = topics::woken_in(tx);
+        let heads = woken.iter().flat_map(|topic| tx.state().jobs.heads(topic)).cloned().collect();
         if !serve(service, tx, heads) {
             break;
         }

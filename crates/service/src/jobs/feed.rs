@@ -18,10 +18,10 @@ pub struct Feed {
 }
 
 pub struct News {
-    pub(super) touched: Touched,
-    pub(super) before: Arc<Snapshot>,
+    touched: Touched,
+    before: Arc<Snapshot>,
     /// It may be ahead of `touched`, and then more news follows.
-    pub(super) after: Arc<Snapshot>,
+    after: Arc<Snapshot>,
 }
 
 impl Feed {
@@ -58,21 +58,13 @@ impl Feed {
 }
 
 impl News {
-    /// Whether the topic may have changed, and the caller may know.
-    pub fn shows(&self, caller: &Caller, topic: &Topic) -> bool {
-        caller.can(topics::access_to(topic)) && topics::changed(topic, self)
-    }
-
     pub fn state(&self) -> &Snapshot {
         &self.after
     }
 
     /// The topics that may read differently now. `followed` is gone through only if anything may have changed.
     pub fn topics<'a>(&self, followed: impl Iterator<Item = &'a Topic>) -> BTreeSet<Topic> {
-        match &self.touched {
-            Touched::Keys(keys) => topics::changed_by(keys, self),
-            Touched::Everything => followed.filter(|topic| topics::changed(topic, self)).cloned().collect(),
-        }
+        topics::changed(&self.touched, [&self.before, &self.after], followed)
     }
 
     /// The sessions whose subscriptions changed, or `None` if any may have.

@@ -21,7 +21,7 @@ use taskyard_runtime::{
 use uuid::Uuid;
 
 pub use self::{
-    approval::{AskApproval, Board, RequestApproval, Verdict},
+    approval::{Board, RequestApproval},
     asking::Standing,
     feed::{Feed, News},
     reading::Listing,

@@ -4,24 +4,15 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 use taskyard_core::{Code, Error, Result, Timestamp};
-use taskyard_runtime::jobs::{Answers, Progress};
+use taskyard_runtime::jobs::{Answers, Progress, Topic};
 
-use super::offers::offer_by_call;
-use crate::{AnyWait, Attempt, Outlook, Service, Tx, auth::Caller, wait::RETRY};
+use super::{offers::offer_by_call, topics::wakes};
+use crate::{AnyWait, Attempt, Outlook, Service, Tx, Watch, auth::Caller, wait::RETRY};
 
 /// The least patient host gives up on a call after five seconds. A reply that comes sooner than this is read.
 const SURELY_AWAITED: Duration = Duration::from_secs(4);
 
 impl Service {
-    pub async fn wait<W: crate::Wait<Reply: serde::de::DeserializeOwned>>(
-        &self,
-        caller: &Caller,
-        wait: W,
-    ) -> Result<W::Reply> {
-        let reply = wait.prepare(self, caller).await?.within_call(self, caller).await?;
-        serde_json::from_value(reply).map_err(Error::internal)
-    }
-
     /// When a call that begins to wait now has to answer.
     pub fn wait_deadline(&self, caller: &Caller, patience: Option<Duration>) -> Timestamp {
         let patience = patience.unwrap_or(Duration::MAX).min(self.limits().wait());
@@ -70,7 +61,7 @@ impl Service {
                 return Ok(reply);
             }
 
-            let mut watch = self.watch(caller);
+            let (mut watch, topics) = (self.watch(caller), condition.topics(caller));
             while !out_of_time() {
                 watch.skip();
                 let snapshot = self.read(caller).await?;
@@ -86,11 +77,21 @@ impl Service {
                 drop(snapshot);
                 resting(progress);
                 tokio::select! {
-                    _ = watch.next() => {}
+                    () = until_woken(&mut watch, &topics) => {}
                     () = self.clock().sleep_until(wake_at.min(deadline)) => {}
                     () = self.stopping().cancelled() => {}
                 }
             }
+        }
+    }
+}
+
+/// Waits for a commit that wakes one of `topics`, or with none for any commit.
+async fn until_woken(watch: &mut Watch, topics: &[Topic]) {
+    loop {
+        let touched = watch.next().await;
+        if topics.is_empty() || watch.state().is_none_or(|state| wakes(&touched, &state, topics)) {
+            return;
         }
     }
 }

@@ -1,12 +1,12 @@
 //! The tool that asks a person.
 
 use super::{Effect::*, Tool};
-use crate::{auth::Access::*, jobs::AskApproval};
+use crate::{auth::Access::*, jobs::RequestApproval};
 
 pub(super) fn tools() -> Vec<Tool> {
     let description = "Ask a person to approve a step of a task, and wait. If it is pending, repeat the call.";
     vec![
-        Tool::waiting::<AskApproval>(PlansWrite, Writes, description)
+        Tool::waiting::<RequestApproval>(PlansWrite, Writes, description)
             .lean("Ask a person to approve a step, and wait. If it is pending, repeat the call."),
     ]
 }
