@@ -1,6 +1,7 @@
 //! The fleet: schedules, generation, tasks and dispatch.
 
 mod binary;
+mod bounds;
 mod calendar;
 mod claims;
 mod contract;

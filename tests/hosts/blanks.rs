@@ -94,11 +94,12 @@ async fn a_call_with_every_optional_argument_filled_does_what_the_plain_call_doe
 }
 
 #[tokio::test]
-async fn only_a_value_that_nobody_means_makes_the_other_blanks_count_for_nothing() {
+async fn a_change_that_may_have_been_meant_is_applied_or_refused() {
     let yard = TestYard::new().await;
     let acme = yard.client("acme", "admin").await;
-    let id = populate(&acme).await.plan_task;
-    for (beside, clears) in [
+    let sample = populate(&acme).await;
+    let (id, schedule) = (sample.plan_task, sample.schedule);
+    for (beside, is_applied) in [
         (json!({"name": ""}), false),
         (json!({"description": " "}), false),
         (json!({"priority": "0"}), false),
@@ -108,6 +109,23 @@ async fn only_a_value_that_nobody_means_makes_the_other_blanks_count_for_nothing
         acme.ok("update_task", json!({"taskId": id, "notes": "Keep"})).await;
         let mut call = json!({"taskId": id, "notes": "", "comment": "progress"});
         call.as_object_mut().unwrap().extend(beside.as_object().unwrap().clone());
-        assert_eq!(acme.ok("update_task", call).await["task"]["notes"].is_null(), clears, "{beside}");
+        let cleared = acme.outcome("update_task", call).await.map(|reply| reply["task"]["notes"].is_null());
+        assert_eq!(cleared.ok(), is_applied.then_some(true), "{beside}");
     }
+
+    let updates = json!({"is_active": false, "priority": 0, "estimated_duration": 20});
+    for (tool, call, named) in [
+        ("task_update_schedule", json!({"schedule_id": schedule, "updates": updates}), "updates.priority: 0"),
+        ("task_configure", json!({"auto_generate": false, "max_attempts": 0}), "max_attempts: 0"),
+        (
+            "task_put_robots",
+            json!({"robots": [{"robot_id": "r", "in_service": false, "runtime_minutes": 0}]}),
+            "robots[0].",
+        ),
+    ] {
+        let refusal = acme.err(tool, call).await.message;
+        assert!(refusal.starts_with(named), "{refusal}");
+    }
+    // A read changes nothing, so it may leave out much.
+    acme.ok("task_list_tasks", json!({"limit": 0, "newest_first": false})).await;
 }

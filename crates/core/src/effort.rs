@@ -68,6 +68,11 @@ pub fn spend(steps: usize) {
     }
 }
 
+/// A count that rises with each step of this thread, for work that ends a pass by itself.
+pub fn steps() -> u64 {
+    STEPS.get()
+}
+
 #[cold]
 fn check() {
     NEXT_CHECK.set(STEPS.get() + CHECK_EVERY);

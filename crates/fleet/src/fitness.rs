@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use taskyard_core::{Error, Result, excerpt};
+use taskyard_core::{Error, Result, effort, excerpt};
 
 use crate::{
     ids::{RobotId, ZoneId},
@@ -85,6 +85,7 @@ impl State {
     /// Why a robot could not do the work even with time to spare and a full battery.
     pub(crate) fn unfit(&self, robot: &Robot, demand: &Demand) -> Option<Hindrance> {
         let (it, needs) = (&robot.profile, demand.needs);
+        effort::spend(1 + needs.requires.len() / 16);
         let reaches = (it.floors.is_empty() || demand.floor.is_some_and(|floor| it.floors.contains(&Floor(floor))))
             && (it.zone_ids.is_empty() || it.zone_ids.contains(demand.zone));
         let checks = [
@@ -120,7 +121,7 @@ impl State {
     /// The needs of the attempt after `ended`.
     pub(crate) fn needs_after(&self, ended: &Task) -> Needs {
         let mut needs = ended.needs().clone();
-        if let Some(robot) = ended.failed_robot() {
+        if let Some(robot) = ended.failed_robot().or(ended.given_up_by()) {
             needs.reserved_for.take_if(|reserved| reserved == robot);
             needs.failed_by.extend(self.robot(robot).map(|_| robot.clone()));
         }

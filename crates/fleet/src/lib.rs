@@ -49,7 +49,7 @@ pub use schedule::{
     generate, generate_step, refill, rule_to_write, take_turn, update_schedule, withdraw,
 };
 pub use settings::{Configure, SettingsReply, set_settings};
-pub use state::{KINDS, PASS, State};
+pub use state::{KINDS, PASS, Pass, State};
 pub use task::{
     CreateTask, Created, ListTasks, OneTask, PendingList, PendingTasks, StatusReply, TaskDetail, TaskList, TaskReply,
     TaskSummary, TaskView, UpdateStatus, UpdateTask, create_task, queue_again, set_task_fields, update_status,
@@ -59,5 +59,5 @@ pub use timer::{expire, sweep};
 pub use troubles::{Trouble, newly_in_trouble, rewind_troubles};
 pub use zones::{
     ClosureList, ListZones, PauseList, PauseView, PutZones, SetClosure, SetPause, ZoneFile, ZoneInput, ZoneList,
-    ZonesAndClosures, put_pause, put_zone, put_zones, set_closure, set_pause, zone_from_json,
+    ZonesAndClosures, put_pause, put_zones, set_closure, set_pause, zone_from_json,
 };

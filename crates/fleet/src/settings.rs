@@ -147,6 +147,6 @@ pub fn set_settings(draft: &mut Draft<State>, mut new: Settings) {
     let new = draft.put(new);
     if !old.closed_dates.is_subset(&new.closed_dates) {
         let zones: BTreeSet<_> = draft.schedules().map(|schedule| schedule.zone_id.clone()).collect();
-        zones.iter().for_each(|zone| reopen(draft, zone));
+        reopen(draft, &Vec::from_iter(zones));
     }
 }

@@ -10,7 +10,7 @@ use crate::{
     ids::TaskId,
     records::{Status, Task, ZoneBlock},
     routing::review_routes,
-    schedule::expire_standby,
+    schedule::{expire_standby, go_on_reopening},
     state::{PASS, State, due, set_aside_late},
     task::expire_unworked,
     zones::lift_pause,
@@ -25,6 +25,7 @@ impl State {
         let times = [
             self.leases.get_min().map(|(until, _)| *until),
             self.late.next_due(),
+            self.reopening.map(|mark| mark.since),
             self.block_ends.get_min().map(|(until, _)| *until),
             self.pause_ends.get_min().map(|(until, _)| *until),
             self.standby_ends.get_min().map(|(end, _)| *end),
@@ -49,6 +50,7 @@ impl State {
 /// or made.
 pub fn expire(draft: &mut Draft<State>) -> Vec<Arc<Task>> {
     set_aside_late(draft);
+    go_on_reopening(draft);
     let (now, mut changed) = (draft.now(), expire_standby(draft));
     for id in due(&draft.leases, now, PASS) {
         let lapsed = draft.task(id).cloned().and_then(|task| lapse(draft, &task));

@@ -90,6 +90,11 @@ impl State {
                     format!("{} of {} was missed{}", what(), local(task.due_at()), cause.unwrap_or_default()),
                 ))
             }
+            (Status::Cancelled, None) => {
+                let (robot, ending) = (task.given_up_by()?, task.ending.as_ref()?);
+                let reason = ending.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+                Some((Trouble::AtRisk, format!("{} is queued again, since {robot} cancelled it{reason}", what())))
+            }
             (Status::Assigned | Status::InProgress, _) if is_overdue => {
                 let run = task.run.as_deref()?;
                 let (robot, estimate) =

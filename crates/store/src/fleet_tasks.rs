@@ -9,7 +9,7 @@ use std::{
 };
 
 use taskyard_core::{Gauge, Record, Result, Stored, TenantId, Timestamp};
-use taskyard_fleet::{RobotId, Schedule, Status, Task, TaskId, ZoneId};
+use taskyard_fleet::{RobotId, Schedule, Status, Task, TaskId, Window, ZoneId};
 
 use super::{
     Store, Tx, fleet_measures, records,
@@ -103,18 +103,11 @@ impl TaskFilter {
         (sql, params)
     }
 
-    /// The keys are merged from the indexes alone, and only the page's own rows are read.
-    fn page(
-        &self,
-        db: &mut dyn Connection,
-        tenant: &TenantId,
-        (limit, offset): (usize, usize),
-        gauge: &mut Gauge,
-    ) -> DbResult<Vec<Task>> {
+    /// A query for the keys and due times of a page, which are merged from the indexes alone.
+    fn keys<'a>(&'a self, tenant: &'a TenantId, (limit, offset): (usize, usize)) -> (String, Vec<Sql<'a>>) {
         let (conditions, mut params) = self.conditions(tenant);
         params.extend([offset.saturating_add(limit), limit, offset].map(Sql::from));
-        let [reach, limit, offset] = [2, 1, 0].map(|back| params.len() - back);
-        let order = if self.newest_first { "due_at DESC, key DESC" } else { "due_at, key" };
+        let ([reach, limit, offset], order) = ([2, 1, 0].map(|back| params.len() - back), self.order());
         let of_status = |status: &Status| {
             format!(
                 "SELECT * FROM (SELECT due_at, key FROM fleet_tasks WHERE {conditions} AND status = '{status}'
@@ -122,9 +115,24 @@ impl TaskFilter {
             )
         };
         let merged = self.statuses.iter().map(of_status).collect::<Vec<_>>().join(" UNION ALL ");
+        (format!("{merged} ORDER BY {order} LIMIT ${limit} OFFSET ${offset}"), params)
+    }
+
+    fn order(&self) -> &'static str {
+        if self.newest_first { "due_at DESC, key DESC" } else { "due_at, key" }
+    }
+
+    fn page(
+        &self,
+        db: &mut dyn Connection,
+        tenant: &TenantId,
+        page: (usize, usize),
+        gauge: &mut Gauge,
+    ) -> DbResult<Vec<Task>> {
+        let ((keys, params), order) = (self.keys(tenant, page), self.order());
         let sql = format!(
             "SELECT (SELECT body FROM fleet_tasks WHERE tenant = $1 AND key = page.key)
-             FROM ({merged} ORDER BY {order} LIMIT ${limit} OFFSET ${offset}) AS page ORDER BY {order}"
+             FROM ({keys}) AS page ORDER BY {order}"
         );
         let mut page = Vec::new();
         db.query(&sql, &params, &mut |row| records::parse(&row.text(0)?, gauge).map(|task| page.push(task)))?;
@@ -142,6 +150,14 @@ impl TaskFilter {
 impl Store {
     pub async fn fleet_tasks(&self, id: &TenantId, filter: TaskFilter, page: (usize, usize)) -> Result<Vec<Task>> {
         self.query_gauged(id, move |db, id, gauge| filter.page(db, id, page, gauge)).await
+    }
+
+    pub async fn fleet_task_ids(&self, id: &TenantId, filter: TaskFilter, limit: usize) -> Result<Vec<TaskId>> {
+        self.query(id, move |db, id| {
+            let (sql, params) = filter.keys(id, (limit, 0));
+            db.rows(&sql, &params, |row| row.text(1)?.parse().map_err(DbError::Fault))
+        })
+        .await
     }
 
     /// A page, and how many tasks match in all.
@@ -175,19 +191,32 @@ impl Tx<'_> {
         Ok(tasks)
     }
 
-    /// A schedule's tasks of any status that are due `from` then on, and those that this commit has written.
-    pub fn fleet_tasks_of(&mut self, schedule: &Schedule, from: Timestamp) -> Result<Vec<Task>> {
+    /// When the first stored task of a zone is due, from `from` on.
+    pub fn next_fleet_task_due(&mut self, zone: &ZoneId, from: Timestamp) -> Result<Option<Timestamp>> {
+        let filter = TaskFilter { zone: Some(zone.clone()), from: Some(from), ..TaskFilter::default() };
+        self.query(|db, tenant| {
+            let (sql, params) = filter.keys(tenant, (1, 0));
+            Ok(db.rows(&sql, &params, |row| row.time(0))?.pop())
+        })
+    }
+
+    /// A schedule's tasks of any status that are due in `span`, with those that this commit has written.
+    pub fn fleet_tasks_of(&mut self, schedule: &Schedule, span: Window) -> Result<Vec<Task>> {
         let statuses = list(Status::ALL.iter().map(|status| format!("'{status}'")));
         let sql = format!(
             "SELECT key FROM fleet_tasks WHERE tenant = $1 AND zone_id = $2 AND status IN ({statuses})
-             AND due_at >= $3 AND body LIKE $4"
+             AND due_at >= $3 AND due_at < $5 AND body LIKE $4"
         );
         let (id, named) = (schedule.schedule_id, format!("%{}%", schedule.schedule_id));
         let stored = self.query(|db, tenant| {
-            let params = [tenant.into(), schedule.zone_id.as_str().into(), from.into(), named.into()];
+            let params =
+                [tenant.into(), schedule.zone_id.as_str().into(), span.start.into(), named.into(), span.end.into()];
             db.rows(&sql, &params, |row| Ok(row.text(0)?.into_owned()))
         })?;
-        let written = self.touched().filter(|(kind, _)| *kind == KIND).map(|(_, key)| key.clone());
+        let is_in_span = |key: &&String| {
+            self.written::<Task>(key).is_some_and(|task| (span.start..span.end).contains(&task.due_at()))
+        };
+        let written = self.touched().filter(|(kind, _)| *kind == KIND).map(|(_, key)| key).filter(is_in_span).cloned();
         let keys = Vec::from_iter(BTreeSet::from_iter(written.chain(stored)));
         Ok(self.get_many::<Task>(&keys)?.into_iter().flatten().filter(|task| task.schedule_id == Some(id)).collect())
     }

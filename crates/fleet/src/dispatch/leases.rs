@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use taskyard_core::{Draft, Outage, Record, Result, excerpt};
+use taskyard_core::{Draft, Outage, Record, Result, effort, excerpt};
 
 use super::{args::Heartbeat, renewal::renew};
 use crate::{
@@ -127,6 +127,8 @@ pub fn report_late(
 
 /// Gives each lease that was running when an outage began its whole length again, since nobody could renew it.
 pub fn extend_leases(draft: &mut Draft<State>, outage: Outage) {
+    // Grace that was cut short would lapse every lease. The work is once for each.
+    effort::lift();
     let running = draft.leases.iter().filter(|(until, _)| *until > outage.from).filter_map(|(_, id)| draft.task(*id));
     for old in running.cloned().collect::<Vec<_>>() {
         let mut task = Task::clone(&old);

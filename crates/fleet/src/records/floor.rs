@@ -18,7 +18,7 @@ const WORDS: [&str; 2] =
     ["first second third fourth fifth sixth seventh eighth ninth tenth", "一 二 三 四 五 六 七 八 九 十"];
 
 /// 0 is the ground floor, and those below it are negative.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Floor(pub i16);
 
 fn read(text: &str) -> Option<i16> {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use taskyard_core::{Lease, Record, Timestamp, TopicKind};
 
 use super::task::Status;
-use crate::ids::TaskId;
+use crate::ids::{ScheduleId, TaskId};
 
 /// What a heartbeat changes. It is newer than its task's record, whose next write takes it in and deletes it. Memory
 /// holds the two as one.
@@ -27,6 +27,10 @@ impl Record for Renewal {
 
     fn is_live(&self) -> bool {
         true
+    }
+
+    fn weight(&self, _: usize) -> usize {
+        150
     }
 }
 
@@ -102,6 +106,25 @@ impl Record for Finished {
 
     fn key(&self) -> String {
         "counts".into()
+    }
+
+    fn is_live(&self) -> bool {
+        true
+    }
+}
+
+/// More has reopened than one commit could bring back, so the timer goes through the schedules, from this one on.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Reopening {
+    pub(crate) from: ScheduleId,
+    pub(crate) since: Timestamp,
+}
+
+impl Record for Reopening {
+    const KIND: &'static str = "fleet_reopening";
+
+    fn key(&self) -> String {
+        "mark".into()
     }
 
     fn is_live(&self) -> bool {

@@ -13,7 +13,7 @@ mod zone;
 
 pub use floor::Floor;
 pub use marks::{Finished, Renewal};
-pub(crate) use marks::{LateMark, TroubleMark};
+pub(crate) use marks::{LateMark, Reopening, TroubleMark};
 pub(crate) use metadata::Metadata;
 pub(crate) use needs::{Ability, Needs, Reservation};
 pub(crate) use robot::{Activity, Filters, Site};

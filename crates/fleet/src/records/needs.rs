@@ -10,9 +10,15 @@ use taskyard_core::{InvalidName, Result, canonical_name, excerpt};
 use crate::ids::RobotId;
 
 /// A word for something that a robot can do. `Wet Mop`, `wet-mop` and `wet_mop` are one.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr, JsonSchema)]
 #[schemars(with = "String", description = "", extend("minLength" = 1, "maxLength" = 128))]
 pub struct Ability(Arc<str>);
+
+impl Ability {
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+}
 
 impl FromStr for Ability {
     type Err = String;
@@ -72,8 +78,18 @@ impl Needs {
         }
     }
 
+    /// What they take beyond the bytes of their JSON.
+    pub(crate) fn weight(&self) -> usize {
+        set_weight(self.requires.len()) + set_weight(self.failed_by.len())
+    }
+
     /// As a task holds them.
     pub(crate) fn if_any(self) -> Option<Arc<Self>> {
         (self != *Self::NONE).then(|| Arc::new(self))
     }
+}
+
+/// What a set of so many names takes beyond their bytes.
+pub(super) fn set_weight(names: usize) -> usize {
+    if names == 0 { 0 } else { 140 + 45 * names }
 }

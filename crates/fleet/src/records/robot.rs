@@ -6,7 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use taskyard_core::{Record, Timestamp, TopicKind};
 
-use super::{floor::Floor, needs::Ability, task::TaskType};
+use super::{
+    floor::Floor,
+    needs::{Ability, set_weight},
+    task::TaskType,
+};
 use crate::{
     ids::{BuildingId, RobotId, ZoneId},
     travel::{Battery, MINUTE},
@@ -50,24 +54,6 @@ pub struct Robot {
 }
 
 impl Robot {
-    /// One that is not there, with these abilities, and the battery and starting floor of `like`.
-    pub(crate) fn able_to(abilities: BTreeSet<Ability>, site: Site, like: Option<&Arc<Self>>) -> Self {
-        let like = like.map(|robot| &robot.profile);
-        let profile = Profile {
-            robot_id: "spare".parse().expect("it is an id"),
-            name: None,
-            building_id: site.cloned(),
-            floor: like.and_then(|it| it.floor),
-            floors: BTreeSet::new(),
-            zone_ids: BTreeSet::new(),
-            abilities,
-            runtime_minutes: like.and_then(|it| it.runtime_minutes),
-            charge_minutes: like.and_then(|it| it.charge_minutes),
-            in_service: true,
-        };
-        Self { profile, filters: Filters::default() }
-    }
-
     pub fn id(&self) -> &RobotId {
         &self.profile.robot_id
     }
@@ -89,6 +75,11 @@ impl Record for Robot {
 
     fn is_live(&self) -> bool {
         true
+    }
+
+    fn weight(&self, json: usize) -> usize {
+        let sets = [self.profile.zone_ids.len(), self.profile.abilities.len(), self.filters.zone_ids.len()];
+        json + 300 + sets.map(set_weight).iter().sum::<usize>()
     }
 }
 
@@ -129,6 +120,10 @@ impl Record for Whereabouts {
 
     fn is_live(&self) -> bool {
         true
+    }
+
+    fn weight(&self, json: usize) -> usize {
+        json + 100
     }
 }
 

@@ -54,6 +54,10 @@ impl Record for Route {
     fn is_live(&self) -> bool {
         true
     }
+
+    fn weight(&self, json: usize) -> usize {
+        json + 200
+    }
 }
 
 /// How one site's plan stands.

@@ -8,7 +8,7 @@ use taskyard_core::{BoardArea, Record, Timestamp, TopicKind, Version};
 
 use super::{
     metadata::Metadata,
-    needs::{Ability, Needs},
+    needs::{Ability, Needs, set_weight},
     task::TaskType,
 };
 use crate::{
@@ -41,6 +41,12 @@ impl Slot {
 pub struct Window {
     pub start: Timestamp,
     pub end: Timestamp,
+}
+
+impl Window {
+    pub(crate) fn overlaps(self, other: Self) -> bool {
+        self.start < other.end && other.start < self.end
+    }
 }
 
 /// The part of a schedule that says when.
@@ -118,6 +124,16 @@ impl Record for Schedule {
 
     fn is_work(&self) -> bool {
         true
+    }
+
+    /// Its slots and dates take far less than their JSON.
+    fn weight(&self, _: usize) -> usize {
+        let (timing, metadata) = (&self.timing, self.metadata.as_ref().map_or(0, |it| it.as_str().len()));
+        let (slots, dates) = (timing.time_slots.len(), timing.except_dates.len() + timing.used_on.len());
+        let requires = set_weight(self.requires.len()) + self.requires.iter().map(Ability::len).sum::<usize>();
+        // A rule remembers the years that it has worked out.
+        let rule = if timing.rule.is_some() { 1200 } else { 0 };
+        750 + self.zone_id.as_str().len() + self.created_by.len() + 8 * slots + 10 * dates + requires + metadata + rule
     }
 }
 
@@ -218,5 +234,9 @@ impl Record for Standby {
 
     fn is_live(&self) -> bool {
         true
+    }
+
+    fn weight(&self, json: usize) -> usize {
+        json + 250
     }
 }

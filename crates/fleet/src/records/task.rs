@@ -202,6 +202,9 @@ pub struct Ending {
     pub lapsed_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unworked: Option<Unworked>,
+    /// Its robot's own token cancelled it. That gives the work back, and does not end it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub given_up: bool,
     /// A retry was wanted, and `max_attempts` forbade it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub out_of_attempts: bool,
@@ -300,13 +303,13 @@ impl Record for Task {
         !self.status.is_finished()
     }
 
-    /// It is laid out with care, since there may be a million.
-    fn weight(&self, json: usize) -> usize {
-        json + 350
-    }
-
     fn is_work(&self) -> bool {
         true
+    }
+
+    /// It is laid out with care, since there may be a million.
+    fn weight(&self, json: usize) -> usize {
+        json + 350 + self.needs().weight()
     }
 }
 

@@ -44,6 +44,10 @@ impl Record for Zone {
     fn is_work(&self) -> bool {
         true
     }
+
+    fn weight(&self, json: usize) -> usize {
+        json + 200
+    }
 }
 
 /// Keeps other robots out of a zone in which one whose lease lapsed may still be working.
@@ -65,6 +69,10 @@ impl Record for ZoneBlock {
 
     fn is_live(&self) -> bool {
         true
+    }
+
+    fn weight(&self, json: usize) -> usize {
+        json + 200
     }
 }
 
@@ -112,6 +120,10 @@ impl Record for Pause {
     fn is_live(&self) -> bool {
         true
     }
+
+    fn weight(&self, json: usize) -> usize {
+        json + 200
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -144,5 +156,9 @@ impl Record for Closure {
 
     fn is_work(&self) -> bool {
         true
+    }
+
+    fn weight(&self, json: usize) -> usize {
+        json + 150
     }
 }

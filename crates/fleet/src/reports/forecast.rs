@@ -1,27 +1,32 @@
 //! What planned dispatch would make of the schedules, if nothing went wrong.
 
 use std::{
+    cmp::Reverse,
     collections::{BTreeMap, HashMap, HashSet},
+    hash::{BuildHasher, RandomState},
+    iter,
     sync::Arc,
     time::Duration,
 };
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use taskyard_core::{Error, Result, Timestamp, excerpt};
+use taskyard_core::{Error, Result, Timestamp, effort, excerpt};
 
 use crate::{
     calendar::Day,
     fitness::Hindrance,
     ids::{BuildingId, RobotId},
-    records::{Robot, Schedule, Site, Target, Window},
-    routing::{HORIZON, Piece, Problem, Visit, Worker, solve},
+    records::{Needs, Robot, Schedule, Site, Target, Window},
+    routing::{HORIZON, Piece, Roster, Visit, Worker, solve},
     schedule::Occurrence,
     state::State,
 };
 
 const MOST_DAYS: i32 = 31;
 const MOST_TASKS: usize = 20_000;
+/// The solver's steps for improving one day's routes. A forecast solves each day many times.
+const PATIENCE: u64 = 20_000_000;
 /// After a break this long, robots are where they start, and full.
 const BREAK: Duration = Duration::from_secs(4 * 60 * 60);
 
@@ -76,21 +81,23 @@ pub struct Forecast {
 
 struct DatedSlot<'a> {
     schedule: &'a Schedule,
+    needs: Option<Arc<Needs>>,
+
     date: Day,
     window: Window,
 }
 
-/// Runs one problem through `solve`, when its turn has come, or says that nobody wants the answer any more.
-type Runner<'a> = &'a dyn Fn(&dyn Fn() -> Vec<Vec<Visit>>) -> Result<Vec<Vec<Visit>>>;
+/// Asked before each run of the solver. It fails if nobody wants the answer any more.
+type Wanted<'a> = &'a dyn Fn() -> Result<()>;
 
 /// One site's work, to be tried with different robots.
 struct Trial<'a> {
     state: &'a State,
     /// By start.
     pieces: Vec<Piece>,
-    turn: Runner<'a>,
-    /// Most nights are like another.
-    solved: HashMap<Problem, Vec<Vec<Visit>>>,
+    is_wanted: Wanted<'a>,
+    /// An added robot starts where this one does, and has its battery.
+    model: Option<&'a Robot>,
 }
 
 impl State {
@@ -113,6 +120,7 @@ impl State {
         for schedule in self.schedules() {
             let site = self.site_of_zone(&schedule.zone_id);
             let is_asked_for = args.building_id.is_none() || site == args.building_id.as_ref();
+            let needs = schedule.needs().if_any();
             for date in args.date_from.through(args.date_to).filter(|_| is_asked_for) {
                 let windows = self.to_generate(schedule, date);
                 count += windows.len();
@@ -122,6 +130,7 @@ impl State {
                 }
                 slots.entry(site).or_default().extend(windows.iter().map(|&window| DatedSlot {
                     schedule,
+                    needs: needs.clone(),
                     date,
                     window,
                 }));
@@ -134,25 +143,27 @@ impl State {
         Ok(slots)
     }
 
-    /// It may take many seconds, so each run of the solver waits for `turn`.
-    pub fn forecast(&self, args: &ForecastArgs, page_size: usize, turn: Runner) -> Result<Forecast> {
+    /// It may take many seconds.
+    pub fn forecast(&self, args: &ForecastArgs, page_size: usize, is_wanted: Wanted) -> Result<Forecast> {
         let (mut buildings, mut misses) = (Vec::new(), Vec::new());
+        let left_out: HashSet<_> = args.without_robots.iter().flatten().collect();
         for (site, slots) in self.slots(args)?.into_iter().filter(|(_, slots)| !slots.is_empty()) {
-            let is_used = |it: &&Arc<Robot>| {
-                it.profile.in_service && !args.without_robots.iter().flatten().any(|id| id == it.id())
-            };
+            let is_used = |it: &&Arc<Robot>| it.profile.in_service && !left_out.contains(it.id());
             let robots = Vec::from_iter(self.robots_at(site).filter(is_used).cloned());
-            let pieces = slots.iter().map(|slot| self.piece_of_slot(slot.schedule, slot.window, Timestamp::MIN));
-            let mut trial = Trial { state: self, pieces: pieces.collect(), turn, solved: HashMap::new() };
-            let done = trial.run(&robots)?;
-            for (slot, piece) in slots.iter().zip(&trial.pieces).filter(|(_, piece)| !done.contains(&piece.work)) {
+            let pieces =
+                slots.iter().map(|slot| self.piece_of_slot((slot.schedule, &slot.needs), slot.window, Timestamp::MIN));
+            let model = self.robots_at(site).max_by_key(|it| it.profile.runtime_minutes.unwrap_or(u32::MAX));
+            let trial = Trial { state: self, pieces: pieces.collect(), is_wanted, model: model.map(|it| &**it) };
+            let done = trial.run(&robots, robots.len())?;
+            let missed = slots.iter().zip(&trial.pieces).filter(|(_, piece)| !done.contains(&piece.work));
+            for (slot, piece) in missed.take(page_size) {
                 let willing = robots.iter().filter(|robot| robot.filters.admit(&piece.zone, piece.task_type));
                 let unfit = self.none_fit(willing.map(|robot| &**robot), &self.demand_of(piece));
                 let wont_fit =
                     unfit.unwrap_or(if fits_its_window(piece) { Hindrance::NoTime } else { Hindrance::TooLate });
                 misses.push(Miss { occurrence: self.occurrence(slot.schedule, slot.date, slot.window), wont_fit });
             }
-            let robots_needed = trial.fewest_robots(site, &robots, done.len())?;
+            let robots_needed = trial.fewest_robots(&robots, done.len())?;
             let coverage = Coverage::of(slots.len(), done.len(), robots.len(), robots_needed);
             buildings.push(BuildingCoverage { building_id: site.cloned(), coverage });
         }
@@ -181,19 +192,19 @@ fn fits_its_window(piece: &Piece) -> bool {
 }
 
 impl Trial<'_> {
-    /// The work that ends in its window. A day is planned at a time, and half of it kept if work runs on past it.
-    fn run(&mut self, robots: &[Arc<Robot>]) -> Result<HashSet<Target>> {
-        let at_rest = |robot: &Arc<Robot>| {
-            let (battery, long_ago) = (robot.battery(), -(BREAK.as_millis() as i64));
-            let charge = battery.map_or(0, |battery| battery.runtime);
-            Worker {
-                floor: robot.profile.floor.map(|it| it.0),
-                free_at: long_ago,
-                rests_from: long_ago,
-                battery,
-                charge,
-            }
-        };
+    /// The work that ends in its window with `count` robots: the first of `own`, or all and more. A day is planned at a
+    /// time, and half of it kept if work runs on past it.
+    fn run(&self, own: &[Arc<Robot>], count: usize) -> Result<HashSet<Target>> {
+        let (own, spares) = (&own[..count.min(own.len())], count.saturating_sub(own.len()));
+        let robots = own.iter().map(|robot| Some(&**robot)).chain(iter::repeat_n(self.model, spares));
+        let at_rest = Vec::from_iter(robots.map(|robot| {
+            let (battery, long_ago) = (robot.and_then(Robot::battery), -(BREAK.as_millis() as i64));
+            let (floor, charge) = (robot.and_then(|it| it.profile.floor), battery.map_or(0, |it| it.runtime));
+            Worker { floor: floor.map(|it| it.0), free_at: long_ago, rests_from: long_ago, battery, charge }
+        }));
+        let mut roster = Roster::new(own, (spares, self.model.and_then(Robot::battery)));
+        // Most nights are like another. A problem is known by its hash, since it is larger than its answer.
+        let (mut solved, hasher) = (HashMap::<u64, Vec<Vec<Visit>>>::new(), RandomState::new());
         let (mut done, mut to_come, mut open) = (HashSet::new(), self.pieces.iter().peekable(), Vec::<Piece>::new());
         let (mut workers, mut origin, mut last_end) = (Vec::<Worker>::new(), Timestamp::MIN, Timestamp::MIN);
         while let Some(first) =
@@ -205,7 +216,7 @@ impl Trial<'_> {
                 worker.free_at = worker.rests_from.max(if open.is_empty() { i64::MIN } else { 0 });
             }
             if open.is_empty() && last_end + BREAK <= start {
-                workers = robots.iter().map(at_rest).collect();
+                workers.clone_from(&at_rest);
             }
             origin = start;
             while let Some(piece) = to_come.next_if(|piece| piece.release < origin + HORIZON) {
@@ -215,12 +226,12 @@ impl Trial<'_> {
             let runs_on = to_come.peek().is_some_and(|next| next.release < last_end);
             let kept_until = if runs_on { origin + HORIZON / 2 } else { Timestamp::MAX };
             open.sort_by_key(|piece| piece.priority);
-            let (problem, posed) = self.state.pose((robots, workers.clone()), open.iter().cloned(), origin);
-            if !self.solved.contains_key(&problem) {
-                self.solved.insert(problem.clone(), (self.turn)(&|| solve(&problem))?);
-            }
+            (self.is_wanted)()?;
+            let crew_for = |piece: &Piece| roster.crew(self.state, piece);
+            let (problem, posed) = self.state.pose(workers.clone(), crew_for, open.iter().cloned(), origin);
+            let routes = solved.entry(hasher.hash_one(&problem)).or_insert_with(|| solve(&problem, PATIENCE));
             let (mut begun, at) = (HashSet::new(), |since: i64| Timestamp::from_millis(origin.millis() + since));
-            for (worker, route) in workers.iter_mut().zip(&self.solved[&problem]) {
+            for (worker, route) in workers.iter_mut().zip(&*routes) {
                 for visit in route.iter().take_while(|visit| at(visit.depart) < kept_until) {
                     let piece = &posed[visit.request];
                     (worker.floor, worker.rests_from, worker.charge) = (visit.floor, visit.end, visit.charge);
@@ -234,29 +245,27 @@ impl Trial<'_> {
     }
 
     /// The fewest that do as much as any number: the ablest of `own`, or all of them and more. `done` is what `own` do.
-    fn fewest_robots(&mut self, site: Site, own: &[Arc<Robot>], done: usize) -> Result<usize> {
-        let (mut fleet, demands) =
-            (own.to_vec(), Vec::from_iter(self.pieces.iter().map(|it| self.state.demand_of(it))));
-        fleet.sort_by_cached_key(|robot| demands.iter().filter_map(|demand| self.state.unfit(robot, demand)).count());
-        let abilities = self.pieces.iter().flat_map(|piece| piece.needs.requires.iter().cloned()).collect();
-        let spare = Arc::new(Robot::able_to(
-            abilities,
-            site,
-            self.state.robots_at(site).max_by_key(|it| it.profile.runtime_minutes.unwrap_or(u32::MAX)),
-        ));
+    fn fewest_robots(&self, own: &[Arc<Robot>], done: usize) -> Result<usize> {
+        let (mut roster, mut able_for) = (Roster::new(own, (0, None)), vec![0; own.len()]);
+        for piece in &self.pieces {
+            effort::spend(own.len() / 32);
+            roster.able(self.state, piece).iter().for_each(|robot| able_for[robot] += 1);
+        }
+        let mut ablest = Vec::from_iter(0..own.len());
+        ablest.sort_by_key(|robot| Reverse(able_for[*robot]));
+        let fleet = Vec::from_iter(ablest.into_iter().map(|robot| own[robot].clone()));
         let (possible, mut most, mut too_few) = (self.pieces.iter().filter(|it| fits_its_window(it)).count(), done, 0);
         let (mut enough, mut step) = (own.len(), (own.len() / 4).max(1));
         while most < possible {
-            fleet.resize(enough + step, spare.clone());
-            let more = self.run(&fleet)?.len();
+            let more = self.run(&fleet, enough + step)?.len();
             if more <= most {
                 break;
             }
-            (too_few, enough, most, step) = (enough, fleet.len(), more, 2 * step);
+            (too_few, enough, most, step) = (enough, enough + step, more, 2 * step);
         }
         while too_few + 1 < enough {
             let count = too_few.midpoint(enough);
-            *if self.run(&fleet[..count])?.len() >= most { &mut enough } else { &mut too_few } = count;
+            *if self.run(&fleet, count)?.len() >= most { &mut enough } else { &mut too_few } = count;
         }
         Ok(if most == 0 { 0 } else { enough })
     }

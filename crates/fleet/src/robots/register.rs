@@ -126,11 +126,11 @@ impl State {
     }
 
     /// Refuses a robot that would wait for ever, or whose battery would be ignored.
-    fn check_robot(&self, robot: &Profile, place: usize) -> Result<()> {
+    fn check_robot(&self, robot: &Profile, place: usize, is_all_housed: bool) -> Result<()> {
         let invalid = |name: &str, problem: &str| Err(Error::invalid(format_args!("robots[{place}].{name}"), problem));
-        let housed = || self.zones_by_building.values().map(|zones| zones.len()).sum::<usize>();
+
         self.require_place(None, robot.building_id.as_ref())?;
-        if robot.building_id.is_none() && !self.zones.is_empty() && housed() == self.zones.len() {
+        if robot.building_id.is_none() && is_all_housed {
             return invalid("building_id", "it is required, since there are several buildings. See task_list_zones.");
         }
         for zone in &robot.zone_ids {
@@ -150,13 +150,16 @@ impl State {
 /// Adds robots or changes them.
 pub fn put_robots(draft: &mut Draft<State>, inputs: Vec<RobotInput>) -> Result<Vec<Arc<Robot>>> {
     let (mut places, mut robots) = (BTreeMap::new(), Vec::with_capacity(inputs.len()));
+    let asks = inputs.iter().any(|input| input.building_id.is_none());
+    let housed = || draft.zones_by_building.values().map(|zones| zones.len()).sum::<usize>();
+    let is_all_housed = asks && !draft.zones.is_empty() && housed() == draft.zones.len();
     for (place, input) in inputs.into_iter().enumerate() {
         if let Some(first) = places.insert(input.robot_id.clone(), place) {
             let problem = format!("robots[{first}] has the same id. Give each robot once.");
             return Err(Error::invalid(format_args!("robots[{place}].robot_id"), problem));
         }
         let profile = draft.merged_robot(input);
-        draft.check_robot(&profile, place)?;
+        draft.check_robot(&profile, place, is_all_housed)?;
         robots.push(put_robot(draft, profile));
     }
     if draft.robots.len() > MOST_ROBOTS {

@@ -5,6 +5,7 @@ mod prospects;
 mod replies;
 mod rerouting;
 mod reviews;
+mod roster;
 mod routes;
 mod solver;
 
@@ -15,5 +16,6 @@ pub(crate) use rerouting::HORIZON;
 pub use rerouting::put_routes;
 pub(crate) use reviews::{ON_TIME, outdate, review_routes};
 pub use reviews::{forget_routes, notice_tasks, notice_zones};
+pub(crate) use roster::Roster;
 pub(crate) use routes::forget_route;
-pub(crate) use solver::{Problem, Visit, Worker, solve};
+pub(crate) use solver::{Visit, Worker, solve};

@@ -4,11 +4,11 @@ use std::{collections::HashMap, sync::Arc};
 
 use taskyard_core::Timestamp;
 
-use super::solver::{Problem, Request, Worker};
+use super::solver::{Crew, Problem, Request, Worker};
 use crate::{
     fitness::Demand,
     ids::{RobotId, ScheduleId, ZoneId},
-    records::{Needs, Robot, Schedule, Target, Task, TaskType, Window},
+    records::{Needs, Schedule, Target, Task, TaskType, Window},
     state::State,
     travel::MINUTE,
 };
@@ -35,9 +35,16 @@ pub(crate) struct Piece {
     pub latest: Option<Timestamp>,
     pub duration: i64,
     pub has_estimate: bool,
-    pub needs: Needs,
+    pub needs: Option<Arc<Needs>>,
+
     /// The robot that a dispatcher has assigned.
     pub booked: Option<RobotId>,
+}
+
+impl Piece {
+    pub fn needs(&self) -> &Needs {
+        self.needs.as_deref().unwrap_or(Needs::NONE)
+    }
 }
 
 impl State {
@@ -56,12 +63,18 @@ impl State {
             latest: task.start_by().or(by_guess),
             duration,
             has_estimate: task.estimated_duration.is_some(),
-            needs: task.needs().clone(),
+            needs: task.needs.clone(),
             booked: None,
         }
     }
 
-    pub(crate) fn piece_of_slot(&self, schedule: &Schedule, window: Window, not_before: Timestamp) -> Piece {
+    /// `needs` are the schedule's, which its slots share.
+    pub(crate) fn piece_of_slot(
+        &self,
+        (schedule, needs): (&Schedule, &Option<Arc<Needs>>),
+        window: Window,
+        not_before: Timestamp,
+    ) -> Piece {
         let duration = i64::from(schedule.estimated_duration) * MINUTE;
         let latest = Timestamp::from_millis(window.end.millis() - duration);
         Piece {
@@ -75,35 +88,23 @@ impl State {
             latest: (latest >= window.start && schedule.task_type != TaskType::Emergency).then_some(latest),
             duration,
             has_estimate: true,
-            needs: schedule.needs(),
+            needs: needs.clone(),
+
             booked: None,
         }
     }
 
     pub(crate) fn demand_of<'a>(&'a self, piece: &'a Piece) -> Demand<'a> {
-        self.demand_in(&piece.zone, &piece.needs, if piece.has_estimate { piece.duration } else { 0 })
-    }
-
-    /// Those that can do a piece, without those that have failed at it if any are left.
-    fn crew(&self, robots: &[Arc<Robot>], piece: &Piece) -> Vec<usize> {
-        let demand = self.demand_of(piece);
-        let is_able = |robot: &Robot| match &piece.booked {
-            Some(booked) => booked == robot.id(),
-            None => robot.filters.admit(&piece.zone, piece.task_type) && self.unfit(robot, &demand).is_none(),
-        };
-        let mut crew = Vec::from_iter((0..robots.len()).filter(|place| is_able(&robots[*place])));
-        let is_untried = |place: &usize| !piece.needs.failed_by.contains(robots[*place].id());
-        if crew.iter().any(is_untried) {
-            crew.retain(is_untried);
-        }
-        crew
+        self.demand_in(&piece.zone, piece.needs(), if piece.has_estimate { piece.duration } else { 0 })
     }
 
     /// The problem, with instants counted from `origin`, and the piece of each request. Pieces come the most urgent
     /// first, and those that no robot can do or that there is no room for are left out.
     pub(crate) fn pose(
         &self,
-        (robots, workers): (&[Arc<Robot>], Vec<Worker>),
+        workers: Vec<Worker>,
+        mut crew_for: impl FnMut(&Piece) -> Crew,
+
         pieces: impl Iterator<Item = Piece>,
         origin: Timestamp,
     ) -> (Problem, Vec<Piece>) {
@@ -111,11 +112,12 @@ impl State {
         let (mut posed, mut crews) = (Vec::new(), HashMap::new());
         let mut zones = HashMap::<ZoneId, (usize, Vec<usize>)>::new();
         for piece in pieces {
-            let (members, known) = (self.crew(robots, &piece), (crews.len(), zones.len()));
+            let known = (crews.len(), zones.len());
             let (zone, mates) = zones.entry(piece.zone.clone()).or_insert((known.1, Vec::new()));
-            if members.is_empty() || mates.len() >= MOST_IN_A_ZONE {
+            let Some(members) = (mates.len() < MOST_IN_A_ZONE).then(|| crew_for(&piece)).filter(|it| !it.is_empty())
+            else {
                 continue;
-            }
+            };
             let (crew, open_ended) = crews.entry(members).or_insert_with_key(|members| {
                 problem.crews.push(members.clone());
                 (known.0, 0)
@@ -134,6 +136,9 @@ impl State {
         for (request, piece) in problem.requests.iter_mut().zip(&posed) {
             let Some((schedule, window)) = piece.slot.filter(|_| request.zone.is_some()) else { continue };
             let earlier = Vec::from_iter(self.predecessors(schedule));
+            if earlier.is_empty() {
+                continue;
+            }
             let goes_first = |mate: &usize| {
                 let is_earlier = |(its, its_window): (_, Window)| earlier.contains(&its) && its_window.overlaps(window);
                 posed[*mate].task_type != TaskType::Emergency && posed[*mate].slot.is_some_and(is_earlier)

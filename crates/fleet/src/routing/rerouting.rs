@@ -11,6 +11,7 @@ use taskyard_core::{Draft, Record, Timestamp};
 use super::{
     posing::Piece,
     reviews::note_silence,
+    roster::Roster,
     routes::forget_route,
     solver::{Worker, solve},
 };
@@ -25,6 +26,8 @@ use crate::{
 pub(crate) const HORIZON: Duration = Duration::from_secs(24 * 60 * 60);
 /// How many pending tasks it looks at, the most urgent first.
 const LOOKED_AT: usize = 50_000;
+/// How many of one robot's bookings it looks at.
+const BOOKINGS: usize = 256;
 /// A robot that has asked within this is expected to ask again before it was told to.
 const POLLING: Duration = Duration::from_secs(5 * 60);
 /// What is left of a task that overruns or is stopped, if nothing says.
@@ -126,12 +129,17 @@ impl State {
             let days = self.days_to_come(schedule, now).into_iter().filter(|day| !generated.contains(&(*day, id)));
             let windows = days.flat_map(|day| self.to_generate(schedule, day));
             let windows = windows.filter(|window| now < window.end && window.start <= now + HORIZON);
+            let needs = schedule.needs().if_any();
             pieces.extend(
-                windows.map(|window| self.piece_of_slot(schedule, window, turn)).take(2 * LOOKED_AT - pieces.len()),
+                windows
+                    .map(|window| self.piece_of_slot((schedule, &needs), window, turn))
+                    .take(2 * LOOKED_AT - pieces.len()),
             );
         }
+        let mut openings = HashMap::new();
         pieces.retain_mut(|piece| {
-            let opens = self.zone_opens_at(&piece.zone, piece.task_type, now);
+            let opening = openings.entry((piece.zone.clone(), piece.task_type));
+            let opens = *opening.or_insert_with(|| self.zone_opens_at(&piece.zone, piece.task_type, now));
             opens.map(|at| piece.not_before = piece.not_before.max(at)).is_some()
         });
         pieces.sort_by_key(|piece| piece.priority);
@@ -156,7 +164,7 @@ impl State {
             stops.insert(robot.id().clone(), Vec::from_iter(held.map(stop)));
             workers.push(self.worker(robot, held.map(|(task, (_, end))| (task, end)), now));
             let is_later = |task: &&Arc<Task>| held.is_none_or(|(held, _)| held.task_id != task.task_id);
-            let later = self.active_of(robot.id()).filter(is_later);
+            let later = self.active_of(robot.id()).filter(is_later).take(BOOKINGS);
             booked.extend(later.filter(|task| task.status == Status::Assigned && task.due_at() <= now + HORIZON).map(
                 |task| {
                     let (not_before, booked) = (task.due_at().max(now), Some(robot.id().clone()));
@@ -166,9 +174,10 @@ impl State {
         }
         booked.extend(self.pieces(site.as_ref(), generated, now));
         let mut last_starts = Vec::from_iter(booked.iter().filter_map(|piece| Some((piece.work, piece.latest?))));
-        let (mut problem, pieces) = self.pose((&robots, workers), booked.into_iter(), now);
+        let mut roster = Roster::new(&robots, (0, None));
+        let (mut problem, pieces) = self.pose(workers, |piece| roster.crew(self, piece), booked.into_iter(), now);
         problem.former = self.former(&robots, &pieces);
-        for (robot, route) in robots.iter().zip(solve(&problem)) {
+        for (robot, route) in robots.iter().zip(solve(&problem, u64::MAX)) {
             let at = |since: i64| Timestamp::from_millis(now.millis() + since);
             let route = route.iter().map(|it| Stop {
                 work: pieces[it.request].work,

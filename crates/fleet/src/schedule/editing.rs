@@ -7,7 +7,7 @@ use taskyard_core::{Draft, Error, Limits, Result, Timestamp, Version, diff, fiel
 use super::{
     args::{CreateSchedule, ScheduleUpdates},
     overlap::{Meetings, clashing_slots},
-    standby::recall_standby,
+    reopening::recall_standby,
 };
 use crate::{
     calendar::{Frequency, MINUTES_A_DAY, Pattern, Rule, Tz},

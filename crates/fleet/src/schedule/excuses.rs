@@ -31,12 +31,6 @@ impl fmt::Display for Excuse<'_> {
     }
 }
 
-impl Window {
-    pub(crate) fn overlaps(self, other: Self) -> bool {
-        self.start < other.end && other.start < self.end
-    }
-}
-
 impl State {
     /// Why a zone is closed on a date, if it is.
     pub(crate) fn closing(&self, zone: &ZoneId, day: Day) -> Option<Excuse<'_>> {
@@ -50,8 +44,10 @@ impl State {
             return Some(Excuse::ZoneInactive);
         }
         self.closing(zone, day).or_else(|| {
-            let can_be_displaced = !self.overriding.is_empty() && !self.overriding.contains(&id);
-            let mut others = can_be_displaced.then(|| self.schedules_in(zone))?;
+            let ids = (zone.clone(), ScheduleId::MIN)..=(zone.clone(), ScheduleId::MAX);
+            let can_be_displaced = !self.overriding.is_empty() && !self.overriding.contains(&(zone.clone(), id));
+            let mut others =
+                can_be_displaced.then(|| self.overriding.range(ids))?.filter_map(|(_, id)| self.schedules.get(id));
             others.find(|other| self.displaces(other, id, window)).map(|other| Excuse::DisplacedBy(other.schedule_id))
         })
     }
@@ -65,11 +61,12 @@ impl State {
         let Some(since) = other.overrides_since else { return false };
         let day = |at| other.timing.timezone.day_of(at);
         // A slot that was over before it began to override takes the place of nothing.
-        let takes_place = |theirs: &Window| theirs.overlaps(window) && (theirs.end > since || window.end <= since);
+        let takes_place = |theirs: Window| theirs.end > since || window.end <= since;
         let mut days = (day(window.start) - 1).through(day(window.end).min(day(window.start) + 2));
-        !self.are_ordered(other, id)
+        other.is_active
             && days.any(|day| {
-                self.closing(&other.zone_id, day).is_none() && self.contracted(other, day).iter().any(takes_place)
+                other.timing.windows_in(day, window).any(takes_place) && self.closing(&other.zone_id, day).is_none()
             })
+            && !self.are_ordered(other, id)
     }
 }

@@ -9,6 +9,7 @@ use taskyard_core::{Draft, Limits, Record, Result, Timestamp};
 use super::{excuses::Excuse, generation::make_tasks};
 use crate::{
     calendar::Day,
+    ids::ScheduleId,
     records::{Actor, Outcome, Schedule, Standby, Status, Task, Window},
     state::State,
     task::end_unworked,
@@ -34,10 +35,9 @@ pub struct DayOfWork {
 }
 
 impl State {
-    /// The dates on which a change to `schedule` could still matter: today, last night, and any generated ahead.
-    pub fn dates_in_hand(&self, schedule: &Schedule, tasks: &[Task], today: Day) -> BTreeSet<Day> {
-        let standing_by = self.standby_of(schedule.schedule_id).into_iter().map(|standby| standby.date);
-        tasks.iter().filter_map(|task| task.generated_for).chain(standing_by).chain([today - 1, today]).collect()
+    /// The dates on which a schedule has occurrences standing by.
+    pub fn standby_dates(&self, schedule: ScheduleId) -> BTreeSet<Day> {
+        self.standby_of(schedule).into_iter().map(|standby| standby.date).collect()
     }
 
     /// The slots of a date that `schedule`, as it now is, has yet to end.

@@ -1,8 +1,11 @@
 //! From schedules to tasks, for one date.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BinaryHeap},
+    sync::Arc,
+};
 
-use taskyard_core::{Draft, Limits, Result, Timestamp};
+use taskyard_core::{Draft, Limits, Result, Timestamp, effort};
 
 use crate::{
     calendar::{Day, Frequency, minutes},
@@ -28,7 +31,28 @@ impl State {
         windows
     }
 
-    /// Those, and the slots that are closed or displaced.
+    /// Those that overlap `span`, in no order.
+    pub fn to_generate_in(&self, schedule: &Schedule, day: Day, span: Window) -> impl Iterator<Item = Window> {
+        let windows = schedule.is_active.then(|| schedule.timing.windows_in(day, span)).into_iter().flatten();
+        windows.filter(move |window| self.excuse_for(&schedule.zone_id, schedule.schedule_id, day, *window).is_none())
+    }
+
+    /// The first `most` slots, by start, that generating `day` would make of `schedules`, each with its schedule's place.
+    pub fn first_to_generate(&self, schedules: &[&Schedule], day: Day, most: usize) -> Vec<(Window, usize)> {
+        let mut first = BinaryHeap::<(Timestamp, usize, Timestamp)>::new();
+        for (place, schedule) in schedules.iter().enumerate() {
+            let before = first.peek().filter(|_| first.len() >= most).map_or(Timestamp::MAX, |last| last.0);
+            for window in self.to_generate_in(schedule, day, Window { start: Timestamp::MIN, end: before }) {
+                first.push((window.start, place, window.end));
+                if first.len() > most {
+                    first.pop();
+                }
+            }
+        }
+        first.into_sorted_vec().into_iter().map(|(start, place, end)| (Window { start, end }, place)).collect()
+    }
+
+    /// The slots of [`State::to_generate`], and those that are closed or displaced.
     pub(super) fn contracted(&self, schedule: &Schedule, day: Day) -> Vec<Window> {
         let mut windows: Vec<Window> = schedule.timing.windows(day).collect();
         // A schedule with no date of its own waits for one on which it can be worked.
@@ -46,6 +70,7 @@ impl State {
 
     /// At least as many as [`State::contracted`] has, without working out their instants.
     fn count_to_generate(&self, schedule: &Schedule, day: Day) -> usize {
+        effort::spend(1 + schedule.timing.time_slots.len() / 2);
         let slots = schedule.timing.time_slots.iter().filter(|slot| schedule.timing.falls_on(slot, day));
         if schedule.is_active && !self.is_held(schedule, day) { slots.count() } else { 0 }
     }
@@ -190,9 +215,12 @@ fn generate_for(
     draft.require_room(limits, schedules.iter().map(|schedule| draft.count_to_generate(schedule, date)).sum())?;
     let mut made = Vec::new();
     for old in schedules {
-        let windows = draft.contracted(&old, date);
         // A date that is wholly excused may yet reopen, so it is left to the timer if that has still to come to it.
         let is_awaited = draft.settings.auto_generate && old.next_turn.is_some_and(|turn| turn.day <= date);
+        if is_awaited && draft.closing(&old.zone_id, date).is_some() {
+            continue;
+        }
+        let windows = draft.contracted(&old, date);
         let is_excused = |window: &Window| draft.excuse_for(&old.zone_id, old.schedule_id, date, *window).is_some();
         if windows.iter().all(|window| is_awaited && is_excused(window)) {
             continue;

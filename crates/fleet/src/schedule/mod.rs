@@ -8,6 +8,7 @@ mod generation;
 mod order;
 mod overlap;
 mod recurrence;
+mod reopening;
 mod replies;
 mod standby;
 mod turns;
@@ -22,12 +23,12 @@ pub use editing::{create_schedule, delete_schedule, update_schedule};
 pub use following::{DayOfWork, Followed, refill, withdraw};
 pub use generation::{Marks, generate, generate_step};
 pub use overlap::Meetings;
+pub(crate) use reopening::{go_on_reopening, reopen};
 pub(crate) use replies::Occurrence;
 pub use replies::{
     Generation, Occurrences, ScheduleCreated, ScheduleDeleted, ScheduleDetail, ScheduleList, ScheduleReply,
     ScheduleUpdated, ZoneSummary,
 };
 pub(crate) use standby::expire_standby;
-pub(crate) use turns::reopen;
 pub use turns::take_turn;
 pub use words::InWords;

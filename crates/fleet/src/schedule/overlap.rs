@@ -9,7 +9,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use taskyard_core::Timestamp;
+use taskyard_core::{Timestamp, effort};
 
 use crate::{
     calendar::{Day, MINUTES_A_DAY},
@@ -26,6 +26,7 @@ const YEAR_DAYS: i32 = 366;
 /// An instant at which both are open, on the earliest date that has one.
 fn meeting(a: &Timing, b: &Timing, today: Day) -> Option<Timestamp> {
     let (first, last) = common_dates(a, b, today)?;
+    effort::spend(2000);
     let (from, until) = (a.timezone.start_of(first - REACH_DAYS), a.timezone.end_of(last + REACH_DAYS));
     let mut changes: BTreeSet<Timestamp> = a.timezone.changes(from, until).collect();
     if a.timezone != b.timezone {
@@ -122,6 +123,7 @@ fn wall_clocks_meet(a: &Timing, b: &Timing, lead: i32, slack: i32) -> bool {
 
 /// The numbers of days by which `y` must follow `x` for them to meet on the wall clock.
 fn day_gaps(x: &Slot, y: &Slot, lead: i32, slack: i32) -> impl Iterator<Item = i32> {
+    effort::spend(2);
     let ((x_start, x_end), (y_start, y_end)) = (x.minutes(), y.minutes());
     (-REACH_DAYS..=REACH_DAYS).filter(move |gap| {
         let theirs = |minute: i32| (minute + gap * MINUTES_A_DAY) * 60 + lead;

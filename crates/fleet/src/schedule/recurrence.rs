@@ -1,6 +1,8 @@
 //! The dates and instants on which a schedule falls.
 
-use taskyard_core::Timestamp;
+use std::time::Duration;
+
+use taskyard_core::{Timestamp, effort};
 
 use crate::{
     calendar::{Day, Frequency, LONGEST_GAP_DAYS, Weekdays, minutes},
@@ -67,7 +69,10 @@ impl Timing {
                 distinct.push(slot);
             }
         }
-        move |day| distinct.iter().any(|slot| self.falls_on(slot, day))
+        move |day| {
+            effort::spend(distinct.len());
+            distinct.iter().any(|slot| self.falls_on(slot, day))
+        }
     }
 
     /// The dates on which it falls, from `day` on.
@@ -79,11 +84,31 @@ impl Timing {
 
     /// The slots that start on `day`, as instants.
     pub fn windows(&self, day: Day) -> impl Iterator<Item = Window> {
-        self.time_slots.iter().filter(move |slot| self.falls_on(slot, day)).map(move |slot| {
+        effort::spend(1 + self.time_slots.len() / 2);
+        self.time_slots.iter().filter(move |slot| self.falls_on(slot, day)).map(move |slot| self.window(slot, day))
+    }
+
+    fn window(&self, slot: &Slot, day: Day) -> Window {
+        effort::spend(8);
+        let (opens, closes) = slot.minutes();
+        let (start, end) = (self.timezone.at(day, opens), self.timezone.at(day, closes));
+        Window { start, end: if end > start { end } else { start + minutes(closes.abs_diff(opens)) } }
+    }
+
+    /// Those of [`Self::windows`] that overlap `span`. It works out the instants only of the slots that come near it.
+    pub(super) fn windows_in(&self, day: Day, span: Window) -> impl Iterator<Item = Window> {
+        effort::spend(12 + self.time_slots.len() / 16);
+        let midnight = self.timezone.start_of(day);
+        let [before, after] =
+            [midnight - minutes(1), midnight + minutes(49 * 60)].map(|at| self.timezone.offset_at(at));
+        let slack = Duration::from_secs(2 * u64::from(before.abs_diff(after)));
+        let is_near = move |slot: &&Slot| {
             let (opens, closes) = slot.minutes();
-            let (start, end) = (self.timezone.at(day, opens), self.timezone.at(day, closes));
-            Window { start, end: if end > start { end } else { start + minutes(closes.abs_diff(opens)) } }
-        })
+            let [start, end] = [opens, closes].map(|minute| midnight + minutes(minute.unsigned_abs()));
+            Window { start: start - slack, end: end + slack }.overlaps(span) && self.falls_on(slot, day)
+        };
+        let windows = self.time_slots.iter().filter(is_near).map(move |slot| self.window(slot, day));
+        windows.filter(move |window| window.overlaps(span))
     }
 
     /// The timer's first visit to a schedule that was made, changed or reopened at `now`.

@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use taskyard_core::{Draft, Indexes, Record, Timestamp};
 
-use super::generation::enqueue_occurrence;
 use crate::{
     calendar::Day,
-    ids::{ScheduleId, TaskId, ZoneId},
+    ids::{ScheduleId, TaskId},
     records::{Actor, Schedule, Standby, Task, Window},
     state::{PASS, State, due, mark},
     task::end_unworked,
@@ -59,22 +58,6 @@ impl Indexes<Standby> for State {
     fn remove(&mut self, key: &str) {
         if let Some(old) = self.standby.remove(key) {
             self.index_standby(&old, false);
-        }
-    }
-}
-
-/// Makes tasks of those in a zone whose excuse has gone, and that their schedules still want.
-pub(crate) fn recall_standby(draft: &mut Draft<State>, zone: &ZoneId) {
-    if draft.standby.is_empty() {
-        return;
-    }
-    for schedule in draft.schedules_in(zone).cloned().collect::<Vec<_>>() {
-        for standby in draft.standby_of(schedule.schedule_id) {
-            let (by, window) = (Actor::system(), standby.window());
-            if window.end > draft.now() && draft.to_generate(&schedule, standby.date).contains(&window) {
-                draft.delete::<Standby>(standby.key());
-                enqueue_occurrence(draft, &by, standby.task_id, &schedule, (standby.date, window));
-            }
         }
     }
 }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use taskyard_core::{Draft, Limits, Result, Timestamp};
 
-use super::{generation::make_tasks, recurrence::HEAD_START_MINUTES, standby::recall_standby};
+use super::{generation::make_tasks, recurrence::HEAD_START_MINUTES};
 use crate::{
     calendar::{Day, minutes},
-    ids::{TaskId, ZoneId},
+    ids::TaskId,
     records::{Actor, Schedule, Task, Turn, Window},
     state::State,
     task::end_unworked,
@@ -19,17 +19,6 @@ const FULL_PAUSE_MINUTES: u32 = 5;
 const LEAD_MINUTES: u32 = 30;
 /// How far back an outage is accounted for. It also bounds what a clock that leaps ahead can write.
 const LONGEST_OUTAGE_DAYS: i32 = 35;
-
-/// After a zone has reopened: brings back what stood by, and has the timer visit the schedules with a slot open now.
-pub(crate) fn reopen(draft: &mut Draft<State>, zone: &ZoneId) {
-    recall_standby(draft, zone);
-    for old in draft.schedules_in(zone).filter(|schedule| schedule.is_active).cloned().collect::<Vec<_>>() {
-        let sooner = |turn: &Turn| old.next_turn.is_none_or(|booked| turn.at < booked.at);
-        if let Some(turn) = old.timing.first_turn(draft.now()).filter(sooner) {
-            draft.put(Schedule { next_turn: Some(turn), ..Schedule::clone(&old) });
-        }
-    }
-}
 
 impl State {
     pub(crate) fn first_in_turn(&self) -> Option<&Arc<Schedule>> {

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use taskyard_core::Timestamp;
+use taskyard_core::{Timestamp, effort};
 
 use crate::{
     calendar::{Day, Frequency, Weekdays, day_in_words, listed},
@@ -11,6 +11,8 @@ use crate::{
 };
 
 const NEXT_DATES: usize = 3;
+/// The search for them gives up after this.
+const SEARCH_STEPS: u64 = 4_000_000;
 /// Beyond this many, slots are only counted.
 const SLOTS_TOLD: usize = 6;
 
@@ -89,7 +91,10 @@ impl State {
         // A schedule may be closed or displaced for ever, so the search has an end.
         let dates = timing.dates_from(first).take(if schedule.is_active { 400 } else { 0 });
         let wanted = if timing.is_floating() { 1 } else { NEXT_DATES };
-        let next_dates: Vec<_> = dates.filter(to_come).take(wanted).collect();
+        let mut next_dates = Vec::new();
+        let search = || dates.filter(to_come).take(wanted).for_each(|day| next_dates.push(day));
+        let (searched, spent) = effort::within(Box::new(|spent| spent.steps <= SEARCH_STEPS), search);
+        effort::spend(spent.steps as usize);
 
         let too_short = timing.time_slots.iter().filter_map(|slot| {
             let (start, end) = slot.minutes();
@@ -102,7 +107,7 @@ impl State {
             })
         });
         let mut warnings: Vec<_> = too_short.take(SLOTS_TOLD).chain(timing.spills_over()).collect();
-        if schedule.is_active && next_dates.is_empty() {
+        if schedule.is_active && next_dates.is_empty() && searched.is_some() {
             warnings.push("It has no date to come. Check its dates, and its zone's closures and overrides.".into());
         }
         InWords {

@@ -61,7 +61,8 @@ impl Late {
 pub(crate) fn set_aside_late(draft: &mut Draft<State>) {
     let (late, now) = (&draft.late, draft.now());
     let mark = if !late.has_passed(now) {
-        Some(LateMark { at: now - INSTANT, task: TaskId::MAX })
+        let too_early = late.windows.range(..=late.mark).rev().take_while(|window| window.at >= now);
+        Some(too_early.copied().nth(MOST).unwrap_or(LateMark { at: now - INSTANT, task: TaskId::MAX }))
     } else {
         let passed = late.ahead().take_while(|window| window.at < now);
         passed.take(MOST).skip(FEWEST - 1).last().copied()

@@ -7,7 +7,7 @@ use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
 pub(crate) use late::set_aside_late;
 pub(crate) use queue::{Place, Queue, Rank};
-use taskyard_core::{Draft, Indexes, OrdMap, OrdSet, Timestamp, records};
+use taskyard_core::{Draft, Indexes, OrdMap, OrdSet, Timestamp, effort, records};
 
 use self::{late::Late, queue::merged};
 use crate::{
@@ -15,8 +15,8 @@ use crate::{
     error::FleetError,
     ids::{BuildingId, RobotId, ScheduleId, TaskId, ZoneId},
     records::{
-        Closure, Finished, Generated, LateMark, Pause, PauseKey, Renewal, Review, Robot, Route, Schedule, Settings,
-        Standby, Status, Task, TroubleMark, Unreported, Whereabouts, Zone, ZoneBlock,
+        Closure, Finished, Generated, LateMark, Pause, PauseKey, Renewal, Reopening, Review, Robot, Route, Schedule,
+        Settings, Standby, Status, Task, TroubleMark, Unreported, Whereabouts, Zone, ZoneBlock,
     },
 };
 
@@ -39,7 +39,9 @@ pub struct State {
     pub(crate) schedules: OrdMap<ScheduleId, Arc<Schedule>>,
     pub(crate) schedules_by_zone: OrdSet<(ZoneId, ScheduleId)>,
     pub(crate) schedule_turns: OrdSet<(Timestamp, ScheduleId)>,
-    pub(crate) overriding: OrdSet<ScheduleId>,
+    pub(crate) overriding: OrdSet<(ZoneId, ScheduleId)>,
+    pub(crate) reopening: Option<Reopening>,
+
     pub(crate) standby: OrdMap<String, Arc<Standby>>,
     pub(crate) standby_ends: OrdSet<(Timestamp, String)>,
 
@@ -85,6 +87,21 @@ impl Indexes<Finished> for State {
 /// The most records of one kind that a pass of the timer changes.
 pub const PASS: usize = 500;
 
+/// A share of a commit, for work that goes on in later ones. It ends after about a tenth of a second's steps.
+pub struct Pass(u64);
+
+impl Pass {
+    const STEPS: u64 = 4_000_000;
+
+    pub fn begin() -> Self {
+        Self(effort::steps())
+    }
+
+    pub fn is_over(&self) -> bool {
+        effort::steps() - self.0 > Self::STEPS
+    }
+}
+
 /// Adds an entry to an index, or takes it out.
 pub(crate) fn mark<T: Ord + Clone>(index: &mut OrdSet<T>, entry: Option<T>, present: bool) {
     match entry {
@@ -110,7 +127,8 @@ pub(crate) fn due<T: Ord + Clone>(index: &OrdSet<(Timestamp, T)>, now: Timestamp
 records!(
     State;
     live: Task, Schedule, Standby, Zone, Pause, Closure, ZoneBlock, Settings, Finished, LateMark, Renewal, Robot,
-        Whereabouts, Route, Review, TroubleMark;
+        Whereabouts, Route, Review, TroubleMark,
+        Reopening;
     cold: Generated, Unreported;
 );
 
@@ -215,7 +233,7 @@ impl State {
     fn index_schedule(&mut self, schedule: &Schedule, present: bool) {
         let id = schedule.schedule_id;
         mark(&mut self.schedules_by_zone, Some((schedule.zone_id.clone(), id)), present);
-        mark(&mut self.overriding, schedule.overrides_since.map(|_| id), present);
+        mark(&mut self.overriding, schedule.overrides_since.map(|_| (schedule.zone_id.clone(), id)), present);
         mark(&mut self.schedule_turns, schedule.next_turn.map(|turn| (turn.at, id)), present);
     }
 }

@@ -204,18 +204,19 @@ pub fn update_status(
         (Status::Cancelled, _) | (_, None) => {}
         (_, Some(run)) => note = old.take_report(run, args, (&by, tz, now))?,
     }
+    let given_up = args.status == Status::Cancelled && by.only_robot.is_some();
     let line = task.record(HistoryKind::StatusChanged, args.status, &by, now);
     if matches!(args.status, Status::Failed | Status::Cancelled) {
         line.detail = match (args.reason(), note) {
             (Some(reason), Some(note)) => Some(format!("{reason} ({note})").into()),
             (reason, _) => reason,
         };
-        task.ending = Some(Box::new(Ending { reason: args.reason(), ..Ending::default() }));
+        task.ending = Some(Box::new(Ending { reason: args.reason(), given_up, ..Ending::default() }));
     } else {
         line.detail = note;
     }
     if args.status.is_finished() {
-        return Ok(finish(draft, task, args.retry == Some(true), &by));
+        return Ok(finish(draft, task, given_up || args.retry == Some(true), &by));
     }
     Ok(Changed { task: store(draft, task, &by), retry: None })
 }

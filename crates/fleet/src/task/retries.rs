@@ -41,6 +41,11 @@ impl Task {
         self.robot_id().filter(|_| self.status == Status::Failed || self.lapsed_at().is_some())
     }
 
+    /// The robot that cancelled it.
+    pub(crate) fn given_up_by(&self) -> Option<&RobotId> {
+        self.robot_id().filter(|_| self.ending.as_ref().is_some_and(|ending| ending.given_up))
+    }
+
     /// What ties the attempt after it, which is to end by `end`, to it.
     pub(super) fn next_attempt(&self, end: Option<Timestamp>) -> Option<Box<Retry>> {
         let failure = match self.failed_robot() {

@@ -122,7 +122,7 @@ pub fn set_closure(draft: &mut Draft<State>, args: SetClosure) -> Result<()> {
     if closed {
         draft.put(new.clone());
     } else {
-        draft.zones_at(new.zone_id.as_ref(), new.building_id.as_ref()).iter().for_each(|zone| reopen(draft, zone));
+        reopen(draft, &draft.zones_at(new.zone_id.as_ref(), new.building_id.as_ref()));
     }
     if draft.closures_at(&new.place(), Day::MAX).count() > MOST_OF_A_PLACE {
         let message = format!("A place has at most {MOST_OF_A_PLACE} closures. Open the dates of years that are past.");

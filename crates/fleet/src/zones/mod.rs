@@ -12,5 +12,5 @@ pub use closures::{ClosureList, SetClosure, set_closure};
 pub use file::{ZoneFile, zone_from_json};
 pub(crate) use pauses::lift_pause;
 pub use pauses::{put_pause, set_pause};
-pub use register::{put_zone, put_zones};
+pub use register::put_zones;
 pub use replies::{PauseList, PauseView, ZoneList, ZonesAndClosures};

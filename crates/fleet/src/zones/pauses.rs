@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use taskyard_core::{Draft, Error, Indexes, Limits, Record, Result};
+use taskyard_core::{Draft, Error, Indexes, Limits, Record, Result, effort};
 use uuid::Uuid;
 
 use super::args::SetPause;
@@ -27,13 +27,13 @@ impl Indexes<Pause> for State {
 
 impl State {
     fn index_pause(&mut self, key: PauseKey, new: Option<Arc<Pause>>) {
-        let old = self.pauses.remove(&key);
+        let (was_paused, old) = (self.pause_at(&key.0).is_some(), self.pauses.remove(&key));
         self.pauses.extend(new.clone().map(|pause| (key.clone(), pause)));
         for (pause, present) in [(&old, false), (&new, true)] {
             let end = pause.as_ref().and_then(|pause| pause.until);
             mark(&mut self.pause_ends, end.map(|until| (until, key.clone())), present);
         }
-        if let Some(pause) = new.or(old) {
+        if let Some(pause) = new.or(old).filter(|_| self.pause_at(&key.0).is_some() != was_paused) {
             for zone in self.zones_at(pause.zone_id.as_ref(), pause.building_id.as_ref()) {
                 self.refresh_gate(&zone);
             }
@@ -112,6 +112,8 @@ pub fn set_pause(draft: &mut Draft<State>, limits: &Limits, tz: &Tz, by: &Actor,
 
 /// Stores a pause in place of the one with its reason, or else beside the others of its place.
 pub fn put_pause(draft: &mut Draft<State>, pause: Pause) {
+    // A fire drill is never refused for the size of its building. The work is once for each zone.
+    effort::lift();
     emit(draft, FleetEvent::PauseSet((&pause).into()));
     let place = pause.place();
     let id = match draft.pause_like(&pause) {
@@ -120,8 +122,8 @@ pub fn put_pause(draft: &mut Draft<State>, pause: Pause) {
         None => {
             if let Some(alone) = draft.pauses.get(&(place.clone(), None)).cloned() {
                 let id = draft.ordered_id();
-                draft.delete::<Pause>(place);
                 draft.put(Pause { id: Some(id), ..Pause::clone(&alone) });
+                draft.delete::<Pause>(place);
             }
             Some(draft.ordered_id())
         }
@@ -131,6 +133,7 @@ pub fn put_pause(draft: &mut Draft<State>, pause: Pause) {
 
 pub(crate) fn lift_pause(draft: &mut Draft<State>, key: PauseKey) {
     let Some(pause) = draft.pauses.get(&key).cloned() else { return };
+    effort::lift();
     emit(draft, FleetEvent::PauseLifted((&*pause).into()));
     draft.delete::<Pause>(pause.key());
 }

@@ -1,9 +1,9 @@
 //! Zones, their buildings, and the blocks that keep robots out after a lapse.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc};
 
 use serde_json::json;
-use taskyard_core::{Draft, Error, Indexes, Limits, Result, diff};
+use taskyard_core::{Draft, Error, Indexes, Limits, Result, diff, effort};
 
 use super::args::ZoneInput;
 use crate::{
@@ -140,40 +140,52 @@ impl Indexes<ZoneBlock> for State {
     }
 }
 
+impl State {
+    /// Refuses a list that has a zone twice, or more new ones than there is room for.
+    pub fn check_zones(&self, limits: &Limits, inputs: &[ZoneInput]) -> Result<()> {
+        let (mut places, mut count) = (HashMap::new(), self.zones.len());
+        for (place, input) in inputs.iter().enumerate() {
+            if let Some(first) = places.insert(&input.zone_id, place) {
+                let problem = format!("zones[{first}] has the same id. Give each zone once.");
+                return Err(Error::invalid(format_args!("zones[{place}].zone_id"), problem));
+            }
+            if self.zone(&input.zone_id).is_none() {
+                count += 1;
+                if count > limits.zones {
+                    return Err(Error::limit("zones", limits.zones, "The tenant has too many zones."));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
 /// Adds zones or changes them.
 pub fn put_zones(draft: &mut Draft<State>, limits: &Limits, inputs: Vec<ZoneInput>) -> Result<Vec<Arc<Zone>>> {
-    let mut places = BTreeMap::new();
-    let mut zones = Vec::with_capacity(inputs.len());
-    for (place, input) in inputs.into_iter().enumerate() {
-        let zone = draft.merged_zone(input);
-        if let Some(first) = places.insert(zone.zone_id.clone(), place) {
-            let problem = format!("zones[{first}] has the same id. Give each zone once.");
-            return Err(Error::invalid(format_args!("zones[{place}].zone_id"), problem));
+    draft.check_zones(limits, &inputs)?;
+    let (mut zones, mut reopened) = (Vec::with_capacity(inputs.len()), Vec::new());
+    for input in inputs {
+        effort::spend(10);
+        let (old, zone) = (draft.zone(&input.zone_id).cloned(), draft.merged_zone(input));
+        if old.as_ref().is_some_and(|old| zone.is_active && (!old.is_active || old.building_id != zone.building_id)) {
+            reopened.push(zone.zone_id.clone());
         }
-        zones.push(put_zone(draft, limits, zone)?);
+        zones.push(put_zone(draft, old, zone));
     }
+    reopen(draft, &reopened);
     Ok(zones)
 }
 
-/// Stores a zone exactly as given, unless it is already so.
-pub fn put_zone(draft: &mut Draft<State>, limits: &Limits, zone: Zone) -> Result<Arc<Zone>> {
-    let (id, old) = (zone.zone_id.clone(), draft.zone(&zone.zone_id).cloned());
-    match &old {
-        Some(old) if **old == zone => return Ok(old.clone()),
-        None if draft.zones.len() >= limits.zones => {
-            return Err(Error::limit("zones", limits.zones, "The tenant has too many zones."));
-        }
-        _ => {}
+/// Stores a zone, unless it is already so.
+fn put_zone(draft: &mut Draft<State>, old: Option<Arc<Zone>>, zone: Zone) -> Arc<Zone> {
+    if let Some(old) = old.as_ref().filter(|old| ***old == zone) {
+        return old.clone();
     }
     let fields = |zone: &Zone| {
         let Zone { name, building_id, is_active, area_m2, floor, .. } = zone;
         json!({"name": name, "building_id": building_id, "is_active": is_active, "area_m2": area_m2, "floor": floor})
     };
     let changes = old.as_ref().map(|old| diff(&fields(old), &fields(&zone)));
-    emit(draft, FleetEvent::ZoneStored(ZoneFacts { zone_id: id.clone(), name: zone.name.clone(), changes }));
-    let zone = draft.put(zone);
-    if old.is_some_and(|old| zone.is_active && (!old.is_active || old.building_id != zone.building_id)) {
-        reopen(draft, &id);
-    }
-    Ok(zone)
+    emit(draft, FleetEvent::ZoneStored(ZoneFacts { zone_id: zone.zone_id.clone(), name: zone.name.clone(), changes }));
+    draft.put(zone)
 }

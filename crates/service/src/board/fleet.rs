@@ -134,18 +134,6 @@ impl Service {
         Ok(self.stored_many(caller, ids).await?.into_iter().flatten().filter(is_exhausted).take(TROUBLES).collect())
     }
 
-    /// The tasks that ended in the last day, the latest first.
-    async fn ended_lately(&self, caller: &Caller) -> Result<Vec<Task>> {
-        let since = self.now() - DAY;
-        // The index is by due time, and a task may end well after it was due.
-        let (from, statuses) = (Some(since - DAY), vec![Status::Completed, Status::Failed, Status::Cancelled]);
-        let filter = TaskFilter { statuses, from, newest_first: true, ..Default::default() };
-        let mut tasks = self.find_fleet_tasks(caller, filter, LOOKED_AT).await?;
-        tasks.retain(|task| task.updated_at >= since);
-        tasks.sort_by_key(|task| std::cmp::Reverse(task.updated_at));
-        Ok(tasks)
-    }
-
     pub async fn fleet_queue(&self, caller: &Caller, query: QueueQuery) -> Result<Queue> {
         caller.require(Access::FleetRead)?;
         let (state, now, limit) = (&self.read(caller).await?.fleet, self.now(), rows(query.limit));
@@ -158,9 +146,9 @@ impl Service {
         if tasks.len() < limit {
             let from = Some(Timestamp::from_millis(now.millis() + 1));
             let later = TaskFilter { statuses: vec![Status::Pending], from, ..Default::default() };
-            let later = self.find_fleet_tasks(caller, later, limit - tasks.len()).await?;
+            let later = self.store().fleet_task_ids(caller.tenant(), later, limit - tasks.len()).await?;
             // The database may be a commit ahead of the snapshot, whose word counts, so that none is listed twice.
-            let later = later.iter().filter_map(|task| state.task(task.task_id));
+            let later = later.iter().filter_map(|id| state.task(*id));
             tasks.extend(later.filter(|task| task.due_at() > now).map(|task| show(task)));
         }
         Ok(Queue { tasks, total: state.count(Status::Pending) })
@@ -186,22 +174,34 @@ impl Service {
 
     /// The robots, registered or not, that hold a task or ended one in the last day.
     pub async fn fleet_robots(&self, caller: &Caller) -> Result<Robots> {
-        let ended = self.ended_lately(caller).await?;
-        let state = &self.read(caller).await?.fleet;
+        caller.require(Access::FleetRead)?;
+        let (state, since) = (&self.read(caller).await?.fleet, self.now() - DAY);
         let mut robots = BTreeMap::<RobotId, Robot>::new();
-        for task in state.active_tasks().map(|task| &**task).chain(&ended) {
-            let Some(run) = &task.run else { continue };
+        for (task, run) in state.active_tasks().filter_map(|task| Some((task, task.run.as_ref()?))) {
             let robot = robots.entry(run.robot_id.clone()).or_default();
             robot.name = robot.name.take().or_else(|| run.robot_name.clone());
+            robot.stopped |= state.stop_reason(&task.zone_id).is_some();
+            robot.tasks.push(state.task_summary(caller.tenant(), task));
+        }
+        // The index is by due time, and a task may end well after it was due.
+        let (from, statuses) = (Some(since - DAY), vec![Status::Completed, Status::Failed, Status::Cancelled]);
+        let filter = TaskFilter { statuses, from, newest_first: true, ..Default::default() };
+        self.each_fleet_task(caller, (filter, LOOKED_AT), |task| {
+            let Some(run) = task.run.as_ref().filter(|_| task.status.is_finished() && task.updated_at >= since) else {
+                return;
+            };
+            let robot = robots.entry(run.robot_id.clone()).or_default();
             robot.completed += usize::from(task.status == Status::Completed);
             robot.failed += usize::from(task.status == Status::Failed);
-            if task.status.is_finished() {
-                robot.last.get_or_insert_with(|| state.task_summary(caller.tenant(), task));
-            } else {
-                robot.stopped |= state.pause_over(&task.zone_id).is_some() || !state.is_zone_active(&task.zone_id);
-                robot.tasks.push(state.task_summary(caller.tenant(), task));
+            let is_last = robot.last.as_ref().is_none_or(|last| last.updated_at < task.updated_at);
+            if robot.name.is_none() || is_last && robot.tasks.is_empty() && run.robot_name.is_some() {
+                robot.name.clone_from(&run.robot_name);
             }
-        }
+            if is_last {
+                robot.last = Some(state.task_summary(caller.tenant(), task));
+            }
+        })
+        .await?;
         for block in state.zone_blocks() {
             robots.entry(block.robot_id.clone()).or_default().hold = Some(block.clone());
         }

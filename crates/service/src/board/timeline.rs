@@ -140,22 +140,24 @@ impl Service {
 
         // A slot of the day before may run past midnight.
         let filter = TaskFilter { from: Some(zone.start_of(first - 1)), until: Some(shown.end), ..Default::default() };
-        let stored = self.find_fleet_tasks(caller, filter, MOST_BARS).await?;
-        let mut timeline =
-            Timeline { days: days.collect(), zones: BTreeMap::new(), truncated: stored.len() == MOST_BARS };
+        let mut timeline = Timeline { days: days.collect(), zones: BTreeMap::new(), truncated: false };
         let mut seen = HashSet::new();
-        let urgent = state.pending(&[], now).take_while(|task| task.priority == 1).take(MOST_BARS);
-        for task in stored.iter().chain(state.active_tasks().chain(urgent).map(|task| &**task)) {
+        let mut add = |task: &Task| {
             let bar = Bar::of(task);
             if bar.meets(shown, now) && seen.insert(task.task_id) {
                 timeline.row(state, &task.zone_id).tasks.push(bar);
             }
-        }
+        };
+        let stored = self.each_fleet_task(caller, (filter, MOST_BARS), &mut add).await?;
+        let urgent = state.pending(&[], now).take_while(|task| task.priority == 1).take(MOST_BARS);
+        state.active_tasks().take(MOST_BARS).chain(urgent).for_each(|task| add(task));
+        timeline.truncated = stored == MOST_BARS;
+        timeline.zones.values_mut().for_each(|row| row.tasks.sort_by_key(|bar| (bar.start, bar.task_id)));
 
         // A schedule's own time zone may be a day from the tenant's.
         let mut room = MOST_BARS;
         for date in (first - 2).through(last + 1).filter(|date| *date >= zone.day_of(now) - 2) {
-            for (schedule, slot) in self.ungenerated(caller, state, date, shown).await? {
+            for (schedule, slot) in self.ungenerated(caller, state, (date, shown), room + 1).await? {
                 if room == 0 {
                     timeline.truncated = true;
                     break;
@@ -176,13 +178,13 @@ impl Service {
         Ok(timeline)
     }
 
-    /// The slots of `date` that meet `shown`, have not ended, and have no tasks yet.
+    /// Up to `most` slots of `date` that meet `shown`, have not ended, and have no tasks yet.
     async fn ungenerated<'a>(
         &self,
         caller: &Caller,
         state: &'a fleet::State,
-        date: Day,
-        shown: Window,
+        (date, shown): (Day, Window),
+        most: usize,
     ) -> Result<Vec<(&'a Schedule, Window)>> {
         let now = self.now();
         let open = |schedule: &Schedule, date| {
@@ -194,15 +196,20 @@ impl Service {
             schedule.timing.is_floating()
                 && today.through(today + 7).find(|day| open(schedule, *day).next().is_some()) != Some(date)
         };
-        let mut slots = Vec::new();
-        for schedule in state.schedules().filter(|schedule| !used_up(schedule)) {
-            let within = open(schedule, date).filter(|slot| slot.start < shown.end && slot.end > shown.start);
-            slots.extend(within.map(|slot| (&**schedule, slot)));
+        let to_come = Window { start: shown.start.max(now), ..shown };
+        let slots_of = |schedule: &'a Schedule| state.to_generate_in(schedule, date, to_come);
+        if shown.end <= now || !state.schedules().any(|one| slots_of(one).next().is_some()) {
+            return Ok(Vec::new());
         }
-        if !slots.is_empty() {
-            let marks = self.scan::<Generated>(caller, Scan::prefix(Generated::prefix(date), usize::MAX)).await?;
-            let generated: HashSet<_> = marks.iter().map(|mark| mark.schedule_id).collect();
-            slots.retain(|(schedule, _)| !generated.contains(&schedule.schedule_id));
+        let marks = self.scan::<Generated>(caller, Scan::prefix(Generated::prefix(date), usize::MAX)).await?;
+        let generated: HashSet<_> = marks.iter().map(|mark| mark.schedule_id).collect();
+        let mut slots = Vec::new();
+        for schedule in state.schedules() {
+            if slots.len() < most && !generated.contains(&schedule.schedule_id) && !used_up(schedule) {
+                let mut own = Vec::from_iter(slots_of(schedule));
+                own.sort();
+                slots.extend(own.into_iter().map(|slot| (&**schedule, slot)));
+            }
         }
         Ok(slots)
     }

@@ -39,8 +39,8 @@ impl Service {
         ZonesFile { file, dry_run }: ZonesFile,
     ) -> Result<ZonesRead> {
         caller.require(Access::FleetManage)?;
-        let read = move || ZoneFile::read(&BASE64_STANDARD.decode(file).map_err(|_| "it is not Base64.")?);
-        let file = tokio::task::spawn_blocking(read).await.map_err(Error::internal)?;
+        let read = || ZoneFile::read(&BASE64_STANDARD.decode(&file).map_err(|_| "it is not Base64.")?);
+        let file = self.room(caller).compute(read).await?;
         let file = file.map_err(|problem| Error::invalid("file", problem))?;
         let (ignored, most) = (file.ignored.iter().cloned().collect(), self.limits().zones);
         if file.zones.len() > most {

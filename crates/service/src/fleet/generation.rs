@@ -7,8 +7,8 @@ use taskyard_core::{Changes, Code, Draft, Error, Result, Timestamp};
 use taskyard_fleet as fleet;
 use taskyard_fleet::{
     Day, GenerateTasks, Generated, Generation, Marks, Occurrences, Preview, Schedule, ScheduleId, Task, Unreported,
+    Window,
 };
-use tokio::task::spawn_blocking;
 
 use super::{Lookup, actor, turns::Turns, view};
 use crate::{Attempt, Outlook, Scan, Service, State, Tx, Wait, auth::Caller};
@@ -77,10 +77,10 @@ impl Service {
     async fn generate_in_steps(&self, caller: &Caller, date: Day) -> Result<()> {
         // The state is read afresh, since others may have had their turns, and before the marks, so that no task is
         // counted against the limit both as made and as still to make.
-        let (state, service) = (self.store().read(caller.tenant(), None).await?, self.clone());
+        let state = self.store().read(caller.tenant(), None).await?;
         let marks = by_schedule(self.scan(caller, marks_of(date)).await?);
-        let steps = spawn_blocking(move || state.fleet.generation_steps(service.limits(), date, &marks, STEP));
-        let (steps, total) = steps.await.map_err(Error::internal)?;
+        let (steps, total) =
+            self.room(caller).compute(|| state.fleet.generation_steps(self.limits(), date, &marks, STEP)).await?;
         for (done, schedules) in steps.into_iter().enumerate() {
             let (service, by) = (self.clone(), actor(caller)?);
             let step = move |tx: &mut Tx| {
@@ -119,34 +119,29 @@ impl Service {
         if let Some(zone) = args.draft.as_ref().map(|draft| &draft.zone_id).or(args.zone_id.as_ref()) {
             self.look_up_zones(caller, Lookup::Zone(zone)).await?;
         }
-        let (mut state, service) = (self.read(caller).await?.fleet.clone(), self.clone());
-        let chosen = spawn_blocking(move || service.previewed(&mut state, args).map(|chosen| (state, chosen)));
-        let (state, (mut schedules, conflict)) = chosen.await.map_err(Error::internal)??;
+        let mut state = self.read(caller).await?.fleet.clone();
+        let (mut schedules, conflict) = self.previewed(&mut state, args)?;
 
         let (mut occurrences, mut to_skip) = (Vec::new(), offset);
         for date in from.through(to) {
-            let mut planned: Vec<_> = schedules.iter().map(|one| (one.clone(), state.to_generate(one, date))).collect();
-            planned.retain(|(_, windows)| !windows.is_empty());
-            if planned.is_empty() {
-                tokio::task::yield_now().await;
+            let all = Window { start: Timestamp::MIN, end: Timestamp::MAX };
+            let falls = |one: &Schedule| state.to_generate_in(one, date, all).next().is_some();
+            if !schedules.iter().any(|one| falls(one)) {
                 continue;
             }
             let marks = by_schedule(self.scan(caller, marks_of(date)).await?);
-            planned.retain(|(schedule, _)| !marks.contains_key(&schedule.schedule_id));
-            let mut slots: Vec<_> =
-                planned.iter().flat_map(|(one, windows)| windows.iter().map(move |window| (*window, one))).collect();
-            slots.sort_by_key(|(window, _)| window.start);
-            let wanted = slots.iter().skip(to_skip).take(limit + 1 - occurrences.len());
-            occurrences.extend(wanted.map(|(window, schedule)| state.occurrence(schedule, date, *window)));
+            let is_unmarked = |one: &Schedule| !marks.contains_key(&one.schedule_id);
+            let unmarked = Vec::from_iter(schedules.iter().map(|one| &**one).filter(|one| is_unmarked(one)));
+            let slots = state.first_to_generate(&unmarked, date, to_skip.saturating_add(limit + 1 - occurrences.len()));
+            let wanted = slots.iter().skip(to_skip);
+            occurrences.extend(wanted.map(|(window, place)| state.occurrence(unmarked[*place], date, *window)));
             to_skip = to_skip.saturating_sub(slots.len());
             if occurrences.len() > limit {
                 occurrences.truncate(limit);
                 return Ok(Occurrences { occurrences, next_offset: Some(offset + limit), conflict });
             }
             // Generating it would have used up a schedule that falls on the first date generated.
-            let used =
-                |one: &Schedule| planned.binary_search_by_key(&one.schedule_id, |(it, _)| it.schedule_id).is_ok();
-            schedules.retain(|one| !(one.timing.is_floating() && used(one)));
+            schedules.retain(|one| !(one.timing.is_floating() && is_unmarked(one) && falls(one)));
         }
         Ok(Occurrences { occurrences, next_offset: None, conflict })
     }

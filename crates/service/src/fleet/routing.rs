@@ -6,7 +6,7 @@ use std::{collections::BTreeSet, time::Instant};
 use taskyard_core::{Error, Record, Result, TenantId, TopicKind};
 use taskyard_fleet as fleet;
 use taskyard_fleet::{Generated, Review};
-use tokio::{sync::Semaphore, task::spawn_blocking};
+use tokio::sync::Semaphore;
 
 use super::generation::marks_of;
 use crate::{Service, Tx, alerts, errands::Errand, meters::ran};
@@ -72,14 +72,13 @@ impl Service {
         let core = CORE.acquire().await.map_err(Error::internal)?;
         let (state, now, began) = (self.store().read(tenant, None).await?, self.now(), Instant::now());
         let Some((stale_since, site)) = state.fleet.stalest_site() else { return Ok(false) };
-        let (snapshot, mut generated) = (state.clone(), BTreeSet::new());
-        for date in spawn_blocking(move || snapshot.fleet.dates_to_come(now)).await.map_err(Error::internal)? {
+        let (room, mut generated) = (self.store().replies.room(tenant), BTreeSet::new());
+        for date in room.compute(|| state.fleet.dates_to_come(now)).await? {
             let marks: Vec<Generated> = self.store().scan(tenant, marks_of(date)).await?;
             generated.extend(marks.into_iter().map(|mark| (date, mark.schedule_id)));
         }
-        let routes =
-            spawn_blocking(move || state.fleet.make_routes(site, &generated, now)).await.map_err(Error::internal)?;
-        drop(core);
+        let routes = room.compute(|| state.fleet.make_routes(site.clone(), &generated, now)).await?;
+        drop((core, room, state));
         let service = self.clone();
         let keep = move |tx: &mut Tx| {
             fleet::put_routes(&mut tx.fleet(), &routes);

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use taskyard_core::{Changes, Draft, Error, Result, TenantId};
 use taskyard_fleet as fleet;
 use taskyard_fleet::{
-    CreateSchedule, DayOfWork, DeleteSchedule, Followed, Generated, InWords, ListSchedules, Meetings, OneSchedule,
-    Schedule, ScheduleCreated, ScheduleDeleted, ScheduleDetail, ScheduleId, ScheduleList, ScheduleReply,
-    ScheduleUpdated, ScheduleUpdates, UpdateSchedule, ZoneSummary,
+    CreateSchedule, Day, DayOfWork, DeleteSchedule, Followed, Generated, InWords, ListSchedules, Meetings, OneSchedule,
+    Pass, Schedule, ScheduleCreated, ScheduleDeleted, ScheduleDetail, ScheduleId, ScheduleList, ScheduleReply,
+    ScheduleUpdated, ScheduleUpdates, UpdateSchedule, Window, ZoneSummary,
 };
 
-use super::{Context, Lookup, reverted};
+use super::{Context, Lookup, actor, reverted};
 use crate::{Service, Tx, auth::Caller, edits::Edits, idempotency::Replayable};
 
 fn reply(state: &fleet::State, tenant: &TenantId, schedule: &Schedule) -> ScheduleReply {
@@ -27,22 +28,78 @@ fn saved(tx: &Tx, id: ScheduleId) -> Result<(ScheduleReply, InWords)> {
     Ok((reply(state, tx.tenant(), schedule), state.in_words(schedule, tx.now())))
 }
 
-/// Makes what a schedule has generated follow it. Unless it `applies` the change, it only brings back what was
+/// How many dates' tasks are read at once.
+const DATES_AT_ONCE: i32 = 7;
+
+/// Making what a schedule has generated follow it. Unless it `applies` the change, it only brings back what was
 /// withdrawn.
-fn follow(tx: &mut Tx, call: &Context, schedule: &Schedule, applies: bool) -> Result<Followed> {
-    let (zone, mut counts) = (&schedule.timing.timezone, (0, 0));
-    let today = zone.day_of(tx.now());
-    let all = tx.fleet_tasks_of(schedule, zone.start_of(today - 2))?;
-    for date in tx.state().fleet.dates_in_hand(schedule, &all, today) {
-        let tasks = all.iter().filter(|task| task.generated_for == Some(date)).cloned().collect();
-        let marked = tx.get::<Generated>(&Generated::key_of(date, schedule.schedule_id))?.map(|mark| mark.tasks);
-        let mut day = DayOfWork { date, marked, tasks };
-        if applies {
-            counts.0 += fleet::withdraw(&mut tx.fleet(), &call.actor, schedule, &mut day);
-        }
-        counts.1 += fleet::refill(&mut tx.fleet(), call.limits(), &call.actor, (schedule, &day), applies)?;
+#[derive(Clone)]
+struct Following {
+    /// As it last was, if it has been deleted.
+    schedule: Arc<Schedule>,
+    applies: bool,
+    /// The first date that is still to do.
+    next: Option<Day>,
+    withdrawn: usize,
+    generated: usize,
+}
+
+impl Following {
+    fn begin(tx: &mut Tx, call: &Context, schedule: Arc<Schedule>, applies: bool) -> Result<Self> {
+        let next = Some(schedule.timing.timezone.day_of(tx.now()) - 2);
+        Self { schedule, applies, next, withdrawn: 0, generated: 0 }.advanced(tx, call)
     }
-    Ok(Followed { withdrawn_count: applies.then_some(counts.0), generated_count: applies.then_some(counts.1) })
+
+    /// Does a pass of the dates on which a change could still matter: today, last night, and any generated ahead.
+    fn advanced(mut self, tx: &mut Tx, call: &Context) -> Result<Self> {
+        let (pass, id) = (Pass::begin(), self.schedule.schedule_id);
+        let schedule = tx.state().fleet.schedule(id).unwrap_or(&self.schedule).clone();
+        let (zone, standing_by) = (&schedule.timing.timezone, tx.state().fleet.standby_dates(id));
+        let today = zone.day_of(tx.now());
+        while let Some(first) = self.next.filter(|_| !pass.is_over()) {
+            let last = first + (DATES_AT_ONCE - 1);
+            // A date's tasks are due near it, even if the schedule's time zone was another then.
+            let all =
+                tx.fleet_tasks_of(&schedule, Window { start: zone.start_of(first - 2), end: zone.end_of(last + 3) })?;
+            for date in first.through(last) {
+                let tasks = Vec::from_iter(all.iter().filter(|task| task.generated_for == Some(date)).cloned());
+                if tasks.is_empty() && !standing_by.contains(&date) && !(today - 1..=today).contains(&date) {
+                    continue;
+                }
+                let marked = tx.get::<Generated>(&Generated::key_of(date, id))?.map(|mark| mark.tasks);
+                let mut day = DayOfWork { date, marked, tasks };
+                if self.applies {
+                    self.withdrawn += fleet::withdraw(&mut tx.fleet(), &call.actor, &schedule, &mut day);
+                }
+                self.generated +=
+                    fleet::refill(&mut tx.fleet(), call.limits(), &call.actor, (&schedule, &day), self.applies)?;
+            }
+            let due = tx.next_fleet_task_due(&schedule.zone_id, zone.start_of(last - 1))?;
+            let dates = due.map(|at| (zone.day_of(at) - 3).max(last + 1)).into_iter();
+            self.next = dates.chain(standing_by.range(last + 1..).next().copied()).min().filter(|next| *next > last);
+        }
+        Ok(self)
+    }
+
+    fn counts(&self) -> Followed {
+        let count = |count| self.applies.then_some(count);
+        Followed { withdrawn_count: count(self.withdrawn), generated_count: count(self.generated) }
+    }
+}
+
+/// Where a call's first commit leaves the following that it has not finished.
+type Unfinished = Arc<Mutex<Option<Following>>>;
+
+fn follow(
+    tx: &mut Tx,
+    call: &Context,
+    (schedule, applies): (Arc<Schedule>, bool),
+    rest: &Unfinished,
+) -> Result<Followed> {
+    let following = Following::begin(tx, call, schedule, applies)?;
+    let counts = following.counts();
+    *rest.lock() = following.next.is_some().then_some(following);
+    Ok(counts)
 }
 
 impl Service {
@@ -79,16 +136,51 @@ impl Service {
     async fn rehearse(
         &self,
         caller: &Caller,
-        rule: impl FnOnce(&Self, &mut Draft<fleet::State>, &Meetings) -> Result<Arc<Schedule>> + Send + 'static,
+        rule: impl Fn(&mut Draft<fleet::State>, &Meetings) -> Result<Arc<Schedule>>,
     ) -> Result<Meetings> {
-        let (mut state, service) = (self.read(caller).await?.fleet.clone(), self.clone());
-        let rehearsal = tokio::task::spawn_blocking(move || {
-            let meetings = Meetings::default();
-            // A refusal is the commit's to give, since the call may be a repeat.
-            let _ = rule(&service, &mut Draft::new(&mut state, &mut Changes::new(), service.now()), &meetings);
-            meetings
+        let (state, meetings) = (self.read(caller).await?, Meetings::default());
+        // A refusal is the commit's to give, since the call may be a repeat.
+        let rehearse =
+            || drop(rule(&mut Draft::new(&mut state.fleet.clone(), &mut Changes::new(), self.now()), &meetings));
+        self.room(caller).compute(rehearse).await?;
+        Ok(meetings)
+    }
+
+    /// Finishes a following in further commits, and brings a reply's counts up to date.
+    async fn finish_following(
+        &self,
+        caller: &Caller,
+        rest: Unfinished,
+        reply: &mut ScheduleReply,
+        counts: &mut Followed,
+    ) -> Result<()> {
+        let Some(mut following) = rest.lock().take() else { return Ok(()) };
+        let (service, mut caller) = (self.clone(), caller.clone());
+        // The key has the reply of the first commit.
+        caller.once = None;
+        // Like any write, it goes on when its caller hangs up.
+        let steps = tokio::spawn(async move {
+            let mut pending = 0;
+            while following.next.is_some() {
+                let (call, before, rest) =
+                    (Context { service: service.clone(), actor: actor(&caller)? }, following, rest.clone());
+                let after = rest.clone();
+                pending = service
+                    .write(&caller, move |tx| {
+                        *after.lock() = Some(before.clone().advanced(tx, &call)?);
+                        Ok(tx.state().fleet.pending_of(before.schedule.schedule_id))
+                    })
+                    .await?;
+                following = rest.lock().take().ok_or_else(|| Error::internal("a step left no progress"))?;
+            }
+            Ok::<_, Error>((pending, following.counts()))
         });
-        rehearsal.await.map_err(Error::internal)
+        (reply.pending_tasks, *counts) = steps.await.map_err(Error::internal)?.map_err(|error| {
+            let message =
+                format!("{} The schedule was changed, but only its earlier tasks have followed.", error.message);
+            Error { message, ..error }
+        })?;
+        Ok(())
     }
 
     pub(crate) async fn create_schedule(
@@ -97,12 +189,11 @@ impl Service {
         args: CreateSchedule,
     ) -> Result<Replayable<ScheduleCreated>> {
         self.look_up_zones(caller, Lookup::Zone(&args.zone_id)).await?;
-        let rehearsed = args.clone();
-        let meetings = self.rehearse(caller, move |service, draft, meetings| {
-            let timezone = service.timezone(draft);
-            fleet::create_schedule(draft, service.limits(), &timezone, rehearsed, meetings)
-        });
-        let meetings = meetings.await?;
+        let rule = |draft: &mut Draft<fleet::State>, meetings: &Meetings| {
+            let timezone = self.timezone(draft);
+            fleet::create_schedule(draft, self.limits(), &timezone, args.clone(), meetings)
+        };
+        let meetings = self.rehearse(caller, rule).await?;
         self.write_fleet(caller, move |tx, call| {
             let timezone = call.timezone(tx);
             let schedule = fleet::create_schedule(&mut tx.fleet(), call.limits(), &timezone, args.clone(), &meetings)?;
@@ -118,28 +209,39 @@ impl Service {
         args: UpdateSchedule,
     ) -> Result<Replayable<ScheduleUpdated>> {
         let UpdateSchedule { schedule_id: id, updates, if_version, revert_to, apply_to_pending } = args;
-        let (rehearsed, applies) = (updates.clone().unwrap_or_default(), apply_to_pending == Some(true));
-        let meetings = self.rehearse(caller, move |service, draft, meetings| {
-            fleet::update_schedule(draft, service.limits(), id, rehearsed, meetings)
-        });
-        let meetings = meetings.await?;
-        self.write_fleet(caller, move |tx, call| {
-            let old = tx.state().fleet.schedule(id)?.clone();
-            let present = (Edits::of(&*old, old.version), &old.fields());
-            let earlier = reverted(tx, present, (if_version, revert_to), &updates)?;
-            let new = match earlier.map(ScheduleUpdates::from).or_else(|| updates.clone()) {
-                // It makes the tasks follow an edit that has been made already.
-                None if applies => old.clone(),
-                change => {
-                    fleet::update_schedule(&mut tx.fleet(), call.limits(), id, change.unwrap_or_default(), &meetings)?
-                }
-            };
-            let is_resumed = new.is_active && !old.is_active;
-            let followed = if applies || is_resumed { follow(tx, call, &new, applies)? } else { Followed::default() };
-            let (reply, in_words) = saved(tx, id)?;
-            Ok(ScheduleUpdated { reply, in_words, followed })
-        })
-        .await
+        let rule = |draft: &mut Draft<fleet::State>, meetings: &Meetings| {
+            fleet::update_schedule(draft, self.limits(), id, updates.clone().unwrap_or_default(), meetings)
+        };
+        let (meetings, applies) = (self.rehearse(caller, rule).await?, apply_to_pending == Some(true));
+        let unfinished = Unfinished::default();
+        let rest = unfinished.clone();
+        let mut outcome = self
+            .write_fleet(caller, move |tx, call| {
+                let old = tx.state().fleet.schedule(id)?.clone();
+                let present = (Edits::of(&*old, old.version), &old.fields());
+                let earlier = reverted(tx, present, (if_version, revert_to), &updates)?;
+                let new = match earlier.map(ScheduleUpdates::from).or_else(|| updates.clone()) {
+                    // It makes the tasks follow an edit that has been made already.
+                    None if applies => old.clone(),
+                    change => fleet::update_schedule(
+                        &mut tx.fleet(),
+                        call.limits(),
+                        id,
+                        change.unwrap_or_default(),
+                        &meetings,
+                    )?,
+                };
+                let is_resumed = new.is_active && !old.is_active;
+                let followed =
+                    if applies || is_resumed { follow(tx, call, (new, applies), &rest)? } else { Followed::default() };
+                let (reply, in_words) = saved(tx, id)?;
+                Ok(ScheduleUpdated { reply, in_words, followed })
+            })
+            .await?;
+        if let Replayable::Fresh(fresh) = &mut outcome {
+            self.finish_following(caller, unfinished, &mut fresh.reply, &mut fresh.followed).await?;
+        }
+        Ok(outcome)
     }
 
     pub(crate) async fn delete_schedule(
@@ -147,14 +249,21 @@ impl Service {
         caller: &Caller,
         args: DeleteSchedule,
     ) -> Result<Replayable<ScheduleDeleted>> {
-        self.write_fleet(caller, move |tx, call| {
-            let last = reply(&tx.state().fleet, tx.tenant(), tx.state().fleet.schedule(args.schedule_id)?);
-            let gone = fleet::delete_schedule(&mut tx.fleet(), args.schedule_id)?;
-            let applies = args.apply_to_pending == Some(true);
-            let followed = if applies { follow(tx, call, &gone, true)? } else { Followed::default() };
-            let pending_tasks = tx.state().fleet.pending_of(args.schedule_id);
-            Ok(ScheduleDeleted { reply: ScheduleReply { pending_tasks, ..last }, followed })
-        })
-        .await
+        let unfinished = Unfinished::default();
+        let rest = unfinished.clone();
+        let mut outcome = self
+            .write_fleet(caller, move |tx, call| {
+                let last = reply(&tx.state().fleet, tx.tenant(), tx.state().fleet.schedule(args.schedule_id)?);
+                let gone = fleet::delete_schedule(&mut tx.fleet(), args.schedule_id)?;
+                let applies = args.apply_to_pending == Some(true);
+                let followed = if applies { follow(tx, call, (gone, true), &rest)? } else { Followed::default() };
+                let pending_tasks = tx.state().fleet.pending_of(args.schedule_id);
+                Ok(ScheduleDeleted { reply: ScheduleReply { pending_tasks, ..last }, followed })
+            })
+            .await?;
+        if let Replayable::Fresh(fresh) = &mut outcome {
+            self.finish_following(caller, unfinished, &mut fresh.reply, &mut fresh.followed).await?;
+        }
+        Ok(outcome)
     }
 }

@@ -6,7 +6,7 @@ use taskyard_core::{Error, Result, Timestamp};
 use taskyard_fleet::{
     BuildingId, Day, GetReport, GetStatistics, GroupBy, Ledger, ServiceReport, Statistics, Status, Tally, ZoneId,
 };
-use tokio::{sync::Semaphore, task::spawn_blocking};
+use tokio::sync::Semaphore;
 
 use super::{date_range, turns::Turns};
 use crate::{
@@ -110,17 +110,18 @@ impl Service {
         let (from, until) = date_range(&timezone, dates.0, dates.1)?;
         let span = from.unwrap_or(Timestamp::MIN)..until.unwrap_or(Timestamp::MAX);
         // There may be a million tasks to count, which must not hold up the threads that serve calls.
-        let unfinished = move || {
-            Tally::empty(&state.fleet, timezone, span, group_by).only(building, zone, ledger).with_unfinished(now)
+        let unfinished = || {
+            let tally = Tally::empty(&state.fleet, timezone.clone(), span.clone(), group_by);
+            tally.only(building.clone(), zone.clone(), ledger.clone()).with_unfinished(now)
         };
-        let mut earlier = spawn_blocking(unfinished).await.map_err(Error::internal)?;
+        let room = self.room(caller);
+        let mut earlier = room.compute(unfinished).await?;
         let later = earlier.split_off();
         let add_finished = |tally| self.store().tally_finished_work(caller.tenant(), tally);
         let (mut tally, later) = tokio::try_join!(add_finished(earlier), add_finished(later))?;
-        let finish = move || {
+        Ok(room.work(|| {
             tally.merge(later);
             finish(tally)
-        };
-        spawn_blocking(finish).await.map_err(Error::internal)
+        }))
     }
 }

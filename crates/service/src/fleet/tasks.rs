@@ -12,15 +12,11 @@ use taskyard_fleet::{
 use taskyard_store::TaskFilter;
 
 use super::{Lookup, actor, dispatch::lapse_if_due, find_task, reverted, view};
-use crate::{
-    Service, Tx,
-    auth::{Access, Caller},
-    edits::Edits,
-    idempotency::Replayable,
-};
+use crate::{Service, Tx, auth::Caller, edits::Edits, idempotency::Replayable};
 
 const DEFAULT_LIST: usize = 50;
 const DEFAULT_PENDING: usize = 20;
+const HELD_AT_ONCE: usize = 64;
 
 /// The instants, the second excluded, that `date_from` and `date_to` cover in a zone.
 pub fn date_range(zone: &Tz, from: Option<Day>, to: Option<Day>) -> Result<(Option<Timestamp>, Option<Timestamp>)> {
@@ -69,17 +65,26 @@ impl Service {
         Ok(TaskList { tasks, total, limit, offset })
     }
 
-    /// Up to `limit` stored tasks, for the views whose pages are larger than a tool's.
-    pub(crate) async fn find_fleet_tasks(
+    /// Shows `see` up to `limit` stored tasks, in no order, and says how many there were. It holds few at a time, since
+    /// each may have long texts.
+    pub(crate) async fn each_fleet_task(
         &self,
         caller: &Caller,
-        filter: TaskFilter,
-        limit: usize,
-    ) -> Result<Vec<Task>> {
-        caller.require(Access::FleetRead)?;
-        let (state, rows) =
-            (self.read(caller).await?, self.store().fleet_tasks(caller.tenant(), filter, (limit, 0)).await?);
-        Ok(rows.into_iter().map(|row| state.fleet.up_to_date(row)).collect())
+        (filter, limit): (TaskFilter, usize),
+        mut see: impl FnMut(&Task),
+    ) -> Result<usize> {
+        let (state, mut finished) = (self.read(caller).await?, Vec::new());
+        let ids = self.store().fleet_task_ids(caller.tenant(), filter, limit).await?;
+        for id in &ids {
+            match state.fleet.task(*id) {
+                Some(task) => see(task),
+                None => finished.push(id.to_string()),
+            }
+        }
+        for keys in finished.chunks(HELD_AT_ONCE) {
+            self.stored_many::<Task>(caller, keys.to_vec()).await?.iter().flatten().for_each(&mut see);
+        }
+        Ok(ids.len())
     }
 
     pub(crate) async fn pending_tasks(&self, caller: &Caller, args: PendingTasks) -> Result<PendingList> {

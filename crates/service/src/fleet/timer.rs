@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use taskyard_core::{Limits, Result};
 use taskyard_fleet as fleet;
-use taskyard_fleet::{FleetEvent, Generated, GenerationFacts, PASS};
+use taskyard_fleet::{FleetEvent, Generated, GenerationFacts, PASS, Pass};
 
 use crate::{
     Service, Tx,
@@ -38,8 +38,9 @@ pub const TIMER: Timer = Timer {
 
 /// Gives schedules their turns, until a pass's worth of turns or tasks is done.
 fn generate(service: &Service, tx: &mut Tx) -> Result<()> {
-    let (mut work, mut made_by_date) = (0, BTreeMap::new());
+    let (pass, mut work, mut made_by_date) = (Pass::begin(), 0, BTreeMap::new());
     while work < PASS
+        && !pass.is_over()
         && let Some((schedule, days)) = tx.state().fleet.next_in_turn(tx.now())
     {
         let mut done = Vec::new();

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-use taskyard_core::{Changes, Code, Draft, Error, Limits, Result};
+use serde_json::Value;
+use taskyard_core::{Code, Error, Result};
 use taskyard_fleet as fleet;
 use taskyard_fleet::{
     BuildingId, ClosureList, Configure, FleetError, ListZones, PauseList, PauseView, PutZones, SetClosure, SetPause,
@@ -12,30 +12,21 @@ use taskyard_fleet::{
 
 use super::{Lookup, reverted};
 use crate::{
-    Service,
+    Attempt, Service, Tx,
     auth::{Access, Caller},
     edits::Edits,
     idempotency::Replayable,
 };
 
+/// The most zones that one commit adds or changes.
+const STEP: usize = 2000;
+
 /// What an import did, or would do.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct ZoneImport {
     pub added: Vec<Arc<Zone>>,
     pub changed: Vec<Arc<Zone>>,
     pub unchanged: usize,
-}
-
-fn import(draft: &mut Draft<fleet::State>, limits: &Limits, zones: Vec<ZoneInput>) -> Result<ZoneImport> {
-    let (before, mut import) = (fleet::State::clone(draft), ZoneImport::default());
-    for zone in fleet::put_zones(draft, limits, zones)? {
-        match before.zone(&zone.zone_id) {
-            None => import.added.push(zone),
-            Some(old) if *old != zone => import.changed.push(zone),
-            Some(_) => import.unchanged += 1,
-        }
-    }
-    Ok(import)
 }
 
 impl Service {
@@ -47,16 +38,51 @@ impl Service {
         Ok(())
     }
 
-    /// Adds or changes zones, all or nothing.
+    /// Adds or changes zones.
     pub async fn import_zones(&self, caller: &Caller, zones: Vec<ZoneInput>, dry_run: bool) -> Result<ZoneImport> {
         caller.require(Access::FleetManage)?;
         self.require_own_zones(caller)?;
-        if dry_run {
-            let mut scratch = self.read(caller).await?.fleet.clone();
-            return import(&mut Draft::new(&mut scratch, &mut Changes::new(), self.now()), self.limits(), zones);
+        let state = self.read(caller).await?;
+        let compare = || {
+            state.fleet.check_zones(self.limits(), &zones)?;
+            let mut import = ZoneImport::default();
+            for zone in zones.iter().map(|input| state.fleet.merged_zone(input.clone())) {
+                match state.fleet.zone(&zone.zone_id) {
+                    None => import.added.push(zone.into()),
+                    Some(old) if **old != zone => import.changed.push(zone.into()),
+                    Some(_) => import.unchanged += 1,
+                }
+            }
+            Ok::<_, Error>(import)
+        };
+        let import = self.room(caller).compute(compare).await??;
+        if !dry_run {
+            self.put_zones_in_steps(caller, &zones).await?;
         }
-        let service = self.clone();
-        self.write(caller, move |tx| import(&mut tx.fleet(), service.limits(), zones.clone())).await
+        Ok(import)
+    }
+
+    /// Stores zones a commit at a time. It keeps no reply under the caller's key, and does nothing if one is there.
+    pub(super) async fn put_zones_in_steps(&self, caller: &Caller, zones: &[ZoneInput]) -> Result<()> {
+        for (done, zones) in zones.chunks(STEP).map(<[_]>::to_vec).enumerate() {
+            let service = self.clone();
+            let step = move |tx: &mut Tx| {
+                fleet::put_zones(&mut tx.fleet(), service.limits(), zones.clone()).map(|_| Attempt::NotYet(Value::Null))
+            };
+            match self.write_idempotent(caller, step).await {
+                Ok(Attempt::NotYet(_)) => {}
+                Ok(Attempt::Done(_)) => break,
+                Err(error) if done == 0 => return Err(error),
+                Err(error) => {
+                    let (stored, problem) = (done * STEP, &error.message);
+                    let message = format!(
+                        "{problem} The first {stored} zones were stored, and the same call again stores the rest."
+                    );
+                    return Err(Error { message, ..error });
+                }
+            }
+        }
+        Ok(())
     }
 
     pub(crate) async fn put_zones(&self, caller: &Caller, args: PutZones) -> Result<Replayable<ZoneList>> {
@@ -64,6 +90,11 @@ impl Service {
         let (count, most) = (args.zones.len(), self.limits().zones);
         if count > most {
             return Err(Error::limit("zones", most, format_args!("zones: it has {count} items.")));
+        }
+        if count > STEP {
+            let state = self.read(caller).await?;
+            self.room(caller).compute(|| state.fleet.check_zones(self.limits(), &args.zones)).await??;
+            self.put_zones_in_steps(caller, &args.zones).await?;
         }
         self.write_fleet(caller, move |tx, call| {
             let zones = fleet::put_zones(&mut tx.fleet(), call.limits(), args.zones.clone())?;

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use taskyard_core::{Record, Result, Timestamp};
+use taskyard_core::{Record, Result, Timestamp, effort};
 use taskyard_fleet as fleet;
 use taskyard_fleet::{
     Actor, Day, Finished, FleetEvent, Generated, HistoryKind, HistoryLine, Schedule, ScheduleId, Status, Task,
@@ -22,6 +22,8 @@ const DAYS_AHEAD: i32 = 62;
 
 pub(super) fn mend(tx: &mut Tx) -> Result<()> {
     let (state, now) = (tx.state().fleet.clone(), tx.now());
+    // This is the only commit that knows of the false future.
+    effort::lift();
     fleet::rewind_robots(&mut tx.fleet());
     fleet::rewind_troubles(&mut tx.fleet());
     fleet::forget_routes(&mut tx.fleet());

@@ -8,13 +8,12 @@ use serde_json::Value;
 use taskyard_core::{Error, Limits, Result, excerpt, near};
 use taskyard_fleet::rule_to_write;
 
+pub(super) use super::blanks::IDEMPOTENCY_KEY;
 use super::{
     blanks,
     schema::Object,
     shape::{Field, Kind, Shape, boolean, field_names, number},
 };
-
-pub(super) const IDEMPOTENCY_KEY: &str = "idempotency_key";
 /// A stored record must stay within the 128 levels that serde_json reads back, whatever the setting.
 const MAX_STORED_DEPTH: usize = 100;
 /// Where a value is among the arguments, such as `time_slots[1].end`.

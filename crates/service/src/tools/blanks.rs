@@ -2,10 +2,16 @@
 //!
 //! An empty value can be meant: `notes: ""` clears the notes. But nobody means `priority: 0` or `name: ""`, so a call
 //! that has one of those was filled in, and all of its empty values are read as left out.
+//!
+//! A person can write `priority: 0` too, and mean the `is_active: false` beside it. So a call that writes counts as filled
+//! in only if it also leaves out little. Otherwise nothing is dropped, and the value that cannot be is refused.
 
 use serde_json::Value;
 
 use super::shape::{Field, Kind, Shape, boolean, number};
+
+/// Every tool that writes takes it.
+pub(super) const IDEMPOTENCY_KEY: &str = "idempotency_key";
 
 /// Of a task that is being edited. Their schemas allow any text, but a task cannot be without them.
 const NEVER_BLANK: [&str; 2] = ["name", "description"];
@@ -31,12 +37,29 @@ pub(super) fn drop_if_filled(arguments: &mut Value, shape: &Shape) {
             *if may_mean_none { &mut doubtful } else { &mut sure } |= is_refused && !is_plain_blank;
         }
     });
-    if sure || doubtful && empty > 1 {
+    let may_be_meant = shape.has_field(IDEMPOTENCY_KEY) && empty < 2 * left_out(arguments, shape);
+    if (sure || doubtful && empty > 1) && !may_be_meant {
         each_optional(arguments, shape, true, &mut |field, value, _| {
             if is_empty(value, &field.shape) {
                 *value = Value::Null;
             }
         });
+    }
+}
+
+/// How many optional arguments are absent or null, in the objects that are given.
+fn left_out(value: &Value, shape: &Shape) -> usize {
+    match (&shape.kind, value) {
+        (Kind::List { item, .. }, Value::Array(items)) => items.iter().map(|value| left_out(value, item)).sum(),
+        (Kind::List { item, .. }, one @ Value::Object(_)) => left_out(one, item),
+        (Kind::Fields(fields), Value::Object(_)) => {
+            let of_field = |field: &Field| match &value[&field.name] {
+                Value::Null => usize::from(!field.required),
+                given => left_out(given, &field.shape),
+            };
+            fields.iter().map(of_field).sum()
+        }
+        _ => 0,
     }
 }
 

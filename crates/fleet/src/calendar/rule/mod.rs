@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 pub use pattern::Pattern;
 use rrule::{Frequency, NWeekday, RRuleSet};
 use serde::{Deserialize, Serialize};
+use taskyard_core::effort;
 pub use words::{day_in_words, listed};
 
 use super::{Day, Tz};
@@ -69,6 +70,7 @@ impl Rule {
     /// The library can only walk from a rule's start, and looks for a next date until the year 10000. So it is given
     /// the first period that reaches into `year`, moved to the last year that has the same calendar.
     fn expand(&self, year: i16) -> Year {
+        effort::spend(2000);
         let calendar = |year| (civil::date(year, 1, 1).weekday(), civil::date(year, 1, 1).in_leap_year());
         let twin = (year..=LAST_YEAR).rev().find(|twin| calendar(*twin) == calendar(year)).unwrap_or(year);
         let shift = new_year(twin).days_since(new_year(year));

@@ -3,12 +3,14 @@
 //! [`solve`] is a pure function. It knows numbers, not records, and counts its effort in steps, not in time, so the
 //! same problem always has the same answer. Instants and lengths are milliseconds.
 
+mod crew;
 mod problem;
 mod routes;
 mod search;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use crew::Crew;
 pub(crate) use problem::{Problem, Request, Worker};
 pub(crate) use routes::Visit;
 pub(crate) use search::solve;

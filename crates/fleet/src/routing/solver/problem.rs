@@ -1,9 +1,10 @@
 //! What the solver is given.
 
+use super::Crew;
 use crate::travel::{Battery, Level, Ways};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Worker {
+pub(crate) struct Worker {
     pub floor: Level,
     /// When it can set out.
     pub free_at: i64,
@@ -14,7 +15,7 @@ pub struct Worker {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Request {
+pub(crate) struct Request {
     /// Requests of one zone do not overlap, from setting out to the end. An emergency has none.
     pub zone: Option<usize>,
     pub floor: Level,
@@ -35,12 +36,12 @@ pub struct Request {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Problem {
+pub(crate) struct Problem {
     pub ways: Ways,
     pub workers: Vec<Worker>,
     pub requests: Vec<Request>,
     /// Sets of workers that are able to do a request.
-    pub crews: Vec<Vec<usize>>,
+    pub crews: Vec<Crew>,
     /// An earlier plan to start from: each request with its worker, the earliest first.
     pub former: Vec<(usize, usize)>,
 }

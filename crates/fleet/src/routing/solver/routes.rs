@@ -2,11 +2,15 @@
 
 use std::{cell::Cell, ops::Range};
 
+use taskyard_core::effort;
+
 use super::{Problem, Request};
 use crate::travel::{Battery, Level, MINUTE};
 
 /// More stops than this are left to a later plan.
 const LONGEST_ROUTE: usize = 200;
+/// Of a larger crew, a request is offered to this many, and to more only while it fits nowhere.
+const OFFERED_TO: usize = 256;
 /// Estimates are not exact, so an end closer to the window's than this, and a fifth of the estimate, has a cost.
 const MARGIN: i64 = 10 * MINUTE;
 
@@ -40,7 +44,7 @@ pub(crate) struct Routes<'a> {
     zones: Vec<Vec<usize>>,
     /// Those that only have to be claimed in time, and may end after their window.
     may_be_late: Vec<bool>,
-    /// Of the routes, and the penaltys of the requests in none.
+    /// Of the routes, and the penalties of the requests in none.
     pub cost: i64,
     /// The routes as they were at the last [`Self::keep`], for those that have changed.
     saved: Vec<(usize, Vec<Visit>)>,
@@ -71,7 +75,7 @@ impl<'a> Routes<'a> {
         self.placed[request].map(|placed| (placed.worker, placed.depart))
     }
 
-    fn spend(&self, steps: usize) {
+    pub fn spend(&self, steps: usize) {
         self.steps.set(self.steps.get() + steps as u64);
     }
 
@@ -174,7 +178,13 @@ impl<'a> Routes<'a> {
     pub fn insert(&mut self, id: usize) -> bool {
         let (Problem { ways, workers, crews, .. }, request) = (self.problem, &self.problem.requests[id]);
         let (mut best, mut least) = (None, i64::MAX);
-        for &worker in crews[request.crew].iter().filter(|worker| self.routes[**worker].len() < LONGEST_ROUTE) {
+        let (crew, before) = (&crews[request.crew], self.steps.get());
+        let first = if crew.len() > OFFERED_TO { id * OFFERED_TO % crew.len() } else { 0 };
+        let in_turn = crew.iter().skip(first).chain(crew.iter().take(first));
+        for (offered, worker) in in_turn.filter(|worker| self.routes[*worker].len() < LONGEST_ROUTE).enumerate() {
+            if offered >= OFFERED_TO && best.is_some() {
+                break;
+            }
             let route = &self.routes[worker];
             self.spend(route.len() + self.zone_mates(request).len() + 1);
             // From the end, where a request delays least, so that the other places are given up early.
@@ -199,6 +209,8 @@ impl<'a> Routes<'a> {
                 }
             }
         }
+        // Several of the solver's steps make one of the service's.
+        effort::spend(1 + (self.steps.get() - before) as usize / 4);
         best.map(|(worker, place)| self.put(worker, place, id)).is_some()
     }
 
@@ -211,7 +223,7 @@ impl<'a> Routes<'a> {
     /// Puts a request at the end of a route, if it fits there.
     pub fn append(&mut self, worker: usize, request: usize) {
         let place = self.routes[worker].len();
-        let is_able = self.problem.crews[self.problem.requests[request].crew].contains(&worker);
+        let is_able = self.problem.crews[self.problem.requests[request].crew].contains(worker);
         let is_free =
             self.placed[request].is_none() && place < LONGEST_ROUTE && self.in_order(worker, request).contains(&place);
         if is_able && is_free && self.price(worker, place, request, i64::MAX).is_some() {

@@ -19,7 +19,8 @@ const RUN: usize = 6;
 const RETRIED: usize = 3;
 
 /// A route for each worker. A request that is in none does not fit. One that starts after its `latest` fits only so.
-pub fn solve(problem: &Problem) -> Vec<Vec<Visit>> {
+/// It spends at most `patience` steps on improving the first routes that it finds.
+pub(crate) fn solve(problem: &Problem, patience: u64) -> Vec<Vec<Visit>> {
     let (requests, mut routes) = (&problem.requests, Routes::empty(problem));
     problem.former.iter().for_each(|&(request, worker)| routes.append(worker, request));
     let mut left = Vec::from_iter((0..requests.len()).filter(|request| routes.place_of(*request).is_none()));
@@ -37,7 +38,7 @@ pub fn solve(problem: &Problem) -> Vec<Vec<Visit>> {
     left.retain(|&request| routes.steps.get() > 2 * most_steps || !routes.insert(request));
     routes.keep();
     let mut search = Search { problem, routes, left, dice: Xoshiro256PlusPlus::seed_from_u64(0) };
-    search.improve(STEPS * effort, ROUNDS * effort);
+    search.improve(patience.min(STEPS * effort), ROUNDS * effort);
 
     let Search { mut routes, mut left, .. } = search;
     left.sort_by_key(|&request| (requests[request].after.len(), Reverse(requests[request].penalty), request));
@@ -114,7 +115,9 @@ impl Search<'_> {
     }
 
     fn ruin(&mut self, centre: usize) -> Vec<usize> {
-        let (request, crew) = (&self.problem.requests[centre], &self.problem.crews[self.problem.requests[centre].crew]);
+        let request = &self.problem.requests[centre];
+        let crew = Vec::from_iter(self.problem.crews[request.crew].iter());
+        self.routes.spend(crew.len() / 64);
         let (mut out, own) = (Vec::new(), self.routes.place_of(centre));
         let at = own.map_or_else(
             || self.dice.random_range(request.release..=request.latest.max(request.release)),

@@ -44,7 +44,7 @@ fn problem(seed: u64) -> Problem {
         .filter(|_| seed.is_multiple_of(2))
         .map(|request| (request, request % count))
         .collect();
-    Problem { ways, workers, requests, crews: vec![(0..count).collect(), vec![count - 1]], former }
+    Problem { ways, workers, requests, crews: vec![(0..count).collect(), Crew::from_iter([count - 1])], former }
 }
 
 fn check(problem: &Problem, routes: &[Vec<Visit>]) {
@@ -52,7 +52,7 @@ fn check(problem: &Problem, routes: &[Vec<Visit>]) {
         let (mut floor, mut end, mut charge) = (worker.floor, worker.rests_from, worker.charge);
         for visit in route {
             let (request, way) = (&problem.requests[visit.request], problem.ways.between(floor, visit.floor));
-            assert!(problem.crews[request.crew].contains(&number) && visit.floor == request.floor);
+            assert!(problem.crews[request.crew].contains(number) && visit.floor == request.floor);
             assert!((end.max(worker.free_at).max(request.not_before)..=request.latest).contains(&visit.depart));
             assert!(
                 visit.start == visit.depart + way
@@ -84,9 +84,9 @@ fn check(problem: &Problem, routes: &[Vec<Visit>]) {
 fn every_answer_keeps_every_rule_and_is_the_same_each_time() {
     let (mut placed, mut left_out) = (0, 0);
     for problem in (0..150).map(problem) {
-        let routes = solve(&problem);
+        let routes = solve(&problem, u64::MAX);
         check(&problem, &routes);
-        assert_eq!(routes, solve(&problem));
+        assert_eq!(routes, solve(&problem, u64::MAX));
         placed += routes.concat().len();
         left_out += problem.requests.len() - routes.concat().len();
     }

@@ -7,7 +7,7 @@ mod json;
 use std::collections::{BTreeSet, HashMap};
 
 pub use json::zone_from_json;
-use taskyard_core::{decode_text, excerpt};
+use taskyard_core::{decode_text, effort, excerpt};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{
@@ -48,6 +48,7 @@ impl ZoneFile {
     /// Takes in what was read at `place`. A zone may be repeated, but not contradicted.
     fn add(&mut self, place: String, read: Result<columns::Read, String>) -> Result<(), String> {
         let (zone, unread) = read.map_err(|problem| format!("{place}: {problem}"))?;
+        effort::spend(100);
         self.ignored.extend(unread);
         if let Some(building) = &zone.building_id {
             self.check_spelling(&place, building)?;

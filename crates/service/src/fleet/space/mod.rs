@@ -8,7 +8,6 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use futures::future::join_all;
 use parking_lot::Mutex;
 use taskyard_core::{Code, Error, Result, TenantId, Timestamp, excerpt};
-use taskyard_fleet as fleet;
 use taskyard_fleet::{BuildingId, FleetError, Zone, ZoneId, ZoneInput};
 use tokio::sync::OnceCell;
 
@@ -117,22 +116,22 @@ impl Service {
     /// Stores what the server said. It writes only if that is news.
     async fn mirror(&self, caller: &Caller, inputs: Vec<ZoneInput>) -> Result<Zones> {
         let state = &self.read(caller).await?.fleet;
-        let merge =
-            |input: ZoneInput| state.merged_zone(ZoneInput { is_active: input.is_active.or(Some(true)), ..input });
-        let mut zones: Vec<_> = inputs.into_iter().map(|input| Arc::new(merge(input))).collect();
-        zones.sort_by(|a, b| a.zone_id.cmp(&b.zone_id));
-        zones.dedup_by(|a, b| a.zone_id == b.zone_id);
-        let is_news = |zone: &&Arc<Zone>| state.zone(&zone.zone_id) != Some(zone);
-        let news: Vec<_> = zones.iter().filter(is_news).cloned().collect();
+        let mut inputs =
+            Vec::from_iter(inputs.into_iter().map(|it| ZoneInput { is_active: it.is_active.or(Some(true)), ..it }));
+        inputs.sort_by(|a, b| a.zone_id.cmp(&b.zone_id));
+        inputs.dedup_by(|a, b| a.zone_id == b.zone_id);
+        let (mut zones, mut news) = (Vec::new(), Vec::new());
+        for input in inputs {
+            let zone = Arc::new(state.merged_zone(input.clone()));
+            news.extend((state.zone(&zone.zone_id) != Some(&zone)).then_some(input));
+            zones.push(zone);
+        }
         if !news.is_empty() {
+            state.check_zones(self.limits(), &news)?;
             // The caller's idempotency_key belongs to the write that follows this one.
             let mut caller = caller.clone();
             caller.once = None;
-            self.write_fleet(&caller, move |tx, call| {
-                news.iter()
-                    .try_for_each(|zone| fleet::put_zone(&mut tx.fleet(), call.limits(), Zone::clone(zone)).map(drop))
-            })
-            .await?;
+            self.put_zones_in_steps(&caller, &news).await?;
         }
         Ok(zones.into())
     }
