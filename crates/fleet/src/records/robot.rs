@@ -79,7 +79,7 @@ impl Record for Robot {
 
     fn weight(&self, json: usize) -> usize {
         let sets = [self.profile.zone_ids.len(), self.profile.abilities.len(), self.filters.zone_ids.len()];
-        json + 300 + sets.map(set_weight).iter().sum::<usize>()
+        json + 200 + sets.map(set_weight).iter().sum::<usize>()
     }
 }
 

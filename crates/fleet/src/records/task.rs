@@ -309,7 +309,7 @@ impl Record for Task {
 
     /// It is laid out with care, since there may be a million.
     fn weight(&self, json: usize) -> usize {
-        json + 350 + self.needs().weight()
+        json + 480 + self.needs().weight()
     }
 }
 

@@ -37,7 +37,7 @@ impl fmt::Display for Path<'_> {
 
 /// Brings `value` to the form that `shape` describes, or says what is wrong with it.
 pub fn clean(value: &mut Value, shape: &Shape, limits: &Limits) -> Result<()> {
-    blanks::drop_if_filled(value, shape);
+    blanks::drop_if_filled(value, shape)?;
     clean_at(Path::Root, value, shape, limits)
 }
 

@@ -7,6 +7,7 @@
 //! in only if it also leaves out little. Otherwise nothing is dropped, and the value that cannot be is refused.
 
 use serde_json::Value;
+use taskyard_core::{Error, Result};
 
 use super::shape::{Field, Kind, Shape, boolean, number};
 
@@ -20,7 +21,7 @@ const NEVER_BLANK: [&str; 2] = ["name", "description"];
 const MAY_MEAN_NONE: &str = "max_attempts";
 
 /// Takes the empty optional values out of a call that was filled in.
-pub(super) fn drop_if_filled(arguments: &mut Value, shape: &Shape) {
+pub(super) fn drop_if_filled(arguments: &mut Value, shape: &Shape) -> Result<()> {
     let (mut sure, mut doubtful, mut empty) = (false, false, 0);
     each_optional(arguments, shape, true, &mut |field, value, is_outermost| {
         let is_refused = match &field.shape.kind {
@@ -44,6 +45,15 @@ pub(super) fn drop_if_filled(arguments: &mut Value, shape: &Shape) {
                 *value = Value::Null;
             }
         });
+    }
+    // Nothing later refuses these, since blank text stands for a value that is left out.
+    let is_blank =
+        |name: &&str| shape.has_field(name) && arguments[name].as_str().is_some_and(|it| it.trim().is_empty());
+    match NEVER_BLANK.into_iter().find(is_blank).filter(|_| sure && empty > 1) {
+        Some(name) => {
+            Err(Error::invalid(name, "it is blank. Leave out all that is not to change: an empty value clears."))
+        }
+        None => Ok(()),
     }
 }
 
