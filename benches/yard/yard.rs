@@ -64,9 +64,13 @@ pub fn settings(data: &Path) -> Result<Settings> {
 }
 
 pub fn token(tenant: &str) -> Result<String> {
+    token_of(tenant, "bench")
+}
+
+pub fn token_of(tenant: &str, subject: &str) -> Result<String> {
     let secrets = Secrets::load(&taskyard::settings::with(&[("jwt_secret", SECRET)])?)?.context("No secret")?;
     let ttl = Duration::from_secs(24 * 3600);
-    let grant = Grant { tenant: tenant.parse()?, subject: "bench".parse()?, scopes: Scopes::ADMIN, ttl };
+    let grant = Grant { tenant: tenant.parse()?, subject: subject.parse()?, scopes: Scopes::ADMIN, ttl };
     secrets.issue(&grant, Clock::system().now())
 }
 

@@ -92,7 +92,9 @@ async fn news_reviews_and_refusals_reach_a_model_that_sees_only_the_data() {
     assert_eq!(data("list_tasks", json!({"agent": "ann"})).await.matches("STOP: use Postgres").count(), 1);
     assert!(data("verify_task", with(check("T-1", 90), json!({"agent": "ann"}))).await.contains("Sent to review"));
     assert!(
-        data("next_task", json!({"agent": "bob", "role": "reviewer"})).await.contains(crate::plans::steps::SUMMARY)
+        call(&acme.as_subject("bob"), "next_task", json!({"role": "reviewer"})).await["structuredContent"]
+            .to_string()
+            .contains(crate::plans::steps::SUMMARY)
     );
     assert!(data("execute_task", json!({"taskId": "T-9"})).await.contains(r#""error_code":"NOT_FOUND""#));
 }

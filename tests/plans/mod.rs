@@ -1,6 +1,7 @@
 //! Plans, as an agent's client sees them.
 
 mod archive;
+mod bounds;
 mod deadlocks;
 mod dropping;
 mod graph;

@@ -66,3 +66,40 @@ async fn another_tenant_or_project_sees_nothing() {
         }
     }
 }
+
+#[tokio::test]
+async fn an_executor_does_not_end_a_task_through_its_subtasks() {
+    let (yard, lead) = yard().await;
+    let eve = yard.client("acme", "plans:execute").await.as_subject("eve");
+    let checked = |name| with(task(name, &[]), json!({"verificationCriteria": "It works."}));
+    lead.add([checked("held"), checked("stripped"), task("plain", &[]), task("epic", &[]), task("honest", &[])]).await;
+    lead.add([under("epic", "done"), under("epic", "open"), under("stripped", "part"), under("honest", "last")]).await;
+    lead.ok("execute_task", json!({"taskId": "held", "agent": "ann"})).await;
+
+    for name in ["held", "stripped"] {
+        eve.change(name, json!({"verificationCriteria": ""})).await;
+    }
+    eve.add([under("held", "a"), under("plain", "b"), under("honest", "found")]).await;
+    for name in ["a", "b", "part", "done", "last", "found"] {
+        eve.finish(name).await;
+    }
+    eve.change("open", json!({"parent": ""})).await;
+
+    assert_eq!(lead.names("in_progress").await, ["held"]);
+    assert_eq!(lead.names("ready").await, ["stripped", "plain", "epic", "open"]);
+    assert_eq!(lead.detail("honest").await["status"], "completed");
+}
+
+#[tokio::test]
+async fn a_subtask_that_another_executor_finishes_leaves_its_parent_with_its_holder() {
+    let (yard, lead) = yard().await;
+    let executor = yard.client("acme", "plans:execute").await;
+    let [ann, bob] = ["ann", "bob"].map(|name| executor.as_subject(name));
+    for (parent, finisher, status) in [("first", &bob, "in_progress"), ("second", &ann, "completed")] {
+        lead.add([task(parent, &[])]).await;
+        ann.ok("execute_task", json!({"taskId": parent})).await;
+        let [part] = ann.add([under(parent, "part")]).await;
+        finisher.finish(&part).await;
+        assert_eq!(lead.detail(parent).await["status"], status);
+    }
+}

@@ -111,7 +111,7 @@ fn a_project_of_a_hundred_thousand_works_on_a_small_stack() {
         let (mut state, mut changes, settings) =
             (State::default(), Changes::new(), taskyard::settings::with(&[]).unwrap());
         let (project, by) = (ProjectId::default(), Holder::new("ann".parse().unwrap(), None, None));
-        let cx = Context { project: &project, by: &by, limits: &settings.limits, retention: None };
+        let cx = Context { project: &project, by: &by, planner: true, limits: &settings.limits, retention: None };
         let mut draft = Draft::new(&mut state, &mut changes, Timestamp::default());
         let append = |draft: &mut Draft<'_, State>, tasks: Vec<Value>| {
             let tasks: Vec<NewTask> = serde_json::from_value(tasks.into()).unwrap();
@@ -130,7 +130,7 @@ fn a_project_of_a_hundred_thousand_works_on_a_small_stack() {
             let next = execution::next(draft.plan(&project), &by, Filter::default()).unwrap().clone();
             assert_eq!(next.name, name);
             execution::start(&mut draft, &project, &next.id, &by, None).unwrap();
-            execution::verify(&mut draft, &project, &next.id, &by, 90.0, SUMMARY.into()).unwrap();
+            execution::verify(&mut draft, &cx, &next.id, 90.0, SUMMARY.into()).unwrap();
         }
         let counts = draft.plan(&project).counts();
         assert_eq!((counts.completed, counts.ready, counts.blocked), (2, 1, 99_997));

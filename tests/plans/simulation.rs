@@ -153,13 +153,13 @@ impl Team {
     /// One agent asks for work or a review, and does something with it. Gives the reason if there is neither.
     async fn turn(&mut self, n: usize) -> Option<String> {
         let me = json!({"agent": format!("{n}.{}", self.names[n])});
+        let client = self.lead.as_subject(&format!("agent {n}"));
         let mut roles = ["executor", "reviewer"];
         roles.rotate_left(self.random.random_range(0..2));
         let mut data = Value::Null;
         for role in roles {
             if data["task"].is_null() {
-                data = self
-                    .lead
+                data = client
                     .ok("next_task", with(me.clone(), json!({"role": role, "lease_seconds": LEASE.as_secs()})))
                     .await;
             }
@@ -176,7 +176,7 @@ impl Team {
                 let found = json!({"relatedFiles": files, "discoveredFrom": id, "parent": parent});
                 let found = self.add(vec![with(task(&format!("found {}", self.tasks.len()), &[]), found)]).await;
                 if parent.is_none() {
-                    let task = self.lead.change(id, with(me, json!({"addDependencies": [found]}))).await;
+                    let task = client.change(id, with(me, json!({"addDependencies": [found]}))).await;
                     self.learn(&task);
                 }
             }
@@ -185,7 +185,7 @@ impl Team {
             9..25 => {}
             roll => {
                 let score = if reviewing && roll < 42 { 40 } else { 90 };
-                self.lead.ok("verify_task", with(check(id, score), me)).await;
+                client.ok("verify_task", with(check(id, score), me)).await;
             }
         }
         self.catch_up().await;

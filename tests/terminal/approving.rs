@@ -32,8 +32,8 @@ async fn a_person_answers_an_agents_questions_one_by_one() {
 
 #[tokio::test]
 async fn work_in_review_is_returned_or_passed_by_anyone_but_its_author() {
-    for desk in Desk::both().await {
-        let ann = desk.with("TASKYARD_AGENT", "ann");
+    for (desk, is_remote) in Desk::both().await.into_iter().zip([false, true]) {
+        let ann = if is_remote { desk.as_subject("ann", "admin").await } else { desk.with("TASKYARD_AGENT", "ann") };
         desk.fill(1);
         desk.call("configure_project", json!({"review": true}));
         ann.ok("plan claim");

@@ -81,8 +81,8 @@ impl From<PlanError> for Error {
 }
 
 /// The first few of `items` for a message, or `None` if there are none.
-pub(crate) fn some_of(mut items: impl Iterator<Item = String>) -> Option<String> {
-    let listed = items.by_ref().take(LISTED).collect::<Vec<_>>().join(", ");
+pub(crate) fn some_of<T>(mut items: impl Iterator<Item = T>, describe: impl Fn(T) -> String) -> Option<String> {
+    let listed = items.by_ref().take(LISTED).map(describe).collect::<Vec<_>>().join(", ");
     match items.count() {
         _ if listed.is_empty() => None,
         0 => Some(listed),

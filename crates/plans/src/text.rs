@@ -1,6 +1,6 @@
 //! Checking and tidying what callers write.
 
-use taskyard_core::{Error, Result};
+use taskyard_core::{Error, Result, effort};
 use unicode_normalization::UnicodeNormalization;
 
 /// Refuses a blank text, or one below Shrimp's minimum. Lengths are JavaScript's, so that whatever it takes passes.
@@ -30,5 +30,9 @@ pub(crate) fn set_text(field: &mut Option<String>, given: Option<String>) {
 
 /// Lower case, with full-width and other compatibility forms made plain.
 pub fn fold(text: &str) -> String {
-    if text.is_ascii() { text.to_ascii_lowercase() } else { text.nfkc().flat_map(char::to_lowercase).collect() }
+    if text.is_ascii() {
+        effort::spend(text.len() / 256);
+        return text.to_ascii_lowercase();
+    }
+    text.nfkc().flat_map(char::to_lowercase).inspect(|_| effort::spend(1)).collect()
 }

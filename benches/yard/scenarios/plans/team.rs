@@ -88,8 +88,12 @@ impl Site {
         arguments: impl Fn(usize) -> Value,
     ) -> Result<Vec<String>> {
         let keys = std::cell::RefCell::new(Vec::new());
+        // Reviews need a subject other than the authors'.
+        let subject = if matches!(load, 2 | 3) { "reviewer" } else { "bench" };
+        let token = crate::yard::token_of(crate::yard::TENANT, subject)?;
+        let client = crate::http::Client::handshake(&token, &mut self.yard.endpoint.connection().await?).await?;
         let round = self.yard.endpoint.drive(1, Budget::count(calls), async |connection, n| {
-            let reply = connection.call(&self.yard.client, tool, arguments(n)).await?;
+            let reply = connection.call(&client, tool, arguments(n)).await?;
             keys.borrow_mut().push(reply.text("key")?);
             Ok(())
         });

@@ -1,6 +1,6 @@
 //! The arguments of `update_task`, and how they set a task's fields.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -202,16 +202,18 @@ fn extend_fields(task: &mut Task, update: &Update, plan: &Plan, limits: &Limits)
     }
 
     let resolver = Resolver { plan, incoming: HashMap::new() };
+    let mut kept: HashSet<_> = task.dependencies.iter().cloned().collect();
     for (index, gone) in update.remove_dependencies.iter().flatten().enumerate().filter(|(_, gone)| !gone.0.is_empty())
     {
         // A name means the dependency that has it, whichever other tasks do.
-        let named = plan.called(&gone.0).map(|other| &other.id).find(|id| task.dependencies.contains(id)).cloned();
+        let named = plan.called(&gone.0).map(|other| &other.id).find(|id| kept.contains(*id)).cloned();
         let id = named.map_or_else(|| resolver.resolve(&format!("removeDependencies[{index}]"), gone, &task.id), Ok)?;
-        task.dependencies.retain(|kept| *kept != id);
+        kept.remove(&id);
     }
+    task.dependencies.retain(|id| kept.contains(id));
     let mut added =
         resolver.dependencies("addDependencies", update.add_dependencies.as_deref().unwrap_or_default(), &task.id)?;
-    added.retain(|id| !task.dependencies.contains(id));
+    added.retain(|id| !kept.contains(id));
     task.dependencies.append(&mut added);
 
     let gone = checked_tags("removeTags", update.remove_tags.clone().unwrap_or_default())?;

@@ -138,7 +138,7 @@ pub fn split(draft: &mut Draft<'_>, cx: &Context<'_>, split: Split, most: usize)
     for (index, at) in &moved {
         tree::adopt(draft, &format!("tasks[{index}].parent"), &written[*at], cx.by)?;
     }
-    moved.iter().for_each(|(_, at)| tree::roll_up(draft, cx.project, plan.parent(&written[*at].id), cx.by));
+    moved.iter().for_each(|(_, at)| tree::follow_move(draft, cx, &plan, &written[*at]));
     let plan = draft.plan(cx.project);
     let written = written.iter().filter_map(|task| plan.task(&task.id)).cloned().collect();
     Ok(Outcome { written, created, protected, removed })

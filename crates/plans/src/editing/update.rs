@@ -30,12 +30,11 @@ pub struct Updated {
 pub fn update(
     draft: &mut Draft<'_>,
     cx: &Context<'_>,
-    planner: bool,
     id: &TaskId,
     update: &Update,
     earlier: Option<Fields>,
 ) -> Result<Updated> {
-    let (id, now) = (id.clone(), draft.now());
+    let (id, now, planner) = (id.clone(), draft.now(), cx.planner);
     let (release, reopen) = (update.release == Some(true), update.reopen == Some(true));
     let (comment, closing) = (update.comment.clone().and_then(text_or_none), update.closing()?);
     let edits = update.edits();
@@ -50,7 +49,7 @@ pub fn update(
         return Err(PlanError::PlannersOnly { what: "Dropping a task" }.into());
     }
     let changes = edits || earlier.is_some() || release || update.blocked_reason.is_some() || closing.is_some();
-    let reopened = if reopen { self::reopen(draft, cx, &id, planner)? } else { Vec::new() };
+    let reopened = if reopen { self::reopen(draft, cx, &id)? } else { Vec::new() };
 
     let plan = draft.plan(cx.project).clone();
     let old = plan.require(&id)?;
@@ -94,6 +93,8 @@ pub fn update(
     if (release || defers) && task.status == Status::InProgress {
         self::release(draft, &mut task, cx.by, planner)?;
     }
+    task.needs_check |=
+        old.verification_criteria.is_some() && task.verification_criteria.is_none() && !cx.speaks_for(old);
     let changes = task.note_edit(draft, cx.by);
     let moved = task.parent.as_ref() != plan.parent(&id);
     let task = task.save(draft);
@@ -105,24 +106,24 @@ pub fn update(
     }
     if moved {
         tree::adopt(draft, "parent", &task, cx.by)?;
-        tree::roll_up(draft, cx.project, plan.parent(&id), cx.by);
+        tree::follow_move(draft, cx, &plan, &task);
     }
     let mut others: Vec<_> = reopened.into_iter().skip(1).collect();
     match closing {
         Some(closing) => {
-            others.extend(dropping::close(draft, &task, cx.by, closing, update.dependents.unwrap_or_default()))
+            others.extend(dropping::close(draft, cx, &task, closing, update.dependents.unwrap_or_default())?)
         }
         // Its last subtask may have been finished while it was blocked.
         None if unblocks && !reopen && plan.progress(&id).is_some_and(|it| it.done > 0) => {
-            tree::roll_up(draft, cx.project, Some(&id), cx.by)
+            tree::roll_up(draft, cx, Some(&id))
         }
         None => {}
     }
     Ok(Updated { task: draft.plan(cx.project).require(&id)?.clone(), changes, left_out, others })
 }
 
-fn reopen(draft: &mut Draft<'_>, cx: &Context<'_>, id: &TaskId, planner: bool) -> Result<Vec<TaskId>, PlanError> {
-    if !planner {
+fn reopen(draft: &mut Draft<'_>, cx: &Context<'_>, id: &TaskId) -> Result<Vec<TaskId>, PlanError> {
+    if !cx.planner {
         return Err(PlanError::PlannersOnly { what: "Reopening a task" });
     }
     match draft.plan(cx.project).unfinished_task(id) {
@@ -146,9 +147,7 @@ fn add_comment(draft: &mut Draft<'_>, cx: &Context<'_>, task: &mut Task, text: S
 /// A review that is given back waits for another reviewer. With none on it, releasing withdraws the task from review.
 fn release(draft: &mut Draft<'_>, task: &mut Task, by: &Holder, planner: bool) -> Result<(), PlanError> {
     let (in_review, held) = (task.is_in_review(), task.hold.is_some());
-    if in_review && !held && !planner && !task.may_be_by(by) {
-        return Err(PlanError::PlannersOnly { what: "Withdrawing another's task from review" });
-    }
+
     news::tell(draft, task, by, Topic::Released, "");
     take_back(task, by, planner)?;
     if in_review && held {
@@ -192,6 +191,9 @@ fn block(
 
 /// A planner can take a task from anyone, and an executor from whom it could take it over.
 fn take_back(task: &mut Task, by: &Holder, planner: bool) -> Result<(), PlanError> {
+    if task.is_in_review() && task.hold.is_none() && !planner && !task.may_be_by(by) {
+        return Err(PlanError::PlannersOnly { what: "Withdrawing another's task from review" });
+    }
     if let Some(hold) = task.hold.as_ref().filter(|hold| !planner && !hold.holder.yields_to(by)) {
         return Err(PlanError::held(task, hold, "Only its holder or a planner can release or block it."));
     }

@@ -2,13 +2,15 @@
 
 use std::{collections::HashSet, sync::Arc};
 
+use taskyard_core::effort;
+
 use super::{
-    Plan, Stage, path_locks,
-    queue::{Audience, Ticket},
+    Plan, Stage,
+    queue::{Audience, QUEUED_LEVELS, Ticket},
 };
 use crate::{
     index::Index,
-    task::{Status, Task, TaskId, fold_tag},
+    task::{Status, Task, TaskId, fold_tag, path_locks},
 };
 
 impl Task {
@@ -25,6 +27,9 @@ impl Task {
         !self.is_open() && self.closure.is_some()
     }
 }
+
+/// The steps of one change's effect on other tasks that count in full. Any more count a quarter.
+const CHARGED_IN_FULL: usize = 100_000;
 
 /// A task's id, what it was and what it is.
 #[derive(Clone, Copy)]
@@ -103,13 +108,18 @@ impl Plan {
         change.recount(&mut self.dropped, Task::is_dropped);
         change.recount(&mut self.in_review, Task::is_in_review);
 
-        let mut affected = self.relink(change);
-        affected.extend(self.reparent(change));
-        for other in &affected {
-            self.reconsider(other, false);
-        }
-        self.reconsider(id, change.alters(|it| it.parent.as_ref()));
-        self.mark_stale(change);
+        // Finishing a task must not be refused for all that waits for it, so a large share of that is not charged.
+        let (_, spent) = effort::within(Box::new(|_| true), || {
+            let mut affected = self.relink(change);
+            affected.extend(self.reparent(change));
+            for other in &affected {
+                self.reconsider(other, false);
+            }
+            self.reconsider(id, change.alters(|it| it.parent.as_ref()));
+            self.mark_stale(change);
+        });
+        let steps = spent.steps as usize;
+        effort::spend(steps.min(CHARGED_IN_FULL) + steps.saturating_sub(CHARGED_IN_FULL) / 4);
     }
 
     /// Brings `by_status` into line with `order`.
@@ -128,7 +138,10 @@ impl Plan {
         let [was_open, is_open] = change.both(Task::is_open);
         if was_met != is_met || was_open != is_open {
             affected.extend(self.dependents.get(id.clone()).cloned());
-            affected.iter().for_each(|other| self.unmet.add(other, isize::from(was_met) - isize::from(is_met)));
+            for other in &affected {
+                self.unmet.add(other, isize::from(was_met) - isize::from(is_met));
+                self.open_dependencies.add(other, isize::from(is_open) - isize::from(was_open));
+            }
         }
         let [before, after] = change.both(|it| &it.dependencies[..]);
         if before != after || was_open != is_open {
@@ -137,14 +150,16 @@ impl Plan {
                     self.open_dependents.add(dependency, -1);
                 }
             }
-            let mut unmet = 0;
+            let (mut unmet, mut open) = (0, 0);
             for dependency in after {
                 if self.dependents.insert(dependency.clone(), id) {
                     self.open_dependents.add(dependency, is_open.into());
                     unmet += usize::from(self.task(dependency).is_none_or(|task| !task.is_completed()));
+                    open += usize::from(self.is_unfinished(dependency));
                 }
             }
             self.unmet.set(id, unmet);
+            self.open_dependencies.set(id, open);
             let is_finished = |id: &&TaskId| self.task(id).is_some_and(|task| task.is_completed());
             affected.extend(before.iter().chain(after).filter(is_finished).cloned());
         }
@@ -208,7 +223,7 @@ impl Plan {
             }
 
             let finished = task.as_deref().filter(|task| task.is_completed());
-            let early = finished.is_some_and(|task| task.dependencies.iter().any(|id| self.is_unfinished(id)));
+            let early = finished.is_some() && self.open_dependencies.of(&id) > 0;
             let needed = early
                 || self.open_dependents.of(&id) > 0
                 || self.subtasks[0].of(&id) > 0
@@ -223,7 +238,8 @@ impl Plan {
             Some(assignee) => vec![Audience::Assignee(fold_tag(assignee))],
             None => {
                 let tags = task.tags.iter().map(|tag| Audience::Tag(fold_tag(tag)));
-                let parents = self.ancestors(&task.id).cloned().map(Audience::Under);
+                let parents: Vec<_> = self.ancestors(&task.id).collect();
+                let parents = parents.into_iter().rev().take(QUEUED_LEVELS).cloned().map(Audience::Under);
                 [Audience::Anyone].into_iter().chain(tags).chain(parents).collect()
             }
         };

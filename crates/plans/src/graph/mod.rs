@@ -4,27 +4,26 @@ mod chores;
 pub mod cycles;
 mod indexing;
 pub mod naming;
-mod path_locks;
+
 mod queue;
 pub mod references;
 mod state;
 mod urgency;
 mod waits;
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use taskyard_core::Timestamp;
 
-use self::path_locks::PathLock;
 pub use self::{chores::PlanChore, state::State, waits::Filter};
 pub(crate) use self::{state::Draft, urgency::Stage};
 use crate::{
     index::{Counter, Index, Positions},
     project::{Catalog, Inboxes, Project},
-    task::{Holder, Status, SubtaskCounts, Task, TaskId, is_zero, old_id},
+    task::{Holder, Status, SubtaskCounts, Task, TaskId, is_zero, old_id, path_locks::PathLock},
 };
 
 /// How many parents a task may have above it.
@@ -97,6 +96,8 @@ pub struct Plan {
     open_dependents: Counter,
     /// How many of a task's dependencies are not finished.
     unmet: Counter,
+    /// How many of them are in memory too.
+    open_dependencies: Counter,
     children: Index<TaskId>,
     unfinished_children: Index<TaskId>,
     /// How many of a task's subtasks are unfinished, done and dropped.
@@ -238,6 +239,21 @@ impl Plan {
         self.task(id)?.parent.as_ref()
     }
 
+    /// The unfinished tasks that depend on any of `tasks` and are `wanted`, in order, each with those that it depends on.
+    pub(crate) fn waiting_for<'a>(
+        &'a self,
+        tasks: impl Iterator<Item = &'a Arc<Task>>,
+        wanted: impl Fn(&Task) -> bool,
+    ) -> Vec<(&'a Arc<Task>, Vec<&'a Arc<Task>>)> {
+        let mut waiting = BTreeMap::new();
+        for task in tasks {
+            for other in self.dependents(&task.id).filter(|other| !other.is_completed() && wanted(other)) {
+                waiting.entry(other.position).or_insert((other, Vec::new())).1.push(task);
+            }
+        }
+        waiting.into_values().collect()
+    }
+
     /// The task's parent, that one's parent, and so on.
     pub fn ancestors(&self, id: &TaskId) -> impl Iterator<Item = &TaskId> + use<'_> {
         std::iter::successors(self.parent(id), |id| self.parent(id)).take(MAX_DEPTH + 1)
@@ -322,6 +338,12 @@ impl Plan {
 
     pub(crate) fn has_spent(&self) -> bool {
         !self.spent.is_empty()
+    }
+
+    /// The finished tasks that depend on an unfinished one, or are below it.
+    pub(crate) fn finished_behind_unfinished(&self) -> impl Iterator<Item = &Arc<Task>> {
+        let is_below = |task: &Task| task.parent.as_ref().is_some_and(|id| self.is_unfinished(id));
+        self.with_status(Status::Completed).filter(move |task| self.early.contains(&task.id) || is_below(task))
     }
 
     /// Whether some finished task depends on an unfinished one. Only then can a cycle lead through finished tasks.

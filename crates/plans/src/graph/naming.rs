@@ -22,7 +22,7 @@ pub fn id_prefixes(given: &str) -> Vec<TaskId> {
 }
 
 pub fn ambiguous<'a>(path: &str, given: &str, tasks: impl IntoIterator<Item = &'a Arc<Task>>) -> PlanError {
-    let tasks = some_of(tasks.into_iter().map(|task| task.reference())).unwrap_or_default();
+    let tasks = some_of(tasks.into_iter(), |task| task.reference()).unwrap_or_default();
     PlanError::Ambiguous { path: path.to_owned(), name: given.to_owned(), tasks }
 }
 

@@ -5,11 +5,19 @@
 
 use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
 
-use super::path_locks::PathLock;
-use crate::{index::Index, task::TaskId};
+use crate::{
+    index::Index,
+    task::{
+        TaskId,
+        path_locks::{self, PathLock},
+    },
+};
 
 /// So many free tasks have a lock by themselves. Any more that make it are put in lanes.
 const RARE: usize = 8;
+
+/// Parents at so many levels from the top have a queue of their own. A deeper one uses that of the parent above it.
+pub(super) const QUEUED_LEVELS: usize = 2;
 
 /// Priority, then the longest chain, then the plan's order.
 pub(super) type Rank = (u8, Reverse<u32>, u64);
@@ -86,8 +94,10 @@ const FIRST: Rank = (0, Reverse(u32::MAX), 0);
 
 impl Queue {
     pub fn enter(&mut self, id: &TaskId, mut ticket: Ticket, urgency: Urgency) {
-        let is_popular = |lock: &mut PathLock| self.rare.get(lock.clone()).nth(RARE - 1).is_some();
+        let is_popular = |lock: &mut PathLock| lock.is_exact() && self.rare.get(lock.clone()).nth(RARE - 1).is_some();
         let locks = ticket.locks.extract_if(.., is_popular).collect();
+        ticket.locks.shrink_to_fit();
+        ticket.audiences.shrink_to_fit();
         let lane = Lane { locks, awaited: urgency.awaited };
         // Members share one copy of their lane.
         let lane = self.sizes.get_key_value(&lane).map_or(lane.clone(), |(known, _)| known.clone());
@@ -170,8 +180,8 @@ impl Queue {
     pub fn held_up<'a>(&'a self, held: impl Iterator<Item = &'a PathLock>, is_taken: IsTaken<'_>) -> HeldUp<'a> {
         let (mut lanes, mut tasks, mut last) = (BTreeSet::new(), BTreeSet::new(), None);
         for lock in held.filter(|lock| last.replace(*lock) != Some(*lock)) {
-            lanes.extend(self.lanes.clashing(lock));
-            tasks.extend(self.rare.clashing(lock));
+            lanes.extend(self.lanes.clashing(lock).map(|(_, lane)| lane));
+            tasks.extend(self.rare.clashing(lock).map(|(_, id)| id));
         }
         lanes.retain(|lane| lane.is_closed(is_taken));
         tasks.retain(|id| !lanes.contains(&self.places[*id].lane) && self.places[*id].is_held_up(is_taken));
@@ -187,7 +197,7 @@ impl Lane {
 
 impl Place {
     fn is_held_up(&self, is_taken: IsTaken<'_>) -> bool {
-        self.ticket.locks.iter().any(|lock| is_taken(lock, self.lane.awaited))
+        path_locks::any_taken(&self.ticket.locks, &self.lane.locks, |lock| is_taken(lock, self.lane.awaited))
     }
 }
 
@@ -220,7 +230,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{Task, graph::path_locks};
+    use crate::Task;
 
     fn locks_on(paths: &[&str]) -> Vec<PathLock> {
         let mut task = Task::new(Default::default(), 0, "t".parse().unwrap(), String::new(), Default::default());

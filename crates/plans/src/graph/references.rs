@@ -89,7 +89,7 @@ impl Resolver<'_> {
 
     pub fn ambiguous(&self, path: &str, name: &str, ids: Vec<&TaskId>) -> PlanError {
         let describe = |id| self.plan.task(id).map_or("one in this call".to_owned(), |task| task.reference());
-        let tasks = some_of(ids.into_iter().map(describe)).unwrap_or_default();
+        let tasks = some_of(ids.into_iter(), describe).unwrap_or_default();
         PlanError::Ambiguous { path: path.to_owned(), name: name.to_owned(), tasks }
     }
 

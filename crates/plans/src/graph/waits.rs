@@ -4,8 +4,15 @@ use std::{collections::HashSet, sync::Arc};
 
 use parking_lot::MutexGuard;
 
-use super::{Blocker, Plan, Stage, Standing, path_locks, path_locks::PathLock, queue::Audience, urgency::Ranking};
-use crate::task::{Holder, Status, Task, TaskId, fold_tag};
+use super::{
+    Blocker, Plan, Stage, Standing,
+    queue::{Audience, QUEUED_LEVELS},
+    urgency::Ranking,
+};
+use crate::task::{
+    Holder, Status, Task, TaskId, fold_tag,
+    path_locks::{self, PathLock},
+};
 
 const QUICKLY_RANKED: usize = 2000;
 
@@ -28,7 +35,12 @@ impl Filter<'_> {
 impl Plan {
     fn ranking(&self) -> MutexGuard<'_, Ranking> {
         let mut ranking = self.ranking.0.lock();
-        ranking.settle(self);
+        if ranking.stale() > 0 {
+            // On a copy, since work that passes its budget stops half way.
+            let mut settled = ranking.clone();
+            settled.settle(self);
+            *ranking = settled;
+        }
         ranking
     }
 
@@ -67,7 +79,10 @@ impl Plan {
     pub fn best_for(&self, by: &Holder, filter: Filter<'_>) -> Option<&Arc<Task>> {
         let queue = self.ranking().queue.clone();
         let open = match filter {
-            Filter { parent: Some(parent), .. } => vec![Audience::Under(parent.clone())],
+            Filter { parent: Some(parent), .. } => {
+                let line: Vec<_> = [parent].into_iter().chain(self.ancestors(parent)).collect();
+                vec![Audience::Under(line[line.len().saturating_sub(QUEUED_LEVELS)].clone())]
+            }
             Filter { tags: [], .. } => vec![Audience::Anyone],
             Filter { tags, .. } => tags.iter().map(|tag| Audience::Tag(fold_tag(tag))).collect(),
         };
@@ -146,7 +161,9 @@ impl Plan {
     where
         'a: 'c,
     {
-        let writers = self.writers.clashing(lock).filter_map(|id| self.task(id));
+        let writers = self.writers.clashing(lock).filter_map(move |(held, id)| {
+            self.task(id).filter(|writer| held.is_exact() || path_locks::has_clash(writer, lock))
+        });
         writers.filter(move |writer| !awaited || !self.is_stalled(writer))
     }
 
@@ -156,7 +173,8 @@ impl Plan {
 
     /// For each of a task's paths that is taken, a task that has it.
     fn file_conflicts<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = (&'a Arc<Task>, &'a str)> {
-        let paths = (!self.writers.is_empty()).then(|| path_locks::by_path(task));
+        let may_wait = !self.writers.is_empty() && path_locks::of(task).iter().any(|lock| self.is_taken(lock, false));
+        let paths = may_wait.then(|| path_locks::by_path(task));
         paths.into_iter().flatten().filter_map(move |(path, locks)| {
             let taker =
                 |awaited| locks.iter().find_map(|lock| self.takers(lock, awaited).find(|other| other.id != task.id));

@@ -61,6 +61,11 @@ impl Record for Project {
     fn is_live(&self) -> bool {
         true
     }
+
+    /// With the first node of each of its plan's indexes.
+    fn weight(&self, json: usize) -> usize {
+        json + 8000
+    }
 }
 
 /// Refuses a plan that has grown past its limit.

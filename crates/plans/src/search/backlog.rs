@@ -1,6 +1,6 @@
 //! Which tasks the search index has yet to read.
 
-use super::{fields, words::BLOCK};
+use super::{texts, words::BLOCK};
 use crate::{
     graph::{Draft, Plan},
     project::{BACKLOG, Catalog},
@@ -12,7 +12,7 @@ use crate::{
 pub(crate) fn note_texts(draft: &mut Draft<'_>, task: &Task) {
     let plan = draft.plan(&task.project);
     let has_read = |catalog: &Catalog| task.position <= catalog.indexed && !catalog.changed.contains(&task.position);
-    if plan.catalog().is_some_and(has_read) && plan.task(&task.id).is_some_and(|old| fields(old) != fields(task)) {
+    if plan.catalog().is_some_and(has_read) && plan.task(&task.id).is_some_and(|old| texts(old) != texts(task)) {
         Catalog::change(draft, &task.project, |catalog| catalog.changed.insert(task.position));
     }
 }

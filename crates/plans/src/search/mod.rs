@@ -8,7 +8,7 @@ pub mod words;
 
 use std::{collections::HashSet, ops::Range};
 
-use taskyard_core::Timestamp;
+use taskyard_core::{Timestamp, effort};
 
 use crate::{
     task::{Task, TaskId},
@@ -124,6 +124,7 @@ impl Search {
     pub fn consider(&mut self, task: &Task, archived: bool) {
         self.seen += 1;
         let fields = fields(task);
+        effort::spend(self.terms.len() * (4 + fields.iter().map(|(text, _)| text.len() / 128).sum::<usize>()));
         let weigh = |term: &String| fields.iter().map(|(text, weight)| weight * self.presence(text, term)).sum::<f32>();
         let weights: Vec<f32> = self.terms.iter().map(weigh).collect();
         let has_most =
@@ -174,15 +175,20 @@ impl Search {
 
 /// A task's texts, the name first, each with what a match in it is worth.
 pub(crate) fn fields(task: &Task) -> [(String, f32); 4] {
+    texts(task).map(|(text, weight)| (fold(&text), weight))
+}
+
+/// The same, as they were written.
+fn texts(task: &Task) -> [(String, f32); 4] {
     let texts = [&task.notes, &task.implementation_guide, &task.verification_criteria].into_iter().flatten();
     let comments = task.comments.iter().map(|comment| &comment.text);
     let files = task.related_files.iter().flatten().map(|file| &file.path);
     let old_ids = task.old_id_forms();
     let rest: Vec<&str> = texts.chain(comments).chain(files).chain(&old_ids).map(String::as_str).collect();
     [
-        (fold(&task.name), 8.0),
-        (fold(&task.tags.join("\n")), 3.0),
-        (fold(&format!("{}\n{}", task.description, task.summary.as_deref().unwrap_or_default())), 2.0),
-        (fold(&rest.join("\n")), 1.0),
+        (task.name.clone(), 8.0),
+        (task.tags.join("\n"), 3.0),
+        (format!("{}\n{}", task.description, task.summary.as_deref().unwrap_or_default()), 2.0),
+        (rest.join("\n"), 1.0),
     ]
 }

@@ -32,6 +32,7 @@ pub fn buckets_of(task: &Task) -> (Vec<u16>, usize) {
     for word in texts.iter().flat_map(|(text, _)| text.split_whitespace()) {
         chars.clear();
         chars.extend(word.chars());
+        taskyard_core::effort::spend(chars.len() / 4);
         let singles = chars.chunks(1).filter(|one| is_cjk(one[0]));
         let triples = chars.windows(3).filter(|run| !run.iter().copied().any(is_cjk));
         singles.chain(chars.windows(2)).chain(triples).for_each(|run| has[usize::from(bucket(run))] = true);

@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use super::shelf::{Card, CardList};
 use crate::{
-    context::Context,
+    context::{Context, MOST_AT_ONCE, too_many},
     error::{PlanError, some_of},
     events::PlanEvent,
     graph::Draft,
@@ -108,21 +108,24 @@ pub fn delete(draft: &mut Draft<'_>, cx: &Context<'_>, id: &TaskId, force: bool)
         return Err(PlanError::Completed { task: task.label() }.into());
     }
     let mut tasks: Vec<_> = plan.subtree(&task).into_iter().cloned().collect();
+    if tasks.len() > MOST_AT_ONCE {
+        return Err(too_many_to_delete());
+    }
     tasks.sort_by_key(|task| task.position);
     let ids: HashSet<_> = tasks.iter().map(|task| &task.id).collect();
     let dependents = tasks.iter().flat_map(|task| plan.dependents(&task.id)).filter(|other| !ids.contains(&other.id));
-    if let Some(dependents) = some_of(dependents.map(|other| other.label())) {
+    if let Some(dependents) = some_of(dependents, |other| other.label()) {
         return Err(PlanError::Needed { task: task.label(), dependents }.into());
     }
     require_unheld(tasks.iter(), cx.by, force)?;
     let removed = Removed { count: tasks.len(), id: file(draft, cx, tasks, Cause::Delete, draft.now())? };
-    tree::roll_up(draft, cx.project, plan.parent(&task.id), cx.by);
+    tree::roll_up(draft, cx, plan.parent(&task.id));
     Ok(removed)
 }
 
 pub(crate) fn require_unheld<'a>(tasks: impl Iterator<Item = &'a Arc<Task>>, by: &Holder, force: bool) -> Result<()> {
     let held = tasks.filter(|task| !force && task.hold.is_some() && !task.is_held_by(by));
-    some_of(held.map(|task| task.label())).map_or(Ok(()), |tasks| Err(PlanError::RemovesHeld { tasks }.into()))
+    some_of(held, |task| task.label()).map_or(Ok(()), |tasks| Err(PlanError::RemovesHeld { tasks }.into()))
 }
 
 /// Takes tasks off the lists of the removals that they were in.
@@ -178,4 +181,8 @@ fn relink(draft: &mut Draft<'_>, restored: &Task, by: &Holder, dependents: &[Tas
         task.record(draft, by, HistoryKind::LinkRestored { task_id: restored.id.clone() });
         task.save(draft);
     }
+}
+
+pub fn too_many_to_delete() -> taskyard_core::Error {
+    too_many("delete", "Delete smaller parts of it first, or call clear_all_tasks and restore what is to stay.")
 }

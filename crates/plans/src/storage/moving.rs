@@ -4,18 +4,16 @@
 //! the last, every other call on the project helps the move along before it does its own work, so nobody sees half of
 //! it, and after a crash the timer finishes it.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use taskyard_core::{ProjectId, Record, Result};
 
 use super::{archive, archive::Removed};
 use crate::{
-    context::Context,
+    context::{Context, MOST_AT_ONCE, too_many},
     graph::{Draft, Plan},
     keys::key,
     project::{Catalog, Cause, Clearing, Move, Removal},
-    task::{Task, TaskId},
+    task::{Task, TaskId, a_batch},
 };
 
 /// The tasks that one commit moves.
@@ -75,6 +73,12 @@ pub fn clear(
         return Ok(None);
     }
     archive::require_unheld(plan.reservers(), cx.by, force)?;
+    if cause == Cause::Overwrite && plan.finished_behind_unfinished().nth(MOST_AT_ONCE).is_some() {
+        return Err(too_many(
+            "unlink",
+            "They are finished, and below or behind unfinished ones. Use clearAllTasks, or selective.",
+        ));
+    }
     let removal = archive::open_removal(draft, cx, cause, draft.now())?;
     let removed = Removed { id: removal.id, count };
     let out = Some(Clearing { removal, last: plan.last_position(), from: 0 });
@@ -87,14 +91,14 @@ pub fn clear(
 pub fn step_out(draft: &mut Draft<'_>, project: &ProjectId, most: usize) -> bool {
     let plan = draft.plan(project).clone();
     let Some(Move { by, parts, left, out: Some(mut out) }) = plan.moving().cloned() else { return false };
-    let mut tasks: Vec<Arc<Task>> =
-        plan.tasks_from(out.from).filter(|task| plan.is_leaving(task)).take(most).cloned().collect();
-    let exhausted = tasks.len() < most && (!out.takes_finished() || plan.shelved() == 0);
+    let leaving = || plan.tasks_from(out.from).filter(|task| plan.is_leaving(task));
+    let mut tasks = a_batch(leaving(), most);
+    let exhausted = leaving().nth(tasks.len()).is_none() && (!out.takes_finished() || plan.shelved() == 0);
     if !out.takes_finished() {
         out.from = tasks.last().map_or(out.from, |task| task.position);
     }
-    // Held tasks go at once, so that they keep no file from those that replace them.
-    tasks.extend(plan.reservers().filter(|task| plan.is_leaving(task)).cloned());
+    // Held tasks go first, so that they keep no file from those that replace them.
+    tasks.extend(a_batch(plan.reservers().filter(|task| plan.is_leaving(task)), most));
     tasks.sort_by_key(|task| task.position);
     tasks.dedup_by_key(|task| task.position);
     archive::put_away(draft, &out.removal, &by, &tasks, |task| !plan.is_leaving(task));

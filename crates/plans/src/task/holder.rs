@@ -64,6 +64,18 @@ impl Holder {
         }
     }
 
+    /// Whether it is a process that opens the database itself, which no caller over HTTP can pose as.
+    fn is_local(&self) -> bool {
+        self.seat().is_some() || self.subject.as_str() == COMMAND_LINE
+    }
+
+    /// Whether it is sure not to be `author`. Whoever has a token can pass any name, so over HTTP that takes another
+    /// subject. A caller with no name could be the author on a new connection.
+    pub(crate) fn is_surely_not(&self, author: &Self) -> bool {
+        let has_other_name = self.called().is_some() && self.called() != author.called();
+        self.subject != author.subject || has_other_name && (self.is_local() || author.is_local())
+    }
+
     /// Whether an equal holder is sure to be the same agent.
     pub fn is_distinct(&self) -> bool {
         self.agent != Agent::Unknown

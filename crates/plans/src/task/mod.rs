@@ -6,8 +6,10 @@ mod holder;
 mod links;
 pub mod old_id;
 mod outcome;
+pub(crate) mod path_locks;
 mod renewal;
 mod short_key;
+mod weight;
 
 use std::sync::Arc;
 
@@ -24,6 +26,7 @@ pub use self::{
     outcome::{Closure, Resolution, Review, ReviewState, SubtaskCounts},
     renewal::Renewal,
     short_key::position_in,
+    weight::a_batch,
 };
 use crate::text::text_or_none;
 
@@ -124,6 +127,10 @@ pub struct Task {
     /// A finished parent's, since its subtasks may have left memory.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub progress: Option<SubtaskCounts>,
+    /// Its subtasks no longer stand for all of it, since someone who may not end it has changed what it asks for. So it
+    /// does not complete with the last of them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_check: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub comments: Vec<Comment>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -259,6 +266,7 @@ impl Task {
             closure: None,
             review: None,
             progress: None,
+            needs_check: false,
             comments: Vec::new(),
             failed_checks: Vec::new(),
             failures_in_a_row: 0,
@@ -292,11 +300,18 @@ impl Task {
         self.status == Status::InProgress && self.review.as_ref().is_some_and(|it| it.state == ReviewState::Waiting)
     }
 
-    /// Whether `by` may be one of its authors. On an author's token, only another name says that it is not: a caller
-    /// with no name could be the author on a new connection.
+    /// Whether `by` may be one of its authors. Whoever holds its review has been found not to be.
     pub fn may_be_by(&self, by: &Holder) -> bool {
-        let mut authors = self.review.iter().flat_map(|review| &review.authors);
-        authors.any(|author| author.subject == by.subject && (by.called().is_none() || by.called() == author.called()))
+        !self.is_held_by(by) && self.review.iter().flat_map(|it| &it.authors).any(|author| !by.is_surely_not(author))
+    }
+
+    /// The bytes of its texts.
+    pub fn text_bytes(&self) -> usize {
+        let texts = [&self.notes, &self.implementation_guide, &self.verification_criteria, &self.summary];
+        let texts =
+            texts.into_iter().flatten().chain([&self.description]).chain(self.comments.iter().map(|it| &it.text));
+        let paths = self.related_files.iter().flatten().map(|file| &file.path);
+        texts.chain(paths).map(String::len).sum::<usize>() + self.analysis_result.as_deref().map_or(0, str::len)
     }
 
     pub(crate) fn is_open_to(&self, by: &Holder) -> bool {
@@ -341,6 +356,10 @@ impl Record for Task {
 
     fn is_work(&self) -> bool {
         self.status != Status::Completed
+    }
+
+    fn weight(&self, json: usize) -> usize {
+        weight::of(self, json)
     }
 }
 

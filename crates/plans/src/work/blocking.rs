@@ -1,5 +1,7 @@
 //! Why a task has to wait, and the block that a dropped task puts on those that waited for it.
 
+use std::collections::HashSet;
+
 use taskyard_core::{clip, excerpt};
 
 use super::news;
@@ -14,7 +16,7 @@ use crate::{
 /// Why `task` has to wait, in words.
 pub(crate) fn causes(plan: &Plan, task: &Task, blockers: impl Iterator<Item = Blocker>) -> Option<String> {
     let label = |id: &TaskId, name: &str| plan.task(id).map_or_else(|| excerpt(name), |other| other.label());
-    some_of(blockers.map(|blocker| match blocker {
+    some_of(blockers, |blocker| match blocker {
         Blocker::Reason { reason } => format!("its blockedReason is {}", excerpt(&reason)),
         Blocker::Dependency { task_id, name } => {
             let link = match plan.parent(&task_id) {
@@ -27,7 +29,7 @@ pub(crate) fn causes(plan: &Plan, task: &Task, blockers: impl Iterator<Item = Bl
         Blocker::File { task_id, name, path } => {
             format!("the running task {} also changes {}", label(&task_id, &name), excerpt(&path))
         }
-    }))
+    })
 }
 
 /// Blocks a task for a person if it depends on dropped tasks whose closures `count`.
@@ -38,7 +40,8 @@ pub(crate) fn block_if_orphaned(
     count: impl Fn(&TaskId, &Closure) -> bool,
 ) {
     let plan = draft.plan(&task.project);
-    let is_new = |id: &&TaskId| !task.orphaned_by.contains(id);
+    let known: HashSet<_> = task.orphaned_by.iter().collect();
+    let is_new = |id: &&TaskId| !known.contains(id);
     let dropped = task.dependencies.iter().filter(is_new).filter_map(|id| {
         let other = plan.task(id)?;
         Some((other, other.closure.as_ref().filter(|closure| count(id, closure))?))

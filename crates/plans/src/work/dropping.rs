@@ -11,9 +11,10 @@ use taskyard_core::{Error, Result, clip};
 
 use super::{blocking, news, tree};
 use crate::{
+    context::{Context, MOST_AT_ONCE, too_many},
     graph::{Draft, Plan},
     project::Topic,
-    task::{Closure, HistoryKind, Holder, Resolution, Task, TaskId},
+    task::{Closure, HistoryKind, Resolution, Task, TaskId},
 };
 
 /// What becomes of a dropped task's dependents.
@@ -29,12 +30,12 @@ pub enum Dependents {
 /// Drops an unfinished task with its unfinished subtasks. Gives the other tasks that this reached, in the plan's order.
 pub(crate) fn close(
     draft: &mut Draft<'_>,
+    cx: &Context<'_>,
     root: &Arc<Task>,
-    by: &Holder,
     (resolution, reason): (Resolution, &str),
     dependents: Dependents,
-) -> Vec<TaskId> {
-    let (plan, project) = (draft.plan(&root.project).clone(), &root.project);
+) -> Result<Vec<TaskId>> {
+    let (plan, by) = (draft.plan(cx.project).clone(), cx.by);
     let (mut dropped, mut seen) = (vec![root], HashSet::from([&root.id]));
     let mut next = 0;
     while let Some(task) = dropped.get(next).copied() {
@@ -43,8 +44,18 @@ pub(crate) fn close(
             dropped.extend(plan.dependents(&task.id).filter(|other| !other.is_completed() && seen.insert(&other.id)));
         }
         next += 1;
+        if dropped.len() > MOST_AT_ONCE {
+            let advice = "Drop smaller parts of it first, or give it a blockedReason, which \
+                          holds back all that is below it or waits for it.";
+            return Err(too_many("drop", advice));
+        }
     }
     let mut reached: BTreeMap<_, _> = dropped[1..].iter().map(|task| (task.position, &task.id)).collect();
+
+    let waiting = plan.waiting_for(dropped.iter().copied(), |other| !seen.contains(&other.id));
+    if dependents == Dependents::Block && dropped.len() + waiting.len() > MOST_AT_ONCE {
+        return Err(too_many("drop or block", "Pass dependents: \"release\", or give it a blockedReason instead."));
+    }
 
     // Subtasks first, so that a parent's progress is final.
     dropped.sort_by_cached_key(|task| std::cmp::Reverse(plan.ancestors(&task.id).count()));
@@ -62,26 +73,24 @@ pub(crate) fn close(
         task.save(draft);
     }
 
-    for gone in &dropped {
-        for other in plan.dependents(&gone.id).filter(|other| !other.is_completed() && !seen.contains(&other.id)) {
-            reached.insert(other.position, &other.id);
-            news::tell_all_below(draft, other, by, Topic::DependencyDropped, &gone.title());
-            if dependents == Dependents::Block
-                && let Some(mut task) = draft.plan(project).to_change(&other.id)
-            {
-                blocking::block_if_orphaned(draft, &mut task, by, |id, _| *id == gone.id);
-                task.save(draft);
-            }
+    for (other, gone) in waiting {
+        reached.insert(other.position, &other.id);
+        news::tell_all_below(draft, other, by, Topic::DependencyDropped, &gone);
+        if dependents == Dependents::Block
+            && let Some(mut task) = draft.plan(cx.project).to_change(&other.id)
+        {
+            blocking::block_if_orphaned(draft, &mut task, by, |id, _| seen.contains(id));
+            task.save(draft);
         }
     }
     let parents = dropped.iter().filter_map(|task| plan.parent(&task.id)).filter(|parent| seen.insert(parent));
-    parents.for_each(|parent| tree::roll_up(draft, project, Some(parent), by));
-    reached.into_values().cloned().collect()
+    parents.for_each(|parent| tree::roll_up(draft, cx, Some(parent)));
+    Ok(reached.into_values().cloned().collect())
 }
 
 /// Refuses a new dependency on a dropped task, which would be met without anything having been done.
 pub(crate) fn require_undropped(plan: &Plan, path: &str, task: &Task) -> Result<()> {
-    let had = plan.task(&task.id).map_or(&[][..], |old| &old.dependencies);
+    let had: HashSet<_> = plan.task(&task.id).into_iter().flat_map(|old| &old.dependencies).collect();
     let is_dropped = |id: &&TaskId| plan.is_dropped(id) && !had.contains(id);
     match task.dependencies.iter().find(is_dropped).and_then(|id| plan.task(id)) {
         Some(dropped) => {

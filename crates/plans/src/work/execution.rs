@@ -8,6 +8,7 @@ use taskyard_core::{Lease, ProjectId, Result, excerpt};
 
 use super::{blocking::causes, leases::renew, review, tree::complete};
 use crate::{
+    context::Context,
     error::PlanError,
     graph::{Draft, Filter, Plan},
     task::{HistoryKind, Hold, Holder, PASS_SCORE, ReviewState, Status, Task, TaskId},
@@ -115,17 +116,17 @@ fn advice(hold: &Hold, by: &Holder) -> &'static str {
 /// Records a check of the work. A holder whose lease has lapsed still counts until someone else takes the task.
 pub fn verify(
     draft: &mut Draft<'_>,
-    project: &ProjectId,
+    cx: &Context<'_>,
     id: &TaskId,
-    by: &Holder,
     score: f64,
     summary: String,
 ) -> Result<Arc<Task>, PlanError> {
+    let Context { project, by, .. } = *cx;
     let (plan, now) = (draft.plan(project).clone(), draft.now());
     let mut task = Task::clone(plan.require(id)?);
 
     if task.is_in_review() {
-        return review::judge(draft, task, by, score, summary);
+        return review::judge(draft, cx, task, score, summary);
     }
     // Some hosts open a session for each call, so the subject counts, unless this very caller has lost the task.
     let own = match &task.hold {
@@ -148,7 +149,7 @@ pub fn verify(
         }
         return Ok(match plan.reviews_work() {
             true => review::request(draft, task, Hold::new(by.clone(), seconds, now), score, summary),
-            false => complete(draft, task, by, score, summary),
+            false => complete(draft, cx, task, score, summary),
         });
     }
     if task.hold.is_some() || plan.blockers(&task).next().is_none() {

@@ -6,7 +6,7 @@ use taskyard_core::{Lease, Outage, ProjectId, Timestamp};
 
 use crate::{
     graph::{Draft, Plan},
-    task::{HistoryKind, Hold, Holder, Renewal, Status, Task},
+    task::{HistoryKind, Hold, Holder, Renewal, Status, Task, a_batch},
 };
 
 /// Leases that one pass ends or renews.
@@ -37,6 +37,8 @@ pub fn keep_alive(draft: &mut Draft<'_>, project: &ProjectId, by: &Holder) {
 
 /// Starts afresh, from its end, the leases that were running when an outage began: nobody could renew them.
 pub fn resume(draft: &mut Draft<'_>, outage: Outage) {
+    // Whoever is left out would lose a task.
+    taskyard_core::effort::lift();
     let running = draft.leased().filter(|(until, _)| *until > outage.from).map(|(_, task)| task);
     let running = running.filter(|task| task.hold.as_ref().is_some_and(Hold::needs_a_service)).cloned().collect();
     change_leases(draft, running, |lease| lease.after(outage));
@@ -51,8 +53,7 @@ fn change_leases(draft: &mut Draft<'_>, tasks: Vec<Arc<Task>>, change: impl Fn(L
 /// Makes pending again the tasks whose leases have ended, and gives them. A review waits for another reviewer.
 pub fn lapse(draft: &mut Draft<'_>) -> Vec<Arc<Task>> {
     let now = draft.now();
-    let ended = draft.leased().take_while(|(until, _)| *until <= now).take(BATCH);
-    let ended: Vec<Task> = ended.map(|(_, task)| Task::clone(task)).collect();
+    let ended = a_batch(draft.leased().take_while(|(until, _)| *until <= now).map(|(_, task)| task), BATCH);
     let lapse = |mut task: Task| {
         if let Some(hold) = task.hold.take() {
             if !task.is_in_review() {
@@ -63,7 +64,7 @@ pub fn lapse(draft: &mut Draft<'_>) -> Vec<Arc<Task>> {
         }
         draft.put(task)
     };
-    ended.into_iter().map(lapse).collect()
+    ended.into_iter().map(Arc::unwrap_or_clone).map(lapse).collect()
 }
 
 impl Task {
@@ -81,8 +82,8 @@ impl Task {
 /// Ends the leases of a holder whose process is gone. Its tasks stay in progress, and the first to ask takes them on.
 pub fn abandon(draft: &mut Draft<'_>, project: &ProjectId, holder: &Holder) {
     let plan = draft.plan(project).clone();
-    for (_, held) in plan.held_by(holder) {
-        let mut task = Task { hold: None, lapsed: held.hold.clone(), ..Task::clone(held) };
+    for held in a_batch(plan.held_by(holder).map(|(_, task)| task), BATCH) {
+        let mut task = Task { hold: None, lapsed: held.hold.clone(), ..Task::clone(&held) };
         task.record(draft, holder, HistoryKind::Lapsed);
         draft.put(task);
     }

@@ -32,10 +32,18 @@ pub(crate) fn tell(draft: &mut Draft<'_>, task: &Task, by: &Holder, topic: Topic
     post(draft, task, by, News::new(topic, task, by, draft.now(), text));
 }
 
-/// The same for the unfinished tasks below it too, which wait for what it waits for.
-pub(crate) fn tell_all_below(draft: &mut Draft<'_>, task: &Arc<Task>, by: &Holder, topic: Topic, text: &str) {
+/// Tells of a task's `dependencies`, also to those at work below it, which wait for what it waits for.
+pub(crate) fn tell_all_below(
+    draft: &mut Draft<'_>,
+    task: &Arc<Task>,
+    by: &Holder,
+    topic: Topic,
+    dependencies: &[&Arc<Task>],
+) {
     let plan = draft.plan(&task.project).clone();
-    plan.subtree(task).into_iter().for_each(|task| tell(draft, task, by, topic, text));
+    for task in plan.subtree(task).into_iter().filter(|task| worker(task).is_some()) {
+        dependencies.iter().take(ITEMS_KEPT).for_each(|it| tell(draft, task, by, topic, &it.title()));
+    }
 }
 
 pub(crate) fn post(draft: &mut Draft<'_>, task: &Task, by: &Holder, news: News) {

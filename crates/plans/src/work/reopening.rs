@@ -1,6 +1,6 @@
 //! Making a finished task pending again, with all that was finished on the strength of it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use taskyard_core::ProjectId;
 
@@ -57,21 +57,20 @@ pub(crate) fn reopen(
         }
         task.save(draft);
     }
-    for task in ids.iter().filter_map(|id| plan.task(id)) {
-        for other in plan.dependents(&task.id).filter(|other| !other.is_completed()) {
-            news::tell_all_below(draft, other, by, Topic::DependencyReopened, &task.title());
-        }
-        let parent = plan.parent(&task.id);
-        for id in plan.dependents(&task.id).map(|other| &other.id).chain(parent) {
-            let plan = draft.plan(project).clone();
-            if let Some(other) = plan.task(id).filter(|other| other.orphaned_by.contains(&task.id)) {
-                let mut other = Task::clone(other);
-                // One subtask is enough to give a parent its purpose back.
-                let is_over =
-                    |dropped: &TaskId| *dropped == task.id || parent == Some(id) && plan.parent(dropped) == parent;
-                blocking::unblock(draft, &mut other, by, is_over);
-                other.save(draft);
-            }
+    let waiting = plan.waiting_for(ids.iter().filter_map(|id| plan.task(id)), |_| true);
+    for (other, dependencies) in &waiting {
+        news::tell_all_below(draft, other, by, Topic::DependencyReopened, dependencies);
+    }
+    let parents: BTreeSet<_> = ids.iter().filter_map(|id| plan.parent(id)).collect();
+    for id in waiting.iter().map(|(other, _)| &other.id).chain(parents.iter().copied()) {
+        let orphan = draft.plan(project).task(id).filter(|it| it.orphaned_by.iter().any(|id| reopened.contains(id)));
+        if let Some(mut other) = orphan.map(|it| Task::clone(it)) {
+            // One subtask is enough to give a parent its purpose back.
+            let is_over = |dropped: &TaskId| {
+                reopened.contains(dropped) || parents.contains(id) && plan.parent(dropped) == Some(id)
+            };
+            blocking::unblock(draft, &mut other, by, is_over);
+            other.save(draft);
         }
     }
     ids

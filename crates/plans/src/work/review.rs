@@ -6,6 +6,7 @@ use taskyard_core::Result;
 
 use super::{blocking::causes, news, tree};
 use crate::{
+    context::Context,
     error::PlanError,
     events::PlanEvent,
     graph::{Draft, Filter, Plan},
@@ -24,13 +25,11 @@ pub fn next<'a>(plan: &'a Plan, by: &'a Holder, filter: Filter<'_>) -> Option<&'
 }
 
 pub(crate) fn require_reviewer(task: &Task, by: &Holder) -> Result<(), PlanError> {
-    let causes = match by.called() {
-        _ if !task.may_be_by(by) => return Ok(()),
-        Some(_) => "it waits for a review, which its author cannot give",
-        None => {
-            "it waits for a review, which its author cannot give (another agent on this token passes its own agent name)"
-        }
-    };
+    if !task.may_be_by(by) {
+        return Ok(());
+    }
+    let causes = "it waits for a review, which its author cannot give (over HTTP, \
+                  the reviewer needs a token of another subject; over stdio, an agent name of its own)";
     Err(PlanError::Blocked { task: task.label(), causes: causes.into() })
 }
 
@@ -53,11 +52,12 @@ pub(crate) fn request(draft: &mut Draft<'_>, mut task: Task, hold: Hold, score: 
 /// Completes a task in review, or returns it to its author with `comment` as the feedback.
 pub(crate) fn judge(
     draft: &mut Draft<'_>,
+    cx: &Context<'_>,
     mut task: Task,
-    by: &Holder,
     score: f64,
     comment: String,
 ) -> Result<Arc<Task>, PlanError> {
+    let by = cx.by;
     require_reviewer(&task, by)?;
     match task.hold.as_ref().filter(|hold| !hold.holder.yields_to(by)) {
         Some(_) if task.displaced.contains(by) => return Err(PlanError::displaced(&task)),
@@ -76,7 +76,7 @@ pub(crate) fn judge(
         review.state = ReviewState::Approved;
         let summary = review.summary.clone();
         task.review = Some(review);
-        return Ok(tree::complete(draft, task, by, score, summary));
+        return Ok(tree::complete(draft, cx, task, score, summary));
     }
 
     review.state = ReviewState::Returned;

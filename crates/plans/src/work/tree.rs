@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use taskyard_core::{Error, ProjectId, Result, clip};
+use taskyard_core::{Error, Result, clip};
 
 use super::{blocking, news};
 use crate::{
+    context::Context,
     graph::{Draft, MAX_DEPTH, Plan},
     project::Topic,
     task::{HistoryKind, Holder, Status, Task, TaskId},
@@ -44,16 +45,38 @@ pub(crate) fn adopt(draft: &mut Draft<'_>, path: &str, task: &Arc<Task>, by: &Ho
     Ok(())
 }
 
+impl Context<'_> {
+    /// Whether the caller may say what is enough to end a task.
+    pub(crate) fn speaks_for(&self, task: &Task) -> bool {
+        self.planner || task.is_held_by(self.by)
+    }
+}
+
+/// Follows a task's move to another parent. `before` is the plan as the call found it. A parent that has lost a
+/// subtask, or gained its first, completes by itself only if the caller speaks for it.
+pub(crate) fn follow_move(draft: &mut Draft<'_>, cx: &Context<'_>, before: &Plan, task: &Task) {
+    let left = before.parent(&task.id);
+    let joined = task.parent.as_ref().filter(|id| before.task(id).is_some() && before.progress(id).is_none());
+    for id in left.into_iter().chain(joined) {
+        let parent = draft.plan(cx.project).unfinished_task(id).filter(|it| !it.needs_check && !cx.speaks_for(it));
+        if let Some(parent) = parent.map(|parent| Task { needs_check: true, ..Task::clone(parent) }) {
+            draft.put(parent);
+        }
+    }
+    roll_up(draft, cx, left);
+}
+
 /// Makes a task finished, whoever has it.
 pub(crate) fn finish(draft: &Draft<'_>, task: &mut Task, by: &Holder, summary: String) {
     task.dislodge(by);
     (task.status, task.completed_at, task.summary) = (Status::Completed, Some(draft.now()), Some(summary));
-    task.failures_in_a_row = 0;
+    (task.failures_in_a_row, task.needs_check) = (0, false);
     (task.progress, task.defer_until) = (draft.plan(&task.project).progress(&task.id), None);
 }
 
 /// Completes `parent` if it has no unfinished subtask left and nothing of its own to check, and so on upwards.
-pub(crate) fn roll_up(draft: &mut Draft<'_>, project: &ProjectId, parent: Option<&TaskId>, by: &Holder) {
+pub(crate) fn roll_up(draft: &mut Draft<'_>, cx: &Context<'_>, parent: Option<&TaskId>) {
+    let Context { project, by, .. } = *cx;
     let mut next = parent.cloned();
     while let Some(id) = next.take() {
         let plan = draft.plan(project).clone();
@@ -61,6 +84,10 @@ pub(crate) fn roll_up(draft: &mut Draft<'_>, project: &ProjectId, parent: Option
         let Some(mut task) = plan.to_change(&id).filter(|task| !task.is_completed()) else {
             return;
         };
+        let is_anothers = task.hold.iter().chain(&task.lapsed).any(|hold| hold.holder != *by) || task.is_in_review();
+        if is_anothers && !cx.planner {
+            return;
+        }
         if progress.done == 0 {
             let dropped: Vec<_> = plan.children(&id).map(|child| child.id.clone()).collect();
             let reason = "Every subtask of it was dropped. Drop it too, give it new subtasks, or unblock it.";
@@ -70,7 +97,7 @@ pub(crate) fn roll_up(draft: &mut Draft<'_>, project: &ProjectId, parent: Option
         }
         // Work done on the parent itself must not pass unreviewed for having been given a subtask.
         let unreviewed = plan.reviews_work() && task.history.iter().any(|line| line.kind == HistoryKind::Started);
-        let has_checks = task.verification_criteria.is_some() || unreviewed || task.is_in_review();
+        let has_checks = task.verification_criteria.is_some() || task.needs_check || unreviewed || task.is_in_review();
         if has_checks || task.blocked_reason.is_some() || plan.is_stalled(&task) {
             return;
         }
@@ -87,11 +114,18 @@ pub(crate) fn roll_up(draft: &mut Draft<'_>, project: &ProjectId, parent: Option
     }
 }
 
-pub(crate) fn complete(draft: &mut Draft<'_>, mut task: Task, by: &Holder, score: f64, summary: String) -> Arc<Task> {
+pub(crate) fn complete(
+    draft: &mut Draft<'_>,
+    cx: &Context<'_>,
+    mut task: Task,
+    score: f64,
+    summary: String,
+) -> Arc<Task> {
+    let by = cx.by;
     finish(draft, &mut task, by, summary);
     task.record(draft, by, HistoryKind::Completed { score });
 
     let task = task.save(draft);
-    roll_up(draft, &task.project, task.parent.as_ref(), by);
+    roll_up(draft, cx, task.parent.as_ref());
     task
 }

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use taskyard_core::{Code, Error, ProjectId, Result, excerpt};
 use taskyard_plans::{
-    Detail, TaskId, TaskView, key,
+    Detail, Plan, TaskId, TaskView,
+    context::MOST_AT_ONCE,
+    key,
     project::{Archived, Cause},
     storage::{archive, archive::Removed, moving, moving::STEP},
 };
@@ -55,9 +57,12 @@ impl Service {
     pub async fn delete_plan_task(&self, caller: &Caller, args: DeleteArgs) -> Result<Replayable<RemovalReply>> {
         self.change_plan(caller, None, move |service, tx, cx| {
             let task = task_named(tx, cx.project, &args.task_id)?;
-            if !task.is_completed() {
-                Writer { tx, project: cx.project }
-                    .fetch_around(|plan| plan.subtree(&task).iter().map(|it| it.id.clone()).collect())?;
+            let below = |plan: &Plan| plan.subtree(&task).iter().map(|it| it.id.clone()).collect();
+            let too_large = || tx.state().plans.plan(cx.project).subtree(&task).len() > MOST_AT_ONCE;
+            if !task.is_completed()
+                && (too_large() || !(Writer { tx, project: cx.project }).fetch_around(below, MOST_AT_ONCE)?)
+            {
+                return Err(archive::too_many_to_delete());
             }
             let removed = archive::delete(&mut tx.plans(), cx, &task.id, args.force == Some(true))?;
             let entry = Writer { tx, project: cx.project }.by_id::<Archived>([&task.id])?.pop();

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use taskyard_core::{ProjectId, Record, Result, Timestamp};
+use taskyard_core::{ProjectId, Record, Result, Timestamp, effort};
 use taskyard_plans::{
     graph::PlanChore,
     project::{Archived, Catalog, Move},
@@ -12,6 +12,7 @@ use taskyard_plans::{
         shelf,
         shelf::CardList,
     },
+    task::a_batch,
     work::{deferrals, leases, news},
 };
 
@@ -106,6 +107,8 @@ impl Writer<'_, '_> {
             // However many callers help, one commit takes one step.
             Some(PlanChore::Move) if self.tx.touched().any(|(kind, _)| *kind == Part::KIND) => Ok(()),
             Some(PlanChore::Move) => {
+                // The move has been decided, so no step of it may be refused.
+                effort::lift();
                 self.step()?;
                 // Restored tasks that are finished do not gather in memory.
                 if self.plan().moving().is_none_or(|moving| moving.out.is_none()) { self.shelve(STEP) } else { Ok(()) }
@@ -118,7 +121,14 @@ impl Writer<'_, '_> {
     }
 
     fn shelve(&mut self, most: usize) -> Result<()> {
-        let tasks: Vec<_> = self.plan().spent().take(most).cloned().collect();
+        let tasks = a_batch(self.plan().spent(), most);
+        if tasks.iter().any(|task| task.work_to_write() > most) {
+            // So large a task is left to the timer, which cannot shelve it in parts.
+            if most == SHELVED_BY_A_COMMAND {
+                return Ok(());
+            }
+            effort::lift();
+        }
         if !tasks.is_empty() {
             let names = self.namesakes(tasks.iter())?;
             shelf::shelve(&mut self.tx.plans(), self.project, &tasks, names);
@@ -155,7 +165,7 @@ impl Writer<'_, '_> {
             it.task.dependencies.iter().chain(&it.task.parent).chain(left)
         }))?;
         let parents = || entries.iter().filter(|it| !it.task.is_completed()).filter_map(|it| it.task.parent.as_ref());
-        self.fetch_around(|plan| parents().flat_map(|id| plan.reopening(id, false)).collect())?;
+        self.fetch_around(|plan| parents().flat_map(|id| plan.reopening(id, false)).collect(), usize::MAX)?;
         archive::bring_back(&mut self.tx.plans(), project, by, entries);
         moving::step_in(&mut self.tx.plans(), project);
         Ok(())

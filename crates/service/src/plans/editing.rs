@@ -5,9 +5,10 @@ use std::collections::HashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use taskyard_core::{Error, Result, Version};
+use taskyard_core::{Code, Error, Result, Version};
 use taskyard_plans::{
     AgentName, Detail, PlanError, Project, TaskView,
+    context::{MOST_AT_ONCE, too_many},
     editing::{
         arguments::Update,
         split,
@@ -31,6 +32,9 @@ use crate::{
     edits::Edits,
     idempotency::Replayable,
 };
+
+/// Tasks that one `split_tasks` may write.
+const MOST_IN_A_CALL: usize = 10_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -99,6 +103,11 @@ impl Service {
             return Err(PlanError::PlannersOnly { what: "Any updateMode but append" }.into());
         }
         let tasks = tasks.ok_or_else(|| Error::invalid("tasks", "give an array of tasks, or its JSON as tasksRaw."))?;
+        if tasks.len() > MOST_IN_A_CALL {
+            let problem =
+                format_args!("one call takes {MOST_IN_A_CALL}. Send the others afterwards, with updateMode append.");
+            return Err(Error::new(Code::LimitExceeded, problem).about("tasks"));
+        }
         let split = Split { mode, tasks, analysis, force: force == Some(true) };
         let reply = self.change_plan(caller, None, move |service, tx, cx| {
             Writer { tx, project: cx.project }.fetch_for_split(&split)?;
@@ -138,7 +147,6 @@ impl Service {
     }
 
     pub(crate) async fn update_plan_task(&self, caller: &Caller, args: Update) -> Result<Replayable<UpdateReply>> {
-        let planner = caller.can(Access::PlansPlan);
         self.change_plan(caller, args.agent.clone(), move |service, tx, cx| {
             let old = task_named(tx, cx.project, &args.task_id)?;
             let edits = Edits::of(&*old, old.version);
@@ -147,14 +155,17 @@ impl Service {
             let earlier = args.revert_to.map(fields_at).transpose()?;
 
             let mut writer = Writer { tx, project: cx.project };
-            let reopens = planner && args.reopen == Some(true);
-            if reopens {
-                writer.fetch_around(|plan| plan.reopening(&old.id, true))?;
+            let reopens = cx.planner && args.reopen == Some(true);
+            if reopens && !writer.fetch_around(|plan| plan.reopening(&old.id, true), MOST_AT_ONCE)? {
+                return Err(too_many(
+                    "bring back",
+                    "Add a new task for the work instead, with this one as discoveredFrom.",
+                ));
             }
             writer.fetch(earlier.iter().flat_map(|fields| fields.linked()))?;
             writer.fetch_references(args.references().collect(), reopens)?;
             let Updated { task, changes, left_out, others } =
-                update::update(&mut tx.plans(), cx, planner, &old.id, &args, earlier)?;
+                update::update(&mut tx.plans(), cx, &old.id, &args, earlier)?;
 
             let plan = tx.state().plans.plan(cx.project);
             let task = TaskView::new(plan, &task, Detail::Whole);

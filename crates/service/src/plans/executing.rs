@@ -105,7 +105,7 @@ impl Service {
         if before.unheard(&old, cx.by).is_some() {
             return Ok(None);
         }
-        let task = execution::verify(&mut tx.plans(), cx.project, &old.id, cx.by, *score, summary.clone())?;
+        let task = execution::verify(&mut tx.plans(), cx, &old.id, *score, summary.clone())?;
         let plan = tx.state().plans.plan(cx.project);
         let view = TaskView::new(plan, &task, Detail::Whole);
         let parents =

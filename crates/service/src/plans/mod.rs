@@ -44,7 +44,7 @@ use super::{
     Attempt, Service, Tx,
     idempotency::{Replayable, Reply},
 };
-use crate::auth::{Caller, Profile};
+use crate::auth::{Access, Caller, Profile};
 
 /// Tasks that a guidance text names one by one.
 const TASKS_NAMED: usize = 50;
@@ -87,7 +87,13 @@ impl Service {
 
     /// What a rule needs to know of a call.
     fn plan_context<'a>(&'a self, caller: &'a Caller, by: &'a Holder) -> Context<'a> {
-        Context { project: &caller.project, by, limits: self.limits(), retention: self.retention() }
+        Context {
+            project: &caller.project,
+            by,
+            planner: caller.can(Access::PlansPlan),
+            limits: self.limits(),
+            retention: self.retention(),
+        }
     }
 
     /// The caller's plan, for a tool that only reads. The call still renews the caller's leases.

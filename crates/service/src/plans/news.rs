@@ -22,6 +22,8 @@ impl Service {
             let take = move |tx: &mut Tx| Ok(news::take(&mut tx.plans(), &project, &by, |_| true));
             // If this fails, the news keeps until the next call.
             news = self.store().write(caller.tenant(), self.clone(), None, take).await.unwrap_or_default();
+            // A read that started again would not find it.
+            taskyard_core::effort::lift();
         }
         match outcome {
             Ok(reply) => self.tell(reply, news),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use taskyard_core::{Error, ProjectId, Record, Result};
+use taskyard_core::{ProjectId, Record, Result};
 use taskyard_plans::{
     Counts, Detail, Plan, Status, Task, TaskId, TaskView,
     graph::{
@@ -17,7 +17,6 @@ use taskyard_plans::{
     storage::shelf::{Card, CardList},
     task::has_any_tag,
 };
-use tokio::runtime::Handle;
 
 use super::shelf::{Shelf, TASKS};
 use crate::{Scan, Service, auth::Caller};
@@ -31,7 +30,7 @@ const RECORDS: usize = 4 * TASKS;
 pub(crate) struct Reader {
     service: Service,
     caller: Caller,
-    runtime: Handle,
+
     plan: Arc<Plan>,
     has_queried: bool,
 }
@@ -55,14 +54,15 @@ impl Service {
         mut plan: Arc<Plan>,
         read: impl Fn(&mut Reader) -> Result<T> + Send + Sync + 'static,
     ) -> Result<T> {
-        let (read, mut tries) = (Arc::new(read), 0);
+        let (room, mut tries) = (self.room(caller), 0);
         let state = |plan: &Plan| plan.catalog().map_or((0, 0), |catalog| (catalog.moves, catalog.revision));
         loop {
-            let (before, read, runtime) = (state(&plan), read.clone(), Handle::current());
-            let mut reader =
-                Reader { service: self.clone(), caller: caller.clone(), runtime, plan, has_queried: false };
-            let reading = tokio::task::spawn_blocking(move || (read(&mut reader), reader.has_queried));
-            let (result, has_queried) = reading.await.map_err(Error::internal)?;
+            let reading = room.compute(|| {
+                let mut reader =
+                    Reader { service: self.clone(), caller: caller.clone(), plan: plan.clone(), has_queried: false };
+                (read(&mut reader), reader.has_queried)
+            });
+            let ((result, has_queried), before) = (reading.await?, state(&plan));
             if !has_queried {
                 return result;
             }
@@ -74,6 +74,11 @@ impl Service {
             plan = self.live_plan(caller).await?;
         }
     }
+}
+
+/// Waits for a query. The database's own threads answer it, so it needs nothing of the runtime.
+fn wait_for<T>(query: impl Future<Output = T>) -> T {
+    futures::executor::block_on(tokio::task::unconstrained(query))
 }
 
 impl Shelf for Reader {
@@ -89,16 +94,14 @@ impl Shelf for Reader {
         let mut found = Vec::new();
         for keys in keys.chunks(RECORDS) {
             self.has_queried = true;
-            found.extend(
-                self.runtime.block_on(self.service.stored_many(&self.caller, keys.to_vec()))?.into_iter().flatten(),
-            );
+            found.extend(wait_for(self.service.stored_many(&self.caller, keys.to_vec()))?.into_iter().flatten());
         }
         Ok(found)
     }
 
     fn page<R: Record>(&mut self, scan: Scan) -> Result<Vec<R>> {
         self.has_queried = true;
-        self.runtime.block_on(self.service.scan(&self.caller, scan))
+        wait_for(self.service.scan(&self.caller, scan))
     }
 
     fn admit(&mut self, tasks: Vec<Arc<Task>>) -> Result<()> {
@@ -181,7 +184,7 @@ impl Reader {
         let mut found = Vec::new();
         for stems in stems.chunks(RECORDS.div_ceil(each.max(1))) {
             self.has_queried = true;
-            found.extend(self.runtime.block_on(self.service.store().get_under(self.caller.tenant(), stems.to_vec()))?);
+            found.extend(wait_for(self.service.store().get_under(self.caller.tenant(), stems.to_vec()))?);
         }
         Ok(found)
     }

@@ -1,6 +1,9 @@
 //! Searching through the stored index, and keeping that index up to date.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use taskyard_core::Result;
 use taskyard_plans::{
@@ -14,7 +17,7 @@ use taskyard_plans::{
 
 use super::{
     reader::Reader,
-    shelf::{Shelf, TASKS, Writer},
+    shelf::{Shelf, Writer},
 };
 
 /// One pass of the indexer ends after so many tasks, or so much text.
@@ -29,6 +32,35 @@ const SIFTING_A_BLOCK: usize = 2;
 
 /// Whether a task may be a result. It is told whether the task is archived.
 pub(crate) type Eligible<'a> = &'a dyn Fn(&Task, bool) -> bool;
+
+/// Reads tasks by position, so few at a time that long ones never fill memory.
+struct Pages<'a> {
+    rest: &'a [u64],
+    size: usize,
+}
+
+impl<'a> Pages<'a> {
+    const FIRST: usize = 8;
+    const LARGEST: usize = 64;
+    const BYTES: usize = 512 * 1024;
+
+    fn of(positions: &'a [u64]) -> Self {
+        Self { rest: positions, size: Self::FIRST }
+    }
+
+    /// The next tasks, each with whether it is archived.
+    fn next(&mut self, shelf: &mut impl Shelf) -> Result<Option<Vec<Found>>> {
+        let Some(page) = self.rest.split_off(..self.size.min(self.rest.len())).filter(|it| !it.is_empty()) else {
+            return Ok(None);
+        };
+        let tasks = shelf.tasks_at(page)?;
+        let longest = tasks.iter().map(|(task, _)| task.text_bytes()).max().unwrap_or(0);
+        self.size = (Self::BYTES / longest.max(1)).clamp(1, Self::LARGEST);
+        Ok(Some(tasks))
+    }
+}
+
+type Found = (Arc<Task>, bool);
 
 impl Reader {
     /// The ids of the matches among the eligible tasks of the plan and its archive, best first.
@@ -59,8 +91,10 @@ impl Reader {
     ) -> Result<Vec<TaskId>> {
         let plan = self.plan().clone();
         positions.extend(plan.unindexed().filter(|at| plan.at(*at).is_none_or(|task| eligible(task, false))));
-        for positions in Vec::from_iter(positions).chunks(TASKS) {
-            let tasks = self.tasks_at(positions)?.into_iter().filter(|(task, archived)| eligible(task, *archived));
+        let positions = Vec::from_iter(positions);
+        let mut pages = Pages::of(&positions);
+        while let Some(tasks) = pages.next(self)? {
+            let tasks = tasks.into_iter().filter(|(task, archived)| eligible(task, *archived));
             tasks.for_each(|(task, archived)| search.consider(&task, archived));
         }
         Ok(search.among(plan.last_position() as usize).ranked())
@@ -90,16 +124,22 @@ impl Reader {
 impl Writer<'_, '_> {
     /// Adds some of the tasks that the index lacks.
     pub fn index(&mut self) -> Result<()> {
-        let (mut having, mut done, mut bytes) = (BTreeMap::<u16, Vec<u64>>::new(), Vec::new(), 0);
-        for positions in self.plan().next_to_index(PASS_TASKS).chunks(64) {
-            for (task, _) in self.tasks_at(positions)? {
+        let (mut having, mut bytes) = (BTreeMap::<u16, Vec<u64>>::new(), 0);
+        let positions = self.plan().next_to_index(PASS_TASKS);
+        let (mut pages, mut done) = (Pages::of(&positions), &positions[..]);
+        'pass: while let Some(tasks) = pages.next(self)? {
+            for (task, _) in tasks {
+                if task.text_bytes() > PASS_BYTES {
+                    // A task cannot be indexed in parts.
+                    taskyard_core::effort::lift();
+                }
                 let (buckets, read) = buckets_of(&task);
                 buckets.into_iter().for_each(|bucket| having.entry(bucket).or_default().push(task.position));
                 bytes += read;
-            }
-            done.extend_from_slice(positions);
-            if bytes >= PASS_BYTES {
-                break;
+                if bytes >= PASS_BYTES {
+                    done = &positions[..positions.partition_point(|at| *at <= task.position)];
+                    break 'pass;
+                }
             }
         }
         let Some(&last) = done.last() else { return Ok(()) };
@@ -110,7 +150,7 @@ impl Writer<'_, '_> {
             }
         }
         Catalog::change(&mut self.tx.plans(), self.project, |catalog| {
-            for position in &done {
+            for position in done {
                 catalog.changed.remove(position);
             }
             catalog.indexed = catalog.indexed.max(last);

@@ -156,23 +156,27 @@ pub(crate) trait Shelf {
         Ok(())
     }
 
-    /// Fetches a finished task's dependencies, dependents, parent and subtasks.
-    fn fetch_neighbours(&mut self, id: &TaskId) -> Result<()> {
-        let (plan, behind) = (self.plan().clone(), self.ids_in(CardList::Behind(id), usize::MAX)?);
-        self.fetch(plan.task(id).into_iter().flat_map(|task| &task.dependencies).chain(plan.parent(id)).chain(&behind))
-    }
-
-    /// Fetches the neighbours of the finished tasks that `reach` gives, until it gives no more.
-    fn fetch_around(&mut self, reach: impl Fn(&Plan) -> Vec<TaskId>) -> Result<()> {
-        let mut seen = HashSet::new();
+    /// Fetches the dependencies, dependents, parents and subtasks of the finished tasks that `reach` gives, until it gives
+    /// no more. It stops, and says so with `false`, if they come to more than `most`.
+    fn fetch_around(&mut self, reach: impl Fn(&Plan) -> Vec<TaskId>, most: usize) -> Result<bool> {
+        let (mut seen, mut fetched) = (HashSet::new(), 0);
         loop {
-            let plan = self.plan().clone();
+            let (plan, mut around) = (self.plan().clone(), HashSet::new());
             let mut ids = reach(&plan);
             ids.retain(|id| plan.shelved() > 0 && plan.unfinished_task(id).is_none() && seen.insert(id.clone()));
             if ids.is_empty() {
-                return Ok(());
+                return Ok(true);
             }
-            ids.iter().try_for_each(|id| self.fetch_neighbours(id))?;
+            for id in &ids {
+                let before = plan.task(id).into_iter().flat_map(|task| task.dependencies.iter().chain(&task.parent));
+                let behind = self.ids_in(CardList::Behind(id), most.saturating_add(1))?;
+                around.extend(before.cloned().chain(behind).filter(|id| plan.task(id).is_none()));
+                if fetched + around.len() > most {
+                    return Ok(false);
+                }
+            }
+            fetched += around.len();
+            self.fetch(&around)?;
         }
     }
 
