@@ -10,7 +10,7 @@ use std::{
 use serde_json::json;
 
 use crate::support::{
-    Ran, Server, TestDatabase,
+    Ran, Server, TestDatabase, assert_says,
     sample::{create_task, pending_ids, populate},
 };
 
@@ -56,7 +56,24 @@ fn a_secret_made_before_the_database_is_no_damage_and_an_emptied_database_is() {
         let complaint = run(folder, command).unwrap_err();
         assert!(complaint.contains("is empty") && complaint.contains("restore the latest backup"), "{complaint}");
     }
-    fs::remove_file(file).unwrap();
+}
+
+#[test]
+fn a_folder_that_has_served_does_not_start_without_its_database_until_the_advice_is_followed() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, file) = (folder.path(), folder.path().join("taskyard.db"));
+    run(folder, OPEN).unwrap();
+
+    for ending in ["db", "db-wal", "db-shm"] {
+        let _ = fs::remove_file(file.with_extension(ending));
+    }
+
+    for command in [&["serve", "--listen", "127.0.0.1:0"], OPEN, &["check"]] {
+        let advice = ["has served", "restore the latest backup", "taskyard.db.served", "jwt-secret"];
+        assert_says(&run(folder, command).unwrap_err(), &advice);
+    }
+    assert!(!file.exists());
+    fs::remove_file(folder.join("taskyard.db.served")).unwrap();
     run(folder, OPEN).unwrap();
 }
 

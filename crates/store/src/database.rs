@@ -33,8 +33,11 @@ const MIGRATIONS: &[(&str, &str)] =
 pub(super) const SCHEMA_VERSION: i64 = MIGRATIONS.len() as i64;
 
 const FILE_NAME: &str = "taskyard.db";
-/// Where the service keeps the signing secret that it makes. It shows that a folder has served.
+/// Where the service keeps the signing secret that it makes.
 pub const SECRET_FILE: &str = "jwt-secret";
+/// The added extension of the file that shows a SQLite database to have been there, should it go missing.
+const SERVED: &str = "served";
+const SERVED_TEXT: &str = "While this file is here, taskyard does not start without the database beside it.\n";
 
 /// The table of the migrations that have run, under the name that is ours alone. Where we also hold the plain name,
 /// this is a view of that table, since that is where the first release looks to learn that it must stop.
@@ -104,6 +107,7 @@ impl Database {
                 self.migrate(&mut *db).inspect_err(|_| db.rollback())?;
             }
             upgrade::finish(&mut *db)?;
+            self.file().into_iter().for_each(mark_as_served);
             Ok(db)
         };
         opened().with_context(|| format!("cannot open {}", self.describe()))
@@ -217,18 +221,35 @@ pub(super) fn length(path: &Path) -> Option<u64> {
     fs::metadata(path).ok().map(|file| file.len())
 }
 
+/// A full disk is no reason not to start, and the next start tries again.
+fn mark_as_served(path: &Path) {
+    let mark = path.with_added_extension(SERVED);
+    if !mark.exists()
+        && let Err(error) = fs::write(&mark, SERVED_TEXT)
+    {
+        tracing::warn!(cause = error.to_string(), "cannot write {}", mark.display());
+    }
+}
+
 /// SQLite takes an empty or missing file for a new database, and deletes the WAL that may hold all that is left.
 pub(super) fn refuse_if_lost(path: &Path) -> DbResult<()> {
     let mut wal = path.as_os_str().to_owned();
     wal.push("-wal");
-    // In this order, since another process may be making both.
+    // In this order, since another process may be making all three.
+    let has_served = path.with_added_extension(SERVED).exists();
     let has_wal = length(wal.as_ref()).is_some_and(|bytes| bytes > 0);
     let state = match length(path) {
         None if has_wal => "is missing, and its -wal file is not",
+        None if has_served => "is missing from a folder where it has served",
         // Under another name and alone, it may be a file that someone made for us to fill.
-        Some(0) if has_wal || path.ends_with(FILE_NAME) || path.with_file_name(SECRET_FILE).exists() => "is empty",
+        Some(0) if has_served || has_wal || path.ends_with(FILE_NAME) || path.with_file_name(SECRET_FILE).exists() => {
+            "is empty"
+        }
         _ => return Ok(()),
     };
     let path = path.display();
-    Err(DbError::Damaged(format!("{path} {state}; to start with no data instead, delete it and any {path}-wal")))
+    Err(DbError::Damaged(format!(
+        "{path} {state}; to start with no data instead, delete any {path}, {path}-wal and {path}.{SERVED}, and also \
+         delete {SECRET_FILE} or change the secret, since the revocations are lost too"
+    )))
 }
