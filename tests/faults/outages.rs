@@ -115,6 +115,39 @@ async fn a_replica_paused_with_a_tenants_lock_blocks_only_that_tenant_and_not_fo
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL's server programs"]
+async fn commits_that_wait_for_a_lost_standby_do_not_pile_up_and_service_resumes() {
+    let database = Cluster::started();
+    let url = cluster::url(database.port);
+    let (server, sql) = (cluster::replica(&url).await, cluster::connect(&url).await);
+    let acme = server.client("acme", "admin").await;
+    let first = create_task(&acme, "lobby").await;
+    let wait_for_standbys = async |names: &str| {
+        sql.batch_execute(&format!("ALTER SYSTEM SET synchronous_standby_names = '{names}'")).await.unwrap();
+        sql.batch_execute("SELECT pg_reload_conf()").await.unwrap();
+    };
+    // Each write is a new tenant's, so that it waits for no other's lock.
+    let mut tenants = (0..).map(|number| format!("tenant-{number}"));
+    let mut write =
+        async || server.client(&tenants.next().unwrap(), "admin").await.outcome("task_create_task", spot()).await;
+
+    wait_for_standbys("gone").await;
+    eventually("the setting to hold", async || write().await.err()).await;
+    for _ in 0..10 {
+        assert_eq!(write().await.unwrap_err().code, "UNAVAILABLE");
+    }
+
+    let waiting = "SELECT COUNT(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
+    let waiting: i64 = sql.query_one(waiting, &[]).await.unwrap().get(0);
+    assert!((1..=2).contains(&waiting), "{waiting} sessions wait for a replica with two writers");
+    server.logged(|line| line["cause"].as_str().is_some_and(|cause| cause.contains("synchronous standby"))).await;
+    assert_eq!(probes(&server).await, [200, 503]);
+    assert_eq!(pending_ids(&acme).await, [first], "reads go on");
+    wait_for_standbys("").await;
+    assert_resumes(&server, &acme).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Linux's unshare, to mount a small disk"]
 async fn while_the_disk_is_full_writes_are_unavailable_and_then_service_resumes() {
     // A mount that only the server sees. The test reaches it through the server's root in /proc.

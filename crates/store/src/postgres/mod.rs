@@ -7,7 +7,11 @@ mod session;
 mod target;
 mod values;
 
-use std::{error::Error as _, sync::Arc, time::Duration};
+use std::{
+    error::Error as _,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 pub use bell::{Bell, Tenants};
 use futures::future::try_join_all;
@@ -21,6 +25,11 @@ use values::Param;
 use super::sql::{Connection, DbError, DbResult, EachRow, Read, Row, Sql, Table, Verb, Writes};
 
 const ROWS_PER_STATEMENT: usize = 2000;
+/// How often a process looks whether a lost standby is back.
+const STANDBY_CHECK: Duration = Duration::from_secs(1);
+const SILENT: &str = "PostgreSQL did not answer in time";
+const NO_STANDBY: &str =
+    "PostgreSQL waits for a synchronous standby. Bring one back, or change synchronous_standby_names";
 
 /// A connection that makes itself again after a failure. Its socket is driven by the thread that calls it, so a
 /// statement crosses no threads.
@@ -31,18 +40,31 @@ pub struct Postgres {
     session: Option<Session>,
     in_transaction: bool,
     patient: bool,
+    /// Whether the last session was given up in mid-statement, so that the server may still have it.
+    abandoned: bool,
     runtime: Runtime,
 }
 
 impl Postgres {
     pub fn new(target: Arc<Target>, stall_timeout: Duration) -> DbResult<Self> {
         let runtime = Builder::new_current_thread().enable_all().build().map_err(|e| DbError::Away(e.to_string()))?;
-        Ok(Self { target, stall_timeout, session: None, in_transaction: false, patient: false, runtime })
+        Ok(Self {
+            target,
+            stall_timeout,
+            session: None,
+            in_transaction: false,
+            patient: false,
+            abandoned: false,
+            runtime,
+        })
     }
 
     /// Runs `work` on the session. Outside a transaction, a connection found dead is made again once: whatever
     /// runs there is safe to repeat.
     fn run<T>(&mut self, mut work: impl AsyncFnMut(&mut Session) -> Result<T, Failure>) -> DbResult<T> {
+        if self.abandoned && !self.in_transaction {
+            self.replace_abandoned()?;
+        }
         let mut may_retry = !self.in_transaction && self.session.is_some();
         loop {
             if self.in_transaction && self.session.is_none() {
@@ -64,7 +86,8 @@ impl Postgres {
                 Err(Failure::Reader(error)) => return Err(error),
                 Err(Failure::Silence) => {
                     self.disconnect();
-                    return Err(DbError::Away("PostgreSQL did not answer in time".into()));
+                    self.abandoned = true;
+                    return Err(DbError::Away(SILENT.into()));
                 }
                 Err(Failure::Server(error)) => error,
             };
@@ -76,6 +99,33 @@ impl Postgres {
                 return Err(classify(&error));
             }
         }
+    }
+
+    /// Connects again, unless commits are stuck waiting for a synchronous standby. The server applies no time-out to those
+    /// and keeps their sessions when the client has gone, so each new session would be lost to it too. Cancelling them
+    /// would show readers what no standby has.
+    fn replace_abandoned(&mut self) -> DbResult<()> {
+        let target = self.target.clone();
+        let mut missed =
+            target.standby_missed.try_lock_for(STANDBY_CHECK).ok_or_else(|| DbError::Away(SILENT.into()))?;
+        if missed.is_none_or(|at| at.elapsed() > STANDBY_CHECK) {
+            let sql = "SELECT FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND usename = session_user
+                       AND query_start < now() - $1::int8 * interval '1 ms'";
+            let (stall, mut is_stuck) = (self.stall_timeout.as_millis() as i64, false);
+            self.abandoned = false;
+            let asked = self.query(sql, &[stall.into()], &mut |_| {
+                is_stuck = true;
+                Ok(())
+            });
+            if asked.is_ok() && !is_stuck {
+                return Ok(());
+            }
+            self.abandoned = true;
+            self.disconnect();
+            asked?;
+            *missed = Some(Instant::now());
+        }
+        Err(DbError::Away(NO_STANDBY.into()))
     }
 
     /// Runs a query, and shows no row twice though the connection is lost.

@@ -1,8 +1,14 @@
 //! Where PostgreSQL is and how to connect to it, from a URL as libpq reads it.
 
-use std::{collections::HashMap, error::Error as _, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    error::Error as _,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result, anyhow, bail};
+use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use rustls::{
     ClientConfig, crypto,
@@ -18,6 +24,8 @@ pub struct Target {
     pub(super) tls: MakeRustlsConnect,
     /// The URL says that a pooler is in between, so there is no need to find out.
     pub(super) pooled: bool,
+    /// When a commit was last seen to wait for a lost standby. Only the connection that holds this may look again.
+    pub(super) standby_missed: Mutex<Option<Instant>>,
 }
 
 /// The options that are read here, and not by the driver.
@@ -47,7 +55,8 @@ impl Target {
         config.target_session_attrs(TargetSessionAttrs::ReadWrite);
         let (mode, tls) = tls(&options).context("database_url")?;
         config.ssl_mode(mode);
-        Ok(Self { config, tls: MakeRustlsConnect::new(tls), pooled: options.contains_key("pgbouncer") })
+        let pooled = options.contains_key("pgbouncer");
+        Ok(Self { config, tls: MakeRustlsConnect::new(tls), pooled, standby_missed: Mutex::default() })
     }
 }
 
