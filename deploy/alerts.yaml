@@ -2,6 +2,20 @@
 groups:
   - name: taskyard
     rules:
+      # A dead process reports nothing, so no later rule can fire for it.
+      - alert: TaskyardDown
+        expr: absent(taskyard_requests_in_flight)
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: No replica can be scraped. The service is down, or its /metrics is closed.
+      - alert: TaskyardReplicaDown
+        # Of the targets that fail, those that were taskyard, whatever their job is called.
+        expr: up == 0 and on (job, instance) count_over_time(taskyard_requests_in_flight[1d])
+        for: 2m
+        labels: {severity: warn}
+        annotations:
+          summary: "{{ $labels.instance }} cannot be scraped."
       - alert: TaskyardTimersStopped
         expr: time() - taskyard_background_last_run_timestamp_seconds{work="timers"} > 120
         for: 1m
