@@ -23,13 +23,15 @@ use std::{
 
 use anyhow::{Result, ensure};
 use clap::Parser;
+use mimalloc::MiMalloc;
+use taskyard_core::effort::Counting;
 use tempfile::TempDir;
 
 use crate::{compare::Held, scenarios::Scenario};
 
-/// The product's allocator, for the baselines that this program serves.
+/// The product's allocator, for the baselines that this program serves and for `shapes`.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: Counting<MiMalloc> = Counting(MiMalloc);
 
 #[derive(Parser)]
 #[command(bin_name = "cargo bench --")]

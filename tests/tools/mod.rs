@@ -2,5 +2,8 @@
 
 mod arbitrary;
 mod arguments;
+mod drawn;
+mod growth;
 mod isolation;
 mod schemas;
+mod shapes;

@@ -14,6 +14,7 @@ mod plans;
 mod postgres;
 mod scale;
 mod service_report;
+mod shapes;
 mod shrimp;
 mod soak;
 mod start;
@@ -77,6 +78,8 @@ pub enum Scenario {
     Scale,
     /// One tenant at its limits beside a small one, in 1 GiB and on both databases
     Limits,
+    /// Every tool and route on tenants of awkward shapes, at two sizes
+    Shapes,
     /// Memory over ten minutes of steady work
     Soak,
 }
@@ -116,6 +119,7 @@ impl Scenario {
             Self::Nights => nights::run(bench, report).await,
             Self::Scale => scale::run(bench, report).await,
             Self::Limits => limits::run(bench, report).await,
+            Self::Shapes => shapes::run(bench, report).await,
             Self::Soak => soak::run(bench, report).await,
         }?;
         Ok(whole)
