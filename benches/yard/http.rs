@@ -184,6 +184,14 @@ impl Connection {
         Ok(patiently(self.receive()).await?.status)
     }
 
+    /// A request to a route.
+    pub async fn route(&mut self, client: &Client, method: &str, path: &str, body: &str) -> Result<Reply<'_>> {
+        let head = format!("{method} {path} HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\n");
+        let request = format!("{head}{}content-length: {}\r\n\r\n{body}", client.headers, body.len());
+        self.stream.write_all(request.as_bytes()).await?;
+        patiently(self.receive()).await
+    }
+
     async fn send(&mut self, client: &Client, method: &str, name: &str, params: impl Display) -> Result<Reply<'_>> {
         self.write(client, method, name, params).await?;
         patiently(self.receive()).await

@@ -16,16 +16,16 @@ use crate::{
     yard::{self, Yard},
 };
 
-const AT_ONCE: usize = 16;
-const LIMIT_EXCEEDED: &str = "LIMIT_EXCEEDED";
+pub const AT_ONCE: usize = 16;
+pub const LIMIT_EXCEEDED: &str = "LIMIT_EXCEEDED";
 const BUDGET_FOR_BODIES: f64 = (256 << 20) as f64;
 
-fn bytes(amount: f64) -> String {
+pub fn bytes(amount: f64) -> String {
     Unit::Bytes.show(amount)
 }
 
 /// The arguments that create a task with a large field.
-fn task_with(field: &str, value: impl Into<Value>) -> String {
+pub fn task_with(field: &str, value: impl Into<Value>) -> String {
     json!({"zone_id": "hall", "task_type": "spot", field: value.into()}).to_string()
 }
 
@@ -33,7 +33,7 @@ fn pairs(count: usize) -> Value {
     json!({"path": Value::from_iter((0..count).map(|n| json!([n % 10, n % 7])))})
 }
 
-async fn create(yard: &Yard, client: &Client, size: usize, arguments: &str) -> Result<()> {
+pub async fn create(yard: &Yard, client: &Client, size: usize, arguments: &str) -> Result<()> {
     let round = yard.endpoint.drive(4, Budget::count(size), async |connection, _| {
         connection.call(client, "task_create_task", arguments).await.map(drop)
     });

@@ -1,5 +1,6 @@
 //! One tenant at its limits, beside a small one: the memory that it takes, and how long the other waits.
 
+mod awkward;
 mod memory;
 mod neighbour;
 mod site;
@@ -23,6 +24,8 @@ use crate::{
 
 /// The longest that a neighbour may wait, in seconds.
 const WAIT: f64 = 0.25;
+/// The same, for one transaction at a limit.
+const LONG_WAIT: f64 = 1.0;
 
 /// In the order that they run.
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -43,6 +46,16 @@ pub enum Row {
     Statistics,
     Offset,
     Delete,
+    Forecast,
+    Paths,
+    Files,
+    Timeline,
+    Searches,
+    Tangle,
+    Epic,
+    Previews,
+    Projects,
+    Rewrites,
 }
 
 /// What a row found.
@@ -77,11 +90,22 @@ impl Row {
             Self::Overlap => time::overlap(ground).await,
             Self::Offset => time::offset(ground).await,
             Self::Delete => time::delete(ground).await,
+            Self::Forecast => awkward::forecast(ground).await,
+            Self::Paths => awkward::paths(ground).await,
+            Self::Files => awkward::files(ground).await,
+            Self::Timeline => awkward::timeline(ground).await,
+            Self::Searches => awkward::searches(ground).await,
+            Self::Tangle => awkward::tangle(ground).await,
+            Self::Epic => awkward::epic(ground).await,
+            Self::Previews => awkward::previews(ground).await,
+            Self::Projects => awkward::projects(ground).await,
+            Self::Rewrites => awkward::rewrites(ground).await,
         }
     }
 
     fn cells(self, Finding { work, as_expected, seen }: Finding) -> [String; 5] {
-        let met = as_expected && seen.peak < CAP && seen.worst_wait <= WAIT && seen.refused == 0;
+        let allowed = if matches!(self, Self::Clear | Self::Tangle | Self::Epic) { LONG_WAIT } else { WAIT };
+        let met = as_expected && seen.peak < CAP && seen.worst_wait <= allowed && seen.refused == 0;
         let refused = format!("{} of {}", seen.refused, seen.calls);
         let wait = format!("{}, `{}`", Unit::Seconds.show(seen.worst_wait), seen.slowest);
         [work, Unit::Bytes.show(seen.peak), wait, refused, verdict(met)]

@@ -15,9 +15,9 @@ use crate::{
 };
 
 /// The limit for one schedule.
-const SLOTS: usize = 96;
+pub const SLOTS: usize = 96;
 
-fn seconds(time: Duration) -> String {
+pub fn seconds(time: Duration) -> String {
     Unit::Seconds.show(time.as_secs_f64())
 }
 
@@ -26,14 +26,14 @@ fn slowest(round: &Round) -> String {
 }
 
 /// The arguments of a schedule whose slots fill the day.
-fn schedule(zone: usize, frequency: &str) -> Value {
+pub fn schedule(zone: usize, frequency: &str) -> Value {
     let time = |quarter: usize| format!("{:02}:{:02}", quarter / 4, quarter % 4 * 15);
     let slots = Value::from_iter((0..SLOTS).map(|n| json!({"start": time(n), "end": time(n + 1)})));
     json!({"zone_id": format!("zone-{zone}"), "task_type": "routine", "frequency": frequency, "time_slots": slots,
            "estimated_duration": 10})
 }
 
-async fn call(yard: &Yard, tool: &str, arguments: Value) -> Result<(Value, Duration)> {
+pub async fn call(yard: &Yard, tool: &str, arguments: Value) -> Result<(Value, Duration)> {
     let mut connection = yard.endpoint.connection().await?;
     let (reply, round) = timed(&yard.endpoint.meter, connection.call(&yard.client, tool, arguments)).await?;
     Ok((reply.data()?, round.elapsed))
