@@ -10,12 +10,17 @@ x-replica: &replica
   build: ..
   restart: unless-stopped
   read_only: true
+  # For `taskyard export archive`, when its reader is slow. It is on disk, since a tenant may be larger than memory.
+  volumes:
+    - /tmp
   stop_grace_period: 20s
   environment:
     TASKYARD_DATABASE_URL: postgres://taskyard:${POSTGRES_PASSWORD:?set it in .env}@postgres/taskyard
     TASKYARD_JWT_SECRET: ${TASKYARD_JWT_SECRET:?set it in .env}
     TASKYARD_PUBLIC_URL: ${TASKYARD_PUBLIC_URL:-http://localhost:8080}
     TASKYARD_HTTP_DRAIN_SECONDS: "3"
+    # Scrape replica-1:9090 and replica-2:9090 from this network. The balancer does not lead there.
+    TASKYARD_METRICS_LISTEN: 0.0.0.0:9090
   depends_on:
     postgres:
       condition: service_healthy

@@ -22,7 +22,7 @@ spec:
         app.kubernetes.io/name: taskyard
       annotations:
         prometheus.io/scrape: "true"
-        prometheus.io/port: "8080"
+        prometheus.io/port: "9090"
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -45,6 +45,8 @@ spec:
           ports:
             - name: http
               containerPort: 8080
+            - name: metrics
+              containerPort: 9090
           env:
             - name: TASKYARD_PUBLIC_URL
               value: https://tasks.example.com
@@ -52,6 +54,9 @@ spec:
               value: /secrets/database-url
             - name: TASKYARD_JWT_SECRET_FILE
               value: /secrets/jwt-secret
+            # The Service does not lead there.
+            - name: TASKYARD_METRICS_LISTEN
+              value: 0.0.0.0:9090
             # Keeps serving until the Service has stopped sending requests here.
             - name: TASKYARD_HTTP_DRAIN_SECONDS
               value: "5"

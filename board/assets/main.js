@@ -3,10 +3,10 @@ import { Admin } from "./admin/index.js";
 import { Inbox, OpenAlerts } from "./alerts/index.js";
 import { Fleet } from "./fleet/index.js";
 import { Jobs } from "./jobs/index.js";
-import { can, get, isAdmin, lastProject, session, signIn, signOut, token } from "./lib/api.js";
+import { can, get, isAdmin, lastProject, session, signIn, signInByCode, signOut, token } from "./lib/api.js";
 import { language, t } from "./lib/i18n.js";
 import { connect, connection, useLive } from "./lib/live.js";
-import { link, replace, route } from "./lib/route.js";
+import { isSignInLink, link, replace, route } from "./lib/route.js";
 import { remembered, useStore } from "./lib/store.js";
 import { calibrate, timeZone } from "./lib/time.js";
 import { html, render, useEffect, useLayoutEffect } from "./lib/view.js";
@@ -28,13 +28,15 @@ const AREAS = /** @type {const} */ ([
 
 const lastArea = remembered("area", "");
 
-/** Takes the token out of a sign-in link, and out of the address bar and the history. */
+/** Takes the token or the code out of a sign-in link, and out of the address bar and the history. */
 function readSignInLink() {
-  if (!location.hash.startsWith("#token=")) return;
+  if (!isSignInLink()) return;
   const given = new URLSearchParams(location.hash.slice(1));
   const project = given.get("project") ?? undefined;
   replace(link(project ? "plans" : "", { project }));
-  signIn(given.get("token") ?? "");
+  const code = given.get("code");
+  if (code) signInByCode(code);
+  else signIn(given.get("token") ?? "");
 }
 
 function Connection() {

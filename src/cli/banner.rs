@@ -15,8 +15,10 @@ use taskyard_service::{
 };
 
 const TOKEN_DAYS: u64 = 30;
+/// All the work, and not `admin`, with which an agent could issue itself a person's token.
+const AGENT_SCOPES: [&str; 3] = ["fleet:manage", "plans:plan", "plans:execute"];
 
-/// A person at a terminal gets a token to paste. Output that may be collected as a log never holds one.
+/// A person at a terminal gets a token to paste, and one of their own. Output that may be collected as a log never holds one.
 pub fn show(settings: &Settings) -> Result<()> {
     let base = base_url(settings);
     let secrets = Secrets::load(settings)?;
@@ -32,12 +34,16 @@ pub fn show(settings: &Settings) -> Result<()> {
         "listening"
     );
     // A container's terminal is copied to its log, so a deployment gets no token even there.
-    let first_run = settings.listen.ip().is_loopback() && settings.public_url.is_none() && io::stdout().is_terminal();
+    let first_run = settings.is_local() && io::stdout().is_terminal();
     let Some(secrets) = secrets.filter(|_| first_run) else { return Ok(()) };
 
     let ttl = Duration::from_secs(TOKEN_DAYS * 24 * 3600);
-    let grant = Grant { tenant: "default".parse()?, subject: "owner".parse()?, scopes: Scopes::ADMIN, ttl };
-    let token = secrets.issue(&grant, Clock::system().now())?;
+    let issue = |subject: &str, scopes| {
+        let grant = Grant { tenant: "default".parse()?, subject: subject.parse()?, scopes, ttl };
+        secrets.issue(&grant, Clock::system().now())
+    };
+    // Two subjects, since nobody answers their own question or reviews their own work.
+    let (token, own) = (issue("agent", Scopes::from_names(AGENT_SCOPES))?, issue("owner", Scopes::ADMIN)?);
     let server =
         json!({"type": "http", "url": format!("{base}/mcp"), "headers": {"Authorization": format!("Bearer {token}")}});
     let configuration = json!({"mcpServers": {"taskyard": server}});
@@ -45,8 +51,8 @@ pub fn show(settings: &Settings) -> Result<()> {
         io::stdout(),
         "\ntaskyard is running at {base}/mcp\n\n\
          Paste this into your MCP client's configuration:\n\n{configuration:#}\n\n\
-         Watch the work on the board:\n\n{base}/board#token={token}\n\n\
-         This token is an admin's for the tenant \"default\", for {TOKEN_DAYS} days.\n\
+         Watch the work, and answer your agent, on the board:\n\n{base}/board#token={own}\n\n\
+         Both tokens are for the tenant \"default\", for {TOKEN_DAYS} days. The board's is an admin's: keep it from your agent.\n\
          Make others, under the same settings, with: {token_command}\n"
     )?;
     Ok(())

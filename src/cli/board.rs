@@ -1,12 +1,14 @@
 //! `taskyard board`
 
-use std::sync::Arc;
+use std::{pin::pin, sync::Arc};
 
 use anyhow::{Context, Result};
 use taskyard_service::{config::Settings, tools::Registry};
 
 use super::{
-    Flags, board_link, gui,
+    Flags,
+    board_code::Codes,
+    board_link, gui,
     local::Whose,
     serve::stop_signal,
     terminal::{
@@ -32,17 +34,25 @@ pub async fn run(settings: Arc<Settings>, flags: &Flags, Args { whose, no_open }
         return Ok(());
     }
     let stop = stop_signal().context("Cannot listen for signals")?;
-    let mut settings = Arc::unwrap_or_clone(settings);
-    // The link is printed, and is an argument of the browser's process, so its token must open nothing else.
-    gui::sign_for_this_run(&mut settings);
-    let (service, url) = gui::serve_on_loopback(settings, Arc::new(Registry::standard())).await?;
+    let codes = Arc::<Codes>::default();
+    let (service, url) = gui::serve_on_loopback(settings, Arc::new(Registry::standard()), codes.route()).await?;
     let served = async {
         let caller = whose.caller(&service, "owner").await?;
-        let link = board_link::link(&gui::signed(service.settings(), &url, &caller)?, &caller.project);
-        Page::of(format!("{link}\nThe board of project {} is open until you press Ctrl-C.", caller.project)).print()?;
+        let token = gui::token_like(&caller, service.settings())?;
+        let new_link = || board_link::link(&format!("{url}#code={}", codes.offer(&token)), &caller.project);
+        let (link, project) = (new_link(), &caller.project);
+        Page::of(format!(
+            "{link}\nThis link works once. The board of project {project} is open until you press Ctrl-C."
+        ))
+        .print()?;
         tokio::spawn(browse(link, no_open));
-        stop.await;
-        Ok(())
+        let mut stop = pin!(stop);
+        loop {
+            tokio::select! {
+                () = &mut stop => return Ok(()),
+                () = codes.used() => Page::of(format!("Signed in. For another tab: {}", new_link())).print()?,
+            }
+        }
     };
     let served = served.await;
     service.shutdown().await;

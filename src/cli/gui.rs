@@ -8,6 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use axum::Router;
 use taskyard_core::Clock;
 use taskyard_server::{http, http::App};
 use taskyard_service::{
@@ -85,14 +86,11 @@ impl OwnBoard {
 }
 
 async fn serve_board(settings: Arc<Settings>, tools: Arc<Registry>, caller: &Caller) -> Result<(Service, OpenBoard)> {
-    let mut settings = Arc::unwrap_or_clone(settings);
-    if settings.uses_postgres() && settings.jwt_secret.is_none() {
-        sign_for_this_run(&mut settings);
-    }
-    let (service, url) = serve_on_loopback(settings, tools).await?;
+    let (service, url) = serve_on_loopback(settings, tools, Router::new()).await?;
 
     let settings = service.settings();
-    let file = Arc::new(LinkFile::new(&settings.data_dir, signed(settings, &url, caller)?, caller.project.clone()));
+    let signed = format!("{url}#token={}", token_like(caller, settings)?);
+    let file = Arc::new(LinkFile::new(&settings.data_dir, signed, caller.project.clone()));
     let (path, kept) = (file.path.display().to_string(), file.clone());
     file.save().with_context(|| format!("Cannot write {path}"))?;
     tokio::spawn(service.stopping().clone().run_until_cancelled_owned(async move { kept.keep_alive().await }));
@@ -100,18 +98,28 @@ async fn serve_board(settings: Arc<Settings>, tools: Arc<Registry>, caller: &Cal
     Ok((service, (Board { url, sign_in_file: Some(path) }, file)))
 }
 
-/// Gives the settings a secret that nothing else has, so that its tokens end with this process.
-pub(super) fn sign_for_this_run(settings: &mut Settings) {
+/// Signs with a secret that nothing else has, so that the board's token ends with this process. Tokens from
+/// `taskyard token` are still accepted.
+fn sign_for_this_run(settings: &mut Settings) -> Result<()> {
+    if !settings.uses_postgres() || settings.jwt_secret.is_some() {
+        settings.jwt_secondary_secret = Secrets::load(settings)?.map(Secrets::into_signing);
+    }
     settings.jwt_secret = Some(format!("{}{}", uuid::Uuid::new_v4(), uuid::Uuid::new_v4()).into());
     settings.tokens.issue = false;
+    Ok(())
 }
 
-/// Opens the service, with its timers, and gives the URL of its board.
-pub(super) async fn serve_on_loopback(mut settings: Settings, tools: Arc<Registry>) -> Result<(Service, String)> {
-    let listener = listen()?;
+/// Opens the service, with its timers and `more` routes, and gives the URL of its board.
+pub(super) async fn serve_on_loopback(
+    settings: Arc<Settings>,
+    tools: Arc<Registry>,
+    more: Router,
+) -> Result<(Service, String)> {
+    let (mut settings, listener) = (Arc::unwrap_or_clone(settings), listen()?);
+    sign_for_this_run(&mut settings)?;
     (settings.listen, settings.public_url) = (listener.local_addr()?, None);
     let url = format!("{}/board", http::base_url(&settings));
-    let app = App::open(settings.into(), Clock::system(), tools).await?;
+    let app = App::open_with(settings.into(), Clock::system(), tools, more).await?;
     app.start_timers();
     let service = app.service().clone();
     tokio::spawn(async move { app.serve(listener, std::future::pending()).await });
@@ -133,10 +141,10 @@ fn listen() -> Result<TcpListener> {
     bind(port).or_else(fall_back).context("Cannot listen on loopback for the board")
 }
 
-/// The board's address, with a token like the caller's.
-pub(super) fn signed(settings: &Settings, url: &str, caller: &Caller) -> Result<String> {
+/// A token with the caller's tenant, subject and scopes.
+pub(super) fn token_like(caller: &Caller, settings: &Settings) -> Result<String> {
     let secrets = Secrets::load(settings)?.context("There is no secret to sign the board's token with")?;
     let (tenant, subject) = (caller.tenant().clone(), caller.subject().clone());
     let grant = Grant { tenant, subject, scopes: caller.identity().scopes, ttl: TOKEN_LIFE };
-    Ok(format!("{url}#token={}", secrets.issue(&grant, Clock::system().now())?))
+    secrets.issue(&grant, Clock::system().now())
 }

@@ -3,6 +3,7 @@
 mod backup;
 mod banner;
 mod board;
+mod board_code;
 mod board_link;
 mod check;
 mod completions;

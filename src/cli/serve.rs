@@ -20,9 +20,15 @@ pub async fn run(settings: Arc<Settings>) -> Result<()> {
         .with_context(|| format!("Cannot listen on {} (choose another with --listen HOST:PORT)", settings.listen))?;
     // With port 0, only now is the address known.
     settings.listen = listener.local_addr()?;
+    let bind_metrics = |at| http::bind(at).with_context(|| format!("Cannot listen on {at} (see metrics_listen)"));
+    let scraped = settings.metrics_listen.map(bind_metrics).transpose()?;
     let settings = Arc::new(settings);
 
     let app = App::open(settings.clone(), Clock::system(), Arc::new(Registry::standard())).await?;
+    if let Some(listener) = scraped {
+        tracing::info!(address = listener.local_addr()?.to_string(), "serving metrics");
+        app.serve_metrics(listener);
+    }
     app.start_timers();
     banner::show(&settings)?;
     app.serve(listener, stop).await;

@@ -1,8 +1,11 @@
-// The board beside `taskyard stdio`, under Shrimp's variables.
+// The board beside `taskyard stdio`, under Shrimp's variables, and that of `taskyard board`.
 
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { after, before, test } from "node:test";
 import { setTimeout as pause } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
@@ -46,7 +49,7 @@ async function desk(t) {
     while (!readFileSync(file, "utf8").includes(wanted)) await pause(20, undefined, { signal: patience });
     return readFileSync(file, "utf8").trim();
   }
-  return { url: server.url, folder: server.dataDir, file, editor, link };
+  return { url: server.url, folder: server.dataDir, env: server.env, file, editor, link };
 }
 
 test("ENABLE_GUI serves the board on WEB_PORT, behind a token that is in no log", async (t) => {
@@ -101,4 +104,23 @@ test("when the second editor closes, the link leads to the first, in the languag
   await see(page, "实时");
   assert.equal(await page.getByLabel("项目").inputValue(), "first");
   await page.context().close();
+});
+
+test("the link of `taskyard board` signs in once", async (t) => {
+  const { env } = await desk(t);
+  const board = spawn(binary, ["board", "--no-open", "--project", "shop"], { env });
+  try {
+    const [address] = await once(createInterface(board.stdout), "line");
+    const [first, second] = [await yard.blankPage(), await yard.blankPage()];
+    await first.goto(address);
+    await see(first, "This project has no tasks yet");
+    assert.ok(!first.url().includes("code="), first.url());
+    await done(first);
+    await second.goto(address);
+    await see(second, "That token is not valid, or no longer is. Paste a new one.");
+    await second.context().close();
+  } finally {
+    board.kill();
+    await once(board, "exit");
+  }
 });

@@ -1,5 +1,6 @@
 """What a person sees who starts the binary in a terminal with no settings."""
 
+import base64
 import json
 import os
 import pty
@@ -7,6 +8,10 @@ import subprocess
 import urllib.request
 
 from server import BINARY, PATIENCE_SECONDS
+
+
+def claims(token):
+    return json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
 
 
 def test_the_configuration_shown_in_a_terminal_works_as_pasted(tmp_path):
@@ -31,6 +36,10 @@ def test_the_configuration_shown_in_a_terminal_works_as_pasted(tmp_path):
         log = process.communicate(timeout=PATIENCE_SECONDS)[1].decode()
 
     token = server["headers"]["Authorization"].removeprefix("Bearer ")
-    assert f"{server['url'].removesuffix('/mcp')}/board#token={token}" in shown
-    assert "listening" in log and token not in log
+    own = shown.split(f"{server['url'].removesuffix('/mcp')}/board#token=")[1].split()[0]
+    assert [(it["sub"], it["scope"]) for it in map(claims, [token, own])] == [
+        ("agent", "fleet:manage plans:plan plans:execute"),
+        ("owner", "admin"),
+    ]
+    assert "listening" in log and token not in log and own not in log
     assert [path.parent.name for path in tmp_path.rglob("taskyard.db")] == ["taskyard"]

@@ -4,7 +4,7 @@ use tokio::{net::TcpListener, sync::mpsc};
 
 use crate::{
     ops::{new_task, ping, status},
-    support::{LOOPBACK_ALLOWED, Receiver, SECRET, Server, TestYard, eventually},
+    support::{LOOPBACK_ALLOWED, Receiver, SECRET, Server, TestYard, eventually, http_client},
 };
 
 #[tokio::test]
@@ -68,8 +68,33 @@ async fn metrics_count_the_work_and_show_nothing_of_a_tenant() {
 }
 
 #[tokio::test]
+async fn metrics_are_closed_wherever_another_machine_can_reach_them() {
+    for (key, value) in [("listen", "0.0.0.0:8080"), ("public_url", "https://tasks.example.com")] {
+        let yard = TestYard::builder().set(key, value).start().await;
+
+        let refusal = yard.request("GET", "/metrics").send().await;
+
+        assert_eq!(refusal.status, 403);
+        assert!(refusal.text().await.contains("TASKYARD_METRICS_LISTEN"));
+        assert_eq!(yard.request("GET", "/ready").send().await.status, 200);
+    }
+}
+
+#[tokio::test]
+async fn metrics_can_have_an_address_of_their_own_which_serves_nothing_else() {
+    let server = Server::with(&[("public_url", "https://tasks.example.com"), ("metrics_listen", "127.0.0.1:0")]).await;
+    let line = server.logged(|line| line["message"] == "serving metrics").await;
+    let address = line["address"].as_str().unwrap();
+    let get = async |path| http_client().get(format!("http://{address}{path}")).send().await.unwrap();
+
+    assert!(get("/metrics").await.text().await.unwrap().contains("taskyard_requests_in_flight"));
+    assert_eq!(get("/board").await.status(), 404);
+    assert_eq!(server.request("GET", "/metrics").send().await.status, 403);
+}
+
+#[tokio::test]
 async fn metrics_can_be_put_behind_a_token_of_their_own() {
-    let yard = TestYard::builder().set("metrics_token", "scraper").start().await;
+    let yard = TestYard::builder().set("listen", "0.0.0.0:8080").set("metrics_token", "scraper").start().await;
     let tenant = yard.client("acme", "admin").await;
     for (token, expected) in [("scraper", 200), ("", 401), (tenant.token(), 401)] {
         assert_eq!(yard.request("GET", "/metrics").bearer(token).send().await.status, expected);

@@ -176,5 +176,9 @@ async fn a_pending_question_opens_a_board_whose_link_signs_nobody_in() {
     let answer = json!({"question": "approval", "content": {"approved": true}});
     assert_eq!(http_client().post(route).bearer_auth(token).json(&answer).send().await.unwrap().status(), 200);
     assert_eq!(piped.call("request_approval", question).await["data"]["approved"], true);
+    assert_eq!(server.request("GET", "/api/jobs").bearer(token).send().await.status, 401, "it opens only that board");
+    let lasting = server.client("default", "admin").await;
+    let session = http_client().get(format!("{own}/api/session")).bearer_auth(lasting.token());
+    assert_eq!(session.send().await.unwrap().status(), 200);
     piped.finish().await;
 }

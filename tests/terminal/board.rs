@@ -26,15 +26,24 @@ async fn opened(desk: &Desk) -> String {
 }
 
 #[tokio::test]
-async fn it_serves_this_repositorys_plan_under_a_token_that_opens_nothing_else() {
+async fn it_serves_this_repositorys_plan_by_a_code_that_works_once_for_a_token_that_opens_nothing_else() {
     let desk = with_browser(&Desk::local().await);
     desk.fill(2);
     let mut board = Running::start(desk.command("board"));
 
     let link = board.line();
     assert_eq!(opened(&desk).await, link);
-    let (base, signing_in) = link.split_once("/board#token=").unwrap();
-    let (token, project) = signing_in.split_once('&').unwrap();
+    let (base, signing_in) = link.split_once("/board#code=").unwrap();
+    let (code, project) = signing_in.split_once('&').unwrap();
+    let exchange =
+        async |code: &str| http_client().post(format!("{base}/sign-in")).body(code.to_owned()).send().await.unwrap();
+    assert_eq!(exchange("a guess").await.status(), 403);
+    let token = &exchange(code).await.text().await.unwrap();
+    assert_eq!(exchange(code).await.status(), 403);
+    assert!(board.line().contains("works once"));
+    let next = board.line();
+    assert_eq!(exchange(next.split(['=', '&']).nth(1).unwrap()).await.status(), 200);
+
     let tasks = async |base: &str| {
         http_client().get(format!("{base}/api/plan/tasks?{project}")).bearer_auth(token).send().await.unwrap()
     };

@@ -36,6 +36,14 @@ export function signIn(text, keep) {
   token.set(value);
 }
 
+/** @param {string} code From a link of `taskyard board`. It works once, and a used one signs nobody out. */
+export async function signInByCode(code) {
+  const url = new URL("../../sign-in", import.meta.url);
+  const response = await fetch(url, { method: "POST", body: code }).catch(() => undefined);
+  if (response?.ok) signIn(await response.text());
+  else if (!token.value) refused.set(true);
+}
+
 /** @param {boolean} wasRefused */
 function drop(wasRefused) {
   if (keptToken.value === token.value) keptToken.set("");

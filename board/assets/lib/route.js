@@ -16,8 +16,10 @@ export const route = new Store(parse());
 /** While it holds a function, Back and links leave the screen as it is, and call that. */
 export const detour = new Store(/** @type {(() => void) | undefined} */ (undefined));
 
+export const isSignInLink = () => /^#(token|code)=/.test(location.hash);
+
 addEventListener("hashchange", ({ oldURL }) => {
-  if (!detour.value || location.hash.startsWith("#token=")) return route.set(parse());
+  if (!detour.value || isSignInLink()) return route.set(parse());
   history.pushState(null, "", oldURL);
   detour.value();
 });

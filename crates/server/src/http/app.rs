@@ -14,6 +14,7 @@ use taskyard_service::{
     config::Settings,
     tools::Registry,
 };
+use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use super::{admission::Admission, challenge::Challenges, observe::RequestIds, probes, site::Site};
@@ -52,6 +53,11 @@ pub(super) struct Edge {
 impl App {
     /// Opens the database. Nothing runs in the background until [`Self::start_timers`].
     pub async fn open(settings: Arc<Settings>, clock: Clock, tools: Arc<Registry>) -> Result<Self> {
+        Self::open_with(settings, clock, tools, Router::new()).await
+    }
+
+    /// With `more` routes, which need no token.
+    pub async fn open_with(settings: Arc<Settings>, clock: Clock, tools: Arc<Registry>, more: Router) -> Result<Self> {
         telemetry::metrics::init();
         let (clock, secrets) = (clock.steadied(), Secrets::load(&settings)?);
         let site = Site::new(&settings);
@@ -76,6 +82,7 @@ impl App {
             open: board::pages()
                 .merge(api::openapi(tools.clone(), settings.base_url()))
                 .merge(challenges.router())
+                .merge(more)
                 .merge(probes::signposts()),
             mcp: mcp::Http::new(service.clone(), tools.clone(), sealer),
             api: api::router(service.clone(), tools),
@@ -96,6 +103,13 @@ impl App {
 
     pub fn service(&self) -> &Service {
         &self.0.service
+    }
+
+    /// Serves `/metrics`, and nothing else, until the app is shut down.
+    pub fn serve_metrics(&self, listener: TcpListener) {
+        let Edge { service, admission, draining, stopping, .. } = &*self.0;
+        let routes = probes::metrics_alone(service.clone(), admission.clone(), draining.clone());
+        tokio::spawn(stopping.clone().run_until_cancelled_owned(axum::serve(listener, routes).into_future()));
     }
 
     /// Starts the service's timers and the edge's own upkeep.

@@ -29,6 +29,8 @@ use crate::telemetry;
 pub const PATHS: [&str; 3] = ["/health", "/ready", "/metrics"];
 /// A database that is slower than this is as good as away.
 const READY_TIMEOUT: Duration = Duration::from_secs(2);
+const CLOSED: &str = "/metrics is closed at this address. Scrape it at the address of TASKYARD_METRICS_LISTEN, or set \
+                      TASKYARD_METRICS_TOKEN and send that as a bearer token.\n";
 
 #[derive(Clone)]
 struct Watched {
@@ -38,11 +40,17 @@ struct Watched {
 }
 
 pub fn router(service: Service, admission: Arc<Admission>, draining: Arc<AtomicBool>) -> Router {
+    let is_open = service.settings().is_local() || service.settings().metrics_token.is_some();
     Router::new()
         .route("/health", get(async || Json(json!({"status": "ok", "version": env!("CARGO_PKG_VERSION")}))))
         .route("/ready", get(ready))
-        .route("/metrics", get(scrape))
+        .route("/metrics", if is_open { get(scrape) } else { get(async || (StatusCode::FORBIDDEN, CLOSED)) })
         .with_state(Watched { service, admission, draining })
+}
+
+/// For the address of `metrics_listen`.
+pub fn metrics_alone(service: Service, admission: Arc<Admission>, draining: Arc<AtomicBool>) -> Router {
+    Router::new().route("/metrics", get(scrape)).with_state(Watched { service, admission, draining })
 }
 
 /// For someone who has the host and not the path.

@@ -58,6 +58,11 @@ impl Secrets {
         Ok((jsonwebtoken::encode(&Header::new(Algorithm::HS256), &grant.claims(id, now), &key)?, id, expires_at))
     }
 
+    /// The one that signs.
+    pub fn into_signing(self) -> Secret {
+        self.primary
+    }
+
     pub fn sealer(&self) -> Sealer {
         Sealer::new(bytes(&self.primary), self.secondary.as_ref().map(bytes))
     }

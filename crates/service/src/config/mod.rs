@@ -57,6 +57,8 @@ pub struct Settings {
     pub retention_days: Option<u32>,
     #[serde(deserialize_with = "values::nonzero")]
     pub rate_limit: Option<u32>,
+    #[serde(deserialize_with = "values::optional_address")]
+    pub metrics_listen: Option<SocketAddr>,
     #[serde(deserialize_with = "values::optional")]
     pub metrics_token: Option<Secret>,
     #[serde(deserialize_with = "values::web_url")]
@@ -215,6 +217,11 @@ impl Settings {
             Some(url) => url[..url::Position::AfterPath].trim_end_matches('/').trim_end_matches("/mcp").to_owned(),
             None => format!("http://{}", self.local_address()),
         }
+    }
+
+    /// Whether only this machine reaches the service: it listens on loopback, with no proxy before it.
+    pub fn is_local(&self) -> bool {
+        self.listen.ip().is_loopback() && self.public_url.is_none()
     }
 
     /// Where a client on this machine reaches the service.

@@ -44,10 +44,18 @@ pub fn nonzero<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u32>, D::Er
 }
 
 pub fn address<'de, D: Deserializer<'de>>(input: D) -> Result<SocketAddr, D::Error> {
-    let text = String::deserialize(input)?;
+    parse_address(&String::deserialize(input)?)
+}
+
+/// `""` is none.
+pub fn optional_address<'de, D: Deserializer<'de>>(input: D) -> Result<Option<SocketAddr>, D::Error> {
+    optional::<D, String>(input)?.as_deref().map(parse_address).transpose()
+}
+
+fn parse_address<E: Error>(text: &str) -> Result<SocketAddr, E> {
     // Of localhost's two addresses, more clients try the IPv4 one.
     text.to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6)).ok_or_else(|| {
-        Error::custom(format_args!("{} is not an address. Use the form 127.0.0.1:8080 or [::]:8080.", excerpt(&text)))
+        Error::custom(format_args!("{} is not an address. Use the form 127.0.0.1:8080 or [::]:8080.", excerpt(text)))
     })
 }
 
