@@ -3,8 +3,8 @@
 use std::{io, sync::Arc, time::Duration};
 
 use anyhow::{Result, bail};
-use taskyard_core::{Clock, Subject, TenantId};
-use taskyard_service::{Service, auth::Revoked, config::Settings};
+use taskyard_core::{Clock, Subject, TenantId, excerpt};
+use taskyard_service::{Ended, Service, auth::Revoked, config::Settings};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what").required(true))]
@@ -36,9 +36,14 @@ pub async fn run(settings: Arc<Settings>, args: Args) -> Result<()> {
     let service = Service::open(settings, Clock::system()).await?;
     let outcome = service.revoke(args.tenant, revoked).await;
     service.shutdown().await;
-    outcome?;
+    let Ended { tokens, webhooks, jobs } = outcome?;
     // Tokens are dated in whole seconds, and one made right after this command must count as later.
     tokio::time::sleep(Duration::from_secs(1)).await;
-    eprintln!("Revoked.");
+    let mut said = format!("Revoked, with any waiting calls. Jobs cancelled: {jobs}.");
+    said.extend(
+        tokens.iter().map(|subject| format!("\nRevoked the token that was issued to {}.", excerpt(subject.as_str()))),
+    );
+    said.extend(webhooks.iter().map(|origin| format!("\nDisabled the webhook to {origin}.")));
+    eprintln!("{said}");
     Ok(())
 }

@@ -140,3 +140,29 @@ async fn an_endpoint_that_hangs_delays_no_other_and_no_write() {
     }
     assert_eq!(hook.show().await["attempts"], json!([]), "its first attempt is still under way");
 }
+
+#[tokio::test]
+async fn a_sender_reads_only_the_plans_that_have_had_events_and_misses_none() {
+    let (yard, acme, receiver) = wired().await;
+    let hook = Hook::add(&acme, &receiver, created()).await;
+    let add = async |project: usize| {
+        let task = json!({"name": uuid::Uuid::new_v4(), "description": "Some work that has to be done."});
+        let plan = acme.in_project(&format!("p{project}"));
+        plan.ok("split_tasks", json!({"updateMode": "append", "tasks": [task]})).await["tasks"][0]["id"].take()
+    };
+    let to_be_read = async || {
+        let state = yard.service().read(&acme.caller()).await.unwrap();
+        state.webhooks.delivery(hook.id.parse().unwrap()).unwrap().projects.as_ref().map(|projects| projects.len())
+    };
+
+    for (projects, read) in [(0..260, None), (7..9, Some(2))] {
+        let mut made = Vec::new();
+        for project in projects {
+            made.push(add(project).await);
+        }
+
+        assert_eq!(to_be_read().await, read);
+        assert_eq!(sent(&yard, &receiver, "task_id").await, made);
+        assert_eq!(to_be_read().await, Some(0));
+    }
+}

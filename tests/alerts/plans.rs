@@ -26,8 +26,8 @@ async fn a_blocked_task_needs_a_person_until_it_is_unblocked_or_gone() {
 }
 
 #[tokio::test]
-async fn an_approval_waits_until_it_is_answered() {
-    let (_yard, acme) = yard().await;
+async fn an_approval_waits_until_a_planner_who_did_not_ask_has_answered() {
+    let (yard, acme) = yard().await;
     let [id] = acme.add([task("Deploy", &[])]).await;
     let job =
         start_job(&acme, "request_approval", json!({"taskId": id, "question": "May I deploy on a Friday?"})).await;
@@ -36,7 +36,16 @@ async fn an_approval_waits_until_it_is_answered() {
     assert!(alert["text"].as_str().unwrap().contains("on a Friday?"), "{alert}");
 
     let answer = json!({"question": "approval", "content": {"approved": false}});
-    acme.request("POST", &format!("/api/jobs/{}/answer", job.as_str().unwrap())).json(&answer).send().await;
+    let route = format!("/api/jobs/{}/answer", job.as_str().unwrap());
+    let (peer, lead) = (yard.client("acme", "plans:execute").await, yard.client("acme", "plans:plan").await);
+    for (who, status) in [(&acme, 403), (&peer.as_subject("bob"), 404)] {
+        assert_eq!(who.request("POST", &route).json(&answer).send().await.status, status);
+        assert_eq!(who.err("acknowledge_alert", json!({"alert_id": alert["alert_id"]})).await.code, "FORBIDDEN");
+    }
+    let lead = lead.as_subject("lead");
+    assert_eq!(lead.request("GET", "/api/jobs").send().await.json().await["data"]["total"], 1);
+    assert_eq!(lead.request("POST", &route.replace("answer", "cancel")).send().await.status, 404);
+    assert_eq!(lead.request("POST", &route).json(&answer).send().await.status, 200);
     assert!(kinds(&acme).await.is_empty());
 }
 

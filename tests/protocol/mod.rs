@@ -4,6 +4,7 @@ mod approvals;
 mod asking;
 mod direct;
 mod durability;
+mod dying;
 mod endpoint;
 mod extension;
 mod fixtures;

@@ -74,11 +74,11 @@ impl Old {
         }
     }
 
-    /// All that a tenant has stored.
+    /// All that a tenant has stored, but the revocations, which a twin lacks.
     async fn rows(&self, tenant: &str) -> Vec<String> {
         let common = "key || ' ' || live || ' ' || COALESCE(expires_at, 0) || ' ' || body";
         let sql = format!(
-            "SELECT kind || ' ' || {common} FROM records WHERE tenant = '{tenant}' UNION ALL
+            "SELECT kind || ' ' || {common} FROM records WHERE tenant = '{tenant}' AND kind <> 'revocation' UNION ALL
              SELECT COALESCE(measures, '') || ' ' || {common} FROM fleet_tasks WHERE tenant = '{tenant}'"
         );
         let mut rows = self.texts(&sql).await.unwrap();
@@ -125,6 +125,8 @@ impl Old {
             assert_eq!(found.iter().zip(&wanted).find(|(found, wanted)| found != wanted), None, "{format} {tenant}");
             assert_eq!(found.len(), wanted.len(), "{format} {tenant}");
         }
+        let revoked = self.texts("SELECT tenant FROM records WHERE kind = 'revocation' AND tenant = 'acme'").await;
+        assert_eq!(revoked.unwrap().len(), if format == FULL { 2 } else { 0 });
         let checked = self.run(&["check"]).await.unwrap();
         assert!(checked.contains("It is sound") && !checked.contains("next start"), "{checked}");
         assert_whole(&yard_for(format).database(self.database.clone()).start().await, format).await;

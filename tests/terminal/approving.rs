@@ -10,22 +10,25 @@ fn ask(desk: &Desk, question: &str) -> Value {
 
 #[tokio::test]
 async fn a_person_answers_an_agents_questions_one_by_one() {
-    for desk in Desk::both().await {
+    for (agent, is_remote) in Desk::both().await.into_iter().zip([false, true]) {
+        let desk =
+            if is_remote { agent.as_subject("lead", "plans:plan").await } else { agent.with("TASKYARD_AGENT", "lead") };
         desk.fill(1);
         assert_eq!(desk.ok("plan approve"), "Nothing waits for your approval.\n");
-        ask(&desk, "May I drop the table?");
-        ask(&desk, "May I push?");
+        ask(&agent, "May I drop the table?");
+        ask(&agent, "May I push?");
 
         assert_says(&desk.ok("plan approve"), &["T-1 Task 1", "May I drop the table?", "May I push?", "--question "]);
         assert_eq!(desk.data("plan approve --json --project other")["questions"], json!([]));
         desk.refuses("plan approve T-1", 2, &["--question", "2 questions"]);
         let first = desk.data("plan approve --json")["questions"][0]["id"].take();
         desk.ok(&format!("plan approve T-1 --reject -m 'Keep it.' --question {}", first.as_str().unwrap()));
+        assert!(!is_remote || agent.run("plan approve T-1").code != 0);
         assert_says(&desk.ok("plan approve T-1"), &["Approved a step of T-1", "May I push?"]);
 
-        let refused = ask(&desk, "May I drop the table?");
+        let refused = ask(&agent, "May I drop the table?");
         assert_eq!([&refused["approved"], &refused["comment"]], [&json!(false), &json!("Keep it.")]);
-        assert_eq!(ask(&desk, "May I push?")["approved"], true);
+        assert_eq!(ask(&agent, "May I push?")["approved"], true);
         desk.refuses("plan approve T-1", 4, &["no open question"]);
     }
 }

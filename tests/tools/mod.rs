@@ -5,5 +5,6 @@ mod arguments;
 mod drawn;
 mod growth;
 mod isolation;
+mod rights;
 mod schemas;
 mod shapes;

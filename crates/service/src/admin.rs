@@ -5,6 +5,7 @@ use std::{
     path::PathBuf,
 };
 
+use anyhow::Context;
 use taskyard_core::{TenantId, Timestamp};
 use taskyard_store::{Database, Imported, Progress};
 
@@ -33,8 +34,14 @@ impl Service {
         dry_run: bool,
         progress: Progress,
     ) -> anyhow::Result<Imported> {
-        self.on_tenant(caller, move |database, tenant, now| database.import(tenant, now, input, dry_run, progress))
-            .await
+        let imported = self
+            .on_tenant(caller, move |database, tenant, now| database.import(tenant, now, input, dry_run, progress))
+            .await?;
+        if !dry_run {
+            let unfinished = "the archive is in, but its revoked tokens are not yet refused. Import it again";
+            self.publish_imported(caller).await.context(unfinished)?;
+        }
+        Ok(imported)
     }
 
     /// Deletes all of the caller's tenant, and says how many records that was.

@@ -31,6 +31,7 @@ pub mod webhooks;
 use std::sync::Arc;
 
 pub use idempotency::Replayable;
+pub use revocation::Ended;
 use taskyard_core::{Clock, Limits, Page, Record, Result, Room, Timestamp};
 use taskyard_store::Store;
 pub use taskyard_store::{Progress, Scan, Snapshot, State, Touched, Tx, Watch, kind};

@@ -1,11 +1,14 @@
 //! What all replicas must agree on about callers. It is kept under a tenant that no token can name.
+//!
+//! A revocation is kept in its own tenant too, where commits can ask for it and an archive takes it along.
 
 use serde::{Deserialize, Serialize};
-use taskyard_core::{Error, Record, Result, TenantId};
-use taskyard_store::Scan;
+use taskyard_core::{Author, Code, Error, Record, Result, Subject, TenantId};
+use taskyard_runtime::jobs::Owner;
+use taskyard_store::{Position, Scan};
 use uuid::Uuid;
 
-use super::Service;
+use super::{Service, Tx, jobs::cancel_jobs_of, webhooks::disable_webhooks_of};
 use crate::auth::{Caller, Revocation, Revocations, Revoked, SYSTEM_TENANT, Scopes, Sealer};
 
 const PAGE: usize = 1000;
@@ -37,17 +40,96 @@ impl Nonce {
     }
 }
 
+/// What has ended with a revoked token.
+#[derive(Debug, Default)]
+pub struct Ended {
+    /// The subjects of the tokens that it had issued.
+    pub tokens: Vec<Subject>,
+    /// The origins of its webhooks.
+    pub webhooks: Vec<String>,
+    pub jobs: usize,
+}
+
+/// Refuses a token that the edge has let in before it knew better. What outlasts its request asks this in its commit, so
+/// either that commit comes first and the revocation finds what it made, or it is refused.
+pub(crate) fn require_unrevoked(tx: &mut Tx, caller: &Caller) -> Result<()> {
+    refuse_if_revoked(caller, tx.get_many(&Revocation::keys_for(caller))?)
+}
+
+pub(crate) fn refuse_if_revoked(caller: &Caller, stored: Vec<Option<Revocation>>) -> Result<()> {
+    let mut found = Revocations::default();
+    stored.into_iter().flatten().for_each(|revocation| found.add(revocation));
+    if found.cover(caller.identity()) {
+        return Err(Error::new(Code::Forbidden, "Your token has been revoked. Get a new one."));
+    }
+    Ok(())
+}
+
 impl Service {
-    /// For the command line: it takes the database, not a token, to revoke. The tokens that a revoked one has issued
-    /// go with it.
-    pub async fn revoke(&self, tenant: TenantId, revoked: Revoked) -> Result<()> {
-        self.store_revocation(tenant.clone(), revoked.clone()).await?;
-        self.withdraw_with(&tenant, &revoked).await
+    /// For the command line: it takes the database, not a token, to revoke. What a revoked token has made goes with it.
+    pub async fn revoke(&self, tenant: TenantId, revoked: Revoked) -> Result<Ended> {
+        let mut ended = self.revoke_alone(&tenant, revoked.clone()).await?;
+        for token in self.tokens_with(&tenant, &revoked).await? {
+            ended.tokens.push(token.facts.subject.clone());
+            ended.jobs += self.withdraw(token, Author::default()).await?.1.jobs;
+        }
+        Ok(ended)
     }
 
-    pub(super) async fn store_revocation(&self, tenant: TenantId, revoked: Revoked) -> Result<()> {
+    /// Stops the token, and then its webhooks, jobs and waiting calls. If the second commit fails, a repeat makes it.
+    pub(super) async fn revoke_alone(&self, tenant: &TenantId, revoked: Revoked) -> Result<Ended> {
+        let revocation = Revocation { tenant: tenant.clone(), revoked, at: self.now() };
+        self.publish(vec![revocation.clone()]).await?;
+        // A tenant that has stored nothing stays so, or no archive could be imported into it.
+        if self.store().read(tenant, None).await?.position == Position::default() {
+            return Ok(Ended::default());
+        }
+        let service = self.clone();
+        let end = move |tx: &mut Tx| {
+            tx.use_reserve();
+            tx.put_cold(revocation.clone());
+            let revoked = &revocation.revoked;
+            let is_its =
+                |owner: &Owner| !owner.is_local && revoked.names(owner.subject.as_str(), owner.token_id.as_deref());
+            Ok(Ended {
+                tokens: Vec::new(),
+                webhooks: disable_webhooks_of(tx, revoked),
+                jobs: cancel_jobs_of(&service, tx, is_its)?,
+            })
+        };
+        self.store().write(tenant, self.clone(), None, end).await
+    }
+
+    /// Has every replica refuse the tokens that are revoked in a tenant which has come from an archive.
+    pub(super) async fn publish_imported(&self, caller: &Caller) -> Result<()> {
+        let listed = self.issued_tokens(caller.tenant()).await?.into_iter().filter_map(|token| {
+            let revoked = Revoked::Token { id: token.key(), expires_at: Some(token.facts.expires_at) };
+            Some(Revocation { at: token.revoked_at?, tenant: token.tenant, revoked })
+        });
+        self.publish(listed.collect()).await?;
+        let mut after = None;
+        loop {
+            let page = self.scan_page::<Revocation>(caller, Scan { after, ..Scan::prefix("", PAGE) }).await?;
+            self.publish(page.items.into_iter().filter(|it| it.tenant == *caller.tenant()).collect()).await?;
+            after = page.next;
+            if after.is_none() {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn publish(&self, revocations: Vec<Revocation>) -> Result<()> {
+        if revocations.is_empty() {
+            return Ok(());
+        }
         self.write(&system()?, move |tx| {
-            tx.put_cold(Revocation { tenant: tenant.clone(), revoked: revoked.clone(), at: tx.now() });
+            tx.use_reserve();
+            let known = tx.get_many::<Revocation>(&Vec::from_iter(revocations.iter().map(Record::key)))?;
+            for (revocation, known) in revocations.iter().zip(known) {
+                if known.is_none_or(|known| known.at <= revocation.at) {
+                    tx.put_cold(revocation.clone());
+                }
+            }
             tx.put_cold(Nonce::new(REVISION));
             Ok(())
         })

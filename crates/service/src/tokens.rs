@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use taskyard_core::{Author, Code, Error, Result, Stream, Subject, TenantId, excerpt};
+use taskyard_core::{Author, Code, Error, Record, Result, Stream, Subject, TenantId, excerpt};
 use taskyard_runtime::tokens::{IssuedToken, TokenEvent, TokenFacts};
 
-use super::{Scan, Service, Tx};
+use super::{Ended, Scan, Service, Tx};
 use crate::auth::{Access, Caller, Grant, Revoked, Scopes, Secrets};
 
 /// Of those that have not expired, revoked or not.
@@ -65,7 +65,7 @@ impl Service {
             .ok_or_else(|| refusal("Only the identity provider issues tokens here."))
     }
 
-    async fn issued_tokens(&self, tenant: &TenantId) -> Result<Vec<IssuedToken>> {
+    pub(super) async fn issued_tokens(&self, tenant: &TenantId) -> Result<Vec<IssuedToken>> {
         let mut tokens: Vec<IssuedToken> = self.store().scan(tenant, Scan::prefix("", 2 * MOST_TOKENS)).await?;
         tokens.retain(|token| token.tenant == *tenant);
         Ok(tokens)
@@ -118,38 +118,29 @@ impl Service {
         caller.require(Access::Admin)?;
         let found = self.stored::<IssuedToken>(caller, id.trim().to_lowercase()).await?;
         let missing = || Error::new(Code::NotFound, "No token with this id was issued here, or it has expired.");
-        self.withdraw(
-            found.filter(|token| token.tenant == *caller.tenant()).ok_or_else(missing)?,
-            caller.subject().into(),
-        )
-        .await
+        let token = found.filter(|token| token.tenant == *caller.tenant()).ok_or_else(missing)?;
+        Ok(self.withdraw(token, caller.subject().into()).await?.0)
     }
 
-    /// After a revocation, revokes the issued tokens that it names, and those that what it names has issued.
-    pub(super) async fn withdraw_with(&self, tenant: &TenantId, revoked: &Revoked) -> Result<()> {
-        for token in self.issued_tokens(tenant).await?.into_iter().filter(|token| token.revoked_at.is_none()) {
-            let is_meant = match revoked {
-                Revoked::Token { id, .. } => {
-                    token.issued_with.as_ref() == Some(id) || token.facts.token_id.to_string() == *id
-                }
-                Revoked::Subject(subject) => token.issued_by == *subject || token.facts.subject == *subject,
-            };
-            if is_meant {
-                self.withdraw(token, Author::default()).await?;
-            }
-        }
-        Ok(())
+    /// The issued tokens that a revocation names, and those that what it names has issued.
+    pub(super) async fn tokens_with(&self, tenant: &TenantId, revoked: &Revoked) -> Result<Vec<IssuedToken>> {
+        let mut tokens = self.issued_tokens(tenant).await?;
+        tokens.retain(|token| {
+            let is_named = revoked.names(token.facts.subject.as_str(), Some(&token.key()));
+            token.revoked_at.is_none()
+                && (is_named || revoked.names(token.issued_by.as_str(), token.issued_with.as_deref()))
+        });
+        Ok(tokens)
     }
 
-    /// The token stops working first, and then its record says so. If the second commit fails, a repeat makes it.
-    async fn withdraw(&self, token: IssuedToken, by: Author) -> Result<IssuedToken> {
-        let (tenant, id) = (token.tenant.clone(), token.facts.token_id.to_string());
-        self.store_revocation(
-            tenant.clone(),
-            Revoked::Token { id: id.clone(), expires_at: Some(token.facts.expires_at) },
-        )
-        .await?;
+    /// The token stops working first, and then its record says so. If the last commit fails, a repeat makes it.
+    pub(super) async fn withdraw(&self, token: IssuedToken, by: Author) -> Result<(IssuedToken, Ended)> {
+        let (tenant, id) = (token.tenant.clone(), token.key());
+        let ended = self
+            .revoke_alone(&tenant, Revoked::Token { id: id.clone(), expires_at: Some(token.facts.expires_at) })
+            .await?;
         let mark = move |tx: &mut Tx| {
+            tx.use_reserve();
             let mut token = tx.get::<IssuedToken>(&id)?.unwrap_or_else(|| token.clone());
             if token.revoked_at.is_none() {
                 token.revoked_at = Some(tx.now());
@@ -159,6 +150,6 @@ impl Service {
             }
             Ok(token)
         };
-        self.store().write(&tenant, self.clone(), None, mark).await
+        Ok((self.store().write(&tenant, self.clone(), None, mark).await?, ended))
     }
 }

@@ -34,6 +34,12 @@ pub struct Owner {
     pub scopes: String,
     pub project: ProjectId,
     pub session: Option<Arc<str>>,
+    /// The `jti` of the token that started it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token_id: Option<String>,
+    /// Whether a process with no token started it: one that holds the database.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_local: bool,
 }
 
 /// What a running job waits for.
@@ -49,6 +55,9 @@ pub struct Condition {
     pub give_up_at: Option<Timestamp>,
     /// When time alone may make it true.
     pub look_at: Option<Timestamp>,
+    /// How often a process has begun to work out its reply.
+    #[serde(default)]
+    pub starts: u8,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -3,11 +3,14 @@
 //! A sender moves past an event only once that has been accepted. So first arrivals are in order even if a lease lapses
 //! under a sender that is still at work: the lease only keeps repeats few.
 
-use std::{collections::VecDeque, time::Duration};
+use std::{
+    collections::{BTreeSet, VecDeque},
+    time::Duration,
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use taskyard_core::{Draft, Timestamp};
+use taskyard_core::{Draft, ProjectId, Stream, Timestamp};
 use uuid::Uuid;
 
 use super::State;
@@ -19,6 +22,7 @@ const LONGEST_PAUSE: Duration = Duration::from_hours(1);
 /// An endpoint is disabled once it has failed for this long, and this often. An outage of ours is no long failure.
 const PATIENCE: (Duration, u32) = (Duration::from_hours(24), 10);
 const ATTEMPTS_KEPT: usize = 20;
+const PROJECTS_KEPT: usize = 256;
 const GONE: u16 = 410;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -47,6 +51,9 @@ pub struct Delivery {
     pub since: Option<Timestamp>,
     /// Whether the log may hold events that no sender has looked for.
     is_owed: bool,
+    /// The only plans that may have such events, if that is known. The others need not be read.
+    #[serde(default)]
+    pub projects: Option<BTreeSet<ProjectId>>,
     /// Its sender, and until when.
     lease: Option<(Uuid, Timestamp)>,
     /// When the timer calls for a sender.
@@ -84,6 +91,7 @@ impl Delivery {
             id,
             after: after.key(),
             is_owed: true,
+            projects: Some(BTreeSet::new()),
             ring_at: now,
             since,
             lease,
@@ -118,10 +126,19 @@ impl State {
     }
 }
 
-/// Notes that the log has something new for an endpoint.
-pub fn owe(draft: &mut Draft<State>, id: Uuid) {
-    if let Some(old) = draft.delivery(id).filter(|it| !it.is_owed) {
-        draft.put(Delivery { is_owed: true, ring_at: draft.now() + PICK_UP, ..old.clone() });
+/// Notes that a stream has something new for an endpoint.
+pub fn owe(draft: &mut Draft<State>, id: Uuid, stream: Stream) {
+    let Some(old) = draft.delivery(id) else { return };
+    let more = match (stream, &old.projects) {
+        (Stream::Plan(project), Some(known)) if !known.contains(&project) => Some(project),
+        _ => None,
+    };
+    if !old.is_owed || more.is_some() {
+        let ring_at = if old.is_owed { old.ring_at } else { draft.now() + PICK_UP };
+        let mut delivery = Delivery { is_owed: true, ring_at, ..old.clone() };
+        delivery.projects.iter_mut().for_each(|known| known.extend(more.clone()));
+        delivery.projects.take_if(|known| known.len() > PROJECTS_KEPT);
+        draft.put(delivery);
     }
 }
 
@@ -138,7 +155,7 @@ pub fn ring(draft: &mut Draft<State>) {
 pub fn start_afresh(draft: &mut Draft<State>, id: Uuid, since: Option<Timestamp>) {
     let Some(old) = draft.delivery(id) else { return };
     let fresh = Delivery::starting(id, since.map_or(old.after(), |_| Place::default()), draft.now());
-    draft.put(Delivery { since: since.or(old.since), attempts: old.attempts.clone(), ..fresh });
+    draft.put(Delivery { since: since.or(old.since), attempts: old.attempts.clone(), projects: None, ..fresh });
 }
 
 /// Keeps an attempt that was no part of the order, such as a test.
@@ -162,6 +179,9 @@ pub fn take_turn(
         delivery.after = sent.reached.key();
         delivery.since.take_if(|_| sent.is_done);
         delivery.is_owed |= !sent.is_done;
+        if !delivery.is_owed {
+            delivery.projects = Some(BTreeSet::new());
+        }
         if sent.attempts.first().is_none_or(|first| first.error.is_none()) {
             (delivery.failures, delivery.failing_since, delivery.retry_at) = (0, None, None);
         }

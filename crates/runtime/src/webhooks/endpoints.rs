@@ -37,6 +37,9 @@ pub struct Endpoint {
     pub format: Format,
     pub created_at: Timestamp,
     pub created_by: String,
+    /// The `jti` of the token that made it or last enabled it. Revoking that token disables it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token_id: Option<String>,
     /// Why nothing is sent, if nothing is.
     pub disabled: Option<String>,
 }
@@ -195,10 +198,10 @@ pub fn rotate_secret(draft: &mut Draft<State>, endpoint: &Endpoint) -> String {
 }
 
 /// It goes on from where it stopped, at once. If it has no secret, this gives it one.
-pub fn enable(draft: &mut Draft<State>, endpoint: &Endpoint) -> Option<String> {
+pub fn enable(draft: &mut Draft<State>, endpoint: &Endpoint, token_id: Option<String>) -> Option<String> {
     if draft.why_disabled(endpoint).is_some() {
         endpoint.emit(draft, WebhookEvent::Enabled, None);
-        draft.put(Endpoint { disabled: None, ..endpoint.clone() });
+        draft.put(Endpoint { disabled: None, token_id, ..endpoint.clone() });
     }
     super::deliveries::start_afresh(draft, endpoint.id, None);
     draft.secrets(endpoint.id).is_none().then(|| new_secret(draft, endpoint.id))

@@ -220,7 +220,7 @@ async fn answer_job(call: Call) -> Result<JobReply> {
     let (id, JobAnswer { question, content }) = (call.segment()?.to_owned(), call.body()?);
     let content = serde_json::from_value(content).map_err(|error| Error::invalid("content", error))?;
     let answer = jobs::Answer { by: call.caller.subject().clone(), content };
-    let refusal = call.service.pass_answers(&call.caller, &id, [(question, answer)].into(), Reach::Tenant).await?;
+    let refusal = call.service.pass_answers(&call.caller, &id, [(question, answer)].into(), Reach::Questions).await?;
     refusal.map_or(Ok(JobReply { id }), Err)
 }
 

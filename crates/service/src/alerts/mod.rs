@@ -11,7 +11,7 @@ use taskyard_core::{Author, Code, Error, Page, Result, Stream, excerpt};
 use taskyard_fleet::FleetEvent;
 use taskyard_plans::PlanEvent;
 use taskyard_runtime::{
-    alerts::{self, Alert, AlertKind, AlertView, Stage},
+    alerts::{self, Alert, AlertKind, AlertView, Cause, Stage},
     events::Area,
     jobs::JobEvent,
 };
@@ -22,7 +22,10 @@ pub(super) use self::{
     plans::REVIEW_WAIT,
 };
 use super::{Scan, Service, Tx, timer::Chore};
-use crate::auth::{Access, Caller};
+use crate::{
+    auth::{Access, Caller},
+    jobs::require_answerer,
+};
 
 const DEFAULT_ALERTS: usize = 50;
 
@@ -152,6 +155,11 @@ impl Service {
             let missing = || Error::new(Code::NotFound, "Alert not found. Call list_alerts to see the alerts.");
             let alert = tx.get::<Alert>(&id.to_string())?.filter(is_shown).ok_or_else(missing)?;
             who.require(access_to(alert.view.area).1)?;
+            if let Cause::Job(id) = alert.cause
+                && let Some(asking) = tx.state().jobs.job(id)
+            {
+                require_answerer(&who, asking)?;
+            }
             tx.act_as(Author { name: who.agent.clone(), ..who.subject().into() });
             Ok(AlertReply { alert: alerts::acknowledge(&mut tx.alerts(), &alert, args.note.as_deref()) })
         })

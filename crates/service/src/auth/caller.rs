@@ -100,6 +100,11 @@ impl Caller {
         self.arrived
     }
 
+    /// Whether it is a [`Caller::local`].
+    pub fn is_local(&self) -> bool {
+        self.arrived.is_none()
+    }
+
     pub fn identity(&self) -> &Identity {
         &self.identity
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use taskyard_core::{Record, Subject, TenantId, Timestamp, excerpt};
 
-use super::{Identity, Rejection, claims, jwt::Jwt};
+use super::{Caller, Identity, Rejection, claims, jwt::Jwt};
 use crate::config::OidcSettings;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,6 +19,14 @@ pub enum Revoked {
 }
 
 impl Revoked {
+    /// Whether it names what `subject` has made with the token of that id.
+    pub(crate) fn names(&self, subject: &str, token_id: Option<&str>) -> bool {
+        match self {
+            Self::Token { id, .. } => token_id == Some(id),
+            Self::Subject(revoked) => revoked.as_str() == subject,
+        }
+    }
+
     /// The signature is not checked: whoever revokes holds the database.
     pub fn token(token: &str, tenant: &TenantId, oidc: &OidcSettings) -> anyhow::Result<Self> {
         let jwt = Jwt::parse(token).ok_or(Rejection::Malformed)?;
@@ -36,13 +44,27 @@ pub struct Revocation {
     pub at: Timestamp,
 }
 
+fn key_of(tenant: &TenantId, what: &str, name: &str) -> String {
+    json!([tenant, what, name]).to_string()
+}
+
+impl Revocation {
+    /// The keys of those that may cover the caller's token, if it has one.
+    pub(crate) fn keys_for(caller: &Caller) -> Vec<String> {
+        let Identity { tenant, subject, token_id, .. } = caller.identity();
+        let keys =
+            token_id.iter().map(|id| key_of(tenant, "token", id)).chain([key_of(tenant, "subject", subject.as_str())]);
+        keys.filter(|_| !caller.is_local()).collect()
+    }
+}
+
 impl Record for Revocation {
     const KIND: &'static str = "revocation";
 
     fn key(&self) -> String {
         match &self.revoked {
-            Revoked::Token { id, .. } => json!([self.tenant, "token", id]).to_string(),
-            Revoked::Subject(subject) => json!([self.tenant, "subject", subject]).to_string(),
+            Revoked::Token { id, .. } => key_of(&self.tenant, "token", id),
+            Revoked::Subject(subject) => key_of(&self.tenant, "subject", subject.as_str()),
         }
     }
 

@@ -161,8 +161,7 @@ pub fn try_now(service: &Service, tx: &mut Tx, job: &Job, wait: &dyn AnyWait) ->
     }
     let caller = caller_of(tx, job);
     if let Some(work) = wait.work(service, &caller) {
-        working::take_up(service, tx, job, work);
-        return Ok(false);
+        return working::take_up(service, tx, job, work);
     }
     let attempt = |tx: &mut Tx| {
         tx.act_as(caller.subject().into());

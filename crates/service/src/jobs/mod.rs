@@ -13,7 +13,7 @@ mod working;
 use std::sync::Arc;
 
 use serde_json::value::to_raw_value;
-use taskyard_core::{Error, Page, Result, Timestamp};
+use taskyard_core::{Code, Error, Page, Result, Timestamp};
 use taskyard_runtime::{
     jobs,
     jobs::{Answers, Condition, Job, JobError, Order, Owner, Stage},
@@ -32,7 +32,10 @@ pub(super) use self::{
     working::Working,
 };
 use super::{AnyWait, Scan, Service, Tx};
-use crate::auth::{Access, Caller};
+use crate::{
+    auth::{Access, Caller},
+    revocation::require_unrevoked,
+};
 
 const JOBS_ON_A_PAGE: usize = 100;
 
@@ -40,8 +43,10 @@ const JOBS_ON_A_PAGE: usize = 100;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
     Own,
-    /// Any running job of the tenant, if the caller is an admin. Only the board asks for this.
+    /// Any running job of the tenant, if the caller is an admin. Only the API asks for this.
     Tenant,
+    /// Those, and for a planner every job that has a question.
+    Questions,
 }
 
 impl Service {
@@ -87,11 +92,11 @@ impl Service {
         Ok((items, next.as_deref().and_then(Job::id_in)))
     }
 
-    /// The caller's running jobs, or for an admin the tenant's: those with a question first, then the oldest.
+    /// The caller's running jobs, and the others that it may answer or cancel: those with a question first, then the oldest.
     pub async fn running_jobs(&self, caller: &Caller) -> Result<Vec<Arc<Job>>> {
         let (state, now) = (self.read(caller).await?, self.now());
         let mut jobs: Vec<_> =
-            state.jobs.jobs().filter(|job| may_see(caller, job, Reach::Tenant, now)).cloned().collect();
+            state.jobs.jobs().filter(|job| may_see(caller, job, Reach::Questions, now)).cloned().collect();
         jobs.sort_by_key(|job| (job.questions.is_empty(), job.order));
         Ok(jobs)
     }
@@ -124,6 +129,10 @@ impl Service {
         let (service, who, id) = (self.clone(), caller.clone(), parse(id)?);
         self.write(caller, move |tx| {
             let asking = running(tx, &who, id, reach)?;
+            // Its own host's form is the one way that is known to lead past the agent, to a person.
+            if reach != Reach::Own {
+                require_answerer(&who, &asking)?;
+            }
             let job = jobs::answer(&mut tx.jobs(), service.limits(), &asking, answers.clone())?;
             if Arc::ptr_eq(&job, &asking) || !engine::advance(&service, tx, &job)? {
                 return Ok(None);
@@ -139,6 +148,7 @@ impl Service {
 
 /// Stores a job and makes its first attempt. It gives the job as it began.
 fn begin_job(service: &Service, tx: &mut Tx, caller: &Caller, order: Order, wait: &dyn AnyWait) -> Result<Arc<Job>> {
+    require_unrevoked(tx, caller)?;
     let questions = wait.ask(caller, tx)?;
     let stage = Stage::Running(Condition {
         name: wait.name().to_owned(),
@@ -148,6 +158,7 @@ fn begin_job(service: &Service, tx: &mut Tx, caller: &Caller, order: Order, wait
         // A question stays open for as long as its job lives.
         give_up_at: wait.patience().filter(|_| questions.is_empty()).map(|patience| tx.now() + patience),
         look_at: None,
+        starts: 0,
     });
     let job = jobs::begin(&mut tx.jobs(), service.limits(), owner(caller), order, stage, questions)?;
     engine::try_now(service, tx, &job, wait)?;
@@ -165,6 +176,8 @@ fn owner(caller: &Caller) -> Owner {
         scopes: caller.identity().scopes.to_string(),
         project: caller.project.clone(),
         session: caller.session.clone(),
+        token_id: caller.identity().token_id.clone(),
+        is_local: caller.is_local(),
     }
 }
 
@@ -173,7 +186,29 @@ fn may_see(caller: &Caller, job: &Job, reach: Reach, now: Timestamp) -> bool {
     let (admin, own) = (caller.can(Access::Admin), job.owner.subject == *caller.subject());
     let has = |needed: &str| caller.identity().scopes.names().any(|scope| scope == needed);
     let in_scope = admin || job.needs.is_empty() || job.needs.split(' ').any(has);
-    job.expires_at > now && in_scope && (own || admin && reach == Reach::Tenant)
+    let is_asked = reach == Reach::Questions && !job.questions.is_empty() && caller.can(Access::PlansPlan);
+    job.expires_at > now && in_scope && (own || is_asked || admin && reach != Reach::Own)
+}
+
+/// Refuses all but a planner who is not the one that asks.
+pub(crate) fn require_answerer(caller: &Caller, job: &Job) -> Result<()> {
+    // A stdio process shares its subject with its person, whose board and terminal have no seat.
+    if job.owner.subject == *caller.subject() && (!job.owner.is_local || caller.seat.is_some()) {
+        let problem = "This question is your own, so someone else must answer it: a planner or an admin with a token of \
+                       another subject, on the board or with `taskyard plan approve`.";
+        return Err(Error::new(Code::Forbidden, problem));
+    }
+    caller.require(Access::PlansPlan)
+}
+
+/// Cancels the running jobs whose owner `is_meant`, and says how many they were.
+pub(crate) fn cancel_jobs_of(service: &Service, tx: &mut Tx, is_meant: impl Fn(&Owner) -> bool) -> Result<usize> {
+    let meant = Vec::from_iter(tx.state().jobs.jobs().filter(|job| is_meant(&job.owner)).cloned());
+    for job in &meant {
+        jobs::finish(&mut tx.jobs(), job, Stage::Cancelled)?;
+    }
+    meant.iter().for_each(|job| engine::serve_line_of(service, tx, job));
+    Ok(meant.len())
 }
 
 fn running(tx: &mut Tx, caller: &Caller, id: Uuid, reach: Reach) -> Result<Arc<Job>> {

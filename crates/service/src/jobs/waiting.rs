@@ -3,11 +3,16 @@
 use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
-use taskyard_core::{Code, Error, Result, Timestamp};
+use taskyard_core::{Code, Error, Record, Result, Timestamp};
 use taskyard_runtime::jobs::{Answers, Progress, Topic};
 
 use super::{offers::offer_by_call, topics::wakes};
-use crate::{AnyWait, Attempt, Outlook, Service, Tx, Watch, auth::Caller, wait::RETRY};
+use crate::{
+    AnyWait, Attempt, Outlook, Service, Tx, Watch,
+    auth::{Caller, Revocation},
+    revocation::{refuse_if_revoked, require_unrevoked},
+    wait::RETRY,
+};
 
 /// The least patient host gives up on a call after five seconds. A reply that comes sooner than this is read.
 const SURELY_AWAITED: Duration = Duration::from_secs(4);
@@ -41,11 +46,15 @@ impl Service {
             };
         }
         let out_of_time = || self.now() >= deadline || self.stopping().is_cancelled();
+        let mut has_rested = false;
         loop {
             let (last, retry_at) = (out_of_time(), self.now() + RETRY);
             let (service, who, waiting) = (self.clone(), caller.clone(), condition.clone());
             let doubted = doubted_from.is_some_and(|from| from <= self.now());
             let attempt = move |tx: &mut Tx| {
+                if has_rested {
+                    require_unrevoked(tx, &who)?;
+                }
                 let before = doubted.then(|| tx.state().clone());
                 match (waiting.attempt(&service, &who, &Answers::new(), tx)?, before) {
                     (Attempt::Done(mut reply), Some(before)) => {
@@ -64,6 +73,9 @@ impl Service {
             let (mut watch, topics) = (self.watch(caller), condition.topics(caller));
             while !out_of_time() {
                 watch.skip();
+                if !std::mem::replace(&mut has_rested, true) {
+                    refuse_if_revoked(caller, self.stored_many(caller, Revocation::keys_for(caller)).await?)?;
+                }
                 let snapshot = self.read(caller).await?;
                 let now = self.now();
                 let (wake_at, progress) = match condition.outlook(caller, &snapshot, now) {
@@ -77,7 +89,7 @@ impl Service {
                 drop(snapshot);
                 resting(progress);
                 tokio::select! {
-                    () = until_woken(&mut watch, &topics) => {}
+                    may_be_revoked = until_woken(&mut watch, &topics) => if may_be_revoked { break },
                     () = self.clock().sleep_until(wake_at.min(deadline)) => {}
                     () = self.stopping().cancelled() => {}
                 }
@@ -86,12 +98,13 @@ impl Service {
     }
 }
 
-/// Waits for a commit that wakes one of `topics`, or with none for any commit.
-async fn until_woken(watch: &mut Watch, topics: &[Topic]) {
+/// Waits for a commit that wakes one of `topics`, or with none for any commit. Says whether it may have revoked a token.
+async fn until_woken(watch: &mut Watch, topics: &[Topic]) -> bool {
     loop {
         let touched = watch.next().await;
-        if topics.is_empty() || watch.state().is_none_or(|state| wakes(&touched, &state, topics)) {
-            return;
+        let revokes = touched.any(|kind, _| kind == Revocation::KIND);
+        if revokes || topics.is_empty() || watch.state().is_none_or(|state| wakes(&touched, &state, topics)) {
+            return revokes;
         }
     }
 }

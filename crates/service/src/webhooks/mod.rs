@@ -16,12 +16,15 @@ use taskyard_runtime::{
 use uuid::Uuid;
 
 pub use self::message::{Envelope, TEST};
-pub(super) use self::sender::{CHORES, settle};
+pub(super) use self::sender::{CHORES, disable_webhooks_of, settle};
 use super::{
     Service, Tx,
     events::{instant, types_meant},
 };
-use crate::auth::{Access, Caller};
+use crate::{
+    auth::{Access, Caller},
+    revocation::require_unrevoked,
+};
 
 const URL_BYTES: usize = 2048;
 const MOST_TYPES: usize = 100;
@@ -135,6 +138,7 @@ impl Service {
             format,
             created_at: self.now(),
             created_by: caller.subject().to_string(),
+            token_id: caller.identity().token_id.clone(),
             disabled: None,
         };
         let end_of_log = self.read_for(caller.tenant(), &endpoint, Default::default(), Timestamp::MAX).await?.0.reached;
@@ -151,9 +155,10 @@ impl Service {
         caller: &Caller,
         decide: impl Fn(&mut Tx) -> Result<Webhook> + Send + 'static,
     ) -> Result<Webhook> {
-        let subject = caller.subject().clone();
+        let who = caller.clone();
         let as_caller = move |tx: &mut Tx| {
-            tx.act_as((&subject).into());
+            require_unrevoked(tx, &who)?;
+            tx.act_as(who.subject().into());
             decide(tx)
         };
         self.store().write(caller.tenant(), self.clone(), None, as_caller).await
@@ -187,8 +192,9 @@ impl Service {
     }
 
     pub async fn enable_webhook(&self, caller: &Caller, id: &str) -> Result<Webhook> {
-        self.change_webhook(caller, id, |tx, endpoint| {
-            let secret = webhooks::enable(&mut tx.webhooks(), endpoint);
+        let token_id = caller.identity().token_id.clone();
+        self.change_webhook(caller, id, move |tx, endpoint| {
+            let secret = webhooks::enable(&mut tx.webhooks(), endpoint, token_id.clone());
             alerts::resolve(&mut tx.alerts(), &Cause::Webhook(endpoint.id));
             secret
         })

@@ -1,6 +1,7 @@
 //! Senders: one task for each endpoint that is owed events, which reads the log and sends outside any transaction.
 
 use std::{
+    collections::BTreeSet,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -16,7 +17,8 @@ use uuid::Uuid;
 
 use super::message::{Message, is_about};
 use crate::{
-    Service, Snapshot, State, Tx, errands::Errand, events::all_types, meters::ran, outbound::Reply, timer::Chore,
+    Service, Snapshot, State, Tx, auth::Revoked, errands::Errand, events::all_types, meters::ran, outbound::Reply,
+    timer::Chore,
 };
 
 /// What a sender reads at a time, and how long it sends before it reports.
@@ -38,11 +40,13 @@ pub(crate) const CHORES: &[Chore] = &[Chore::Tenant {
 
 /// Notes which endpoints this commit has events for, and calls for senders once it is on disk.
 pub(crate) fn settle(service: &Service, tx: &mut Tx) {
-    let is_followed = |endpoint: &Endpoint| tx.emitted().iter().any(|it| endpoint.follows(&it.stream, it.event.kind()));
-    let owed =
-        tx.state().webhooks.working().filter(|(endpoint, _)| is_followed(endpoint)).map(|(endpoint, _)| endpoint.id);
-    for id in Vec::from_iter(owed) {
-        webhooks::owe(&mut tx.webhooks(), id);
+    let mut owed = BTreeSet::new();
+    for (endpoint, _) in tx.state().webhooks.working() {
+        let followed = tx.emitted().iter().filter(|it| endpoint.follows(&it.stream, it.event.kind()));
+        owed.extend(followed.map(|it| (endpoint.id, &it.stream)));
+    }
+    for (id, stream) in Vec::from_iter(owed.into_iter().map(|(id, stream)| (id, stream.clone()))) {
+        webhooks::owe(&mut tx.webhooks(), id, stream);
     }
     let is_news = |it: &Delivery| it.wants_a_sender(tx.now()) && tx.written::<Delivery>(&it.key()).is_some();
     let wanted = Vec::from_iter(tx.state().webhooks.working().filter(|(_, it)| is_news(it)).map(|(it, _)| it.id));
@@ -60,9 +64,22 @@ fn give_up(tx: &mut Tx, endpoint: &Endpoint, reason: &str) {
     alerts::raise(&mut tx.alerts(), Alert::new(Cause::Webhook(endpoint.id), AlertKind::WebhookDisabled, about, &text));
 }
 
+/// Disables those that a revoked token has made, and gives their origins. Each raises an alert, since it may be needed.
+pub(crate) fn disable_webhooks_of(tx: &mut Tx, revoked: &Revoked) -> Vec<String> {
+    let is_its = |it: &&Arc<Endpoint>| it.disabled.is_none() && revoked.names(&it.created_by, it.token_id.as_deref());
+    let endpoints = Vec::from_iter(tx.state().webhooks.endpoints().filter(is_its).cloned());
+    endpoints.iter().for_each(|endpoint| give_up(tx, endpoint, "The token that made it has been revoked."));
+    endpoints.iter().map(|endpoint| endpoint.facts(None).origin).collect()
+}
+
 fn streams_of(endpoint: &Endpoint, state: &State) -> Vec<Stream> {
-    let projects = state.plans.plans().map(|(project, _)| project).filter(|_| endpoint.project.is_none());
-    let plans = projects.chain(&endpoint.project).cloned().map(Stream::Plan);
+    let owed = state.webhooks.delivery(endpoint.id).and_then(|delivery| delivery.projects.as_ref());
+    let projects = match (&endpoint.project, owed) {
+        (Some(only), _) => vec![only],
+        (None, Some(owed)) => owed.iter().collect(),
+        (None, None) => state.plans.plans().map(|(project, _)| project).collect(),
+    };
+    let plans = projects.into_iter().cloned().map(Stream::Plan);
     [Stream::Fleet, Stream::Admin].into_iter().chain(plans).filter(|stream| endpoint.reads(stream)).collect()
 }
 
@@ -144,7 +161,7 @@ impl Service {
                 most_bytes: BYTES,
             };
             let stretch = self.store().read_events(tenant, reading, self.now()).await?;
-            // A project that was made meanwhile may have events among those.
+            // A project that has had an event meanwhile may have had it before some of those.
             let state = self.store().read(tenant, None).await?;
             if std::mem::replace(&mut streams, streams_of(endpoint, &state)) == streams {
                 return Ok((stretch, state));

@@ -19,3 +19,8 @@ ALTER TABLE tenants ADD COLUMN freed INTEGER NOT NULL DEFAULT 0;
 UPDATE tenants SET written =
     (SELECT COALESCE(SUM(octet_length(key) + octet_length(body) + 150), 0) FROM records WHERE tenant = tenants.id) +
     (SELECT COALESCE(SUM(octet_length(key) + octet_length(body) + 150), 0) FROM fleet_tasks WHERE tenant = tenants.id);
+
+-- A revocation is kept in its own tenant too. Its key is a list that begins with that tenant.
+WITH revocations AS MATERIALIZED (SELECT * FROM records WHERE tenant = 'taskyard:system' AND kind = 'revocation')
+INSERT INTO records
+SELECT key ->> 0, kind, key, live, expires_at, body FROM revocations WHERE key ->> 0 IN (SELECT id FROM tenants);
