@@ -83,7 +83,7 @@ pub async fn run(options: Options, out: &mut impl Write) -> Result<()> {
     let (tenant, subject) = ("demo".parse()?, "dispatcher".parse()?);
     let grant = Grant { tenant, subject, scopes: Scopes::ADMIN, ttl: Duration::from_hours(24) };
     let token = Secrets::load(&settings)?.context("no secret")?.issue(&grant, Clock::system().now())?;
-    let app = App::open(Arc::new(settings), Clock::system(), Arc::new(Registry::standard())).await?;
+    let app = App::open(Arc::new(settings), Clock::system(), Registry::standard()).await?;
     app.start_timers();
     let server = app.clone();
     tokio::spawn(async move { server.serve(listener, pending()).await });

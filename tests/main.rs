@@ -1,5 +1,7 @@
 //! Every test of the whole service, in one binary. Each folder is a subject, and `support` is their harness.
 
+#![allow(unreachable_pub, reason = "no crate can use this one")]
+
 mod alerts;
 mod board;
 mod events;

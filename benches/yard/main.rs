@@ -1,5 +1,7 @@
 //! `cargo bench`: measures the built binary against baselines from the same run. See `docs/performance.md`.
 
+#![allow(unreachable_pub, reason = "no crate can use this one")]
+
 mod baselines;
 mod compare;
 mod feature;

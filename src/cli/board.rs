@@ -35,7 +35,7 @@ pub async fn run(settings: Arc<Settings>, flags: &Flags, Args { whose, no_open }
     }
     let stop = stop_signal().context("Cannot listen for signals")?;
     let codes = Arc::<Codes>::default();
-    let (service, url) = gui::serve_on_loopback(settings, Arc::new(Registry::standard()), codes.route()).await?;
+    let (service, url) = gui::serve_on_loopback(settings, Registry::standard(), codes.route()).await?;
     let served = async {
         let caller = whose.caller(&service, "owner").await?;
         let token = gui::token_like(&caller, service.settings())?;

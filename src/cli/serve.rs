@@ -24,7 +24,7 @@ pub async fn run(settings: Arc<Settings>) -> Result<()> {
     let scraped = settings.metrics_listen.map(bind_metrics).transpose()?;
     let settings = Arc::new(settings);
 
-    let app = App::open(settings.clone(), Clock::system(), Arc::new(Registry::standard())).await?;
+    let app = App::open(settings.clone(), Clock::system(), Registry::standard()).await?;
     if let Some(listener) = scraped {
         tracing::info!(address = listener.local_addr()?.to_string(), "serving metrics");
         app.serve_metrics(listener);

@@ -48,7 +48,7 @@ pub async fn run(settings: Arc<Settings>, args: Args) -> Result<()> {
     caller.profile = args.profile;
     caller.project = args.project.clone().unwrap_or_else(|| workspace::usual_project(&working_folder));
 
-    let tools = Arc::new(Registry::standard());
+    let tools = Registry::standard();
     let (service, board) = gui::start(settings, tools.clone(), &caller).await?;
     service.use_shrimp_variables(variables(), None)?;
 

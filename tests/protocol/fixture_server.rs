@@ -1,6 +1,8 @@
 //! Serves the conformance suite's fixtures on the product's own router, until its input ends.
 //! `tests/clients/conformance.test.mjs` starts it and reads its first line.
 
+#![allow(unreachable_pub, reason = "no crate can use this one")]
+
 mod fixtures;
 #[path = "../support/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "it needs little of the harness")]

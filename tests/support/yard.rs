@@ -64,7 +64,7 @@ impl YardBuilder {
     }
 
     async fn open(&self, settings: &Arc<Settings>) -> App {
-        let tools = self.tools.clone().unwrap_or_else(|| Arc::new(Registry::standard()));
+        let tools = self.tools.clone().unwrap_or_else(Registry::standard);
         let app = App::open(settings.clone(), self.clock.clone(), tools).await.unwrap();
         // Not on the test's own runtime, which stands still while a dropped yard waits for its timers.
         let _background = BACKGROUND.enter();

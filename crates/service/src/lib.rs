@@ -92,12 +92,7 @@ impl Service {
             Profile::Default,
         );
         // Any commit may finish a waiting job, that of a terminal command too.
-        service.register_wait::<taskyard_fleet::ClaimNext>();
-        service.register_wait::<taskyard_fleet::GenerateTasks>();
-        service.register_wait::<taskyard_fleet::WaitForTask>();
-        service.register_wait::<taskyard_fleet::ForecastArgs>();
-        service.register_wait::<plans::NextTask>();
-        service.register_wait::<jobs::RequestApproval>();
+        tools::Registry::standard().register_waits(&service);
         Ok(service)
     }
 

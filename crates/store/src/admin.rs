@@ -24,7 +24,7 @@ use super::{
     archive_file::{ArchiveReader, ArchiveWriter, Entry},
     database::Database,
     disk, fleet_tasks,
-    log::{self, Head},
+    ring::{self, Head},
     records::{self, StoredRow},
     sql::{Connection, DbError, DbResult, Writes},
 };
@@ -94,7 +94,7 @@ impl Database {
                 return Ok(Imported { added: 0, already_there: total });
             }
             // Running processes reload the tenant, and its first tick works out its timers.
-            let before = log::head(db, tenant)?;
+            let before = ring::head(db, tenant)?;
             let era = before.era.max(last_era.map_or(0, |era| era.saturating_add(1)));
             let head = Head {
                 position: before.position.next(),
@@ -105,8 +105,8 @@ impl Database {
                 ..before
             };
             let mut writes = Writes::default();
-            log::push_head(&mut writes, tenant, head);
-            log::push_entry(&mut writes, tenant, head.position, None)?;
+            ring::push_head(&mut writes, tenant, head);
+            ring::push_entry(&mut writes, tenant, head.position, None)?;
             db.write(&writes)?;
             Ok(Imported { added: total, already_there: 0 })
         })

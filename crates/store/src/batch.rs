@@ -12,7 +12,7 @@ use super::{
     command::Command,
     disk::{ROW_BYTES, Space},
     heartbeat::{Heartbeat, SKEW},
-    log::{self, Head, KnownHeads, Touched},
+    ring::{self, Head, KnownHeads, Touched},
     options::Retention,
     records::{self, StoredRow},
     sql::{Connection, DbError, DbResult, Read, Writes},
@@ -87,12 +87,12 @@ pub(super) struct Begun {
 
 pub(super) fn begin(db: &mut dyn Connection, groups: &[Group]) -> DbResult<Begun> {
     let tenants: Vec<_> = groups.iter().map(|group| &group.tenant.id).collect();
-    let (keys, mut heads, mut heartbeat) = (log::tenant_keys(&tenants), KnownHeads::default(), None);
+    let (keys, mut heads, mut heartbeat) = (ring::tenant_keys(&tenants), KnownHeads::default(), None);
     let held = db.begin_write(
         &tenants,
         &mut [
             (Read::Query(Heartbeat::QUERY), &mut |row| Heartbeat::from_row(row).map(|found| heartbeat = Some(found))),
-            (Read::Fetch(&log::TENANTS, &keys), &mut |row| heads.add(row)),
+            (Read::Fetch(&ring::TENANTS, &keys), &mut |row| heads.add(row)),
         ],
     )?;
     let (mut behind, mut bases) = (Vec::new(), HashMap::new());
@@ -247,11 +247,11 @@ fn write(db: &mut dyn Connection, decisions: &[Decision]) -> DbResult<bool> {
     let mut writes = Writes::default();
     for Decision { tenant, before, after, changes, bodies, .. } in decisions {
         if after != before {
-            log::push_head(&mut writes, &tenant.id, *after);
+            ring::push_head(&mut writes, &tenant.id, *after);
         }
         if after.position != before.position {
-            log::make_room(db, &tenant.id, after.position.version, changes.len())?;
-            log::push_entry(&mut writes, &tenant.id, after.position, Some(changes))?;
+            ring::make_room(db, &tenant.id, after.position.version, changes.len())?;
+            ring::push_entry(&mut writes, &tenant.id, after.position, Some(changes))?;
             records::push_changes(&mut writes, &tenant.id, changes, bodies)?;
         }
     }

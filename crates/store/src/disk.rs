@@ -9,7 +9,7 @@ use bytesize::ByteSize;
 use taskyard_core::{Code, Error, Result, TenantId};
 
 use crate::{
-    Store, log,
+    Store, ring,
     sql::{Connection, DbResult},
 };
 
@@ -97,7 +97,7 @@ impl Store {
         for tenant in large.await?.into_iter().flatten() {
             let counted = self.query(&tenant, |db, tenant| {
                 db.in_snapshot(|db| {
-                    db.be_patient().and_then(|()| Ok((log::head(db, tenant)?.written, count(db, tenant)?)))
+                    db.be_patient().and_then(|()| Ok((ring::head(db, tenant)?.written, count(db, tenant)?)))
                 })
             });
             let (written, stored) = counted.await?;

@@ -9,7 +9,7 @@ use taskyard_runtime::{
 
 use super::{
     Scan, Store, Tx,
-    log::{self, Head},
+    ring::{self, Head},
     records,
     sql::{Connection, DbError, DbResult},
 };
@@ -85,7 +85,7 @@ impl Reader<'_> {
         };
         events.retain(|event| event.place <= reached);
         events.sort_by_key(|event| event.place);
-        Ok(Stretch { events, reached, at_end: stops.is_empty(), era: log::head(self.db, self.tenant)?.era })
+        Ok(Stretch { events, reached, at_end: stops.is_empty(), era: ring::head(self.db, self.tenant)?.era })
     }
 
     /// Adds a stream's wanted events to `found`, and says where it stopped if that was before the end.

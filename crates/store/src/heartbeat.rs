@@ -9,7 +9,7 @@ use taskyard_core::{Clock, Outage, Timestamp, report_step};
 
 use super::{
     database::SCHEMA_VERSION,
-    log::Head,
+    ring::Head,
     sql::{Connection, DbError, DbResult, Row},
 };
 

@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 
 use super::{
     database::Database,
-    log,
+    ring,
     queue::FairQueue,
     sql::{Connection, DbError, DbResult},
     state::Position,
@@ -77,7 +77,7 @@ pub(super) enum Heads {
 impl Heads {
     pub async fn position(&self, tenant: &TenantId) -> Result<Position> {
         match self {
-            Self::Inline(link) => Ok(log::head(link.lock().connection()?, tenant)?.position),
+            Self::Inline(link) => Ok(ring::head(link.lock().connection()?, tenant)?.position),
             Self::Shared(queue) => {
                 let (reply, position) = oneshot::channel();
                 queue.push(Some(tenant), (tenant.clone(), reply))?;
@@ -89,7 +89,7 @@ impl Heads {
     pub fn serve(queue: &FairQueue<HeadRequest>, mut link: Link) {
         while let Some(requests) = queue.take(usize::MAX) {
             let tenants: Vec<_> = requests.iter().map(|(tenant, _)| tenant).collect();
-            let heads = link.connection().and_then(|db| log::heads(db, &tenants)).map_err(Error::from);
+            let heads = link.connection().and_then(|db| ring::heads(db, &tenants)).map_err(Error::from);
             for (tenant, reply) in requests {
                 let _ = reply.send(heads.as_ref().map(|heads| heads.of(&tenant).position).map_err(Error::clone));
             }

@@ -19,7 +19,7 @@ use super::{
     command::{Command, Decide, Reply, Work},
     database::Database,
     heartbeat::{self, Heartbeat},
-    log,
+    ring,
     pool::{self, Heads, Link, Query},
     postgres::{Bell, Tenants},
     queue::FairQueue,
@@ -259,13 +259,13 @@ impl Store {
 
     /// The tenants whose timers come first, loaded or not, with when.
     pub async fn earliest_due(&self, limit: usize) -> Result<Vec<(TenantId, Timestamp)>> {
-        self.query_all(move |db| log::earliest_due(db, limit)).await
+        self.query_all(move |db| ring::earliest_due(db, limit)).await
     }
 
     /// Some of the tenants whose last commit is dated in the future. Their next one rewinds them.
     pub async fn ahead_of_time(&self, limit: usize) -> Result<Vec<TenantId>> {
         let clock = self.clock.clone();
-        self.query_all(move |db| log::committed_after(db, clock.now() + heartbeat::SKEW, limit)).await
+        self.query_all(move |db| ring::committed_after(db, clock.now() + heartbeat::SKEW, limit)).await
     }
 
     /// Records that this process is serving, and expects to for `promise` more.

@@ -13,7 +13,7 @@ use taskyard_core::TenantId;
 use tokio::sync::broadcast;
 
 use super::{
-    log::{self, Reach, Touched},
+    ring::{self, Reach, Touched},
     sql::{Connection, DbResult},
     state::{Position, Snapshot},
 };
@@ -107,7 +107,7 @@ impl Tenant {
         db.in_snapshot(|db| {
             // Before the head is read, so that it is no later than the head.
             let from = self.current();
-            let (base, head) = (from.as_ref().map(|from| from.position), log::head(db, &self.id)?.position);
+            let (base, head) = (from.as_ref().map(|from| from.position), ring::head(db, &self.id)?.position);
             if let Some(from) = from
                 && let Some(snapshot) = self.follow(db, from, head, Reach::FAR)?
             {
@@ -116,7 +116,7 @@ impl Tenant {
             // The old state goes first, since there may not be memory for two.
             let stale = self.versions.lock().current.take_if(|current| Some(current.position) == base);
             self.load.fetch_sub(stale.map_or(0, |stale| stale.weights.total()), Ordering::Relaxed);
-            let snapshot = Arc::new(log::load(db, &self.id, head)?);
+            let snapshot = Arc::new(ring::load(db, &self.id, head)?);
             self.install(None, &snapshot, || Touched::Everything);
             Ok(snapshot)
         })
@@ -132,7 +132,7 @@ impl Tenant {
         if from.position == head {
             return Ok(Some(from));
         }
-        Ok(log::follow(db, &self.id, &from, head, reach)?.map(|(snapshot, touched)| {
+        Ok(ring::follow(db, &self.id, &from, head, reach)?.map(|(snapshot, touched)| {
             let snapshot = Arc::new(snapshot);
             self.install(Some(from.position), &snapshot, || touched);
             snapshot

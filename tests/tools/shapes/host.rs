@@ -23,7 +23,7 @@ use tempfile::TempDir;
 const FILE: &str = "taskyard.db";
 const START: &str = "2026-03-02T08:00:00Z";
 const SECRET: &str = "a secret for tenants of awkward shapes";
-static TOOLS: LazyLock<Arc<Registry>> = LazyLock::new(|| Arc::new(Registry::standard()));
+static TOOLS: LazyLock<Arc<Registry>> = LazyLock::new(Registry::standard);
 
 pub struct Host {
     app: App,

@@ -13,7 +13,7 @@ pub mod schema;
 mod shape;
 mod tool;
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::{Arc, LazyLock}};
 
 pub use reply::{Reply, Written};
 pub use schema::Object;
@@ -30,8 +30,9 @@ pub struct Registry {
 
 impl Registry {
     /// Every tool of the product.
-    pub fn standard() -> Self {
-        Self::new(Self::standard_tools())
+    pub fn standard() -> Arc<Self> {
+        static STANDARD: LazyLock<Arc<Registry>> = LazyLock::new(|| Registry::new(Registry::standard_tools()).into());
+        STANDARD.clone()
     }
 
     pub fn standard_tools() -> Vec<Tool> {
