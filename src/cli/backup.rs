@@ -6,12 +6,12 @@ use anyhow::Result;
 use taskyard_service::{Service, config::Settings};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// The copy to make; it must not exist yet
     file: PathBuf,
 }
 
-pub async fn run(settings: &Settings, Args { file }: Args) -> Result<()> {
+pub(crate) async fn run(settings: &Settings, Args { file }: Args) -> Result<()> {
     Service::backup(settings, file.clone()).await?;
     eprintln!("Backed up to {}.", file.display());
     Ok(())

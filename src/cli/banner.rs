@@ -19,7 +19,7 @@ const TOKEN_DAYS: u64 = 30;
 const AGENT_SCOPES: [&str; 3] = ["fleet:manage", "plans:plan", "plans:execute"];
 
 /// A person at a terminal gets a token to paste, and one of their own. Output that may be collected as a log never holds one.
-pub fn show(settings: &Settings) -> Result<()> {
+pub(crate) fn show(settings: &Settings) -> Result<()> {
     let base = base_url(settings);
     let secrets = Secrets::load(settings)?;
     // As it was started, since under `cargo run` the program is not on the PATH.

@@ -5,20 +5,11 @@ use std::{pin::pin, sync::Arc};
 use anyhow::{Context, Result};
 use taskyard_service::{config::Settings, tools::Registry};
 
-use super::{
-    Flags,
-    board_code::Codes,
-    board_link, gui,
-    local::Whose,
-    serve::stop_signal,
-    terminal::{
-        remote::Remote,
-        screen::{self, Page},
-    },
-};
+use super::{Flags, board_code::Codes, board_link, gui, local::Whose, serve::stop_signal, terminal::remote::Remote};
+use crate::cli::{screen, screen::Page};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     whose: Whose,
     /// Print the link, and start no browser
@@ -26,7 +17,7 @@ pub struct Args {
     no_open: bool,
 }
 
-pub async fn run(settings: Arc<Settings>, flags: &Flags, Args { whose, no_open }: Args) -> Result<()> {
+pub(crate) async fn run(settings: Arc<Settings>, flags: &Flags, Args { whose, no_open }: Args) -> Result<()> {
     if let Some(remote) = Remote::from_variables(&whose, flags)? {
         let link = remote.board();
         Page::of(format!("{link}\nIf it asks you to sign in, paste your token.")).print()?;

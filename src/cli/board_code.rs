@@ -23,18 +23,18 @@ pub(super) struct Codes {
 
 impl Codes {
     /// A new code for `token`.
-    pub fn offer(&self, token: &str) -> String {
+    pub(crate) fn offer(&self, token: &str) -> String {
         let code = uuid::Uuid::new_v4().simple().to_string();
         *self.offer.lock() = Some(Offer { code: code.clone(), token: token.into() });
         code
     }
 
     /// Resolves once the code has been used.
-    pub async fn used(&self) {
+    pub(crate) async fn used(&self) {
         self.used.notified().await;
     }
 
-    pub fn route(self: &Arc<Self>) -> Router {
+    pub(crate) fn route(self: &Arc<Self>) -> Router {
         Router::new().route("/sign-in", post(exchange)).with_state(self.clone())
     }
 }

@@ -32,12 +32,12 @@ pub(super) fn link(signed: &str, project: &ProjectId) -> String {
 }
 
 impl LinkFile {
-    pub fn new(folder: &Path, signed: String, project: ProjectId) -> Self {
+    pub(crate) fn new(folder: &Path, signed: String, project: ProjectId) -> Self {
         Self { path: folder.join(FILE_NAME), signed, project: Mutex::new(project) }
     }
 
     /// Only its owner can read it, and it is never seen half written.
-    pub fn save(&self) -> io::Result<()> {
+    pub(crate) fn save(&self) -> io::Result<()> {
         let folder = self.path.parent().unwrap_or(&self.path);
         fs::create_dir_all(folder)?;
         let (mut draft, project) = (tempfile::NamedTempFile::with_prefix_in(FILE_NAME, folder)?, self.project.lock());
@@ -45,7 +45,7 @@ impl LinkFile {
         Ok(draft.persist(&self.path).map(drop)?)
     }
 
-    pub fn lead_to(&self, project: &ProjectId) {
+    pub(crate) fn lead_to(&self, project: &ProjectId) {
         *self.project.lock() = project.clone();
         self.save_or_log();
     }
@@ -57,7 +57,7 @@ impl LinkFile {
     }
 
     /// Writes the file again whenever it names a port on which nothing listens.
-    pub async fn keep_alive(&self) {
+    pub(crate) async fn keep_alive(&self) {
         loop {
             tokio::time::sleep(CHECK).await;
             let written = fs::read_to_string(&self.path).unwrap_or_default();

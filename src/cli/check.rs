@@ -4,9 +4,9 @@ use anyhow::Result;
 use taskyard_service::{Service, config::Settings};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub(crate) struct Args {}
 
-pub async fn run(settings: &Settings, _: Args) -> Result<()> {
+pub(crate) async fn run(settings: &Settings, _: Args) -> Result<()> {
     let report = Service::check(settings).await?;
     println!("The settings are valid.\n{report}");
     Ok(())

@@ -5,14 +5,15 @@ use clap::{CommandFactory, builder::PossibleValuesParser};
 use clap_complete::Shell;
 use taskyard_service::tools::Registry;
 
-use super::{Cli, terminal::screen};
+use super::Cli;
+use crate::cli::screen;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     shell: Shell,
 }
 
-pub fn run(Args { shell }: Args) -> Result<()> {
+pub(crate) fn run(Args { shell }: Args) -> Result<()> {
     // Only here, since no other start should have to build the tools to read its arguments.
     let tools = PossibleValuesParser::new(Registry::standard().iter().map(|tool| tool.name));
     let mut command =

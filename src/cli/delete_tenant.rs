@@ -9,7 +9,7 @@ use taskyard_service::config::Settings;
 use super::local::Whose;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// The tenant
     #[arg(long)]
     tenant: TenantId,
@@ -18,7 +18,7 @@ pub struct Args {
     yes: bool,
 }
 
-pub async fn run(settings: Arc<Settings>, Args { tenant, yes }: Args) -> Result<()> {
+pub(crate) async fn run(settings: Arc<Settings>, Args { tenant, yes }: Args) -> Result<()> {
     let whose = Whose { tenant: Some(tenant), project: None };
     let records = whose.run(settings, async |service, caller| service.delete_tenant(caller, !yes).await).await?;
     ensure!(yes, "This would delete {records} records for good. Add --yes to do it.");

@@ -14,7 +14,7 @@ use taskyard_service::{Service, auth::Caller, config::Settings};
 use super::local::{Whose, progress_bar};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// What to write to standard output
     kind: Kind,
     #[command(flatten)]
@@ -39,7 +39,7 @@ enum Kind {
     Csv,
 }
 
-pub async fn run(settings: Arc<Settings>, Args { kind, whose, from, to }: Args) -> Result<()> {
+pub(crate) async fn run(settings: Arc<Settings>, Args { kind, whose, from, to }: Args) -> Result<()> {
     ensure!(matches!(kind, Kind::Csv) || from.or(to).is_none(), "--from and --to go only with csv. Leave them out.");
     let export = async |service: &Service, caller: &Caller| match kind {
         Kind::Shrimp => super::shrimp::export(service, caller).await,

@@ -40,7 +40,6 @@ pub(super) async fn start(
         (service, Some(board))
     } else {
         let service = Service::open(settings, Clock::system()).await?;
-        tools.register_waits(&service);
         service.start_timers();
         (service, None)
     };
@@ -55,7 +54,7 @@ pub(super) struct OwnBoard {
 
 impl OwnBoard {
     /// Opens it if need be, unless `public_url` says that a service has one.
-    pub async fn get(&self, service: &Service, caller: &Caller) -> Option<Board> {
+    pub(crate) async fn get(&self, service: &Service, caller: &Caller) -> Option<Board> {
         if service.settings().public_url.is_some() {
             return None;
         }
@@ -75,12 +74,12 @@ impl OwnBoard {
             .map(|(board, _)| board.clone())
     }
 
-    pub fn is_open(&self) -> bool {
+    pub(crate) fn is_open(&self) -> bool {
         self.open.initialized()
     }
 
     /// Makes its link lead to the caller's project.
-    pub fn follow(&self, caller: &Caller) {
+    pub(crate) fn follow(&self, caller: &Caller) {
         self.open.get().inspect(|(_, file)| file.lead_to(&caller.project));
     }
 }

@@ -6,13 +6,13 @@ use anyhow::{Context, Result, ensure};
 use taskyard_service::config::Settings;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// Ask /ready, which also needs the database, instead of /health
     #[arg(long)]
     ready: bool,
 }
 
-pub async fn run(settings: &Settings, args: Args) -> Result<()> {
+pub(crate) async fn run(settings: &Settings, args: Args) -> Result<()> {
     let url = format!("http://{}/{}", settings.local_address(), if args.ready { "ready" } else { "health" });
     // Plain HTTP to this machine needs neither a proxy nor the system's certificates.
     let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(3)).build()?;

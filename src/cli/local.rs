@@ -12,17 +12,15 @@ use taskyard_service::{
     config::Settings,
 };
 
-use super::{
-    shrimp::Shrimp,
-    terminal::{
-        remote::{URL_VARIABLE, variable},
-        screen,
-    },
-    workspace::{choose_project, working_folder},
+use super::workspace::{choose_project, working_folder};
+use crate::cli::{
+    screen,
+    variables::{URL_VARIABLE, variable},
+    workspace::shrimp::Shrimp,
 };
 
 #[derive(Clone, clap::Args)]
-pub struct Whose {
+pub(crate) struct Whose {
     /// The tenant in the local database [default: default]
     #[arg(long, global = true)]
     pub tenant: Option<TenantId>,
@@ -33,7 +31,7 @@ pub struct Whose {
 
 impl Whose {
     /// Runs `work` as the tenant's administrator, on a service that has no timers and no port.
-    pub async fn run<T>(
+    pub(crate) async fn run<T>(
         self,
         settings: Arc<Settings>,
         work: impl AsyncFnOnce(&Service, &Caller) -> Result<T>,
@@ -62,7 +60,7 @@ impl Whose {
 }
 
 /// A bar on standard error, if that is a terminal.
-pub fn progress_bar() -> Result<Progress> {
+pub(crate) fn progress_bar() -> Result<Progress> {
     let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} records, {eta} left")?;
     let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
     Ok(Box::new(move |done, total| {

@@ -9,17 +9,22 @@ mod check;
 mod completions;
 mod delete_tenant;
 mod export;
+pub(crate) mod files;
 mod gui;
 mod healthcheck;
 mod import;
 mod local;
 mod revoke;
+pub(crate) mod screen;
 mod serve;
 mod setup;
 mod shrimp;
+pub(crate) mod shrimp_files;
 mod stdio;
+pub(crate) mod table;
 mod terminal;
 mod token;
+mod variables;
 mod workspace;
 mod zones;
 
@@ -104,7 +109,7 @@ struct Flags {
 
 pub fn main() -> ExitCode {
     run(Cli::parse()).unwrap_or_else(|error| {
-        terminal::screen::complain(&format!("{error:#}"));
+        screen::complain(&format!("{error:#}"));
         ExitCode::FAILURE
     })
 }

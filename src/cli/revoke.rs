@@ -8,7 +8,7 @@ use taskyard_service::{Ended, Service, auth::Revoked, config::Settings};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what").required(true))]
-pub struct Args {
+pub(crate) struct Args {
     /// The tenant that the tokens are for
     #[arg(long)]
     tenant: TenantId,
@@ -23,7 +23,7 @@ pub struct Args {
     subject: Option<Subject>,
 }
 
-pub async fn run(settings: Arc<Settings>, args: Args) -> Result<()> {
+pub(crate) async fn run(settings: Arc<Settings>, args: Args) -> Result<()> {
     let revoked = match (args.token, args.token_id, args.subject) {
         (Some(token), ..) => {
             let token = if token == "-" { io::read_to_string(io::stdin())? } else { token };

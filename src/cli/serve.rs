@@ -9,7 +9,7 @@ use taskyard_service::{config::Settings, tools::Registry};
 
 use super::banner;
 
-pub async fn run(settings: Arc<Settings>) -> Result<()> {
+pub(crate) async fn run(settings: Arc<Settings>) -> Result<()> {
     let mut settings = Arc::unwrap_or_clone(settings);
     let stop = stop_signal().context("Cannot listen for signals")?;
     // Each connection is an open file, and many systems start a process with room for only 1,024.

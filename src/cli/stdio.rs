@@ -21,7 +21,7 @@ use super::{
 const LAST_REPLIES: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// The tenant to work in
     #[arg(long, default_value = "default")]
     tenant: TenantId,
@@ -39,7 +39,7 @@ pub struct Args {
     scope: Vec<Scopes>,
 }
 
-pub async fn run(settings: Arc<Settings>, args: Args) -> Result<()> {
+pub(crate) async fn run(settings: Arc<Settings>, args: Args) -> Result<()> {
     ensure!(args.tenant.as_str() != SYSTEM_TENANT, "The tenant {SYSTEM_TENANT} is reserved. Choose another.");
     let stop = super::serve::stop_signal().context("Cannot listen for signals")?;
     let working_folder = env::current_dir().context("Cannot read the working folder")?;

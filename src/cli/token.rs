@@ -13,7 +13,7 @@ use taskyard_service::{
 };
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// The tenant whose data the token reaches
     #[arg(long)]
     tenant: TenantId,
@@ -28,7 +28,7 @@ pub struct Args {
     ttl: Duration,
 }
 
-pub fn run(settings: &Settings, args: Args) -> Result<()> {
+pub(crate) fn run(settings: &Settings, args: Args) -> Result<()> {
     let secrets = Secrets::load(settings)?.context(
         "There is no secret to sign with. Get a token from the identity provider, or set TASKYARD_JWT_SECRET.",
     )?;

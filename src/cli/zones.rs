@@ -9,7 +9,7 @@ use taskyard_service::{Service, auth::Caller};
 /// Room for the most zones that a tenant has by default, with long names, in UTF-16.
 const MOST_MIB: u64 = 64;
 
-pub async fn import(service: &Service, caller: &Caller, path: &Path, dry_run: bool) -> Result<()> {
+pub(crate) async fn import(service: &Service, caller: &Caller, path: &Path, dry_run: bool) -> Result<()> {
     let input: Box<dyn Read> = if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
     let mut bytes = Vec::new();
     let size = input.take((MOST_MIB << 20) + 1).read_to_end(&mut bytes)?;

@@ -1,6 +1,6 @@
 //! Short ways to say what most fleet tests say.
 
-use std::{sync::LazyLock, time::Duration};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -181,8 +181,7 @@ impl Fleet for Client {
 
 /// Calls a tool in this process, for a test that makes very many calls or orders them exactly.
 pub async fn call_directly(service: &Service, caller: &Caller, tool: &str, arguments: Value) -> Result<Value, Code> {
-    static TOOLS: LazyLock<Registry> = LazyLock::new(Registry::standard);
-    let mut reply = TOOLS.get(tool).unwrap().call(service, caller.clone(), parsed(arguments)).await;
+    let mut reply = Registry::standard().get(tool).unwrap().call(service, caller.clone(), parsed(arguments)).await;
     reply.code.map_or_else(|| Ok(reply.structured["data"].take()), Err)
 }
 

@@ -87,7 +87,7 @@ impl KeptEdit {
         Self::name_under::<R>(&record.key())
     }
 
-    pub fn name_under<R: Record>(key: &str) -> String {
+    pub(crate) fn name_under<R: Record>(key: &str) -> String {
         format!("{}/{key}", R::KIND)
     }
 

@@ -36,5 +36,5 @@ pub use properties::{BoardArea, TopicKind};
 pub use record::{Changes, Kind, Listed, Record, RecordKey, Stored};
 pub use room::{Held, ReplyBudget, Room};
 pub use steady::report_step;
-pub use text_file::{BYTE_ORDER_MARK, NotText, decode_text, read_text, text_stream, trim_unseen, without_mark};
+pub use text_file::{BYTE_ORDER_MARK, decode_text, read_text, text_stream, trim_unseen, without_mark};
 pub use timestamp::Timestamp;

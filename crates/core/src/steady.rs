@@ -37,11 +37,11 @@ pub(super) struct SteadyTime {
 }
 
 impl SteadyTime {
-    pub fn new(Reading { wall, elapsed }: Reading, asleep: i64) -> Self {
+    pub(crate) fn new(Reading { wall, elapsed }: Reading, asleep: i64) -> Self {
         Self { kept: wall - elapsed, shown: wall - elapsed, stepped_at: elapsed, offset: None, trusted: None, asleep }
     }
 
-    pub fn now(&mut self, read: impl Fn() -> Reading, asleep: impl Fn() -> i64) -> Timestamp {
+    pub(crate) fn now(&mut self, read: impl Fn() -> Reading, asleep: impl Fn() -> i64) -> Timestamp {
         let mut reading = read();
         if (self.epoch(reading) - self.shown).abs() > TOLERANCE {
             // Again, in case this thread was stopped between its looks at the two clocks.
@@ -64,11 +64,11 @@ impl SteadyTime {
         shown
     }
 
-    pub fn trust(&mut self, instant: Timestamp) {
+    pub(crate) fn trust(&mut self, instant: Timestamp) {
         self.trusted = self.trusted.max(Some(instant));
     }
 
-    pub fn follow_database(&mut self, offset: i64, reading: Reading) {
+    pub(crate) fn follow_database(&mut self, offset: i64, reading: Reading) {
         let known = self.offset.unwrap_or(0);
         let is_first = self.offset.replace(known).is_none();
         metrics::gauge!("taskyard_clock_offset_seconds").set(-offset as f64 / 1000.0);

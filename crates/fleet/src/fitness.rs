@@ -129,7 +129,7 @@ impl State {
     }
 
     /// Refuses to keep a task for a robot that could never take it. `path` is what precedes the argument's name.
-    pub fn check_reservation(&self, task: &Task, path: &str) -> Result<()> {
+    pub(crate) fn check_reservation(&self, task: &Task, path: &str) -> Result<()> {
         let Some(id) = task.needs().reserved_for.as_ref().filter(|_| !self.robots.is_empty()) else { return Ok(()) };
         let problem = match self.robot(id).map(|robot| self.unfit(robot, &self.demand(task))) {
             None => "is not registered. Call task_list_robots to see the robots",

@@ -33,8 +33,8 @@ pub use error::FleetError;
 pub use events::{FleetEvent, GenerationFacts, ScheduleFacts, TaskFacts, emit};
 pub use ids::{BuildingId, RobotId, ScheduleId, TaskId, ZoneId};
 pub use records::{
-    Actor, Closure, Finished, Generated, HistoryKind, HistoryLine, Outcome, Pause, Renewal, Review, Robot, Route,
-    Schedule, Settings, Status, Task, TaskType, Turn, Unreported, Whereabouts, Window, Zone, ZoneBlock,
+    Actor, Finished, Generated, HistoryKind, HistoryLine, Outcome, Pause, Review, Robot, Route, Schedule, Settings,
+    Status, Task, TaskType, Turn, Unreported, Window, Zone, ZoneBlock,
 };
 pub use reports::{
     Facet, Facets, Forecast, ForecastArgs, GetReport, GetStatistics, GroupBy, Ledger, Measures, ServiceReport,

@@ -19,7 +19,7 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
     worker-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'; trusted-types layout";
 
-pub fn pages() -> Router {
+pub(crate) fn pages() -> Router {
     Router::new()
         .route("/board", get(async |headers: HeaderMap| file("index.html", &headers)))
         // The page's links are relative, so that it works below a proxy's prefix. So it has exactly one address.

@@ -21,7 +21,7 @@ pub(super) struct Edits {
 }
 
 impl Edits {
-    pub fn of(record: &impl Record, Version(version): Version) -> Self {
+    pub(crate) fn of(record: &impl Record, Version(version): Version) -> Self {
         Self { of: KeptEdit::name_of(record), version }
     }
 
@@ -32,7 +32,7 @@ impl Edits {
     }
 
     /// Refuses an edit by someone who has not seen the present version. `name` is the argument that gave theirs.
-    pub fn require_version(&self, tx: &mut Tx, name: &str, given: Option<u32>) -> Result<()> {
+    pub(crate) fn require_version(&self, tx: &mut Tx, name: &str, given: Option<u32>) -> Result<()> {
         let Some(given) = given.filter(|given| *given != self.version) else { return Ok(()) };
         let missed = self.version.saturating_sub(given) as usize;
         let mut told = String::new();
@@ -45,7 +45,7 @@ impl Edits {
     }
 
     /// The `present` fields as they were in version `wanted`, which the argument `name` gave.
-    pub fn fields_at<T: Serialize + DeserializeOwned>(
+    pub(crate) fn fields_at<T: Serialize + DeserializeOwned>(
         &self,
         tx: &mut Tx,
         name: &str,

@@ -109,7 +109,7 @@ fn read_back<T: Reply>(outcome: Result<Outcome>) -> Result<Attempt<T>> {
 impl Service {
     /// Runs `decide` in one transaction, and answers once it is on disk. A call that repeats an `idempotency_key` gets
     /// its first reply instead.
-    pub async fn write_reply<T: Serialize + Send + 'static>(
+    pub(crate) async fn write_reply<T: Serialize + Send + 'static>(
         &self,
         caller: &Caller,
         decide: impl Fn(&mut Tx) -> Result<T> + Send + 'static,

@@ -30,7 +30,6 @@ pub mod webhooks;
 
 use std::sync::Arc;
 
-pub use idempotency::Replayable;
 pub use revocation::Ended;
 use taskyard_core::{Clock, Limits, Page, Record, Result, Room, Timestamp};
 use taskyard_store::Store;
@@ -97,7 +96,7 @@ impl Service {
     }
 
     /// The same service, with the guidance of a profile.
-    pub fn speaking(&self, profile: Profile) -> Self {
+    pub(crate) fn speaking(&self, profile: Profile) -> Self {
         Self(self.0.clone(), profile)
     }
 
@@ -137,7 +136,7 @@ impl Service {
     }
 
     /// The stored records under `keys`, live or not, in the same order and by one query.
-    pub async fn stored_many<R: Record>(&self, caller: &Caller, keys: Vec<String>) -> Result<Vec<Option<R>>> {
+    pub(crate) async fn stored_many<R: Record>(&self, caller: &Caller, keys: Vec<String>) -> Result<Vec<Option<R>>> {
         self.store().get_many(caller.tenant(), keys).await
     }
 
@@ -147,7 +146,7 @@ impl Service {
     }
 
     /// [`Service::scan`], with the `after` of the next page if there is one.
-    pub async fn scan_page<R: Record>(&self, caller: &Caller, scan: Scan) -> Result<Page<R, String>> {
+    pub(crate) async fn scan_page<R: Record>(&self, caller: &Caller, scan: Scan) -> Result<Page<R, String>> {
         let size = scan.limit;
         Ok(Page::of(self.scan(caller, Scan { limit: size.saturating_add(1), ..scan }).await?, size, R::key))
     }

@@ -3,7 +3,7 @@
 //! A revocation is kept in its own tenant too, where commits can ask for it and an archive takes it along.
 
 use serde::{Deserialize, Serialize};
-use taskyard_core::{Author, Code, Error, Record, Result, Subject, TenantId};
+use taskyard_core::{Author, Error, Record, Result, Subject, TenantId};
 use taskyard_runtime::jobs::Owner;
 use taskyard_store::{Position, Scan};
 use uuid::Uuid;
@@ -48,21 +48,6 @@ pub struct Ended {
     /// The origins of its webhooks.
     pub webhooks: Vec<String>,
     pub jobs: usize,
-}
-
-/// Refuses a token that the edge has let in before it knew better. What outlasts its request asks this in its commit, so
-/// either that commit comes first and the revocation finds what it made, or it is refused.
-pub(crate) fn require_unrevoked(tx: &mut Tx, caller: &Caller) -> Result<()> {
-    refuse_if_revoked(caller, tx.get_many(&Revocation::keys_for(caller))?)
-}
-
-pub(crate) fn refuse_if_revoked(caller: &Caller, stored: Vec<Option<Revocation>>) -> Result<()> {
-    let mut found = Revocations::default();
-    stored.into_iter().flatten().for_each(|revocation| found.add(revocation));
-    if found.cover(caller.identity()) {
-        return Err(Error::new(Code::Forbidden, "Your token has been revoked. Get a new one."));
-    }
-    Ok(())
 }
 
 impl Service {

@@ -21,16 +21,16 @@ pub(crate) struct Ticks<'a> {
 
 impl<'a> Ticks<'a> {
     /// How many of the earliest tenants to ask for, so that those that fail crowd out no other.
-    pub fn wanted(&self) -> usize {
+    pub(crate) fn wanted(&self) -> usize {
         AT_ONCE + self.failing.len()
     }
 
-    pub fn is_idle(&self) -> bool {
+    pub(crate) fn is_idle(&self) -> bool {
         self.busy.is_empty()
     }
 
     /// Starts a tick for each of the `earliest` that is due and free, and says when the next of the others will be.
-    pub fn start(
+    pub(crate) fn start(
         &mut self,
         earliest: &[(TenantId, Timestamp)],
         now: Timestamp,
@@ -51,7 +51,7 @@ impl<'a> Ticks<'a> {
     }
 
     /// Waits until a tick ends, and takes in all that have. It fails if one of them did. It is safe to cancel.
-    pub async fn ended(&mut self, clock: &Clock) -> Result<()> {
+    pub(crate) async fn ended(&mut self, clock: &Clock) -> Result<()> {
         let (mut next, mut all) = (self.under_way.next().await, Ok(()));
         while let Some((tenant, outcome)) = next {
             self.busy.remove(&tenant);

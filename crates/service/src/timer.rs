@@ -36,7 +36,7 @@ pub(crate) enum Chore {
 }
 
 impl Chore {
-    pub fn next_due(&self, service: &Service, state: &State, now: Timestamp) -> Option<Timestamp> {
+    pub(crate) fn next_due(&self, service: &Service, state: &State, now: Timestamp) -> Option<Timestamp> {
         match self {
             Self::Tenant { name, next_due, .. } => {
                 state.chores.next_run(name, [(next_due(service, state, now)?, "")], now)
@@ -45,7 +45,7 @@ impl Chore {
         }
     }
 
-    pub fn run(&self, service: &Service, tx: &mut Tx) {
+    pub(crate) fn run(&self, service: &Service, tx: &mut Tx) {
         match self {
             Self::Tenant { name, run, .. } => _ = attempt(tx, name, &"", |tx| run(service, tx)),
             Self::Projects { name, due, run } => {

@@ -29,7 +29,7 @@ impl<T> Attempt<T> {
         }
     }
 
-    pub fn into_reply(self) -> T {
+    pub(crate) fn into_reply(self) -> T {
         let (Self::Done(reply) | Self::NotYet(reply)) = self;
         reply
     }
@@ -190,7 +190,7 @@ impl Service {
     }
 
     /// A stored condition, or `None` if this process does not know its kind.
-    pub fn revive(&self, name: &str, json: &Value) -> Option<Result<Box<dyn AnyWait>>> {
+    pub(crate) fn revive(&self, name: &str, json: &Value) -> Option<Result<Box<dyn AnyWait>>> {
         let reviver = *self.0.waits.0.read().get(name)?;
         Some(reviver(json).map_err(Error::internal))
     }

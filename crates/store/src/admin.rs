@@ -2,6 +2,7 @@
 //! of its own, beside a running service.
 
 mod check;
+mod older;
 mod spool;
 
 use std::{
@@ -23,9 +24,9 @@ use taskyard_runtime::{
 use super::{
     archive_file::{ArchiveReader, ArchiveWriter, Entry},
     database::Database,
-    disk, fleet_tasks,
-    ring::{self, Head},
+    disk, fleet_table,
     records::{self, StoredRow},
+    ring::{self, Head},
     sql::{Connection, DbError, DbResult, Writes},
 };
 
@@ -196,7 +197,7 @@ pub(crate) fn write_archive(
         let withheld = db.row(sql, &[tenant.into(), Secrets::KIND.into()], |row| row.int(0))?.unsigned_abs();
         let (total, mut done) = (count(db, tenant, now)? - withheld, 0);
         let mut archive = ArchiveWriter::new(out, total)?;
-        for (kind, table) in [("kind".into(), "records"), (format!("'{}'", fleet_tasks::KIND), "fleet_tasks")] {
+        for (kind, table) in [("kind".into(), "records"), (format!("'{}'", fleet_table::KIND), "fleet_tasks")] {
             let sql =
                 format!("SELECT {kind}, key, live, expires_at, body FROM {table} WHERE {UNEXPIRED} ORDER BY 1, 2");
             db.query(&sql, &[tenant.into(), now.into()], &mut |row| {

@@ -44,19 +44,19 @@ pub(super) struct ArchiveWriter<W: Write> {
 }
 
 impl<W: Write> ArchiveWriter<W> {
-    pub fn new(out: W, records: u64) -> anyhow::Result<Self> {
+    pub(crate) fn new(out: W, records: u64) -> anyhow::Result<Self> {
         let mut out = BufWriter::new(out);
         writeln!(out, "{}", serde_json::to_string(&Header { format: FORMAT.into(), version: VERSION, records })?)?;
         Ok(Self { out, digest: digest::Context::new(&digest::SHA256) })
     }
 
-    pub fn write(&mut self, entry: &Entry) -> anyhow::Result<()> {
+    pub(crate) fn write(&mut self, entry: &Entry) -> anyhow::Result<()> {
         let line = serde_json::to_string(entry)?;
         self.digest.update(line.as_bytes());
         Ok(writeln!(self.out, "{line}")?)
     }
 
-    pub fn finish(mut self) -> anyhow::Result<()> {
+    pub(crate) fn finish(mut self) -> anyhow::Result<()> {
         writeln!(self.out, "{}", serde_json::to_string(&Trailer { sha256: hex(self.digest) })?)?;
         Ok(self.out.flush()?)
     }
@@ -74,7 +74,7 @@ pub(super) struct ArchiveReader {
 
 impl ArchiveReader {
     /// Takes a BOM, UTF-16 and CRLF, which a shell's redirection may have added.
-    pub fn new(input: impl Read + 'static) -> anyhow::Result<Self> {
+    pub(crate) fn new(input: impl Read + 'static) -> anyhow::Result<Self> {
         let lines = (Box::new(BufReader::new(text_stream(input))) as Box<dyn BufRead>).lines();
         let mut reader =
             Self { lines, line: 0, version: 0, records: 0, read: 0, digest: digest::Context::new(&digest::SHA256) };
@@ -104,7 +104,7 @@ impl ArchiveReader {
     }
 
     /// Up to `most` more records. None are left when it returns none.
-    pub fn next_entries(&mut self, most: usize) -> anyhow::Result<Vec<Entry>> {
+    pub(crate) fn next_entries(&mut self, most: usize) -> anyhow::Result<Vec<Entry>> {
         let mut entries = Vec::new();
         while entries.len() < most && self.read < self.records {
             let line = self.required_line()?;
@@ -115,7 +115,7 @@ impl ArchiveReader {
         Ok(entries)
     }
 
-    pub fn finish(mut self) -> anyhow::Result<()> {
+    pub(crate) fn finish(mut self) -> anyhow::Result<()> {
         let line = self.required_line()?;
         let trailer: Trailer =
             serde_json::from_str(&line).with_context(|| format!("line {} is not the archive's trailer", self.line))?;

@@ -12,9 +12,9 @@ use super::{
     command::Command,
     disk::{ROW_BYTES, Space},
     heartbeat::{Heartbeat, SKEW},
-    ring::{self, Head, KnownHeads, Touched},
     options::Retention,
     records::{self, StoredRow},
+    ring::{self, Head, KnownHeads, Touched},
     sql::{Connection, DbError, DbResult, Read, Writes},
     state::{Position, Snapshot},
     tenant::Tenant,
@@ -40,7 +40,7 @@ pub(super) struct Group {
 }
 
 impl Group {
-    pub fn of(command: Command) -> Self {
+    pub(crate) fn of(command: Command) -> Self {
         Self { tenant: command.tenant.clone(), commands: vec![command], put_off: Vec::new() }
     }
 }

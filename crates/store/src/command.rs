@@ -44,7 +44,7 @@ impl Drop for Answer {
 
 impl Work {
     /// The work for the writer, and its answer to wait for.
-    pub fn new(upkeep: Box<dyn Upkeep>, decide: Decide) -> (Self, impl Future<Output = Result<Reply>>) {
+    pub(crate) fn new(upkeep: Box<dyn Upkeep>, decide: Decide) -> (Self, impl Future<Output = Result<Reply>>) {
         let (reply, answer) = oneshot::channel();
         let answer = async {
             let result = answer.await.ok().and_then(|mut answer: Answer| answer.result.take());
@@ -53,12 +53,12 @@ impl Work {
         (Self { upkeep, decide, decided: None, reply }, answer)
     }
 
-    pub fn upkeep(&self) -> &dyn Upkeep {
+    pub(crate) fn upkeep(&self) -> &dyn Upkeep {
         &*self.upkeep
     }
 
     /// Decides, and keeps the answer back. It is called again if the batch is retried.
-    pub fn decide(&mut self, tx: &mut Tx) {
+    pub(crate) fn decide(&mut self, tx: &mut Tx) {
         let (earlier_hooks, now, disk) = (tx.hooks.len(), tx.now(), tx.weigher.disk);
         let result =
             tx.attempt(|tx| (self.decide)(tx).and_then(|reply| tx.weigher.admit(&tx.changes, now).map(|()| reply)));
@@ -67,7 +67,7 @@ impl Work {
     }
 
     /// Sends the answer, or in its place the failure of the commit.
-    pub fn finish(self, commit: Result<()>) {
+    pub(crate) fn finish(self, commit: Result<()>) {
         let (result, hooks) = match commit {
             Ok(()) => self.decided.unzip(),
             Err(error) => (Some(Err(error)), None),

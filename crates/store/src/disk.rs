@@ -8,10 +8,7 @@ use std::path::Path;
 use bytesize::ByteSize;
 use taskyard_core::{Code, Error, Result, TenantId};
 
-use crate::{
-    Store, ring,
-    sql::{Connection, DbResult},
-};
+use crate::sql::{Connection, DbResult};
 
 /// What a row takes besides its key and its JSON, with its entries in the indexes.
 pub(crate) const ROW_BYTES: usize = 150;
@@ -41,7 +38,7 @@ pub(crate) struct Space {
 
 impl Space {
     /// Refuses if the tenant or the disk is fuller than `most`.
-    pub fn require(self, most: Fullness) -> Result<()> {
+    pub(crate) fn require(self, most: Fullness) -> Result<()> {
         let allowed = if most == Fullness::Roomy { self.quota } else { self.quota + self.quota / 8 };
         if self.used > allowed {
             let [used, quota] = [self.used, self.quota].map(ByteSize);
@@ -84,30 +81,4 @@ pub(crate) fn count(db: &mut dyn Connection, tenant: &TenantId) -> DbResult<i64>
             format!("(SELECT CAST(COALESCE(SUM({bytes}), 0) AS BIGINT) FROM {table} WHERE tenant = $1)")
         });
     db.row(&format!("SELECT {}", sums.join(" + ")), &[tenant.into()], |row| row.int(0))
-}
-
-impl Store {
-    /// Counts the rows of each tenant that may have used half of its quota.
-    pub async fn recount(&self) -> Result<()> {
-        let half = i64::try_from(self.disk_quota / 2).unwrap_or(i64::MAX);
-        let large = self.query_all(move |db| {
-            let sql = "SELECT id FROM tenants WHERE written - freed > $1";
-            db.rows(sql, &[half.into()], |row| Ok(row.text(0)?.parse::<TenantId>().ok()))
-        });
-        for tenant in large.await?.into_iter().flatten() {
-            let counted = self.query(&tenant, |db, tenant| {
-                db.in_snapshot(|db| {
-                    db.be_patient().and_then(|()| Ok((ring::head(db, tenant)?.written, count(db, tenant)?)))
-                })
-            });
-            let (written, stored) = counted.await?;
-            // A tenant that was deleted meanwhile has written less.
-            let sql = "UPDATE tenants SET freed = $2 WHERE id = $1 AND written >= $3";
-            let note = move |db: &mut dyn Connection| {
-                db.execute(sql, &[(&tenant).into(), (written - stored).into(), written.into()])
-            };
-            self.chore(note).await?;
-        }
-        Ok(())
-    }
 }

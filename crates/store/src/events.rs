@@ -8,9 +8,8 @@ use taskyard_runtime::{
 };
 
 use super::{
-    Scan, Store, Tx,
+    Scan, Store, Tx, records,
     ring::{self, Head},
-    records,
     sql::{Connection, DbError, DbResult},
 };
 use crate::Retention;

@@ -3,63 +3,16 @@
 //! Every index for lists ends in `(status, due_at, key)`. A list reads each status in order and merges them, so three
 //! indexes serve every filter, the loading of unfinished tasks and retention.
 
-use std::{
-    any::Any,
-    collections::{BTreeSet, HashSet},
-};
+use std::collections::{BTreeSet, HashSet};
 
-use taskyard_core::{Gauge, Record, Result, Stored, TenantId, Timestamp};
+use taskyard_core::{Gauge, Result, TenantId, Timestamp};
 use taskyard_fleet::{RobotId, Schedule, Status, Task, TaskId, Window, ZoneId};
 
 use super::{
-    Store, Tx, fleet_measures, records,
-    sql::{Connection, DbError, DbResult, Sql, Table, Type, list},
+    Store, Tx, records,
+    sql::{Connection, DbError, DbResult, Sql, list},
 };
-
-pub(super) const KIND: &str = Task::KIND;
-
-/// Its columns start as those of `records` do. The indexed ones follow.
-pub(super) static TABLE: Table = Table {
-    name: "fleet_tasks",
-    key: &[("tenant", Type::Text), ("key", Type::Text)],
-    columns: &[
-        ("live", Type::Int),
-        ("expires_at", Type::Int),
-        ("body", Type::Text),
-        ("status", Type::Text),
-        ("due_at", Type::Int),
-        ("updated_at", Type::Int),
-        ("zone_id", Type::Text),
-        ("robot_id", Type::Text),
-        ("work_at", Type::Int),
-        ("work_id", Type::Text),
-        ("measures", Type::Text),
-        ("worker", Type::Text),
-        ("task_type", Type::Text),
-    ],
-};
-
-/// Picks the unfinished tasks of tenant `$1`, through an index.
-pub(super) const LIVE: &str = "tenant = $1 AND status IN ('pending', 'assigned', 'in_progress')";
-
-/// The values of the indexed columns.
-pub(super) fn columns(task: &dyn Stored) -> DbResult<Vec<Sql<'_>>> {
-    let task: &Task =
-        (task as &dyn Any).downcast_ref().ok_or_else(|| DbError::Fault(format!("a {KIND} is of another type")))?;
-    let listed = [
-        task.status.as_str().into(),
-        task.due_at().into(),
-        task.updated_at.into(),
-        task.zone_id.as_str().into(),
-        task.robot_id().map(RobotId::as_str).into(),
-    ];
-    Ok(listed.into_iter().chain(fleet_measures::columns(task)).collect())
-}
-
-/// The same for a task that comes from an archive.
-pub(super) fn columns_from_json(body: &str) -> DbResult<Vec<Sql<'static>>> {
-    Ok(columns(&serde_json::from_str::<Task>(body)?)?.into_iter().map(Sql::into_owned).collect())
-}
+use crate::fleet_table::KIND;
 
 /// Which stored tasks to list. They come by due time, then creation.
 #[derive(Clone, Debug)]

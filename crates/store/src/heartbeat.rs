@@ -82,14 +82,14 @@ pub(super) struct Heartbeat {
 }
 
 impl Heartbeat {
-    pub const QUERY: &str = "SELECT (SELECT MAX(version) FROM taskyard_migrations), beat_at, alive_until, outage_from, outage_until FROM service";
+    pub(crate) const QUERY: &str = "SELECT (SELECT MAX(version) FROM taskyard_migrations), beat_at, alive_until, outage_from, outage_until FROM service";
 
-    pub fn read(db: &mut dyn Connection) -> DbResult<Self> {
+    pub(crate) fn read(db: &mut dyn Connection) -> DbResult<Self> {
         db.row(Self::QUERY, &[], Self::from_row)
     }
 
     /// Fails if a newer release has changed the schema, since this one may no longer write to it.
-    pub fn from_row(row: &dyn Row) -> DbResult<Self> {
+    pub(crate) fn from_row(row: &dyn Row) -> DbResult<Self> {
         let version = row.int(0)?;
         if version != SCHEMA_VERSION {
             let problem = format!("the schema is now version {version}, and this release needs {SCHEMA_VERSION}");
@@ -100,7 +100,7 @@ impl Heartbeat {
     }
 
     /// The outage that a tenant has yet to be told of. It ends now if no heartbeat has come since.
-    pub fn outage_for(self, tenant: Head, now: Timestamp) -> Option<Outage> {
+    pub(crate) fn outage_for(self, tenant: Head, now: Timestamp) -> Option<Outage> {
         let outage = if self.alive_until < now {
             Outage { from: self.beat_at, until: now }
         } else if tenant.next_due_at.is_some_and(|due| due + LATEST_TIMER < self.beat_at.min(now)) {
@@ -113,7 +113,7 @@ impl Heartbeat {
     }
 
     /// The latest instant that has surely come. It is after `now` if the clock has been put back.
-    pub fn trusted(self, now: Timestamp) -> Timestamp {
+    pub(crate) fn trusted(self, now: Timestamp) -> Timestamp {
         if self.doubts_gap(now) {
             self.gap.from
         } else if self.alive_until < now {

@@ -11,8 +11,8 @@ use tokio::sync::oneshot;
 
 use super::{
     database::Database,
-    ring,
     queue::FairQueue,
+    ring,
     sql::{Connection, DbError, DbResult},
     state::Position,
 };
@@ -24,17 +24,17 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub fn new(database: Database) -> Self {
+    pub(crate) fn new(database: Database) -> Self {
         Self { database, connection: None }
     }
 
-    pub fn connection(&mut self) -> DbResult<&mut dyn Connection> {
+    pub(crate) fn connection(&mut self) -> DbResult<&mut dyn Connection> {
         let connection = self.connection.take().map_or_else(|| self.database.connect(), Ok)?;
         Ok(&mut **self.connection.insert(connection))
     }
 
     /// Drops the connection, and with it any transaction.
-    pub fn reset(&mut self) {
+    pub(crate) fn reset(&mut self) {
         self.connection = None;
     }
 }
@@ -75,7 +75,7 @@ pub(super) enum Heads {
 }
 
 impl Heads {
-    pub async fn position(&self, tenant: &TenantId) -> Result<Position> {
+    pub(crate) async fn position(&self, tenant: &TenantId) -> Result<Position> {
         match self {
             Self::Inline(link) => Ok(ring::head(link.lock().connection()?, tenant)?.position),
             Self::Shared(queue) => {
@@ -86,7 +86,7 @@ impl Heads {
         }
     }
 
-    pub fn serve(queue: &FairQueue<HeadRequest>, mut link: Link) {
+    pub(crate) fn serve(queue: &FairQueue<HeadRequest>, mut link: Link) {
         while let Some(requests) = queue.take(usize::MAX) {
             let tenants: Vec<_> = requests.iter().map(|(tenant, _)| tenant).collect();
             let heads = link.connection().and_then(|db| ring::heads(db, &tenants)).map_err(Error::from);

@@ -63,13 +63,13 @@ impl<T> Lanes<T> {
 }
 
 impl<T> FairQueue<T> {
-    pub fn new(lane_capacity: usize) -> Self {
+    pub(crate) fn new(lane_capacity: usize) -> Self {
         let lanes =
             Lanes { waiting: HashMap::new(), turns: VecDeque::new(), len: 0, running: HashMap::new(), closed: false };
         Self { lanes: Mutex::new(lanes), arrived: Condvar::new(), lane_capacity }
     }
 
-    pub fn push(&self, tenant: Option<&TenantId>, item: T) -> Result<()> {
+    pub(crate) fn push(&self, tenant: Option<&TenantId>, item: T) -> Result<()> {
         let lane = tenant.cloned();
         let mut lanes = self.lanes.lock();
         if lanes.closed {
@@ -93,12 +93,12 @@ impl<T> FairQueue<T> {
     }
 
     /// Returns items that were taken to the head of their lane, in the order given.
-    pub fn put_back(&self, tenant: &TenantId, items: Vec<T>) {
+    pub(crate) fn put_back(&self, tenant: &TenantId, items: Vec<T>) {
         self.lanes.lock().put_back(tenant, items);
     }
 
     /// The same from another thread than the one that takes. Once that may have gone, the items are given back.
-    pub fn hand_back(&self, tenant: &TenantId, items: Vec<T>) -> Result<(), Vec<T>> {
+    pub(crate) fn hand_back(&self, tenant: &TenantId, items: Vec<T>) -> Result<(), Vec<T>> {
         let mut lanes = self.lanes.lock();
         if lanes.closed {
             return Err(items);
@@ -110,7 +110,7 @@ impl<T> FairQueue<T> {
 
     /// Blocks for one item, and runs `work` on it as one of so many `workers`, among which no lane takes more than its
     /// share. `None` once the queue is closed and drained.
-    pub fn serve_one(&self, workers: usize, work: impl FnOnce(T)) -> Option<()> {
+    pub(crate) fn serve_one(&self, workers: usize, work: impl FnOnce(T)) -> Option<()> {
         let mut lanes = self.lanes.lock();
         self.arrived.wait_while(&mut lanes, |lanes| lanes.next_with_share(workers).is_none() && !lanes.closed);
         let turn = lanes.next_with_share(workers).unwrap_or(0);
@@ -128,22 +128,22 @@ impl<T> FairQueue<T> {
     }
 
     /// Whether any tenant but this one is waiting.
-    pub fn has_others(&self, tenant: &TenantId) -> bool {
+    pub(crate) fn has_others(&self, tenant: &TenantId) -> bool {
         self.lanes.lock().turns.iter().flatten().any(|waiting| waiting != tenant)
     }
 
     /// Blocks for 1 to `most` items. `None` once the queue is closed and drained.
-    pub fn take(&self, most: usize) -> Option<Vec<T>> {
+    pub(crate) fn take(&self, most: usize) -> Option<Vec<T>> {
         let mut lanes = self.lanes.lock();
         self.arrived.wait_while(&mut lanes, |lanes| lanes.len == 0 && !lanes.closed);
         (lanes.len > 0).then(|| std::iter::from_fn(|| lanes.pop(0)).take(most).collect())
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.lanes.lock().len
     }
 
-    pub fn close(&self) {
+    pub(crate) fn close(&self) {
         self.lanes.lock().closed = true;
         self.arrived.notify_all();
     }

@@ -5,7 +5,7 @@ use std::{borrow::Cow, collections::HashMap};
 use taskyard_core::{Changes, Gauge, Record, Replay, TenantId, Timestamp, effort};
 
 use super::{
-    fleet_tasks,
+    fleet_table,
     sql::{Connection, DbError, DbResult, EachRow, Row, Sql, Table, Type, Verb, Writes},
     weigher::Bodies,
 };
@@ -48,8 +48,8 @@ impl Scan {
 
 /// The table of a record, and its primary key there.
 pub(super) fn locate<'a>(tenant: &'a TenantId, kind: &'a str, key: &'a str) -> (&'static Table, Vec<Sql<'a>>) {
-    if kind == fleet_tasks::KIND {
-        (&fleet_tasks::TABLE, vec![tenant.into(), key.into()])
+    if kind == fleet_table::KIND {
+        (&fleet_table::TABLE, vec![tenant.into(), key.into()])
     } else {
         (&TABLE, vec![tenant.into(), kind.into(), key.into()])
     }
@@ -70,8 +70,8 @@ pub(super) fn push_changes<'a>(
         let expires_at = record.expiry().filter(|_| !record.live());
         let body = bodies.get(record).map_or_else(|| record.to_json().map(Sql::from), |body| Ok(body.into()))?;
         row.extend([record.live().into(), expires_at.into(), body]);
-        if *kind == fleet_tasks::KIND {
-            row.extend(fleet_tasks::columns(&**record)?);
+        if *kind == fleet_table::KIND {
+            row.extend(fleet_table::columns(&**record)?);
         }
         writes.push(table, Verb::Upsert, row);
     }
@@ -88,8 +88,8 @@ pub(super) fn push_row<'a>(
 ) -> DbResult<()> {
     let (table, mut row) = locate(tenant, kind, key);
     row.extend([(*live).into(), (*expires_at).into(), (**body).into()]);
-    if kind == fleet_tasks::KIND {
-        row.extend(fleet_tasks::columns_from_json(body)?);
+    if kind == fleet_table::KIND {
+        row.extend(fleet_table::columns_from_json(body)?);
     }
     writes.push(table, Verb::Upsert, row);
     Ok(())
@@ -105,7 +105,7 @@ pub(super) struct StoredRow {
 
 impl StoredRow {
     /// An expired record is missing, whether or not it has been purged.
-    pub fn body_at(&self, now: Timestamp) -> Option<&str> {
+    pub(crate) fn body_at(&self, now: Timestamp) -> Option<&str> {
         self.expires_at.is_none_or(|end| now < end).then_some(&self.body)
     }
 }
@@ -113,12 +113,12 @@ impl StoredRow {
 /// The rows of those `(tenant, kind, key)` that exist, in the same order. One query for each table.
 pub(super) fn fetch(db: &mut dyn Connection, wanted: &[(&TenantId, &str, &str)]) -> DbResult<Vec<Option<StoredRow>>> {
     let mut found = HashMap::new();
-    for table in [&TABLE, &fleet_tasks::TABLE] {
+    for table in [&TABLE, &fleet_table::TABLE] {
         let located = wanted.iter().map(|(tenant, kind, key)| locate(tenant, kind, key));
         let keys: Vec<_> = located.filter(|(home, _)| home.name == table.name).map(|(_, key)| key).collect();
         let width = table.key.len();
         db.fetch(table, &keys, &mut |row| {
-            let kind = if table.name == TABLE.name { row.text(1)? } else { fleet_tasks::KIND.into() };
+            let kind = if table.name == TABLE.name { row.text(1)? } else { fleet_table::KIND.into() };
             let name = [row.text(0)?.into_owned(), kind.into_owned(), row.text(width - 1)?.into_owned()];
             let body = row.text(width + 2)?.into_owned();
             found.insert(name, StoredRow { live: row.int(width)? == 1, expires_at: row.maybe_time(width + 1)?, body });
@@ -248,7 +248,7 @@ pub(super) fn each_live(
     tenant: &TenantId,
     mut each: impl FnMut(Replay) -> serde_json::Result<()>,
 ) -> DbResult<()> {
-    let tasks = format!("SELECT '{}', key, body FROM fleet_tasks WHERE {}", fleet_tasks::KIND, fleet_tasks::LIVE);
+    let tasks = format!("SELECT '{}', key, body FROM fleet_tasks WHERE {}", fleet_table::KIND, fleet_table::LIVE);
     let mut replay =
         |row: &dyn Row| Ok(each(Replay { kind: &row.text(0)?, key: &row.text(1)?, body: Some(&row.text(2)?) })?);
     db.query("SELECT kind, key, body FROM records WHERE tenant = $1 AND live = 1", &[tenant.into()], &mut replay)?;

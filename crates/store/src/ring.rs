@@ -35,8 +35,8 @@ pub(super) struct Reach {
 
 impl Reach {
     /// What a writer can do without its other tenants noticing: a thousand records or two.
-    pub const NEAR: Self = Self { commits: 1024, bytes: 96 * 1024 };
-    pub const FAR: Self = Self { commits: RING - 1, bytes: 64 * 1024 * 1024 };
+    pub(crate) const NEAR: Self = Self { commits: 1024, bytes: 96 * 1024 };
+    pub(crate) const FAR: Self = Self { commits: RING - 1, bytes: 64 * 1024 * 1024 };
 }
 
 pub(super) static TENANTS: Table = Table {
@@ -101,7 +101,7 @@ pub(super) struct KnownHeads(HashMap<String, Head>);
 
 impl KnownHeads {
     /// Takes in a row of [`TENANTS`].
-    pub fn add(&mut self, row: &dyn Row) -> DbResult<()> {
+    pub(crate) fn add(&mut self, row: &dyn Row) -> DbResult<()> {
         let position = Position { version: row.int(1)?, stamp: row.int(2)? };
         let head = Head {
             position,
@@ -115,7 +115,7 @@ impl KnownHeads {
         Ok(())
     }
 
-    pub fn of(&self, tenant: &TenantId) -> Head {
+    pub(crate) fn of(&self, tenant: &TenantId) -> Head {
         self.0.get(tenant.as_str()).copied().unwrap_or_default()
     }
 }

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use taskyard_core::{Code, Error, TenantId, Timestamp};
 
-pub const WAY_BACK: &str = "Stop the service, keep a copy of the database, and restore the latest backup as \
+pub(crate) const WAY_BACK: &str = "Stop the service, keep a copy of the database, and restore the latest backup as \
     docs/storage.md says. `taskyard check` shows what is damaged, and `taskyard export archive` saves a tenant that is not.";
 
-pub type DbResult<T> = Result<T, DbError>;
+pub(crate) type DbResult<T> = Result<T, DbError>;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum DbError {
@@ -29,7 +29,7 @@ pub enum DbError {
 
 impl DbError {
     /// Whether it is about some of the data, so that work which needs none of that can go on.
-    pub fn is_damage(&self) -> bool {
+    pub(crate) fn is_damage(&self) -> bool {
         matches!(self, Self::Unreadable(_) | Self::Damaged(_))
     }
 }
@@ -62,14 +62,14 @@ impl From<DbError> for Error {
 
 /// A value on its way to or from the database.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Sql<'a> {
+pub(crate) enum Sql<'a> {
     Null,
     Int(i64),
     Text(Cow<'a, str>),
 }
 
 impl Sql<'_> {
-    pub fn into_owned(self) -> Sql<'static> {
+    pub(crate) fn into_owned(self) -> Sql<'static> {
         match self {
             Self::Null => Sql::Null,
             Self::Int(value) => Sql::Int(value),
@@ -105,7 +105,7 @@ impl<'a, T: Into<Sql<'a>>> From<Option<T>> for Sql<'a> {
 }
 
 /// One row of a result. On PostgreSQL, cast a `SUM` to `BIGINT`.
-pub trait Row {
+pub(crate) trait Row {
     fn get(&self, column: usize) -> DbResult<Sql<'_>>;
 
     fn maybe_int(&self, column: usize) -> DbResult<Option<i64>> {
@@ -146,55 +146,55 @@ fn mistyped(column: usize, wanted: &str) -> DbError {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Type {
+pub(crate) enum Type {
     Int,
     Text,
 }
 
 /// A table that is read and written by its primary key, many rows at a time. A row is its key, then its columns.
 #[derive(Debug)]
-pub struct Table {
+pub(crate) struct Table {
     pub name: &'static str,
     pub key: &'static [(&'static str, Type)],
     pub columns: &'static [(&'static str, Type)],
 }
 
 impl Table {
-    pub fn all(&self) -> impl Iterator<Item = &(&'static str, Type)> {
+    pub(crate) fn all(&self) -> impl Iterator<Item = &(&'static str, Type)> {
         self.key.iter().chain(self.columns)
     }
 
     /// The condition that a row's key is the `given` values, one for each column.
-    pub fn at(&self, given: &[String]) -> String {
+    pub(crate) fn at(&self, given: &[String]) -> String {
         let tests = self.key.iter().zip(given).map(|((name, _), value)| format!("{name} = {value}"));
         tests.collect::<Vec<_>>().join(" AND ")
     }
 
     /// The condition that it is those, but for a `/` and anything after the last. `0` is the character after `/`.
-    pub fn under(&self, given: &[String]) -> String {
+    pub(crate) fn under(&self, given: &[String]) -> String {
         let last = self.key.len() - 1;
         let (name, value) = (self.key[last].0, &given[last]);
         format!("{} AND {name} >= {value} || '/' AND {name} < {value} || '0'", self.at(&given[..last]))
     }
 
     /// An insert of `source` that replaces the rows whose keys exist.
-    pub fn upsert_from(&self, source: &str) -> String {
+    pub(crate) fn upsert_from(&self, source: &str) -> String {
         let updates = list(self.columns.iter().map(|(name, _)| format!("{name} = excluded.{name}")));
         let (table, all, key) = (self.name, names(self.all()), names(self.key));
         format!("INSERT INTO {table} ({all}) {source} ON CONFLICT ({key}) DO UPDATE SET {updates}")
     }
 }
 
-pub fn list(items: impl IntoIterator<Item = String>) -> String {
+pub(crate) fn list(items: impl IntoIterator<Item = String>) -> String {
     items.into_iter().collect::<Vec<_>>().join(", ")
 }
 
-pub fn names<'a>(columns: impl IntoIterator<Item = &'a (&'static str, Type)>) -> String {
+pub(crate) fn names<'a>(columns: impl IntoIterator<Item = &'a (&'static str, Type)>) -> String {
     list(columns.into_iter().map(|(name, _)| (*name).to_owned()))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Verb {
+pub(crate) enum Verb {
     Fetch,
     FetchUnder,
     Upsert,
@@ -203,10 +203,10 @@ pub enum Verb {
 
 /// Rows to write, grouped so that each table and verb is one statement.
 #[derive(Default)]
-pub struct Writes<'a>(pub Vec<(&'static Table, Verb, Vec<Vec<Sql<'a>>>)>);
+pub(crate) struct Writes<'a>(pub Vec<(&'static Table, Verb, Vec<Vec<Sql<'a>>>)>);
 
 impl<'a> Writes<'a> {
-    pub fn push(&mut self, table: &'static Table, verb: Verb, row: Vec<Sql<'a>>) {
+    pub(crate) fn push(&mut self, table: &'static Table, verb: Verb, row: Vec<Sql<'a>>) {
         match self.0.iter_mut().find(|group| group.0.name == table.name && group.1 == verb) {
             Some(group) => group.2.push(row),
             None => self.0.push((table, verb, vec![row])),
@@ -214,18 +214,18 @@ impl<'a> Writes<'a> {
     }
 }
 
-pub type EachRow<'a> = &'a mut dyn FnMut(&dyn Row) -> DbResult<()>;
+pub(crate) type EachRow<'a> = &'a mut dyn FnMut(&dyn Row) -> DbResult<()>;
 
 /// A read that is known before its transaction begins, and so can travel with the beginning.
 #[derive(Clone, Copy)]
-pub enum Read<'a> {
+pub(crate) enum Read<'a> {
     /// A query that takes no parameters.
     Query(&'a str),
     Fetch(&'static Table, &'a [Vec<Sql<'a>>]),
 }
 
 /// A connection, used from one of the store's own threads. Every call blocks.
-pub trait Connection: Send {
+pub(crate) trait Connection: Send {
     fn query(&mut self, sql: &str, params: &[Sql], each: EachRow) -> DbResult<()>;
 
     /// Returns the number of rows changed.
@@ -276,19 +276,27 @@ pub trait Connection: Send {
 
 impl dyn Connection + '_ {
     /// Every row of a query, read by `read`.
-    pub fn rows<T>(&mut self, sql: &str, params: &[Sql], read: impl Fn(&dyn Row) -> DbResult<T>) -> DbResult<Vec<T>> {
+    pub(crate) fn rows<T>(
+        &mut self,
+        sql: &str,
+        params: &[Sql],
+        read: impl Fn(&dyn Row) -> DbResult<T>,
+    ) -> DbResult<Vec<T>> {
         let mut rows = Vec::new();
         self.query(sql, params, &mut |row| read(row).map(|value| rows.push(value)))?;
         Ok(rows)
     }
 
     /// The row of a query that always has one.
-    pub fn row<T>(&mut self, sql: &str, params: &[Sql], read: impl Fn(&dyn Row) -> DbResult<T>) -> DbResult<T> {
+    pub(crate) fn row<T>(&mut self, sql: &str, params: &[Sql], read: impl Fn(&dyn Row) -> DbResult<T>) -> DbResult<T> {
         self.rows(sql, params, read)?.pop().ok_or_else(|| DbError::Fault(format!("no row from: {sql}")))
     }
 
     /// Runs several queries on one snapshot.
-    pub fn in_snapshot<T, E: From<DbError>>(&mut self, read: impl FnOnce(&mut Self) -> Result<T, E>) -> Result<T, E> {
+    pub(crate) fn in_snapshot<T, E: From<DbError>>(
+        &mut self,
+        read: impl FnOnce(&mut Self) -> Result<T, E>,
+    ) -> Result<T, E> {
         self.begin_read()?;
         let result = read(self);
         self.rollback();

@@ -27,12 +27,12 @@ const SCANNED_BYTES: u64 = 32 << 20;
 
 /// What a process has learned of its file's health. Its connections share it.
 #[derive(Default)]
-pub struct Health {
+pub(crate) struct Health {
     scanned: AtomicBool,
     damage: OnceLock<String>,
 }
 
-pub struct Sqlite {
+pub(crate) struct Sqlite {
     health: Arc<Health>,
     db: rusqlite::Connection,
     lock_timeout: Duration,
@@ -52,7 +52,7 @@ fn wait_for_lock(tries: i32) -> bool {
 
 impl Sqlite {
     /// The file must exist.
-    pub fn open(path: &Path, lock_timeout: Duration, health: Arc<Health>) -> DbResult<Self> {
+    pub(crate) fn open(path: &Path, lock_timeout: Duration, health: Arc<Health>) -> DbResult<Self> {
         let mut db = rusqlite::Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)?;
         db.busy_handler(Some(wait_for_lock))?;
         db.set_prepared_statement_cache_capacity(64);
@@ -70,7 +70,7 @@ impl Sqlite {
     }
 
     /// A database in `folder` that nobody else can open, and that goes with the connection, even in a crash.
-    pub fn nameless(folder: &Path) -> anyhow::Result<Self> {
+    pub(crate) fn nameless(folder: &Path) -> anyhow::Result<Self> {
         let file = tempfile::NamedTempFile::new_in(folder)?;
         let db = rusqlite::Connection::open(file.path())?;
         db.execute_batch("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY")?;
@@ -145,7 +145,7 @@ impl Sqlite {
 }
 
 /// Runs one of SQLite's checks of its own file.
-pub fn scan(db: &mut dyn Connection, pragma: &str) -> DbResult<()> {
+pub(crate) fn scan(db: &mut dyn Connection, pragma: &str) -> DbResult<()> {
     let findings = db.rows(pragma, &[], |row| Ok(row.text(0)?.replace('\n', " ")))?.join("; ");
     if findings == "ok" { Ok(()) } else { Err(DbError::Damaged(findings)) }
 }

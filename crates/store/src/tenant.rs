@@ -46,7 +46,7 @@ pub(super) struct Tenant {
 }
 
 impl Tenant {
-    pub fn new(id: TenantId, load: Arc<AtomicUsize>) -> Self {
+    pub(crate) fn new(id: TenantId, load: Arc<AtomicUsize>) -> Self {
         Self {
             id,
             versions: Mutex::default(),
@@ -60,17 +60,17 @@ impl Tenant {
     }
 
     /// The latest state that this process knows, which another may have overtaken. `None` until it is loaded.
-    pub fn current(&self) -> Option<Arc<Snapshot>> {
+    pub(crate) fn current(&self) -> Option<Arc<Snapshot>> {
         self.versions.lock().current.clone()
     }
 
-    pub fn position(&self) -> Option<Position> {
+    pub(crate) fn position(&self) -> Option<Position> {
         self.versions.lock().current.as_ref().map(|snapshot| snapshot.position)
     }
 
     /// A state no older than `head`, if memory has one. `before` is where memory stood before `head` was read:
     /// a higher version that was already there then belongs to a history that has since been undone.
-    pub fn reaching(&self, head: Position, before: Option<Position>) -> Option<Arc<Snapshot>> {
+    pub(crate) fn reaching(&self, head: Position, before: Option<Position>) -> Option<Arc<Snapshot>> {
         let versions = self.versions.lock();
         let undone = before.is_some_and(|before| before != head && before.version >= head.version);
         let current =
@@ -79,7 +79,7 @@ impl Tenant {
     }
 
     /// Notes that a look at the database, begun at `started`, found nothing beyond `found`.
-    pub fn mark_checked(&self, started: Instant, found: Position) {
+    pub(crate) fn mark_checked(&self, started: Instant, found: Position) {
         let mut versions = self.versions.lock();
         if versions.current.as_ref().is_some_and(|current| current.position == found) {
             versions.checked_at = versions.checked_at.max(Some(started));
@@ -87,14 +87,14 @@ impl Tenant {
     }
 
     /// The current state, if a look at the database that began after `instant` has confirmed it.
-    pub fn checked_after(&self, instant: Instant) -> Option<Arc<Snapshot>> {
+    pub(crate) fn checked_after(&self, instant: Instant) -> Option<Arc<Snapshot>> {
         let versions = self.versions.lock();
         versions.current.as_ref().filter(|_| versions.checked_at > Some(instant)).cloned()
     }
 
     /// For a writer: the state at exactly `head`, which must be the tenant's head in the transaction that `db` has
     /// open. `None` if that is more work than other tenants should wait for.
-    pub fn step_to(&self, db: &mut dyn Connection, head: Position) -> DbResult<Option<Arc<Snapshot>>> {
+    pub(crate) fn step_to(&self, db: &mut dyn Connection, head: Position) -> DbResult<Option<Arc<Snapshot>>> {
         match self.current() {
             Some(from) => self.follow(db, from, head, Reach::NEAR),
             None => Ok(None),
@@ -102,7 +102,7 @@ impl Tenant {
     }
 
     /// For a reader: the latest state, however long that takes.
-    pub fn catch_up(&self, db: &mut dyn Connection) -> DbResult<Arc<Snapshot>> {
+    pub(crate) fn catch_up(&self, db: &mut dyn Connection) -> DbResult<Arc<Snapshot>> {
         let _alone = self.catching_up.lock();
         db.in_snapshot(|db| {
             // Before the head is read, so that it is no later than the head.
@@ -139,12 +139,12 @@ impl Tenant {
         }))
     }
 
-    pub fn set_committing(&self, snapshot: Option<Arc<Snapshot>>) {
+    pub(crate) fn set_committing(&self, snapshot: Option<Arc<Snapshot>>) {
         let _replaced = std::mem::replace(&mut self.versions.lock().committing, snapshot);
     }
 
     /// Publishes a committed state that was built on `base`, unless a newer one got there first.
-    pub fn install(&self, base: Option<Position>, snapshot: &Arc<Snapshot>, touched: impl FnOnce() -> Touched) {
+    pub(crate) fn install(&self, base: Option<Position>, snapshot: &Arc<Snapshot>, touched: impl FnOnce() -> Touched) {
         let mut versions = self.versions.lock();
         let current = versions.current.as_ref().map(|current| current.position);
         if current != base && current.is_some_and(|current| current.version >= snapshot.position.version) {
@@ -160,21 +160,21 @@ impl Tenant {
         }
     }
 
-    pub fn is_watched(&self) -> bool {
+    pub(crate) fn is_watched(&self) -> bool {
         self.watchers.get().is_some_and(|watchers| watchers.receiver_count() > 0)
     }
 
-    pub fn watch(self: Arc<Self>) -> Watch {
+    pub(crate) fn watch(self: Arc<Self>) -> Watch {
         let commits = self.watchers.get_or_init(|| broadcast::Sender::new(WATCH_BACKLOG)).subscribe();
         Watch { commits, tenant: self, lagged: false }
     }
 
-    pub fn mark_used(&self) {
+    pub(crate) fn mark_used(&self) {
         self.used.store(true, Ordering::Relaxed);
     }
 
     /// Whether it was used since this was last asked.
-    pub fn take_used(&self) -> bool {
+    pub(crate) fn take_used(&self) -> bool {
         self.used.swap(false, Ordering::Relaxed)
     }
 }

@@ -24,7 +24,7 @@ use super::{
 };
 
 /// The most [steps](effort) that one attempt may take: under a second, for which other tenants wait.
-pub const WRITER_STEPS: u64 = 30_000_000;
+pub(crate) const WRITER_STEPS: u64 = 30_000_000;
 const TOO_MUCH: &str =
     "This is more work than one call may do, and nothing was changed. Do it in several smaller calls.";
 

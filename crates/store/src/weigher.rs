@@ -24,7 +24,7 @@ const PASSING: Duration = Duration::from_hours(24);
 pub(super) struct Bodies(HashMap<usize, (Arc<dyn Stored>, String)>);
 
 impl Bodies {
-    pub fn get(&self, record: &Arc<dyn Stored>) -> Option<&str> {
+    pub(crate) fn get(&self, record: &Arc<dyn Stored>) -> Option<&str> {
         self.0.get(&Arc::as_ptr(record).addr()).map(|(_, body)| &**body)
     }
 }
@@ -43,7 +43,7 @@ pub(super) struct Weigher {
 
 impl Weigher {
     /// `load` is what all the tenants in memory weigh, this one included.
-    pub fn new(weights: Weights, memory: Memory, load: usize, disk: Space) -> Self {
+    pub(crate) fn new(weights: Weights, memory: Memory, load: usize, disk: Space) -> Self {
         let (own, left) = (memory.tenant, memory.live.saturating_sub(load.saturating_sub(weights.total())));
         // Large tenants never crowd out a small one.
         let limit = own.min(left.max(own / 256));
@@ -51,20 +51,20 @@ impl Weigher {
     }
 
     /// Refuses more work in a tenant that is at a limit.
-    pub fn require_room(&self) -> Result<()> {
+    pub(crate) fn require_room(&self) -> Result<()> {
         self.disk.require(Fullness::Roomy)?;
         if self.weights.total() < self.limit { Ok(()) } else { Err(self.refusal()) }
     }
 
     /// Refuses unless `count` more records like this one fit.
-    pub fn require_room_for<R: Record>(&self, count: usize, like: &R) -> Result<()> {
+    pub(crate) fn require_room_for<R: Record>(&self, count: usize, like: &R) -> Result<()> {
         self.disk.require(Fullness::Roomy)?;
         let each = like.weight(like.to_json().map_err(Error::internal)?.len());
         if self.weights.total() + count * each <= self.limit { Ok(()) } else { Err(self.refusal()) }
     }
 
     /// Takes in a command's writes, unless they would take the tenant past a limit.
-    pub fn admit(&mut self, changes: &Changes, now: Timestamp) -> Result<()> {
+    pub(crate) fn admit(&mut self, changes: &Changes, now: Timestamp) -> Result<()> {
         let (mut total, mut new_work, mut cold) = (self.weights.total(), 0_i64, 0);
         let mut weighed = Vec::with_capacity(changes.len());
         for ((kind, key), record) in changes {
@@ -92,7 +92,7 @@ impl Weigher {
 
     /// Takes in all that the commit has written by now, with what its timers wrote, which nothing refuses. Gives the
     /// bytes of its keys and JSON.
-    pub fn settle(&mut self, changes: &Changes) -> usize {
+    pub(crate) fn settle(&mut self, changes: &Changes) -> usize {
         let bytes = changes.iter().map(|((kind, key), record)| {
             let (weight, json) = self.weigh(kind, key, record.as_ref());
             self.weights.set(weight);

@@ -28,7 +28,7 @@ pub(super) struct Load {
 
 impl Weight {
     /// Takes the record and its JSON, if it is live.
-    pub fn of(kind: &str, key: &str, live: Option<(&dyn Stored, &str)>) -> Self {
+    pub(crate) fn of(kind: &str, key: &str, live: Option<(&dyn Stored, &str)>) -> Self {
         let load = live.map(|(record, json)| Load {
             bytes: record.weighs(json.len()).try_into().unwrap_or(u32::MAX),
             is_work: record.is_unfinished_work(),
@@ -45,16 +45,16 @@ pub(super) struct Weights {
 }
 
 impl Weights {
-    pub fn total(&self) -> usize {
+    pub(crate) fn total(&self) -> usize {
         self.total
     }
 
     /// What the same record has weighed so far.
-    pub fn before(&self, weight: Weight) -> Load {
+    pub(crate) fn before(&self, weight: Weight) -> Load {
         self.each.get(&weight.name).copied().unwrap_or_default()
     }
 
-    pub fn set(&mut self, weight: Weight) {
+    pub(crate) fn set(&mut self, weight: Weight) {
         let (old, Weight { name, load }) = (self.before(weight), weight);
         // Most writes leave it as it was, and a change would copy nodes to find that out.
         if old != load {

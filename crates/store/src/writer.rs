@@ -47,7 +47,7 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub fn run(mut self) {
+    pub(crate) fn run(mut self) {
         while let Some(requests) = self.queue.take(MAX_BATCH) {
             // Whoever was waiting in a batch that panics is told that its outcome is unknown.
             if catch_unwind(AssertUnwindSafe(|| self.serve(requests))).is_err() {

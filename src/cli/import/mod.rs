@@ -1,6 +1,5 @@
 //! `taskyard import`
 
-pub(super) mod files;
 mod summary;
 mod trackers;
 
@@ -17,9 +16,10 @@ use taskyard_service::{Service, auth::Caller, config::Settings};
 
 use self::summary::Summary;
 use super::local::{Whose, progress_bar};
+use crate::cli::files;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// What the file holds
     kind: Kind,
     /// The file, or for a tracker the repository that holds it; - is standard input
@@ -49,7 +49,7 @@ enum Kind {
     Zones,
 }
 
-pub async fn run(settings: Arc<Settings>, Args { kind, path, whose, dry_run }: Args) -> Result<()> {
+pub(crate) async fn run(settings: Arc<Settings>, Args { kind, path, whose, dry_run }: Args) -> Result<()> {
     let import = async |service: &Service, caller: &Caller| match kind {
         Kind::Shrimp => super::shrimp::import(service, caller, &path, dry_run).await,
         Kind::Taskmaster => tracker(service, caller, trackers::taskmaster(&path, service.now())?, dry_run).await,

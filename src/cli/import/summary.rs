@@ -5,7 +5,7 @@ use std::fmt;
 use taskyard_core::excerpt;
 use taskyard_plans::import::{Outcome, Remark};
 
-pub struct Summary {
+pub(crate) struct Summary {
     pub read: usize,
     pub left_out: Vec<Remark>,
     pub outcomes: Vec<Outcome>,

@@ -12,16 +12,19 @@ use taskyard_plans::{
     },
 };
 
-use super::files::{self, BACKLOG_CONFIG, BACKLOG_FOLDERS, markdown_in, name, refuse_other_file, refuse_other_folder};
+use crate::cli::{
+    files,
+    files::{BACKLOG_CONFIG, BACKLOG_FOLDERS, markdown_in, name, refuse_other_file, refuse_other_folder},
+};
 
-pub fn taskmaster(path: &Path, now: Timestamp) -> Result<Reading> {
+pub(crate) fn taskmaster(path: &Path, now: Timestamp) -> Result<Reading> {
     let lack = "it has no .taskmaster/tasks/tasks.json. Give the repository, or that file.";
     read_each(Format::TaskMaster, path, lack, |reading, file, text| {
         Ok(import::taskmaster::read(reading, name(file), text, now)?)
     })
 }
 
-pub fn beads(path: &Path, now: Timestamp) -> Result<Reading> {
+pub(crate) fn beads(path: &Path, now: Timestamp) -> Result<Reading> {
     let lack = "it has no .beads/issues.jsonl. Run there: bd export | taskyard import beads -";
     read_each(Format::Beads, path, lack, |reading, file, text| {
         // As a `bd export` that failed leaves it.
@@ -30,7 +33,7 @@ pub fn beads(path: &Path, now: Timestamp) -> Result<Reading> {
     })
 }
 
-pub fn checklist(path: &Path, now: Timestamp) -> Result<Reading> {
+pub(crate) fn checklist(path: &Path, now: Timestamp) -> Result<Reading> {
     let lack = "it has no tasks.md, specs/*/tasks.md or .kiro/specs/*/tasks.md. Give the repository, or one such file.";
     let reading = read_each(Format::Checklist, path, lack, |reading, file, text| {
         import::checklist::read(reading, name(file), &list_name(file), text, now);
@@ -74,7 +77,7 @@ fn located(format: Format, path: &Path, lack: &str) -> Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-pub fn backlog(path: &Path, now: Timestamp) -> Result<Reading> {
+pub(crate) fn backlog(path: &Path, now: Timestamp) -> Result<Reading> {
     let lack = "it has no backlog/tasks/*.md. Give the repository, or Backlog.md's folder in it.";
     let found = located(Format::Backlog, path, lack)?.remove(0);
     let (root, paths) = if found.is_dir() {

@@ -27,7 +27,7 @@ fn fields(entry: &Value) -> impl Iterator<Item = (&str, &Value)> {
 }
 
 /// `input` joins the file's `inputs`, unless one there has its id.
-pub fn json(text: &str, section: &str, entry: &Value, input: Option<&Value>) -> Result<String> {
+pub(crate) fn json(text: &str, section: &str, entry: &Value, input: Option<&Value>) -> Result<String> {
     let options = ParseOptions { allow_missing_commas: false, ..Default::default() };
     let file =
         CstRootNode::parse(text, &options).map_err(|error| anyhow!("it is not JSON: {error}. Mend it first."))?;
@@ -67,7 +67,7 @@ fn to_json(value: &Value) -> CstInputValue {
 }
 
 /// `entry` holds texts and lists of them.
-pub fn toml(text: &str, section: &str, entry: &Value) -> Result<String> {
+pub(crate) fn toml(text: &str, section: &str, entry: &Value) -> Result<String> {
     let mut file: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
         // The error's own text quotes the line, which may hold a secret.
         let line = error.span().and_then(|span| text.get(..span.start)).map_or(1, |before| before.split('\n').count());

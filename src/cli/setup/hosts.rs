@@ -8,13 +8,13 @@ use url::Url;
 
 use super::edit;
 // An entry names this variable, and never holds a token.
-use crate::cli::terminal::remote::TOKEN_VARIABLE;
+use crate::cli::variables::TOKEN_VARIABLE;
 
 /// The id under which VS Code asks for the token, and keeps it.
 const TOKEN_INPUT: &str = "taskyard-token";
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Host {
+pub(crate) enum Host {
     /// Claude Code
     Claude,
     Codex,
@@ -26,13 +26,13 @@ pub enum Host {
     Vscode,
 }
 
-pub enum Connection {
+pub(crate) enum Connection {
     Stdio { program: String, arguments: Vec<String> },
     Http { url: Url, token: bool },
 }
 
 impl Host {
-    pub fn file(self, root: &Path) -> PathBuf {
+    pub(crate) fn file(self, root: &Path) -> PathBuf {
         root.join(match self {
             Self::Claude => ".mcp.json",
             Self::Codex => ".codex/config.toml",
@@ -44,7 +44,7 @@ impl Host {
         })
     }
 
-    pub fn next_step(self) -> &'static str {
+    pub(crate) fn next_step(self) -> &'static str {
         match self {
             Self::Claude => "Start Claude Code here, and allow the server when it asks.",
             Self::Codex => "Start Codex here, and trust the folder: it reads this file only then.",
@@ -56,7 +56,7 @@ impl Host {
     }
 
     /// The text of its [file](Self::file), with our entry in it.
-    pub fn add(self, connection: &Connection, text: &str) -> Result<String> {
+    pub(crate) fn add(self, connection: &Connection, text: &str) -> Result<String> {
         let entry = self.entry(connection);
         match (self, connection) {
             (Self::Codex, _) => edit::toml(text, "mcp_servers", &entry),

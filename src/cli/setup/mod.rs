@@ -16,15 +16,15 @@ use url::Url;
 use self::hosts::{Connection, Host};
 use super::{
     Flags,
-    terminal::remote::TOKEN_VARIABLE,
     workspace::{Worktree, real, shared_project, working_folder},
 };
+use crate::cli::variables::TOKEN_VARIABLE;
 
 const SCOPES: &str = "plans:plan plans:execute";
 const PROFILE: &str = "lean";
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     host: Host,
     /// A running service, such as https://tasks.example.com [default: the host starts `taskyard stdio`]
     #[arg(long)]
@@ -40,7 +40,7 @@ pub struct Args {
     print: bool,
 }
 
-pub fn run(settings: &Settings, flags: &Flags, args: Args) -> Result<()> {
+pub(crate) fn run(settings: &Settings, flags: &Flags, args: Args) -> Result<()> {
     let here = working_folder()?;
     let Worktree { root, repository } =
         Worktree::around(&here).unwrap_or_else(|| Worktree { root: here.clone(), repository: here });

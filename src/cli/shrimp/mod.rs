@@ -1,19 +1,17 @@
 //! Shrimp Task Manager's files: `import shrimp`, `export shrimp`, and `DATA_DIR` under `taskyard stdio`.
 
-mod data_dir;
-mod files;
-
 use std::{
     io::{self, BufWriter, Write},
     path::Path,
 };
 
 use anyhow::Result;
-pub use data_dir::Shrimp;
 use taskyard_core::excerpt;
 use taskyard_service::{Service, auth::Caller};
 
-pub async fn import(service: &Service, caller: &Caller, path: &Path, dry_run: bool) -> Result<()> {
+use crate::cli::shrimp_files as files;
+
+pub(crate) async fn import(service: &Service, caller: &Caller, path: &Path, dry_run: bool) -> Result<()> {
     let report = service.import_shrimp(caller, files::read(path, service.now())?, dry_run).await?;
 
     let mut out = BufWriter::new(io::stdout());
@@ -46,7 +44,7 @@ pub async fn import(service: &Service, caller: &Caller, path: &Path, dry_run: bo
     Ok(())
 }
 
-pub async fn export(service: &Service, caller: &Caller) -> Result<()> {
+pub(crate) async fn export(service: &Service, caller: &Caller) -> Result<()> {
     let export = service.export_shrimp(caller).await?;
     let mut out = BufWriter::new(io::stdout());
     serde_json::to_writer_pretty(&mut out, &export)?;

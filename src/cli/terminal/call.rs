@@ -14,17 +14,17 @@ use taskyard_service::{
     tools::{JobSupport, Object, Registry},
 };
 
-use super::{
-    Target, finish,
+use super::{Target, finish};
+use crate::cli::{
+    Flags,
     screen::{BOLD, PLAIN, Page},
 };
-use crate::cli::Flags;
 
 /// More than any service takes in one call.
 const MOST_MIB: u64 = 64;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// Such as task_create_task [default: list the tools]
     tool: Option<String>,
     /// Its arguments as one object, or - to read that from standard input

@@ -12,20 +12,18 @@ use taskyard_plans::AgentName;
 use taskyard_service::tools::Object;
 use url::form_urlencoded;
 
-use super::{
-    direct::Direct,
-    remote::{Remote, TOKEN_VARIABLE, URL_VARIABLE},
-};
+use super::{direct::Direct, remote::Remote};
+use crate::cli::variables::{TOKEN_VARIABLE, URL_VARIABLE};
 
 /// The most rows that a view gives.
-pub const ALL: &str = "5000";
+pub(crate) const ALL: &str = "5000";
 
-pub enum Transport {
+pub(crate) enum Transport {
     Direct(Direct),
     Remote(Remote),
 }
 
-pub struct Client {
+pub(crate) struct Client {
     transport: Transport,
     pub project: ProjectId,
     pub agent: AgentName,
@@ -34,12 +32,12 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(transport: Transport, project: ProjectId, agent: AgentName) -> Self {
+    pub(crate) fn new(transport: Transport, project: ProjectId, agent: AgentName) -> Self {
         Self { transport, project, agent, news: Mutex::default() }
     }
 
     /// The `data` of any tool.
-    pub async fn call(&self, tool: &str, arguments: Object) -> Result<Value> {
+    pub(crate) async fn call(&self, tool: &str, arguments: Object) -> Result<Value> {
         if let Transport::Direct(direct) = &self.transport {
             direct.prepare_to_wait(tool, &arguments);
         }
@@ -49,7 +47,7 @@ impl Client {
     }
 
     /// Calls a plan tool as the agent. Arguments that are null or an empty list are left out.
-    pub async fn plan(&self, tool: &str, arguments: Value) -> Result<Value> {
+    pub(crate) async fn plan(&self, tool: &str, arguments: Value) -> Result<Value> {
         let mut arguments = given(arguments);
         arguments.insert("agent".into(), json!(self.agent));
         let mut data = self.call(tool, arguments).await?;
@@ -59,34 +57,34 @@ impl Client {
         Ok(data)
     }
 
-    pub fn take_news(&self) -> Vec<Value> {
+    pub(crate) fn take_news(&self) -> Vec<Value> {
         std::mem::take(&mut self.news.lock())
     }
 
     /// The `data` of a view: what the board shows and no tool gives.
-    pub async fn get(&self, path: &str, query: &[(&str, &str)]) -> Result<Value> {
+    pub(crate) async fn get(&self, path: &str, query: &[(&str, &str)]) -> Result<Value> {
         self.send(self.request(Method::GET, path, query, Value::Null)?, Duration::ZERO, "/data").await
     }
 
     /// The tasks in a state, with the whole names of their holders.
-    pub async fn tasks(&self, state: &str) -> Result<Value> {
+    pub(crate) async fn tasks(&self, state: &str) -> Result<Value> {
         self.get("/api/plan/tasks", &[("state", state), ("limit", ALL)]).await
     }
 
     /// A task and its neighbours.
-    pub async fn task(&self, id: &str) -> Result<Value> {
+    pub(crate) async fn task(&self, id: &str) -> Result<Value> {
         self.get("/api/plan/task", &[("id", id)]).await
     }
 
     /// The `data` of any route below `/api`.
-    pub async fn api(&self, method: Method, path: &[&str], body: Object) -> Result<Value> {
+    pub(crate) async fn api(&self, method: Method, path: &[&str], body: Object) -> Result<Value> {
         let path = path.iter().fold("/api".to_owned(), |path, part| format!("{path}/{}", escaped(part)));
         self.send(self.request(method, &path, &[], body.into())?, Duration::ZERO, "/data").await
     }
 
     /// The project's rules, or nothing. Their tool is for planners only and they have no route, so this reads their
     /// MCP resource.
-    pub async fn rules(&self) -> Result<String> {
+    pub(crate) async fn rules(&self) -> Result<String> {
         if let Transport::Direct(direct) = &self.transport {
             return direct.rules().await;
         }
@@ -131,7 +129,7 @@ fn escaped(text: &str) -> String {
 }
 
 /// The fields of an object that have a value.
-pub fn given(fields: Value) -> Object {
+pub(crate) fn given(fields: Value) -> Object {
     let Value::Object(mut fields) = fields else { return Object::new() };
     fields.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()));
     fields

@@ -17,7 +17,7 @@ use taskyard_service::{
 };
 use tower::ServiceExt;
 
-pub struct Direct {
+pub(crate) struct Direct {
     service: Service,
     caller: Caller,
     tools: Arc<Registry>,
@@ -26,10 +26,9 @@ pub struct Direct {
 
 impl Direct {
     /// Also does what a running service would have done by now.
-    pub async fn open(service: &Service, caller: &Caller, tools: Arc<Registry>) -> Self {
+    pub(crate) async fn open(service: &Service, caller: &Caller, tools: Arc<Registry>) -> Self {
         let api = taskyard_server::api::router(service.clone(), tools.clone());
         let direct = Self { service: service.clone(), caller: caller.clone(), tools, api };
-        direct.tools.register_waits(service);
         // A failure has logged its cause, and is no reason to refuse a read.
         let _ = direct.catch_up().await;
         direct
@@ -45,20 +44,20 @@ impl Direct {
     }
 
     /// Starts the timers for a call that may wait, since only they tell it what other processes have done.
-    pub fn prepare_to_wait(&self, name: &str, arguments: &Object) {
+    pub(crate) fn prepare_to_wait(&self, name: &str, arguments: &Object) {
         let may_be_a_job = self.tools.get(name).is_some_and(|tool| tool.jobs != JobSupport::Forbidden);
         if (may_be_a_job && name != "next_task") || arguments.contains_key("wait_seconds") {
             self.service.start_timers();
         }
     }
 
-    pub async fn send(&self, mut request: Request<String>) -> Result<(StatusCode, Bytes)> {
+    pub(crate) async fn send(&self, mut request: Request<String>) -> Result<(StatusCode, Bytes)> {
         request.extensions_mut().insert(self.caller.clone());
         let Ok(response) = self.api.clone().oneshot(request.map(Body::from)).await;
         Ok((response.status(), to_bytes(response.into_body(), usize::MAX).await.map_err(Error::internal)?))
     }
 
-    pub async fn rules(&self) -> Result<String> {
+    pub(crate) async fn rules(&self) -> Result<String> {
         self.service.read_topic(&self.caller, &Topic::Rules(self.caller.project.clone())).await
     }
 }

@@ -1,14 +1,12 @@
 //! `taskyard plan`, `call`, `alert` and `webhook`: the service from a shell, on the local database or over HTTP.
 
-pub mod alert;
-pub mod call;
+pub(crate) mod alert;
+pub(crate) mod call;
 mod client;
 mod direct;
-pub mod plan;
-pub mod remote;
-pub mod screen;
-mod table;
-pub mod webhook;
+pub(crate) mod plan;
+pub(crate) mod remote;
+pub(crate) mod webhook;
 
 use std::{process::ExitCode, sync::Arc};
 
@@ -25,14 +23,14 @@ use taskyard_service::{
 use self::{
     client::{Client, Transport},
     direct::Direct,
-    remote::{Remote, variable},
-    screen::Page,
+    remote::Remote,
 };
 use super::{
     Flags,
     local::Whose,
     workspace::{Worktree, working_folder},
 };
+use crate::cli::{screen, screen::Page, variables::variable};
 
 const AGENT_VARIABLE: &str = "TASKYARD_AGENT";
 

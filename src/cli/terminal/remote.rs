@@ -1,33 +1,27 @@
 //! A running service, named by `TASKYARD_URL` and `TASKYARD_TOKEN`.
 
-use std::{env, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use axum::body::Bytes;
 use http::{HeaderMap, HeaderValue, Request, StatusCode, header::AUTHORIZATION};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::redirect::Policy;
-use taskyard_core::{Code, Error, ProjectId, Result, trim_unseen};
+use taskyard_core::{Code, Error, ProjectId, Result};
 use url::{Host, Url};
 
 use crate::cli::{
     Flags,
     local::Whose,
+    variables::{TOKEN_VARIABLE, URL_VARIABLE, variable},
     workspace::{Worktree, shared_project, working_folder},
 };
 
-pub const URL_VARIABLE: &str = "TASKYARD_URL";
-pub const TOKEN_VARIABLE: &str = "TASKYARD_TOKEN";
 const CONNECT_WITHIN: Duration = Duration::from_secs(10);
 /// Besides any time that the call asks to wait.
 const ANSWER_WITHIN: Duration = Duration::from_secs(120);
 
-/// An empty one counts as not set.
-pub fn variable(name: &str) -> Option<String> {
-    Some(trim_unseen(&env::var_os(name)?.to_string_lossy()).to_owned()).filter(|value| !value.is_empty())
-}
-
-pub struct Remote {
+pub(crate) struct Remote {
     http: reqwest::Client,
     /// With no query.
     pub base: Url,
@@ -69,7 +63,7 @@ impl Remote {
     }
 
     /// It holds no token.
-    pub fn board(&self) -> String {
+    pub(crate) fn board(&self) -> String {
         self.url(&format!("/board#/plans?project={}", utf8_percent_encode(self.project.as_str(), NON_ALPHANUMERIC)))
     }
 
@@ -77,7 +71,7 @@ impl Remote {
         format!("{}{path}", self.base.as_str().trim_end_matches('/'))
     }
 
-    pub async fn send(&self, request: Request<String>, waits: Duration) -> Result<(StatusCode, Bytes)> {
+    pub(crate) async fn send(&self, request: Request<String>, waits: Duration) -> Result<(StatusCode, Bytes)> {
         let unanswered = |error: reqwest::Error| {
             let advice = match error.is_connect() {
                 true => format!("Check {URL_VARIABLE}, and that the service is running."),

@@ -8,17 +8,14 @@ use serde_json::{Value, json};
 use taskyard_core::{Code, Error};
 use taskyard_service::config::Settings;
 
-use super::{
-    Client, Target,
-    client::given,
-    finish, items,
+use super::{Client, Target, client::given, finish, items, text};
+use crate::cli::{
+    Flags,
     screen::{BOLD, DIM, PLAIN, Page},
-    text,
 };
-use crate::cli::Flags;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     #[command(subcommand)]
     command: Option<Command>,
     /// Print the reply as JSON

@@ -1,6 +1,7 @@
 //! Which plan a `taskyard stdio` process or a command works on: one for each git repository, or else for each folder.
 
 mod repository;
+pub(crate) mod shrimp;
 
 use std::{
     path::{Path, PathBuf},
@@ -18,7 +19,8 @@ use taskyard_plans::{Seat, key_prefix, project::Removal};
 use taskyard_server::mcp::stdio::Workplace;
 use taskyard_service::{Scan, Service, auth::Caller, jobs::Board, plans::Presence};
 
-use super::{gui::OwnBoard, shrimp::Shrimp};
+use super::gui::OwnBoard;
+use crate::cli::workspace::shrimp::Shrimp;
 
 /// No file's path is longer, and finding where one leads takes a look at each of its parts.
 const LONGEST_PATH: usize = 4096;
@@ -45,7 +47,7 @@ struct Entered {
 }
 
 impl Workspace {
-    pub fn new(
+    pub(crate) fn new(
         service: Service,
         caller: Caller,
         named: Option<ProjectId>,

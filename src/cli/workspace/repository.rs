@@ -6,7 +6,7 @@ use taskyard_core::read_text;
 
 /// One checkout of a repository.
 #[derive(Clone, Debug)]
-pub struct Worktree {
+pub(crate) struct Worktree {
     pub root: PathBuf,
     /// The same for every worktree of the repository: its main one, or else the folder of git's own files.
     pub repository: PathBuf,
@@ -14,7 +14,7 @@ pub struct Worktree {
 
 impl Worktree {
     /// The innermost one that holds `path`, which is [`real`].
-    pub fn around(path: &Path) -> Option<Self> {
+    pub(crate) fn around(path: &Path) -> Option<Self> {
         // People keep their dotfiles in a repository at home, and that makes no one project of all below it.
         let home = dirs::home_dir().map(|home| real(&home));
         path.ancestors().take_while(|folder| Some(*folder) != home.as_deref()).find_map(Self::at)
@@ -35,14 +35,14 @@ impl Worktree {
     }
 
     /// What git calls it, which no other worktree of the repository shares. The main one has no name.
-    pub fn name(&self) -> Option<String> {
+    pub(crate) fn name(&self) -> Option<String> {
         let link = read_text(self.root.join(".git")).ok()?;
         let own = Path::new(link.strip_prefix("gitdir:")?.trim());
         own.parent()?.ends_with("worktrees").then(|| Some(own.file_name()?.to_string_lossy().into_owned()))?
     }
 
     /// The path from the worktree's root to a file that an agent in `folder` named, if it is in this repository.
-    pub fn relative(&self, folder: &Path, written: &Path) -> Option<String> {
+    pub(crate) fn relative(&self, folder: &Path, written: &Path) -> Option<String> {
         let path = match written.is_relative() && self.is_from_root(folder, written) {
             true => return None,
             false => real(&folder.join(written)),
@@ -62,7 +62,7 @@ impl Worktree {
 }
 
 /// The one spelling of an absolute path, whose last parts need not exist.
-pub fn real(path: &Path) -> PathBuf {
+pub(crate) fn real(path: &Path) -> PathBuf {
     let existing = |start: &Path| Some((start.canonicalize().ok()?, path.strip_prefix(start).ok()?));
     let (mut real, rest) = path.ancestors().find_map(existing).unwrap_or((PathBuf::new(), path));
     for part in rest.components() {

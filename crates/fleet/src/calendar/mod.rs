@@ -10,13 +10,13 @@ use jiff::{
     civil::Date,
     tz::{TimeZone, TimeZoneDatabase},
 };
-pub use rule::{LONGEST_GAP_DAYS, Pattern, Rule, day_in_words, listed};
+pub(crate) use rule::{LONGEST_GAP_DAYS, Pattern, Rule, day_in_words, listed};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use taskyard_core::{Timestamp, excerpt, nearest};
 
-pub const MINUTES_A_DAY: i32 = 24 * 60;
+pub(crate) const MINUTES_A_DAY: i32 = 24 * 60;
 const EPOCH: Date = civil::date(1970, 1, 1);
 
 pub fn minutes(count: u32) -> Duration {
@@ -68,7 +68,7 @@ impl Day {
     }
 
     /// Whether this is day `wanted` of its month, where -1 or a day that the month lacks means its last.
-    pub fn is_day_of_month(self, wanted: i8) -> bool {
+    pub(crate) fn is_day_of_month(self, wanted: i8) -> bool {
         let date = self.date();
         let last = date.days_in_month();
         date.day() == if wanted < 0 { last } else { wanted.min(last) }
@@ -112,7 +112,7 @@ impl fmt::Display for Day {
 pub struct WallTime(u16);
 
 impl WallTime {
-    pub fn minute_of_day(self) -> i32 {
+    pub(crate) fn minute_of_day(self) -> i32 {
         self.0.into()
     }
 }
@@ -140,7 +140,7 @@ impl Weekdays {
     }
 
     /// Whether one of these days is followed, `days` later, by one of `other`.
-    pub fn leads_to(self, days: i32, other: Self) -> bool {
+    pub(crate) fn leads_to(self, days: i32, other: Self) -> bool {
         Day(0).through(Day(6)).any(|day| self.contains(day) && other.contains(day + days))
     }
 
@@ -219,7 +219,7 @@ impl Tz {
     }
 
     /// Seconds ahead of UTC.
-    pub fn offset_at(&self, instant: Timestamp) -> i32 {
+    pub(crate) fn offset_at(&self, instant: Timestamp) -> i32 {
         self.0.to_offset(to_jiff(instant)).seconds()
     }
 

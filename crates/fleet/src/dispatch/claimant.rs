@@ -63,16 +63,16 @@ impl State {
 }
 
 impl Claimant<'_> {
-    pub fn wants(&self, task_type: TaskType) -> bool {
+    pub(crate) fn wants(&self, task_type: TaskType) -> bool {
         self.args.task_types.as_ref().is_none_or(|types| types.is_empty() || types.contains(&task_type))
     }
 
-    pub fn way_to(&self, task: &Task) -> i64 {
+    pub(crate) fn way_to(&self, task: &Task) -> i64 {
         self.state.ways().between(self.floor, self.state.floor_of(&task.zone_id))
     }
 
     /// What keeps it from every task of a lane.
-    pub fn barred_from(&self, lane: &Place) -> Option<Hindrance> {
+    pub(crate) fn barred_from(&self, lane: &Place) -> Option<Hindrance> {
         let needs = lane.needs.as_deref().unwrap_or(Needs::NONE);
         match &self.registered {
             Some((robot, _)) => self.state.unfit(robot, &self.state.demand_in(&lane.zone, needs, 0)),
@@ -81,13 +81,13 @@ impl Claimant<'_> {
     }
 
     /// When its battery will do for a task.
-    pub fn charged_for(&self, task: &Task) -> Timestamp {
+    pub(crate) fn charged_for(&self, task: &Task) -> Timestamp {
         let Some((robot, known)) = &self.registered else { return self.now };
         State::charged_at(robot, known, (self.way_to(task), task.duration()), self.now)
     }
 
     /// Whether a rest from now until `until` would be of use to its battery.
-    pub fn gains_by_resting(&self, until: Option<Timestamp>) -> bool {
+    pub(crate) fn gains_by_resting(&self, until: Option<Timestamp>) -> bool {
         let Some((battery, known)) = self.registered.as_ref().and_then(|(it, known)| Some((it.battery()?, known)))
         else {
             return false;
@@ -97,7 +97,7 @@ impl Claimant<'_> {
     }
 
     /// What keeps it from one task of a lane that is open to it, and when to look again.
-    pub fn held_back(&self, task: &Task) -> Option<(Hindrance, Option<Timestamp>)> {
+    pub(crate) fn held_back(&self, task: &Task) -> Option<(Hindrance, Option<Timestamp>)> {
         let (robot, _) = self.registered.as_ref()?;
         if let Some(hindrance) = self.state.unfit(robot, &self.state.demand(task)) {
             return Some((hindrance, None));

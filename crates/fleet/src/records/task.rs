@@ -12,8 +12,8 @@ use crate::{
     ids::{RobotId, ScheduleId, TaskId, ZoneId},
 };
 
-pub const DEFAULT_PRIORITY: u8 = 5;
-pub const DEFAULT_ESTIMATE_MINUTES: u32 = 30;
+pub(crate) const DEFAULT_PRIORITY: u8 = 5;
+pub(crate) const DEFAULT_ESTIMATE_MINUTES: u32 = 30;
 
 #[derive(
     Clone,

@@ -97,7 +97,7 @@ pub(super) struct Sums {
 }
 
 impl Sums {
-    pub fn add(&mut self, Work { measures: work, verdict, .. }: &Work, grace_ms: i64) {
+    pub(crate) fn add(&mut self, Work { measures: work, verdict, .. }: &Work, grace_ms: i64) {
         self.verdicts[*verdict as usize] += 1;
         self.settled += u64::from(work.status.is_finished() && *verdict != Verdict::Excused);
         self.statuses[work.status as usize] += 1;
@@ -113,7 +113,7 @@ impl Sums {
         }
     }
 
-    pub fn merge(&mut self, other: Self) {
+    pub(crate) fn merge(&mut self, other: Self) {
         self.verdicts.iter_mut().zip(other.verdicts).for_each(|(sum, count)| *sum += count);
         self.settled += other.settled;
         self.statuses.iter_mut().zip(other.statuses).for_each(|(sum, count)| *sum += count);
@@ -129,7 +129,7 @@ impl Sums {
         }
     }
 
-    pub fn figures(mut self) -> Figures {
+    pub(crate) fn figures(mut self) -> Figures {
         let [in_window, late, partial, unfinished, missed, excused, _open, _dropped] = self.verdicts;
         let [pending, assigned, in_progress, completed, failed, cancelled] = self.statuses;
         let mean = |sum: f64, count: u64| (count > 0).then(|| rounded(sum / count as f64));

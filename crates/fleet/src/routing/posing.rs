@@ -42,7 +42,7 @@ pub(crate) struct Piece {
 }
 
 impl Piece {
-    pub fn needs(&self) -> &Needs {
+    pub(crate) fn needs(&self) -> &Needs {
         self.needs.as_deref().unwrap_or(Needs::NONE)
     }
 }

@@ -51,7 +51,7 @@ pub(crate) struct Roster<'a> {
 }
 
 impl<'a> Roster<'a> {
-    pub fn new(robots: &'a [Arc<Robot>], spares: (usize, Option<Battery>)) -> Self {
+    pub(crate) fn new(robots: &'a [Arc<Robot>], spares: (usize, Option<Battery>)) -> Self {
         Self {
             robots,
             places: robots.iter().map(|robot| robot.id()).zip(0..).collect(),
@@ -70,7 +70,7 @@ impl<'a> Roster<'a> {
     }
 
     /// Those that could do a piece of their site's work, whatever their claims ask for.
-    pub fn able(&mut self, state: &State, piece: &Piece) -> Crew {
+    pub(crate) fn able(&mut self, state: &State, piece: &Piece) -> Crew {
         let (demand, robots) = (state.demand_of(piece), self.robots);
         let lasts = |robot: &Robot| robot.battery().is_none_or(|battery| battery.runtime >= demand.duration);
         let lasting = self.lasting.entry(demand.duration).or_insert_with(|| {
@@ -91,7 +91,7 @@ impl<'a> Roster<'a> {
     }
 
     /// Those that can and would do a piece, without those that have failed at it if any are left.
-    pub fn crew(&mut self, state: &State, piece: &Piece) -> Crew {
+    pub(crate) fn crew(&mut self, state: &State, piece: &Piece) -> Crew {
         if let Some(booked) = &piece.booked {
             return self.among([booked]);
         }

@@ -10,7 +10,7 @@ use crate::{
 };
 
 #[derive(Clone, Copy)]
-pub enum Excuse<'a> {
+pub(crate) enum Excuse<'a> {
     ClosedDate,
     ZoneInactive,
     Closure(Option<&'a str>),

@@ -48,12 +48,12 @@ impl Late {
     }
 
     /// When there will be enough to set aside.
-    pub fn next_due(&self) -> Option<Timestamp> {
+    pub(crate) fn next_due(&self) -> Option<Timestamp> {
         self.ahead().nth(FEWEST - 1).map(|window| window.at + INSTANT)
     }
 
     /// Whether all that was set aside is too late, which it is unless the clock has gone back.
-    pub fn has_passed(&self, now: Timestamp) -> bool {
+    pub(crate) fn has_passed(&self, now: Timestamp) -> bool {
         self.mark.at < now
     }
 }

@@ -23,7 +23,7 @@ pub(crate) struct Rank {
 }
 
 impl Rank {
-    pub fn of(task: &Task) -> Self {
+    pub(crate) fn of(task: &Task) -> Self {
         Self { priority: task.priority, due: task.due_at(), created: task.created_at, id: task.task_id }
     }
 
@@ -46,7 +46,7 @@ pub(crate) struct Place {
 }
 
 impl Place {
-    pub fn of(task: &Task) -> Self {
+    pub(crate) fn of(task: &Task) -> Self {
         Self { zone: task.zone_id.clone(), task_type: task.task_type, needs: task.needs.clone(), rank: Rank::of(task) }
     }
 
@@ -74,11 +74,11 @@ pub(crate) struct Queue {
 }
 
 impl Queue {
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.order.len()
     }
 
-    pub fn insert(&mut self, place: Place) {
+    pub(crate) fn insert(&mut self, place: Place) {
         let head = self.head_of(&place).map(|head| head.rank);
         if head.is_none_or(|head| place.rank < head) {
             self.replace_head(&place, head, Some(place.rank));
@@ -87,7 +87,7 @@ impl Queue {
         self.lanes.insert(place);
     }
 
-    pub fn remove(&mut self, place: &Place) {
+    pub(crate) fn remove(&mut self, place: &Place) {
         self.order.remove(&place.rank);
         self.lanes.remove(place);
         let head = self.head_of(place).map(|head| head.rank);
@@ -109,7 +109,7 @@ impl Queue {
         }
     }
 
-    pub fn set_shut(&mut self, zone: &ZoneId, shut: bool) {
+    pub(crate) fn set_shut(&mut self, zone: &ZoneId, shut: bool) {
         let changed = if shut { self.shut.insert(zone.clone()).is_none() } else { self.shut.remove(zone).is_some() };
         if changed {
             for head in self.heads_in(zone).cloned().collect::<Vec<_>>() {
@@ -118,16 +118,16 @@ impl Queue {
         }
     }
 
-    pub fn is_shut(&self, zone: &ZoneId) -> bool {
+    pub(crate) fn is_shut(&self, zone: &ZoneId) -> bool {
         self.shut.contains(zone)
     }
 
-    pub fn shut_zones(&self) -> impl Iterator<Item = &ZoneId> {
+    pub(crate) fn shut_zones(&self) -> impl Iterator<Item = &ZoneId> {
         self.shut.iter()
     }
 
     /// The first task of each of a zone's lanes.
-    pub fn heads_in<'a>(&'a self, zone: &'a ZoneId) -> impl Iterator<Item = &'a Place> {
+    pub(crate) fn heads_in<'a>(&'a self, zone: &'a ZoneId) -> impl Iterator<Item = &'a Place> {
         let first = Place { zone: zone.clone(), task_type: TaskType::ALL[0], needs: None, rank: Rank::before_all(0) };
         let next = |head: &&Place| self.lanes.get_next(&head.at(Rank::after_all(head.rank.priority)));
         iter::successors(self.lanes.get_next(&first), next).take_while(move |head| head.zone == *zone)
@@ -135,7 +135,7 @@ impl Queue {
 
     /// The first task of each open lane of one type, most urgent first. Of those that are not due by `now`, it gives
     /// none of a priority after the earliest that `counts`.
-    pub fn open_heads(
+    pub(crate) fn open_heads(
         &self,
         task_type: TaskType,
         now: Timestamp,
@@ -154,12 +154,12 @@ impl Queue {
     }
 
     /// A lane, from `head` on.
-    pub fn lane(&self, head: &Place) -> impl Iterator<Item = Rank> + use<'_> {
+    pub(crate) fn lane(&self, head: &Place) -> impl Iterator<Item = Rank> + use<'_> {
         self.lanes.range(head.clone()..=head.at(Rank::after_all(head.rank.priority))).map(|place| place.rank)
     }
 
     /// Every task that is due in `span`, most urgent first.
-    pub fn due_in(&self, span: RangeInclusive<Timestamp>) -> impl Iterator<Item = Rank> {
+    pub(crate) fn due_in(&self, span: RangeInclusive<Timestamp>) -> impl Iterator<Item = Rank> {
         let (from, horizon) = span.into_inner();
         let next_priority = |first: &&Rank| self.order.get_next(&Rank::after_all(first.priority));
         iter::successors(self.order.get_min(), next_priority)
@@ -172,7 +172,7 @@ impl Queue {
     }
 
     /// Those of some zones that are due by `horizon`, by merging their lanes.
-    pub fn ordered_in<'a>(
+    pub(crate) fn ordered_in<'a>(
         &'a self,
         zones: impl IntoIterator<Item = &'a ZoneId>,
         horizon: Timestamp,

@@ -25,7 +25,7 @@ pub struct Changed {
 }
 
 impl Changed {
-    pub fn into_tasks(self) -> impl Iterator<Item = Arc<Task>> {
+    pub(crate) fn into_tasks(self) -> impl Iterator<Item = Arc<Task>> {
         std::iter::once(self.task).chain(self.retry)
     }
 }

@@ -8,10 +8,7 @@ use super::{
     Plan, Stage,
     queue::{Audience, QUEUED_LEVELS, Ticket},
 };
-use crate::{
-    index::Index,
-    task::{Status, Task, TaskId, fold_tag, path_locks},
-};
+use crate::task::{Status, Task, TaskId, fold_tag, index::Index, path_locks};
 
 impl Task {
     fn is_open(&self) -> bool {

@@ -21,9 +21,13 @@ use taskyard_core::Timestamp;
 pub use self::{chores::PlanChore, state::State, waits::Filter};
 pub(crate) use self::{state::Draft, urgency::Stage};
 use crate::{
-    index::{Counter, Index, Positions},
     project::{Catalog, Inboxes, Project},
-    task::{Holder, Status, SubtaskCounts, Task, TaskId, is_zero, old_id, path_locks::PathLock},
+    task::{
+        Holder, Status, SubtaskCounts, Task, TaskId,
+        index::{Counter, Index, Positions},
+        is_zero, old_id,
+        path_locks::PathLock,
+    },
 };
 
 /// How many parents a task may have above it.

@@ -5,13 +5,7 @@
 
 use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
 
-use crate::{
-    index::Index,
-    task::{
-        TaskId,
-        path_locks::{self, PathLock},
-    },
-};
+use crate::task::{TaskId, index::Index, path_locks, path_locks::PathLock};
 
 /// So many free tasks have a lock by themselves. Any more that make it are put in lanes.
 const RARE: usize = 8;
@@ -33,9 +27,9 @@ pub(super) struct Urgency {
 }
 
 impl Urgency {
-    pub const NONE: Self = Self { priority: u8::MAX, chain: 0, awaited: false };
+    pub(crate) const NONE: Self = Self { priority: u8::MAX, chain: 0, awaited: false };
 
-    pub fn and(self, other: Self) -> Self {
+    pub(crate) fn and(self, other: Self) -> Self {
         Self {
             priority: self.priority.min(other.priority),
             chain: self.chain.max(other.chain),
@@ -93,7 +87,7 @@ pub(super) struct Queue {
 const FIRST: Rank = (0, Reverse(u32::MAX), 0);
 
 impl Queue {
-    pub fn enter(&mut self, id: &TaskId, mut ticket: Ticket, urgency: Urgency) {
+    pub(crate) fn enter(&mut self, id: &TaskId, mut ticket: Ticket, urgency: Urgency) {
         let is_popular = |lock: &mut PathLock| lock.is_exact() && self.rare.get(lock.clone()).nth(RARE - 1).is_some();
         let locks = ticket.locks.extract_if(.., is_popular).collect();
         ticket.locks.shrink_to_fit();
@@ -107,7 +101,7 @@ impl Queue {
         self.places.insert(id.clone(), place);
     }
 
-    pub fn leave(&mut self, id: &TaskId) -> Option<Ticket> {
+    pub(crate) fn leave(&mut self, id: &TaskId) -> Option<Ticket> {
         self.places.get(id)?;
         let place = self.places.remove(id)?;
         self.file(id, &place, false);
@@ -151,7 +145,7 @@ impl Queue {
     }
 
     /// The first of the audience's tasks that can start and that is `wanted`.
-    pub fn best(
+    pub(crate) fn best(
         &self,
         audience: &Audience,
         is_taken: IsTaken<'_>,
@@ -177,7 +171,7 @@ impl Queue {
     }
 
     /// What the `held` locks keep from starting.
-    pub fn held_up<'a>(&'a self, held: impl Iterator<Item = &'a PathLock>, is_taken: IsTaken<'_>) -> HeldUp<'a> {
+    pub(crate) fn held_up<'a>(&'a self, held: impl Iterator<Item = &'a PathLock>, is_taken: IsTaken<'_>) -> HeldUp<'a> {
         let (mut lanes, mut tasks, mut last) = (BTreeSet::new(), BTreeSet::new(), None);
         for lock in held.filter(|lock| last.replace(*lock) != Some(*lock)) {
             lanes.extend(self.lanes.clashing(lock).map(|(_, lane)| lane));
@@ -209,16 +203,16 @@ pub(super) struct HeldUp<'a> {
 }
 
 impl HeldUp<'_> {
-    pub fn spares(&self, id: &TaskId) -> bool {
+    pub(crate) fn spares(&self, id: &TaskId) -> bool {
         self.queue.places.get(id).is_some_and(|place| !self.lanes.contains(&place.lane) && !self.tasks.contains(id))
     }
 
     /// The tasks that can start, best first.
-    pub fn rest(&self) -> impl Iterator<Item = &TaskId> {
+    pub(crate) fn rest(&self) -> impl Iterator<Item = &TaskId> {
         self.queue.order.iter().map(|(_, id)| id).filter(|id| self.spares(id)).take(self.rest_len())
     }
 
-    pub fn rest_len(&self) -> usize {
+    pub(crate) fn rest_len(&self) -> usize {
         self.queue.order.len() - self.tasks.len() - self.lanes.iter().map(|lane| self.queue.sizes[*lane]).sum::<usize>()
     }
 }

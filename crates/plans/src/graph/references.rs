@@ -46,7 +46,7 @@ pub(crate) struct Resolver<'a> {
 impl Resolver<'_> {
     /// An unfinished task wins over a finished namesake, and the newest finished one over older ones. A task is the
     /// last candidate for its own name. A key, or the start of an id, counts only where no task has it as a name.
-    pub fn resolve(&self, path: &str, Reference(given): &Reference, from: &TaskId) -> Result<TaskId, PlanError> {
+    pub(crate) fn resolve(&self, path: &str, Reference(given): &Reference, from: &TaskId) -> Result<TaskId, PlanError> {
         if let Some(task) = given.parse().ok().and_then(|id| self.plan.task(&id)).filter(|task| self.stays(task)) {
             return Ok(task.id.clone());
         }
@@ -75,7 +75,12 @@ impl Resolver<'_> {
         !self.plan.is_leaving(task)
     }
 
-    pub fn dependencies(&self, path: &str, given: &[Reference], from: &TaskId) -> Result<Vec<TaskId>, PlanError> {
+    pub(crate) fn dependencies(
+        &self,
+        path: &str,
+        given: &[Reference],
+        from: &TaskId,
+    ) -> Result<Vec<TaskId>, PlanError> {
         let mut seen = HashSet::new();
         let mut ids = Vec::new();
         for (index, reference) in given.iter().enumerate().filter(|(_, reference)| !reference.0.is_empty()) {
@@ -87,7 +92,7 @@ impl Resolver<'_> {
         Ok(ids)
     }
 
-    pub fn ambiguous(&self, path: &str, name: &str, ids: Vec<&TaskId>) -> PlanError {
+    pub(crate) fn ambiguous(&self, path: &str, name: &str, ids: Vec<&TaskId>) -> PlanError {
         let describe = |id| self.plan.task(id).map_or("one in this call".to_owned(), |task| task.reference());
         let tasks = some_of(ids.into_iter(), describe).unwrap_or_default();
         PlanError::Ambiguous { path: path.to_owned(), name: name.to_owned(), tasks }

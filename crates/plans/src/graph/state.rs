@@ -6,10 +6,9 @@ use taskyard_core::{Error, Indexes, Lease, Limits, ProjectId, Record, Result, Ti
 
 use super::Plan;
 use crate::{
-    index::Index,
     keys::split_key,
     project::{Catalog, Inbox, Project},
-    task::{Renewal, Task, TaskId, under_lease},
+    task::{Renewal, Task, TaskId, index::Index, under_lease},
 };
 
 pub(crate) type Draft<'a> = taskyard_core::Draft<'a, State>;

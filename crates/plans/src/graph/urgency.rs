@@ -30,25 +30,25 @@ pub(super) struct Ranking {
 }
 
 impl Ranking {
-    pub fn inherited(&self, stage: Stage, id: &TaskId) -> Urgency {
+    pub(crate) fn inherited(&self, stage: Stage, id: &TaskId) -> Urgency {
         self.inherited.get(&(stage, id.clone())).copied().unwrap_or(Urgency::NONE)
     }
 
-    pub fn stale(&self) -> usize {
+    pub(crate) fn stale(&self) -> usize {
         self.stale.len()
     }
 
-    pub fn mark_stale(&mut self, stage: Stage, id: &TaskId) {
+    pub(crate) fn mark_stale(&mut self, stage: Stage, id: &TaskId) {
         self.stale.insert((stage, id.clone()));
     }
 
-    pub fn forget(&mut self, stage: Stage, id: &TaskId) {
+    pub(crate) fn forget(&mut self, stage: Stage, id: &TaskId) {
         self.inherited.remove(&(stage, id.clone()));
         self.stale.remove(&(stage, id.clone()));
     }
 
     /// Works out what is stale and all that it waits for, each after those that wait for it.
-    pub fn settle(&mut self, plan: &Plan) {
+    pub(crate) fn settle(&mut self, plan: &Plan) {
         let stale = std::mem::take(&mut self.stale);
         let before = |(stage, id)| plan.pending_before(stage, id).collect::<HashSet<_>>();
 

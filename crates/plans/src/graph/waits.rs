@@ -76,7 +76,7 @@ impl Plan {
     }
 
     /// The best task that `by` can start now.
-    pub fn best_for(&self, by: &Holder, filter: Filter<'_>) -> Option<&Arc<Task>> {
+    pub(crate) fn best_for(&self, by: &Holder, filter: Filter<'_>) -> Option<&Arc<Task>> {
         let queue = self.ranking().queue.clone();
         let open = match filter {
             Filter { parent: Some(parent), .. } => {

@@ -12,7 +12,7 @@ pub(super) struct Fault {
 }
 
 impl Fault {
-    pub fn new(field: &'static str, problem: impl ToString) -> Self {
+    pub(crate) fn new(field: &'static str, problem: impl ToString) -> Self {
         Self { field, problem: problem.to_string() }
     }
 }
@@ -39,7 +39,7 @@ pub(super) struct Fields<'a> {
 
 impl<'a> Fields<'a> {
     /// A field that is one of `known` in another spelling takes that name, unless the object has it too.
-    pub fn new(mut rest: Map<String, Value>, known: &[&str], repairs: &'a mut Vec<String>) -> Self {
+    pub(crate) fn new(mut rest: Map<String, Value>, known: &[&str], repairs: &'a mut Vec<String>) -> Self {
         let strangers: Vec<String> = rest.keys().filter(|name| !known.contains(&name.as_str())).cloned().collect();
         for written in strangers {
             let folded = fold(&written);
@@ -52,16 +52,16 @@ impl<'a> Fields<'a> {
         Self { rest, repairs }
     }
 
-    pub fn take(&mut self, name: &str) -> Option<Value> {
+    pub(crate) fn take(&mut self, name: &str) -> Option<Value> {
         self.rest.shift_remove(name).filter(|value| !value.is_null())
     }
 
     /// Like [`Fields::take`], for a field in which a blank means nothing.
-    pub fn take_filled(&mut self, name: &str) -> Option<Value> {
+    pub(crate) fn take_filled(&mut self, name: &str) -> Option<Value> {
         self.take(name).filter(|value| value.as_str().is_none_or(|text| !text.trim().is_empty()))
     }
 
-    pub fn text(&mut self, name: &str) -> Option<String> {
+    pub(crate) fn text(&mut self, name: &str) -> Option<String> {
         let value = match self.take(name)? {
             Value::String(text) => return Some(text),
             value => value,
@@ -71,7 +71,7 @@ impl<'a> Fields<'a> {
         Some(lines.map_or_else(|| format!("{value:#}"), |lines| lines.join("\n")))
     }
 
-    pub fn list(&mut self, name: &str) -> Option<Vec<Value>> {
+    pub(crate) fn list(&mut self, name: &str) -> Option<Vec<Value>> {
         match self.take_filled(name)? {
             Value::Array(items) => Some(items),
             item => {
@@ -81,7 +81,7 @@ impl<'a> Fields<'a> {
         }
     }
 
-    pub fn time(&mut self, name: &'static str) -> Result<Option<Timestamp>, Fault> {
+    pub(crate) fn time(&mut self, name: &'static str) -> Result<Option<Timestamp>, Fault> {
         let Some(value) = self.take_filled(name) else {
             return Ok(None);
         };
@@ -96,12 +96,12 @@ impl<'a> Fields<'a> {
     }
 
     /// A text that is not blank.
-    pub fn filled_text(&mut self, name: &str) -> Option<String> {
+    pub(crate) fn filled_text(&mut self, name: &str) -> Option<String> {
         self.take_filled(name).filter(says_something).map(|value| written_out(&value))
     }
 
     /// The texts of a list, or of a single value.
-    pub fn texts(&mut self, name: &str) -> Vec<String> {
+    pub(crate) fn texts(&mut self, name: &str) -> Vec<String> {
         let items = match self.take(name) {
             Some(Value::Array(items)) => items,
             other => Vec::from_iter(other),
@@ -111,7 +111,7 @@ impl<'a> Fields<'a> {
     }
 
     /// A time in any form that has one meaning. Another stays among the unknown fields.
-    pub fn any_time(&mut self, name: &str) -> Option<Timestamp> {
+    pub(crate) fn any_time(&mut self, name: &str) -> Option<Timestamp> {
         let value = self.take_filled(name)?;
         let instant = loose_time(&value);
         if instant.is_none() {

@@ -68,7 +68,7 @@ pub(super) enum State {
 
 impl State {
     /// What a status means, in any of the trackers.
-    pub fn of(status: &str) -> Option<Self> {
+    pub(crate) fn of(status: &str) -> Option<Self> {
         Some(match fold(status).as_str() {
             "" | "pending" | "open" | "todo" | "new" | "ready" | "backlog" | "notstarted" => Self::Open,
             "inprogress" | "doing" | "started" | "wip" | "hooked" => Self::Running,
@@ -109,7 +109,7 @@ pub(super) struct Item {
 
 impl Item {
     /// An open item. A title that is no name is kept whole at the start of the description.
-    pub fn new(place: Place, old_id: String, title: Option<&str>, description: &str, now: Timestamp) -> Self {
+    pub(crate) fn new(place: Place, old_id: String, title: Option<&str>, description: &str, now: Timestamp) -> Self {
         let (title, description) = (title.unwrap_or_default().trim(), description.trim());
         let name =
             [title, description, &old_id].into_iter().map(name_from).find(|it| !it.is_empty()).unwrap_or_default();
@@ -133,19 +133,19 @@ impl Item {
         }
     }
 
-    pub fn note(&mut self, text: impl Display) {
+    pub(crate) fn note(&mut self, text: impl Display) {
         append(&mut self.task.notes, &text.to_string());
     }
 
     /// A time that is missing is one of the others, or else that of the import.
-    pub fn set_times(&mut self, [created, updated, finished]: [Option<Timestamp>; 3]) {
+    pub(crate) fn set_times(&mut self, [created, updated, finished]: [Option<Timestamp>; 3]) {
         self.task.created_at = created.or(updated).or(finished).unwrap_or(self.task.created_at);
         self.task.updated_at = updated.or(finished).unwrap_or(self.task.created_at);
         self.task.completed_at = finished;
     }
 
     /// Comes after the times. `status` is the tracker's word for it.
-    pub fn set_state(&mut self, state: Option<State>, status: &str, format: Format) {
+    pub(crate) fn set_state(&mut self, state: Option<State>, status: &str, format: Format) {
         let cause = format!("Its status in {format} was {}.", excerpt(status));
         let at = self.task.completed_at.take().unwrap_or(self.task.updated_at);
         match state {
@@ -182,7 +182,7 @@ impl Item {
     }
 
     /// Labels that cannot be tags go to the notes.
-    pub fn add_labels(&mut self, labels: impl IntoIterator<Item = String>) {
+    pub(crate) fn add_labels(&mut self, labels: impl IntoIterator<Item = String>) {
         for label in labels {
             match checked_tags("", self.task.tags.iter().chain([&label]).cloned().collect()) {
                 Ok(tags) => self.task.tags = tags,
@@ -192,7 +192,7 @@ impl Item {
     }
 
     /// A task has one assignee. The others go to the notes.
-    pub fn assign(&mut self, names: Vec<String>) {
+    pub(crate) fn assign(&mut self, names: Vec<String>) {
         for name in names {
             match checked_assignee("", name.trim_start_matches('@')) {
                 Ok(assignee) if self.task.assignee.is_none() => self.task.assignee = assignee,
@@ -201,7 +201,7 @@ impl Item {
         }
     }
 
-    pub fn add_comment(&mut self, by: Option<String>, at: Option<Timestamp>, text: &str) {
+    pub(crate) fn add_comment(&mut self, by: Option<String>, at: Option<Timestamp>, text: &str) {
         if !text.trim().is_empty() {
             let (at, by) = (at.unwrap_or(self.task.updated_at), by.unwrap_or_else(|| IMPORT.to_owned()));
             self.task.comments.push(Comment { at, by, text: text.trim().to_owned() });
@@ -209,7 +209,7 @@ impl Item {
     }
 
     /// Takes `comments`, as a list of objects or of texts.
-    pub fn take_comments(&mut self, fields: &mut Fields<'_>) {
+    pub(crate) fn take_comments(&mut self, fields: &mut Fields<'_>) {
         for comment in fields.list("comments").unwrap_or_default() {
             let object = match comment {
                 Value::Object(object) => object,
@@ -225,7 +225,7 @@ impl Item {
     }
 
     /// Takes `priority`, as a word, or as a number from 0, the first, to 4.
-    pub fn take_priority(&mut self, fields: &mut Fields<'_>) {
+    pub(crate) fn take_priority(&mut self, fields: &mut Fields<'_>) {
         let Some(value) = fields.take_filled("priority") else { return };
         let word = whole_number(&value).map_or_else(|| fold(value.as_str().unwrap_or_default()), |it| it.to_string());
         self.task.priority = match word.as_str() {
@@ -243,7 +243,7 @@ impl Item {
     }
 
     /// Keeps the fields that nothing has taken.
-    pub fn keep_rest(&mut self, fields: Fields<'_>) {
+    pub(crate) fn keep_rest(&mut self, fields: Fields<'_>) {
         self.rest = fields.rest.into_iter().filter(|(_, value)| says_something(value)).collect();
         self.repairs.append(fields.repairs);
     }

@@ -32,7 +32,7 @@ pub(super) struct Reader {
 
 impl Reader {
     /// `file` names the text in remarks.
-    pub fn parse(file: Arc<str>, text: &str) -> Result<(Self, ast::Value<'_>), Remark> {
+    pub(crate) fn parse(file: Arc<str>, text: &str) -> Result<(Self, ast::Value<'_>), Remark> {
         let reader = Self { file, newlines: text.match_indices('\n').map(|(at, _)| at).collect() };
         let parsed = parse_to_ast(text, &CollectOptions::default(), &SYNTAX).map_err(|error| {
             let problem = clip(&error.kind().to_string(), 200);
@@ -44,11 +44,11 @@ impl Reader {
         Ok((reader, root))
     }
 
-    pub fn place(&self, offset: usize) -> Place {
+    pub(crate) fn place(&self, offset: usize) -> Place {
         Place::line(&self.file, 1 + self.newlines.partition_point(|at| *at < offset))
     }
 
-    pub fn object<'a>(
+    pub(crate) fn object<'a>(
         &self,
         fields: impl IntoIterator<Item = &'a ast::ObjectProp<'a>>,
         depth: usize,

@@ -13,18 +13,18 @@ pub(super) struct Line<'a> {
 
 impl<'a> Line<'a> {
     /// Its level and its text, if it is a heading.
-    pub fn heading(&self) -> Option<(usize, &'a str)> {
+    pub(crate) fn heading(&self) -> Option<(usize, &'a str)> {
         let line = Some(self.text.trim()).filter(|_| !self.is_literal && self.indent() < 4)?;
         let rest = line.trim_start_matches('#');
         (rest.len() < line.len() && rest.starts_with(char::is_whitespace))
             .then(|| (line.len() - rest.len(), rest.trim()))
     }
 
-    pub fn indent(&self) -> usize {
+    pub(crate) fn indent(&self) -> usize {
         self.text.chars().take_while(|c| c.is_whitespace()).map(|c| if c == '\t' { 4 } else { 1 }).sum()
     }
 
-    pub fn is_blank(&self) -> bool {
+    pub(crate) fn is_blank(&self) -> bool {
         self.text.trim().is_empty()
     }
 }

@@ -41,7 +41,12 @@ pub(super) struct Merge {
 
 impl Merge {
     /// Checks the limits, and links and numbers the tasks. It writes nothing.
-    pub fn prepare(draft: &Draft<'_>, cx: &Context<'_>, known: &Known, mut newcomers: Vec<Newcomer>) -> Result<Self> {
+    pub(crate) fn prepare(
+        draft: &Draft<'_>,
+        cx: &Context<'_>,
+        known: &Known,
+        mut newcomers: Vec<Newcomer>,
+    ) -> Result<Self> {
         let filed = newcomers.iter().filter(|it| it.removal.is_some());
         let filed: HashSet<_> = filed.map(|it| it.task.id.clone()).collect();
         check_size(known.plan.len() + newcomers.len() - filed.len(), cx.limits)?;
@@ -81,13 +86,13 @@ impl Merge {
         }
     }
 
-    pub fn remarks(&self) -> impl Iterator<Item = Remark> {
+    pub(crate) fn remarks(&self) -> impl Iterator<Item = Remark> {
         self.newcomers.iter().flat_map(|it| {
             it.repairs.iter().map(|repair| it.place.says(format_args!("{}: {repair}", excerpt(&it.task.name))))
         })
     }
 
-    pub fn store(self, draft: &mut Draft<'_>, cx: &Context<'_>) -> Result<()> {
+    pub(crate) fn store(self, draft: &mut Draft<'_>, cx: &Context<'_>) -> Result<()> {
         if self.newcomers.is_empty() {
             return Ok(());
         }

@@ -18,6 +18,7 @@ mod newcomer;
 mod remark;
 pub mod shrimp;
 pub mod taskmaster;
+mod telling;
 
 use aws_lc_rs::digest;
 pub use batch::{Batch, Outcome};

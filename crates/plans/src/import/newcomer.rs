@@ -19,7 +19,7 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub const UNKNOWN: &'static str = "is no task's id or name";
+    pub(crate) const UNKNOWN: &'static str = "is no task's id or name";
 }
 
 /// A task that the project lacks.
@@ -38,18 +38,18 @@ pub(super) struct Newcomer {
 }
 
 impl Newcomer {
-    pub fn repair(&mut self, what: impl Display) {
+    pub(crate) fn repair(&mut self, what: impl Display) {
         self.repairs.push(what.to_string());
     }
 
     /// The task's history says what it lost. Its `updatedAt` stays its tracker's.
-    pub fn note_removed(&mut self, dependency: TaskId, at: Timestamp) {
+    pub(crate) fn note_removed(&mut self, dependency: TaskId, at: Timestamp) {
         let kind = HistoryKind::DependencyRemoved { dependency };
         self.task.history.push(HistoryLine { at, by: IMPORT.to_owned(), kind });
     }
 
     /// Keeps each link that leads somewhere, once. Nothing in the plan may lead to the archive.
-    pub fn link(&mut self, is_archived: impl Fn(&TaskId) -> bool, now: Timestamp) {
+    pub(crate) fn link(&mut self, is_archived: impl Fn(&TaskId) -> bool, now: Timestamp) {
         let (joins, mut seen) = (self.removal.is_none(), HashSet::new());
         let within_reach = |id| if joins && is_archived(&id) { Err("is in the archive") } else { Ok(id) };
         for Link { written, target } in std::mem::take(&mut self.needs) {

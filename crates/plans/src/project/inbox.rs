@@ -6,9 +6,8 @@ use serde::{Deserialize, Serialize};
 use taskyard_core::{ProjectId, Record, Timestamp, TopicKind};
 
 use crate::{
-    index::Index,
     keys::{digest, key},
-    task::{Holder, Task, TaskId},
+    task::{Holder, Task, TaskId, index::Index},
 };
 
 const TEXT_BYTES: usize = 2000;
@@ -98,15 +97,15 @@ pub(crate) struct Inboxes {
 }
 
 impl Inboxes {
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.by_name.is_empty()
     }
 
-    pub fn next_end(&self) -> Option<Timestamp> {
+    pub(crate) fn next_end(&self) -> Option<Timestamp> {
         self.ends.first_key().copied()
     }
 
-    pub fn set(&mut self, name: &str, new: Option<Arc<Inbox>>) {
+    pub(crate) fn set(&mut self, name: &str, new: Option<Arc<Inbox>>) {
         let (name, until) = (name.to_owned(), Vec::from_iter(new.as_ref().map(|inbox| inbox.until)));
         let old = match new {
             Some(inbox) => self.by_name.insert(name.clone(), inbox),

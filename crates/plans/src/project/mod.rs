@@ -11,10 +11,13 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde::{Deserialize, Serialize};
 use taskyard_core::{Error, Limits, ProjectId, Record, Result, Timestamp, TopicKind};
 
-pub(crate) use self::{catalog::BACKLOG, inbox::Inboxes};
+pub(crate) use self::{
+    catalog::{BACKLOG, Clearing},
+    inbox::{Inbox, Inboxes},
+};
 pub use self::{
-    catalog::{Catalog, Clearing, Move, Sweep, SweepStage},
-    inbox::{Inbox, News, Topic},
+    catalog::{Catalog, Move, Sweep, SweepStage},
+    inbox::{News, Topic},
     removal::{Archived, Cause, Removal},
 };
 use crate::{

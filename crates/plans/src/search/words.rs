@@ -11,7 +11,11 @@ use serde::{Deserialize, Serialize};
 use taskyard_core::{ProjectId, Record};
 
 use super::{Search, fields, is_cjk};
-use crate::{graph::Plan, index::set_bits, keys::key, task::Task};
+use crate::{
+    graph::Plan,
+    keys::key,
+    task::{Task, index::set_bits},
+};
 
 /// These two and the hash are part of the storage format.
 pub const BLOCK: u64 = 16_384;

@@ -77,7 +77,7 @@ impl Holder {
     }
 
     /// Whether an equal holder is sure to be the same agent.
-    pub fn is_distinct(&self) -> bool {
+    pub(crate) fn is_distinct(&self) -> bool {
         self.agent != Agent::Unknown
     }
 

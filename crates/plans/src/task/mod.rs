@@ -3,8 +3,9 @@
 mod files;
 mod handoff;
 mod holder;
+pub(crate) mod index;
 mod links;
-pub mod old_id;
+pub(crate) mod old_id;
 mod outcome;
 pub(crate) mod path_locks;
 mod renewal;
@@ -18,13 +19,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use taskyard_core::{Error, ProjectId, Record, Result, Timestamp, TopicKind, Version, excerpt, name_type};
 
-pub(crate) use self::{files::checked_files, handoff::Previous, outcome::is_zero, renewal::under_lease};
+pub(crate) use self::{
+    files::{FileInput, FileKind, RelatedFile, checked_files},
+    handoff::Previous,
+    outcome::{Closure, ReviewState, is_zero},
+    renewal::{Renewal, under_lease},
+};
 pub use self::{
-    files::{FileInput, FileKind, RelatedFile},
-    holder::{Agent, AgentName, COMMAND_LINE, Hold, Holder, Seat},
+    holder::{AgentName, COMMAND_LINE, Hold, Holder, Seat},
     links::Links,
-    outcome::{Closure, Resolution, Review, ReviewState, SubtaskCounts},
-    renewal::Renewal,
+    outcome::{Resolution, Review, SubtaskCounts},
     short_key::position_in,
     weight::a_batch,
 };
@@ -48,7 +52,7 @@ name_type! {
 }
 
 impl TaskId {
-    pub fn from_uuid(uuid: uuid::Uuid) -> Self {
+    pub(crate) fn from_uuid(uuid: uuid::Uuid) -> Self {
         Self(uuid.to_string().into())
     }
 }

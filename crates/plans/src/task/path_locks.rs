@@ -9,7 +9,7 @@ use taskyard_core::effort;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{FileKind, Task};
-use crate::index::Index;
+use crate::task::index::Index;
 
 /// Folders deeper than this are not locked, which bounds what one path costs.
 const FOLDERS: usize = 32;
@@ -156,7 +156,7 @@ fn on(path: &str) -> PathLock {
 }
 
 impl PathLock {
-    pub fn is_exact(&self) -> bool {
+    pub(crate) fn is_exact(&self) -> bool {
         self.reach != Reach::Name
     }
 
@@ -201,7 +201,7 @@ impl PathLock {
 
 impl<V: Ord + Clone> Index<PathLock, V> {
     /// The entries that clash with `lock`, or that may if either is not exact.
-    pub fn clashing<'a>(&'a self, lock: &'a PathLock) -> impl Iterator<Item = (&'a PathLock, &'a V)> {
+    pub(crate) fn clashing<'a>(&'a self, lock: &'a PathLock) -> impl Iterator<Item = (&'a PathLock, &'a V)> {
         let (path, is_whole) = (lock.lower_case(), lock.reach == Reach::Whole);
         // Where to look: among absolute paths or not, at how much of this one, and whether longer ones count.
         let endings = path.match_indices('/').filter(move |(at, _)| lock.absolute && at + 1 < path.len());

@@ -14,7 +14,7 @@ use crate::{
     task::{HistoryKind, Hold, Holder, PASS_SCORE, ReviewState, Status, Task, TaskId},
 };
 
-pub const DEFAULT_LEASE_SECONDS: u32 = 7200;
+pub(crate) const DEFAULT_LEASE_SECONDS: u32 = 7200;
 
 /// How a caller came by a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

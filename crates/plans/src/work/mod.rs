@@ -1,6 +1,6 @@
 //! Rules for doing the work: taking, checking, reviewing, dropping and reopening tasks.
 
-pub mod blocking;
+pub(crate) mod blocking;
 pub mod deferrals;
 pub mod dropping;
 pub mod execution;

@@ -49,7 +49,7 @@ fn areas(caller: &Caller, touched: &Touched) -> Areas {
     areas
 }
 
-pub async fn changes(Call { service, caller, .. }: Call) -> Result<Answer> {
+pub(crate) async fn changes(Call { service, caller, .. }: Call) -> Result<Answer> {
     let event = |name: &str, areas: Areas| Event::default().event(name).data(json!({"areas": areas}).to_string());
     let ready = event("ready", areas(&caller, &Touched::Everything));
     let changes = follow(&service, caller, areas).await?;
@@ -57,7 +57,7 @@ pub async fn changes(Call { service, caller, .. }: Call) -> Result<Answer> {
 }
 
 /// Shrimp's stream: `connected`, then an `update` whenever the project's tasks change.
-pub async fn shrimp_updates(Call { service, caller, .. }: Call) -> Result<Answer> {
+pub(crate) async fn shrimp_updates(Call { service, caller, .. }: Call) -> Result<Answer> {
     caller.require(Access::PlansRead)?;
     let own_plan = |caller: &Caller, touched: &Touched| {
         let prefix = plans::key_prefix(&caller.project);

@@ -11,13 +11,13 @@ const MAX_DEPTH: usize = 16;
 
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
-pub enum Node {
+pub(crate) enum Node {
     Text(String),
     Element(Element),
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct Element {
+pub(crate) struct Element {
     tag: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     href: Option<String>,
@@ -44,7 +44,7 @@ impl Element {
     }
 }
 
-pub fn parse(text: &str) -> Vec<Node> {
+pub(crate) fn parse(text: &str) -> Vec<Node> {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let (mut current, mut parents) = (Element::default(), Vec::<Element>::new());
     // For each open tag that did not become an element, the text that ends it.

@@ -29,7 +29,7 @@ use super::{
 };
 
 /// The document holds nothing of any tenant, and generators fetch it with no token.
-pub fn openapi(tools: Arc<Registry>, base_url: String) -> Router {
+pub(crate) fn openapi(tools: Arc<Registry>, base_url: String) -> Router {
     let made = Arc::new(OnceLock::<Bytes>::new());
     let serve = async move || {
         let document = made.get_or_init(|| document(&tools, &base_url).to_string().into()).clone();

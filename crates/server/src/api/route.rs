@@ -48,7 +48,7 @@ pub(super) struct Route {
 
 impl Route {
     /// One that answers with an `R` in the envelope.
-    pub fn new<R, F>(heading: Heading, handler: impl Fn(Call) -> F + Copy + Send + Sync + 'static) -> Self
+    pub(crate) fn new<R, F>(heading: Heading, handler: impl Fn(Call) -> F + Copy + Send + Sync + 'static) -> Self
     where
         R: Serialize + JsonSchema,
         F: Future<Output = Result<R>> + Send + 'static,
@@ -58,7 +58,7 @@ impl Route {
     }
 
     /// One that gives its query string to a use case.
-    pub fn view<A, R, F>(heading: Heading, use_case: F) -> Self
+    pub(crate) fn view<A, R, F>(heading: Heading, use_case: F) -> Self
     where
         A: DeserializeOwned + JsonSchema + Send + 'static,
         R: Serialize + JsonSchema + 'static,
@@ -72,7 +72,7 @@ impl Route {
     }
 
     /// One that makes its own answer.
-    pub fn raw<F>(heading: Heading, gives: Gives, handler: fn(Call) -> F) -> Self
+    pub(crate) fn raw<F>(heading: Heading, gives: Gives, handler: fn(Call) -> F) -> Self
     where
         F: Future<Output = Result<Answer>> + Send + 'static,
     {
@@ -83,11 +83,11 @@ impl Route {
         Self { handler: serve(method.clone(), handler), method, path, name, summary, query: None, body: None, gives }
     }
 
-    pub fn query<T: JsonSchema>(self) -> Self {
+    pub(crate) fn query<T: JsonSchema>(self) -> Self {
         Self { query: Some(|| schema::published(schema::of_arguments::<T>())), ..self }
     }
 
-    pub fn body<T: JsonSchema>(self) -> Self {
+    pub(crate) fn body<T: JsonSchema>(self) -> Self {
         Self { body: Some(|| schema::published(schema::of_arguments::<T>())), ..self }
     }
 }

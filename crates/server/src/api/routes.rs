@@ -28,7 +28,7 @@ use super::{
     wire::{Answer, Call},
 };
 
-pub const OPENAPI: &str = "/api/openapi.json";
+pub(crate) const OPENAPI: &str = "/api/openapi.json";
 
 /// The tools that take `if_updated_at`.
 pub(super) const SEEN_BY: [&str; 3] = ["update_task", "verify_task", "delete_task"];

@@ -21,22 +21,22 @@ use taskyard_service::{
 const HEADERS: [(HeaderName, &str); 2] =
     [(header::CACHE_CONTROL, "no-store"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
 
-pub struct Answer(Box<Response>);
+pub(crate) struct Answer(Box<Response>);
 
 impl Answer {
     /// A body with no envelope round it.
-    pub fn bare(status: StatusCode, body: impl Serialize) -> Self {
+    pub(crate) fn bare(status: StatusCode, body: impl Serialize) -> Self {
         Self(Box::new((status, HEADERS, Json(body)).into_response()))
     }
 
     /// A file to save. `name` holds nothing that a user wrote.
-    pub fn csv(name: &str, body: Body) -> Self {
+    pub(crate) fn csv(name: &str, body: Body) -> Self {
         let saved_as = format!("attachment; filename=\"{name}.csv\"");
         let headers = [(header::CONTENT_TYPE, "text/csv; charset=utf-8"), (header::CONTENT_DISPOSITION, &saved_as)];
         Self(Box::new((HEADERS, headers, body).into_response()))
     }
 
-    pub fn success(data: &impl Serialize) -> Result<Self> {
+    pub(crate) fn success(data: &impl Serialize) -> Result<Self> {
         let mut json = br#"{"success":true,"data":"#.to_vec();
         serde_json::to_writer(&mut json, data).map_err(Error::internal)?;
         Ok(Self::closed(json))
@@ -47,7 +47,7 @@ impl Answer {
         (HEADERS, [(header::CONTENT_TYPE, "application/json")], json).into_response().into()
     }
 
-    pub fn failure(error: Error) -> Self {
+    pub(crate) fn failure(error: Error) -> Self {
         let envelope = json!({"success": false, "data": null, "error": error.message, "error_code": error.code});
         Self::bare(status_of(error.code), envelope)
     }
@@ -85,7 +85,7 @@ fn status_of(code: Code) -> StatusCode {
 }
 
 /// A request to a route. All routes take the same, so that axum's machinery is compiled once.
-pub struct Call {
+pub(crate) struct Call {
     pub service: Service,
     pub caller: Caller,
     pub tools: Arc<Registry>,
@@ -96,12 +96,12 @@ pub struct Call {
 
 impl Call {
     /// The one variable part of its path.
-    pub fn segment(&self) -> Result<&str> {
+    pub(crate) fn segment(&self) -> Result<&str> {
         self.segment.as_deref().ok_or_else(|| Error::invalid("path", "it is not UTF-8."))
     }
 
     /// The query string. An empty value is one left out, and `project` has already been read into the caller.
-    pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
+    pub(crate) fn query<T: DeserializeOwned>(&self) -> Result<T> {
         Query::try_from_uri(&self.own_query()?).map(|Query(query)| query).map_err(refused_query)
     }
 
@@ -113,13 +113,13 @@ impl Call {
     }
 
     /// A JSON body, whatever its `Content-Type` says. No body is an empty object.
-    pub fn object(&self) -> Result<Object> {
+    pub(crate) fn object(&self) -> Result<Object> {
         let bytes = without_mark(&self.bytes).trim_ascii();
         serde_json::from_slice(if bytes.is_empty() { b"{}" } else { bytes })
             .map_err(|error| Error::invalid("body", format_args!("{error}. Send one JSON object.")))
     }
 
-    pub fn body<T: DeserializeOwned>(&self) -> Result<T> {
+    pub(crate) fn body<T: DeserializeOwned>(&self) -> Result<T> {
         serde_path_to_error::deserialize(serde_json::Value::Object(self.object()?))
             .map_err(|error| Error::unreadable(&error, "body"))
     }

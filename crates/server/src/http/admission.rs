@@ -24,7 +24,7 @@ use super::{
     refusal::Refusal,
 };
 
-pub struct Admission {
+pub(crate) struct Admission {
     shared: Arc<Shared>,
     lanes: DashMap<TenantId, Arc<Lane>>,
     clock: RateClock,
@@ -56,16 +56,16 @@ struct Lane {
 }
 
 /// A request's place. Dropping it gives back all that it took.
-pub struct Permit {
+pub(crate) struct Permit {
     lane: Arc<Lane>,
     bytes: usize,
 }
 
 /// An open stream's place.
-pub struct StreamSlot(Arc<Lane>);
+pub(crate) struct StreamSlot(Arc<Lane>);
 
 impl Admission {
-    pub fn new(settings: &Settings, clock: Clock) -> Self {
+    pub(crate) fn new(settings: &Settings, clock: Clock) -> Self {
         let shared = Shared {
             rate: settings.rate_limit.and_then(NonZeroU32::new),
             max_requests: settings.http.in_flight,
@@ -77,7 +77,7 @@ impl Admission {
         Self { shared: Arc::new(shared), lanes: DashMap::new(), clock: RateClock { clock, start: Instant::now() } }
     }
 
-    pub fn admit(&self, tenant: &TenantId) -> Result<Permit, Refusal> {
+    pub(crate) fn admit(&self, tenant: &TenantId) -> Result<Permit, Refusal> {
         let known = self.lanes.get(tenant).map(|lane| lane.clone());
         let lane = known.unwrap_or_else(|| self.lanes.entry(tenant.clone()).or_insert_with(|| self.lane()).clone());
         lane.used_lately.store(true, Relaxed);
@@ -88,15 +88,15 @@ impl Admission {
     }
 
     /// Forgets the tenants that have made no call since the last time.
-    pub fn forget_idle(&self) {
+    pub(crate) fn forget_idle(&self) {
         self.lanes.retain(|_, lane| lane.used_lately.swap(false, Relaxed) || Arc::strong_count(lane) > 1);
     }
 
-    pub fn requests(&self) -> usize {
+    pub(crate) fn requests(&self) -> usize {
         self.shared.usage.requests.load(Relaxed)
     }
 
-    pub fn streams(&self) -> usize {
+    pub(crate) fn streams(&self) -> usize {
         self.shared.usage.streams.load(Relaxed)
     }
 
@@ -126,7 +126,7 @@ impl Lane {
 
 impl Permit {
     /// Counts `calls` against the tenant's rate.
-    pub fn charge(&self, calls: u32) -> Result<(), Refusal> {
+    pub(crate) fn charge(&self, calls: u32) -> Result<(), Refusal> {
         let (Some(limiter), Some(limit)) = (&self.lane.limiter, self.lane.shared.rate) else { return Ok(()) };
         // A batch larger than a second's allowance costs all of it.
         match limiter.check_n(NonZeroU32::new(calls).unwrap_or(NonZeroU32::MIN).min(limit)) {
@@ -138,7 +138,7 @@ impl Permit {
     }
 
     /// Waits for this request's turn, if its tenant is busy and another is not.
-    pub async fn give_way(&self) {
+    pub(crate) async fn give_way(&self) {
         let Lane { shared, turns, usage, .. } = &*self.lane;
         if let Some(turn) = shared.pace.turn(turns, usage.requests.load(Relaxed), Instant::now()) {
             tokio::time::sleep_until(turn.into()).await;
@@ -147,7 +147,7 @@ impl Permit {
 
     /// Raises the memory that this request holds to `bytes`. One that is alone always gets it, so that any body
     /// within the size limit can be served.
-    pub fn reserve(&mut self, bytes: usize) -> Result<(), Refusal> {
+    pub(crate) fn reserve(&mut self, bytes: usize) -> Result<(), Refusal> {
         let (held, more) = (self.bytes, bytes.saturating_sub(self.bytes));
         self.bytes += more;
         let (mine, all) = self.lane.add(|usage| &usage.bytes, more);
@@ -157,7 +157,7 @@ impl Permit {
     }
 
     /// A stream is mostly idle, so it stops counting as a request.
-    pub fn into_stream(self) -> Result<StreamSlot, Refusal> {
+    pub(crate) fn into_stream(self) -> Result<StreamSlot, Refusal> {
         let slot = StreamSlot(self.lane.clone());
         let (open, _) = self.lane.add(|usage| &usage.streams, 1);
         let max = self.lane.shared.max_streams;

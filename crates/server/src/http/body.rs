@@ -22,14 +22,14 @@ const ALWAYS_PARSED_BYTES: usize = 256 * 1024 * 1024;
 
 /// What can be told of JSON without parsing it.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Shape {
+pub(crate) struct Shape {
     depth: usize,
     values: usize,
     /// More than one in a JSON-RPC batch.
     pub messages: u32,
 }
 
-pub async fn read(body: Body, settings: &Settings, permit: &mut Permit) -> Result<(Bytes, Shape), Refusal> {
+pub(crate) async fn read(body: Body, settings: &Settings, permit: &mut Permit) -> Result<(Bytes, Shape), Refusal> {
     let seconds = settings.http.body_timeout_seconds;
     let reading = tokio::time::timeout(Duration::from_secs(seconds), collect(body, settings.limits.body_bytes, permit));
     let bytes = reading.await.map_err(|_| Refusal::SlowBody(seconds))??;
@@ -42,7 +42,7 @@ pub async fn read(body: Body, settings: &Settings, permit: &mut Permit) -> Resul
 }
 
 /// Reserves what the body will take once it is parsed.
-pub fn make_room(body: &[u8], shape: &Shape, settings: &Settings, permit: &mut Permit) -> Result<(), Refusal> {
+pub(crate) fn make_room(body: &[u8], shape: &Shape, settings: &Settings, permit: &mut Permit) -> Result<(), Refusal> {
     let most = settings.http.buffered_bytes.max(ALWAYS_PARSED_BYTES.min(settings.memory.shares().total / 4));
     if shape.parsed_bytes() > most {
         return Err(Refusal::Values(most));
@@ -51,7 +51,7 @@ pub fn make_room(body: &[u8], shape: &Shape, settings: &Settings, permit: &mut P
 }
 
 /// Keeps `held` until the last of the response's bytes has been sent.
-pub async fn holding(response: Response, held: Held) -> Response {
+pub(crate) async fn holding(response: Response, held: Held) -> Response {
     struct Sending(Bytes, #[expect(dead_code)] Held);
 
     impl AsRef<[u8]> for Sending {
@@ -91,7 +91,7 @@ fn reserve(permit: &mut Permit, bytes: usize) -> Result<(), Refusal> {
 }
 
 impl Shape {
-    pub fn parsed_bytes(&self) -> usize {
+    pub(crate) fn parsed_bytes(&self) -> usize {
         self.values.saturating_mul(BYTES_PER_VALUE)
     }
 

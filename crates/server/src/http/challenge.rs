@@ -14,7 +14,7 @@ use super::{refusal::Refusal, site::base_url};
 const METADATA: &str = "/.well-known/oauth-protected-resource";
 const UNQUOTABLE: &AsciiSet = &CONTROLS.add(b'"').add(b'\\');
 
-pub struct Challenges {
+pub(crate) struct Challenges {
     /// The public URL of `/mcp`.
     pub resource: String,
     issuer: Option<String>,
@@ -24,7 +24,7 @@ pub struct Challenges {
 }
 
 impl Challenges {
-    pub fn new(settings: &Settings) -> Self {
+    pub(crate) fn new(settings: &Settings) -> Self {
         let base = base_url(settings);
         let (resource, metadata_url) = (format!("{base}/mcp"), format!("{base}{METADATA}/mcp"));
         Self {
@@ -36,7 +36,7 @@ impl Challenges {
     }
 
     /// Empty without an identity provider.
-    pub fn router(&self) -> Router {
+    pub(crate) fn router(&self) -> Router {
         let Some(issuer) = &self.issuer else { return Router::new() };
         let metadata = json!({
             "resource": self.resource,
@@ -56,7 +56,7 @@ impl Challenges {
     }
 
     /// `uri` is the request's, here and below.
-    pub fn unauthorized(&self, rejection: Rejection, uri: &Uri) -> Refusal {
+    pub(crate) fn unauthorized(&self, rejection: Rejection, uri: &Uri) -> Refusal {
         let challenge = match rejection {
             Rejection::KeysUnavailable => None,
             Rejection::Missing => self.challenge(uri, &[]),
@@ -66,7 +66,7 @@ impl Challenges {
     }
 
     /// Asks for what the token has and the narrowest scope that it lacks, so that the next token loses nothing.
-    pub fn insufficient_scope(&self, caller: &Caller, access: Access, uri: &Uri) -> Refusal {
+    pub(crate) fn insufficient_scope(&self, caller: &Caller, access: Access, uri: &Uri) -> Refusal {
         let is_offered = |name: &&str| self.advertised.iter().any(|(_, ours)| *ours == Some(name));
         let needed =
             Scopes::from_names(caller.identity().scopes.names().chain(access.granted_by().names().find(is_offered)));

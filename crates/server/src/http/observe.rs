@@ -12,19 +12,19 @@ use crate::{
     telemetry::traces::{Span, Tracer},
 };
 
-pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+pub(crate) const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 const MAX_NAME_BYTES: usize = 64;
 
 /// Counts up from a random start, so that replicas' ids do not meet.
-pub struct RequestIds(AtomicU64);
+pub(crate) struct RequestIds(AtomicU64);
 
 impl RequestIds {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self(AtomicU64::new(rand::random()))
     }
 
     /// The id that a proxy or the client gave, if it is a plain one, or else a new one.
-    pub fn assign(&self, headers: &HeaderMap) -> HeaderValue {
+    pub(crate) fn assign(&self, headers: &HeaderMap) -> HeaderValue {
         match headers.get(REQUEST_ID).filter(|id| is_plain(id.as_bytes())) {
             Some(id) => id.clone(),
             None => self.0.fetch_add(1, Relaxed).into(),
@@ -33,14 +33,14 @@ impl RequestIds {
 }
 
 /// The context of a request's log lines. It is at the error level so that errors have it at any setting.
-pub fn span(id: &HeaderValue, headers: &HeaderMap) -> tracing::Span {
+pub(crate) fn span(id: &HeaderValue, headers: &HeaderMap) -> tracing::Span {
     let trace_id = headers.get("traceparent").and_then(|parent| parent.to_str().ok()?.get(3..35));
     tracing::error_span!("request", request_id = id.to_str().unwrap_or_default(), trace_id)
 }
 
 /// Starts the span that goes to the collector. A `traceparent` in the message's `_meta` is nearer to the call
 /// than one in a header, so it wins.
-pub fn trace(tracer: &Tracer, head: &Parts, body: &[u8]) -> Span {
+pub(crate) fn trace(tracer: &Tracer, head: &Parts, body: &[u8]) -> Span {
     let message = Peek::at(body);
     let header = |name| Some(head.headers.get(name)?.to_str().ok()?.to_owned());
     let (parent, state) = match message.trace_context() {

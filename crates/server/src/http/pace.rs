@@ -12,7 +12,7 @@ const COMPANY: Duration = Duration::from_secs(5);
 /// A paced tenant starts one call this often for each core, which is about a quarter of what a core can serve.
 const GAP_FOR_ONE_CORE: Duration = Duration::from_millis(1);
 
-pub struct Pace {
+pub(crate) struct Pace {
     gap: Duration,
     /// The last quiet call: its tenant, by the address of its turns, and when it came.
     last_quiet: Mutex<Option<(usize, Instant)>>,
@@ -20,15 +20,15 @@ pub struct Pace {
 
 /// A tenant's latest turn.
 #[derive(Default)]
-pub struct Turns(Mutex<Option<Instant>>);
+pub(crate) struct Turns(Mutex<Option<Instant>>);
 
 impl Pace {
-    pub fn new(cores: usize) -> Self {
+    pub(crate) fn new(cores: usize) -> Self {
         Self { gap: GAP_FOR_ONE_CORE.div_f64(cores as f64), last_quiet: Mutex::default() }
     }
 
     /// When a request may start, or `None` for at once. `under_way` counts its tenant's requests, itself included.
-    pub fn turn(&self, turns: &Turns, under_way: usize, now: Instant) -> Option<Instant> {
+    pub(crate) fn turn(&self, turns: &Turns, under_way: usize, now: Instant) -> Option<Instant> {
         let tenant = std::ptr::from_ref(turns).addr();
         if under_way <= FEW_REQUESTS {
             // A lull in a paced tenant's calls does not make it the quiet one.

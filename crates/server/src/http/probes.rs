@@ -26,7 +26,7 @@ use taskyard_service::Service;
 use super::{admission::Admission, challenge::bearer};
 use crate::telemetry;
 
-pub const PATHS: [&str; 3] = ["/health", "/ready", "/metrics"];
+pub(crate) const PATHS: [&str; 3] = ["/health", "/ready", "/metrics"];
 /// A database that is slower than this is as good as away.
 const READY_TIMEOUT: Duration = Duration::from_secs(2);
 const CLOSED: &str = "/metrics is closed at this address. Scrape it at the address of TASKYARD_METRICS_LISTEN, or set \
@@ -39,7 +39,7 @@ struct Watched {
     draining: Arc<AtomicBool>,
 }
 
-pub fn router(service: Service, admission: Arc<Admission>, draining: Arc<AtomicBool>) -> Router {
+pub(crate) fn router(service: Service, admission: Arc<Admission>, draining: Arc<AtomicBool>) -> Router {
     let is_open = service.settings().is_local() || service.settings().metrics_token.is_some();
     Router::new()
         .route("/health", get(async || Json(json!({"status": "ok", "version": env!("CARGO_PKG_VERSION")}))))
@@ -49,12 +49,12 @@ pub fn router(service: Service, admission: Arc<Admission>, draining: Arc<AtomicB
 }
 
 /// For the address of `metrics_listen`.
-pub fn metrics_alone(service: Service, admission: Arc<Admission>, draining: Arc<AtomicBool>) -> Router {
+pub(crate) fn metrics_alone(service: Service, admission: Arc<Admission>, draining: Arc<AtomicBool>) -> Router {
     Router::new().route("/metrics", get(scrape)).with_state(Watched { service, admission, draining })
 }
 
 /// For someone who has the host and not the path.
-pub fn signposts() -> Router {
+pub(crate) fn signposts() -> Router {
     let lost = async || {
         let error = "There is nothing here. MCP clients connect to /mcp, and people to /board.";
         (

@@ -14,7 +14,7 @@ use taskyard_core::{Code, Error};
 use taskyard_service::{auth::Rejection, tools::Reply};
 
 #[derive(Debug, thiserror::Error)]
-pub enum Refusal {
+pub(crate) enum Refusal {
     #[error("The host {0} is not this service's. Set TASKYARD_PUBLIC_URL or add it to TASKYARD_ALLOWED_HOSTS.")]
     Host(String),
     #[error("Pages from {0} may not call this service. Add the origin to TASKYARD_ALLOWED_ORIGINS.")]
@@ -84,11 +84,11 @@ impl Refusal {
         }
     }
 
-    pub fn error(&self) -> Error {
+    pub(crate) fn error(&self) -> Error {
         Error::new(self.kind().1, self)
     }
 
-    pub fn record(&self) {
+    pub(crate) fn record(&self) {
         let reason = self.kind().2;
         metrics::counter!("taskyard_refusals_total", "reason" => reason).increment(1);
         match self {

@@ -20,7 +20,7 @@ pub fn base_url(settings: &Settings) -> String {
     settings.base_url()
 }
 
-pub struct Site {
+pub(crate) struct Site {
     hosts: Vec<String>,
     origins: Vec<String>,
     behind_proxy: bool,
@@ -28,7 +28,7 @@ pub struct Site {
 }
 
 impl Site {
-    pub fn new(settings: &Settings) -> Self {
+    pub(crate) fn new(settings: &Settings) -> Self {
         let public = settings.public_url.as_ref();
         let hosts = settings.allowed_hosts.iter().map(|host| without_port(host));
         let hosts = hosts.chain(public.and_then(|url| url.host_str())).chain(["localhost"]);
@@ -42,11 +42,11 @@ impl Site {
     }
 
     /// For requests that have passed [`Self::check`].
-    pub fn cors(&self) -> Option<&CorsLayer> {
+    pub(crate) fn cors(&self) -> Option<&CorsLayer> {
         self.cors.as_ref()
     }
 
-    pub fn check(&self, request: &Request) -> Result<(), Refusal> {
+    pub(crate) fn check(&self, request: &Request) -> Result<(), Refusal> {
         let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or("?"));
         let host = header(HOST).or_else(|| Some(request.uri().authority()?.as_str())).unwrap_or_default();
         if !self.answers_to(without_port(host)) {

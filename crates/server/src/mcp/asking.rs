@@ -23,14 +23,14 @@ use super::{
     tasks,
 };
 
-pub enum Asked {
+pub(crate) enum Asked {
     /// For the client to show, and then to call again with the answer.
     Form(InputRequiredResult),
     Reply(Value),
 }
 
 /// Whether a person chose. A host with nobody at its window cancels every form, and the board may still answer.
-pub fn is_choice(result: &Value) -> bool {
+pub(crate) fn is_choice(result: &Value) -> bool {
     result["action"] != "cancel"
 }
 

@@ -12,7 +12,7 @@ use taskyard_service::{
 
 use super::message::rpc_error;
 
-pub struct Catalog {
+pub(crate) struct Catalog {
     pub tools: Arc<Registry>,
     entries: Vec<Entry>,
     lean_entries: OnceLock<Vec<Entry>>,
@@ -30,20 +30,20 @@ struct Entry {
 }
 
 impl Catalog {
-    pub fn new(tools: Arc<Registry>) -> Self {
+    pub(crate) fn new(tools: Arc<Registry>) -> Self {
         let entries = tools.iter().map(entry).collect();
         Self { tools, entries, lean_entries: OnceLock::new() }
     }
 
-    pub fn tool(&self, name: &str, caller: &Caller) -> Result<&Tool, ErrorData> {
+    pub(crate) fn tool(&self, name: &str, caller: &Caller) -> Result<&Tool, ErrorData> {
         self.tools.find(name, caller).map_err(rpc_error)
     }
 
-    pub fn list(&self, caller: &Caller) -> Vec<model::Tool> {
+    pub(crate) fn list(&self, caller: &Caller) -> Vec<model::Tool> {
         self.visible_to(caller).map(|entry| entry.described.clone()).collect()
     }
 
-    pub fn with_execution(&self, caller: &Caller) -> impl Serialize {
+    pub(crate) fn with_execution(&self, caller: &Caller) -> impl Serialize {
         self.visible_to(caller).collect::<Vec<_>>()
     }
 
@@ -88,7 +88,7 @@ fn lean_entry(tool: &Tool) -> Option<Entry> {
     })
 }
 
-pub fn result(reply: Reply) -> CallToolResult {
+pub(crate) fn result(reply: Reply) -> CallToolResult {
     let mut result = CallToolResult::success(vec![ContentBlock::text(reply.text)]);
     result.structured_content = Some(reply.structured);
     result.is_error = Some(reply.is_error);
@@ -96,7 +96,7 @@ pub fn result(reply: Reply) -> CallToolResult {
 }
 
 /// The handshake versions have no `resultType`. rmcp takes it out of what it sends itself.
-pub fn handshake_result(reply: Reply) -> CallToolResult {
+pub(crate) fn handshake_result(reply: Reply) -> CallToolResult {
     let mut result = result(reply);
     result.result_type = None;
     result

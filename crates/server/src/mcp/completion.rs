@@ -9,7 +9,11 @@ use super::{prompts, resources::TEMPLATES};
 /// The most that the protocol allows in one answer.
 const MOST: usize = 100;
 
-pub async fn complete(service: &Service, caller: &Caller, request: CompleteRequestParams) -> Result<CompleteResult> {
+pub(crate) async fn complete(
+    service: &Service,
+    caller: &Caller,
+    request: CompleteRequestParams,
+) -> Result<CompleteResult> {
     let (name, typed) = (request.argument.name, request.argument.value.trim().to_lowercase());
     let mut values = match request.r#ref {
         Reference::Prompt(prompt) => match &*prompt.name {

@@ -82,7 +82,7 @@ impl Endpoint {
 
 impl Call<'_> {
     /// Whether its HTTP headers are plainly what rmcp asks for.
-    pub fn suits(&self, headers: &HeaderMap) -> bool {
+    pub(crate) fn suits(&self, headers: &HeaderMap) -> bool {
         let is = |name: &str, value: &str| headers.get(name).is_some_and(|given| given == value);
         let accept = headers.get(header::ACCEPT).and_then(|kinds| kinds.to_str().ok()).unwrap_or_default();
         let accepts = |kind: &str| accept.split(',').any(|given| given.trim() == kind);
@@ -95,7 +95,7 @@ impl Call<'_> {
     }
 
     /// The response, as JSON.
-    pub async fn answer(self, endpoint: &Endpoint, client: Client) -> Vec<u8> {
+    pub(crate) async fn answer(self, endpoint: &Endpoint, client: Client) -> Vec<u8> {
         let written = self.tool.call_written(&endpoint.service, client.caller, self.arguments).await;
         response(&self.id, self.stateless, &written)
     }

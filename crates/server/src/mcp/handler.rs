@@ -30,18 +30,18 @@ type Context = RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
 
 /// Takes out a value that the transport put with the request.
-pub fn attached<T: Clone + Send + Sync + 'static>(context: &mut Context) -> Option<T> {
+pub(crate) fn attached<T: Clone + Send + Sync + 'static>(context: &mut Context) -> Option<T> {
     match context.extensions.get_mut::<http::request::Parts>() {
         Some(parts) => parts.extensions.remove(),
         None => context.extensions.remove(),
     }
 }
 
-pub fn caller(context: &mut Context) -> Result<Caller, ErrorData> {
+pub(crate) fn caller(context: &mut Context) -> Result<Caller, ErrorData> {
     attached(context).ok_or_else(|| rpc_error(Error::internal("a request reached the handler with no caller")))
 }
 
-pub fn is_stateless(context: &Context) -> bool {
+pub(crate) fn is_stateless(context: &Context) -> bool {
     context.meta.protocol_version().is_some_and(|version| version.as_str() == STATELESS)
 }
 

@@ -232,7 +232,7 @@ impl Drop for Held {
 }
 
 /// The answer to a handshake client's tool call that is turned away unread, or `None` if `body` is not such a call.
-pub fn refused_call(body: &[u8], error: Error) -> Option<Response> {
+pub(crate) fn refused_call(body: &[u8], error: Error) -> Option<Response> {
     let peek = Peek::at(body);
     peek.tool().and(peek.id)?;
     let outcome = if peek.asks_for_task() {

@@ -16,7 +16,7 @@ const REFUSED_IN_2026: ErrorCode = ErrorCode(-31010);
 
 /// The few fields that decide who serves a message. It borrows from the body and skips the arguments.
 #[derive(Default, Deserialize)]
-pub struct Peek<'a> {
+pub(crate) struct Peek<'a> {
     #[serde(borrow)]
     pub id: Option<&'a RawValue>,
     /// Empty in a response.
@@ -47,26 +47,26 @@ struct Meta<'a> {
 
 impl<'a> Peek<'a> {
     /// A body that is no message looks empty, so that rmcp gets it and says what is wrong.
-    pub fn at(body: &'a [u8]) -> Self {
+    pub(crate) fn at(body: &'a [u8]) -> Self {
         serde_json::from_slice(body).unwrap_or_default()
     }
 
     /// The tool that the message calls, if it calls one.
-    pub fn tool(&self) -> Option<&str> {
+    pub(crate) fn tool(&self) -> Option<&str> {
         self.params.as_ref().filter(|_| self.method == "tools/call").map(|params| &*params.name)
     }
 
-    pub fn asks_for_task(&self) -> bool {
+    pub(crate) fn asks_for_task(&self) -> bool {
         self.params.as_ref().is_some_and(|params| params.task.is_some())
     }
 
     /// Whether it carries its own protocol version, as requests do from 2026-07-28.
-    pub fn stands_alone(&self) -> bool {
+    pub(crate) fn stands_alone(&self) -> bool {
         self.meta().is_some_and(|meta| meta.version.is_some())
     }
 
     /// Its `traceparent` and `tracestate`, if it has the first.
-    pub fn trace_context(&self) -> Option<(String, Option<String>)> {
+    pub(crate) fn trace_context(&self) -> Option<(String, Option<String>)> {
         let text = |field: Option<&RawValue>| serde_json::from_str(field?.get()).ok();
         self.meta().and_then(|meta| Some((text(meta.traceparent)?, text(meta.tracestate))))
     }
@@ -75,13 +75,13 @@ impl<'a> Peek<'a> {
         self.params.as_ref()?.meta.as_ref()
     }
 
-    pub fn id(&self) -> Value {
+    pub(crate) fn id(&self) -> Value {
         self.id.and_then(|id| serde_json::from_str(id.get()).ok()).unwrap_or_default()
     }
 }
 
 /// The messages of a batch, or `None` if the body is not an array.
-pub fn split_batch(body: &[u8]) -> Option<Result<Vec<&RawValue>, ErrorData>> {
+pub(crate) fn split_batch(body: &[u8]) -> Option<Result<Vec<&RawValue>, ErrorData>> {
     body.trim_ascii_start().starts_with(b"[").then(|| {
         let messages: Vec<&RawValue> =
             serde_json::from_slice(body).map_err(|cause| ErrorData::parse_error(cause.to_string(), None))?;
@@ -101,11 +101,11 @@ pub fn split_batch(body: &[u8]) -> Option<Result<Vec<&RawValue>, ErrorData>> {
     })
 }
 
-pub fn no_batches() -> ErrorData {
+pub(crate) fn no_batches() -> ErrorData {
     ErrorData::invalid_request("Only protocol version 2025-03-26 has batches. Send each message singly.", None)
 }
 
-pub fn response(id: &Value, outcome: Result<impl Serialize, ErrorData>) -> String {
+pub(crate) fn response(id: &Value, outcome: Result<impl Serialize, ErrorData>) -> String {
     match outcome {
         Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}).to_string(),
         Err(error) => failure(id, &error),
@@ -113,7 +113,7 @@ pub fn response(id: &Value, outcome: Result<impl Serialize, ErrorData>) -> Strin
 }
 
 /// An error response. One to a message whose id could not be read has none.
-pub fn failure(id: &Value, error: &ErrorData) -> String {
+pub(crate) fn failure(id: &Value, error: &ErrorData) -> String {
     match id {
         Value::Null => json!({"jsonrpc": "2.0", "error": error}),
         id => json!({"jsonrpc": "2.0", "id": id, "error": error}),
@@ -121,16 +121,16 @@ pub fn failure(id: &Value, error: &ErrorData) -> String {
     .to_string()
 }
 
-pub fn request(id: &str, method: &str, params: Value) -> String {
+pub(crate) fn request(id: &str, method: &str, params: Value) -> String {
     json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}).to_string()
 }
 
-pub fn notification(method: &str, params: Value) -> String {
+pub(crate) fn notification(method: &str, params: Value) -> String {
     json!({"jsonrpc": "2.0", "method": method, "params": params}).to_string()
 }
 
 /// A refusal where the protocol has no tool result to carry it.
-pub fn rpc_error(error: Error) -> ErrorData {
+pub(crate) fn rpc_error(error: Error) -> ErrorData {
     let code = match error.code {
         Code::InvalidParam | Code::NotFound | Code::Conflict | Code::InvalidState => ErrorCode::INVALID_PARAMS,
         Code::Forbidden | Code::LimitExceeded => REFUSED,
@@ -140,7 +140,7 @@ pub fn rpc_error(error: Error) -> ErrorData {
 }
 
 /// An error under the codes of 2026-07-28.
-pub fn in_2026(mut error: ErrorData) -> ErrorData {
+pub(crate) fn in_2026(mut error: ErrorData) -> ErrorData {
     if error.code == REFUSED {
         error.code = REFUSED_IN_2026;
     }
@@ -148,11 +148,11 @@ pub fn in_2026(mut error: ErrorData) -> ErrorData {
 }
 
 /// A message's parameters, or null. Only the rare messages are read this far.
-pub fn params(body: &[u8]) -> Value {
+pub(crate) fn params(body: &[u8]) -> Value {
     let mut message: Value = serde_json::from_slice(body).unwrap_or_default();
     message.get_mut("params").map(Value::take).unwrap_or_default()
 }
 
-pub fn no_method(problem: impl Into<Cow<'static, str>>) -> ErrorData {
+pub(crate) fn no_method(problem: impl Into<Cow<'static, str>>) -> ErrorData {
     ErrorData::new(ErrorCode::METHOD_NOT_FOUND, problem, None)
 }

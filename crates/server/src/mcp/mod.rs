@@ -24,11 +24,8 @@ use std::sync::Arc;
 
 use taskyard_service::{Service, tools::Registry};
 
-pub use self::{
-    handler::STATELESS,
-    http::{Http, refused_call},
-    message::Peek,
-};
+pub use self::{handler::STATELESS, http::Http};
+pub(crate) use self::{http::refused_call, message::Peek};
 
 /// What every request of a process shares. A clone is cheap.
 #[derive(Clone)]

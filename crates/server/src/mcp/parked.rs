@@ -7,18 +7,18 @@ use tokio::sync::Notify;
 
 /// Tells the transport that a call has begun to wait.
 #[derive(Clone, Default)]
-pub struct Parked(Arc<Notify>);
+pub(crate) struct Parked(Arc<Notify>);
 
 impl Parked {
-    pub fn tell(&self) {
+    pub(crate) fn tell(&self) {
         self.0.notify_one();
     }
 
-    pub async fn wait(&self) {
+    pub(crate) async fn wait(&self) {
         self.0.notified().await;
     }
 }
 
-pub fn cancelled() -> Error {
+pub(crate) fn cancelled() -> Error {
     Error::new(Code::InvalidState, "The call was cancelled.")
 }

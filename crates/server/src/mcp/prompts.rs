@@ -9,11 +9,11 @@ use taskyard_service::{
 };
 
 const PLANNER: &str = "planner";
-pub const EXECUTOR: &str = "executor";
-pub const MODE: &str = "mode";
-pub const MODES: [&str; 2] = ["single", "continuous"];
+pub(crate) const EXECUTOR: &str = "executor";
+pub(crate) const MODE: &str = "mode";
+pub(crate) const MODES: [&str; 2] = ["single", "continuous"];
 
-pub fn list(caller: &Caller) -> Vec<Prompt> {
+pub(crate) fn list(caller: &Caller) -> Vec<Prompt> {
     let mode = PromptArgument::new(MODE)
         .with_description("single (the default) does one task and stops; continuous goes on until the plan is done.")
         .with_required(false);
@@ -28,7 +28,7 @@ fn no_prompt(name: &str) -> Error {
     Error::new(Code::NotFound, format_args!("There is no prompt {}. Use {PLANNER} or {EXECUTOR}.", excerpt(name)))
 }
 
-pub fn get(service: &Service, caller: &Caller, request: GetPromptRequestParams) -> Result<GetPromptResult> {
+pub(crate) fn get(service: &Service, caller: &Caller, request: GetPromptRequestParams) -> Result<GetPromptResult> {
     let mut arguments = request.arguments.unwrap_or_default();
     let role = match &*request.name {
         PLANNER => Role::Planner,

@@ -20,7 +20,7 @@ const MARKDOWN: &str = "text/markdown";
 /// What a URI template escapes in a variable.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-pub struct Template {
+pub(crate) struct Template {
     pub uri: &'static str,
     name: &'static str,
     description: &'static str,
@@ -30,7 +30,7 @@ pub struct Template {
     pub listing: Listing,
 }
 
-pub const TEMPLATES: [Template; 4] = [
+pub(crate) const TEMPLATES: [Template; 4] = [
     Template {
         uri: "taskyard://fleet/tasks/{task_id}",
         name: "task",
@@ -66,7 +66,7 @@ pub const TEMPLATES: [Template; 4] = [
 ];
 
 /// The topic that a URI names, whether or not anything is stored under it.
-pub fn topic(uri: &str) -> Option<Topic> {
+pub(crate) fn topic(uri: &str) -> Option<Topic> {
     let id = |segment: &str| canonical_name(&percent_decode_str(segment).decode_utf8().ok()?).ok();
     Some(match uri.strip_prefix(SCHEME)?.splitn(4, '/').collect::<Vec<_>>()[..] {
         ["fleet", "queue"] => Topic::Queue,
@@ -78,13 +78,13 @@ pub fn topic(uri: &str) -> Option<Topic> {
     })
 }
 
-pub fn not_found(uri: &str) -> ErrorData {
+pub(crate) fn not_found(uri: &str) -> ErrorData {
     let problem = "There is no such resource. resources/templates/list gives the forms that URIs take.";
     ErrorData::resource_not_found(problem, Some(json!({"uri": uri, "error_code": Code::NotFound})))
 }
 
 /// The queue, and the caller's own project. The templates reach the rest.
-pub fn list(caller: &Caller) -> Vec<Resource> {
+pub(crate) fn list(caller: &Caller) -> Vec<Resource> {
     let description = "The fleet's pending tasks, in the order in which they are handed out.";
     let queue = Resource::new(QUEUE, "queue").with_description(description).with_mime_type(JSON);
     let project = utf8_percent_encode(caller.project.as_str(), ESCAPED).to_string();
@@ -96,7 +96,7 @@ pub fn list(caller: &Caller) -> Vec<Resource> {
     caller.can(Access::FleetRead).then_some(queue).into_iter().chain(of_project).collect()
 }
 
-pub fn templates(caller: &Caller) -> Vec<ResourceTemplate> {
+pub(crate) fn templates(caller: &Caller) -> Vec<ResourceTemplate> {
     let describe = |template: &Template| {
         ResourceTemplate::new(template.uri, template.name)
             .with_description(template.description)
@@ -109,7 +109,7 @@ fn visible_to(caller: &Caller) -> impl Iterator<Item = &'static Template> {
     TEMPLATES.iter().filter(|template| caller.can(template.access))
 }
 
-pub async fn read(service: &Service, caller: &Caller, uri: &str) -> Result<ReadResourceResult, ErrorData> {
+pub(crate) async fn read(service: &Service, caller: &Caller, uri: &str) -> Result<ReadResourceResult, ErrorData> {
     let topic = topic(uri).ok_or_else(|| not_found(uri))?;
     let text = service.read_topic(caller, &topic).await.map_err(|error| match error.code {
         Code::NotFound => not_found(uri),

@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 /// The protocol versions that begin with `initialize`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Revision {
+pub(crate) enum Revision {
     V2024_11_05,
     /// Also what a request that names no version is taken for.
     #[default]
@@ -20,11 +20,11 @@ pub enum Revision {
 impl Revision {
     const ALL: [Self; 4] = [Self::V2024_11_05, Self::V2025_03_26, Self::V2025_06_18, Self::V2025_11_25];
 
-    pub fn named(name: &[u8]) -> Option<Self> {
+    pub(crate) fn named(name: &[u8]) -> Option<Self> {
         Self::ALL.into_iter().find(|revision| revision.name().as_bytes() == name)
     }
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::V2024_11_05 => "2024-11-05",
             Self::V2025_03_26 => "2025-03-26",
@@ -33,21 +33,21 @@ impl Revision {
         }
     }
 
-    pub fn has_tasks(self) -> bool {
+    pub(crate) fn has_tasks(self) -> bool {
         self == Self::V2025_11_25
     }
 
-    pub fn has_forms(self) -> bool {
+    pub(crate) fn has_forms(self) -> bool {
         matches!(self, Self::V2025_06_18 | Self::V2025_11_25)
     }
 
-    pub fn has_batches(self) -> bool {
+    pub(crate) fn has_batches(self) -> bool {
         self == Self::V2025_03_26
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Session {
+pub(crate) struct Session {
     pub revision: Revision,
     /// Whether the client can put a form to a person.
     pub elicits: bool,
@@ -56,7 +56,7 @@ pub struct Session {
 
 impl Session {
     /// For the parameters of an `initialize` request.
-    pub fn begin(params: &Value) -> Self {
+    pub(crate) fn begin(params: &Value) -> Self {
         let asked = params["protocolVersion"].as_str().and_then(|name| Revision::named(name.as_bytes()));
         let modes = params["capabilities"]["elicitation"].as_object();
         Self {
@@ -67,13 +67,13 @@ impl Session {
     }
 
     /// The `Mcp-Session-Id`.
-    pub fn seal(&self, sealer: &Sealer, caller: &Caller) -> String {
+    pub(crate) fn seal(&self, sealer: &Sealer, caller: &Caller) -> String {
         let claims = json!([caller.tenant(), caller.subject(), self.revision.name(), self.elicits, self.nonce]);
         sealer.seal(claims.to_string().as_bytes())
     }
 
     /// The session, if it was sealed for this tenant and subject.
-    pub fn open(id: &str, sealer: &Sealer, caller: &Caller) -> Option<Self> {
+    pub(crate) fn open(id: &str, sealer: &Sealer, caller: &Caller) -> Option<Self> {
         let claims = sealer.open(id)?;
         let (tenant, subject, revision, elicits, nonce): (String, String, &str, bool, &str) =
             serde_json::from_slice(&claims).ok()?;

@@ -8,8 +8,8 @@ use taskyard_service::{auth::Caller, tools::Reply};
 
 use super::{Endpoint, catalog, message::rpc_error};
 
-pub const EXTENSION: &str = "io.modelcontextprotocol/tasks";
-pub const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
+pub(crate) const EXTENSION: &str = "io.modelcontextprotocol/tasks";
+pub(crate) const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
 const POLL_INTERVAL_MS: u64 = 1000;
 
 fn status_message(job: &Job) -> Option<String> {
@@ -30,7 +30,7 @@ fn ttl_ms(job: &Job) -> u64 {
 }
 
 /// The status in 2025-11-25, where a tool's refusal is a failure.
-pub fn status(job: &Job) -> TaskStatus {
+pub(crate) fn status(job: &Job) -> TaskStatus {
     match job.stage {
         Stage::Running(_) if job.questions.is_empty() => TaskStatus::Working,
         Stage::Running(_) => TaskStatus::InputRequired,
@@ -41,7 +41,7 @@ pub fn status(job: &Job) -> TaskStatus {
 }
 
 /// The extension's `Task` as it began, which is how every task is handed out.
-pub fn seed(job: &Job) -> Task {
+pub(crate) fn seed(job: &Job) -> Task {
     let created = job.created_at.to_string();
     let mut task = Task::new(job.id.to_string(), TaskStatus::Working, created.clone(), created);
     (task.ttl_ms, task.poll_interval_ms) = (Some(ttl_ms(job)), Some(POLL_INTERVAL_MS));
@@ -56,7 +56,7 @@ fn current(job: &Job) -> Task {
 }
 
 /// A `Task` under the field names of 2025-11-25.
-pub fn in_2025(task: Task) -> Value {
+pub(crate) fn in_2025(task: Task) -> Value {
     let mut view = json!({
         "taskId": task.task_id,
         "status": task.status,
@@ -71,24 +71,24 @@ pub fn in_2025(task: Task) -> Value {
     view
 }
 
-pub fn view_2025(job: &Job) -> Value {
+pub(crate) fn view_2025(job: &Job) -> Value {
     in_2025(current(job))
 }
 
 /// The parameters of `elicitation/create`.
-pub fn elicitation(question: &Question) -> Value {
+pub(crate) fn elicitation(question: &Question) -> Value {
     json!({"mode": "form", "message": question.message, "requestedSchema": question.form})
 }
 
 /// A job's open questions, as 2026-07-28 puts them.
-pub fn input_requests(job: &Job) -> Result<InputRequests> {
+pub(crate) fn input_requests(job: &Job) -> Result<InputRequests> {
     let request = |question| json!({"method": "elicitation/create", "params": elicitation(question)});
     let requests = job.questions.iter().map(|(key, question)| (key.clone(), request(question)));
     serde_json::from_value(Value::Object(requests.collect())).map_err(Error::internal)
 }
 
 /// Reads the result of `elicitation/create`.
-pub fn answer(caller: &Caller, key: &str, result: &Value) -> Result<Answer> {
+pub(crate) fn answer(caller: &Caller, key: &str, result: &Value) -> Result<Answer> {
     let content = match result["action"].as_str() {
         Some("accept") => Some(result["content"].as_object().cloned().unwrap_or_default()),
         Some("decline" | "cancel") => None,
@@ -135,10 +135,10 @@ impl Endpoint {
 
 /// Lets through only progress that has grown, as the protocol requires.
 #[derive(Default)]
-pub struct Meter(Option<f64>);
+pub(crate) struct Meter(Option<f64>);
 
 impl Meter {
-    pub fn advance(&mut self, progress: Option<&taskyard_runtime::jobs::Progress>) -> Option<f64> {
+    pub(crate) fn advance(&mut self, progress: Option<&taskyard_runtime::jobs::Progress>) -> Option<f64> {
         let percent = progress?.percent.filter(|percent| self.0.is_none_or(|last| *percent > last))?;
         self.0 = Some(percent);
         self.0

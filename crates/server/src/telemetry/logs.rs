@@ -42,7 +42,7 @@ pub fn init(settings: &LogSettings) -> WorkerGuard {
     guard
 }
 
-pub fn dropped_lines() -> usize {
+pub(crate) fn dropped_lines() -> usize {
     DROPPED.get().map_or(0, ErrorCounter::dropped_lines)
 }
 

@@ -27,7 +27,7 @@ pub fn init() -> &'static PrometheusHandle {
 }
 
 /// Folds recorded samples into their buckets, so that memory does not grow between scrapes.
-pub fn upkeep() {
+pub(crate) fn upkeep() {
     init().run_upkeep();
 }
 

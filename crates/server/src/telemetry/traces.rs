@@ -52,7 +52,7 @@ impl Tracer {
 }
 
 impl Span {
-    pub fn trace_id(&self) -> String {
+    pub(crate) fn trace_id(&self) -> String {
         self.0.span_context().trace_id().to_string()
     }
 

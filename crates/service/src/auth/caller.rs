@@ -96,7 +96,7 @@ impl Caller {
     }
 
     /// When its request came, if it has one. Its reads must show all that was acknowledged before then.
-    pub fn arrived(&self) -> Option<Instant> {
+    pub(crate) fn arrived(&self) -> Option<Instant> {
         self.arrived
     }
 

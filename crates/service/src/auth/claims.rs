@@ -9,7 +9,7 @@ use super::{Identity, Scopes, jwt::Jwt};
 use crate::config::{OidcSettings, ProviderSettings};
 
 /// The issuer and audience of our own tokens.
-pub const OWN: &str = "taskyard";
+pub(crate) const OWN: &str = "taskyard";
 /// Holds the service's own records. No token can name it.
 pub const SYSTEM_TENANT: &str = "taskyard:system";
 /// How far an issuer's clock may be ahead of ours. Expiry has no such allowance.
@@ -66,7 +66,7 @@ impl Grant {
 }
 
 /// Where one issuer's tokens keep what we need.
-pub struct ClaimRules {
+pub(crate) struct ClaimRules {
     /// As the settings have it. It may list several.
     audience: String,
     audience_claims: Vec<String>,
@@ -78,7 +78,7 @@ pub struct ClaimRules {
 }
 
 impl ClaimRules {
-    pub fn own() -> Self {
+    pub(crate) fn own() -> Self {
         Self {
             audience: OWN.into(),
             audience_claims: vec!["aud".into()],
@@ -123,7 +123,7 @@ impl ClaimRules {
     }
 
     /// Who a token with a good signature stands for. Expiry is checked on each use, not here.
-    pub fn identify(&self, jwt: &Jwt, now: Timestamp) -> Result<Identity, Rejection> {
+    pub(crate) fn identify(&self, jwt: &Jwt, now: Timestamp) -> Result<Identity, Rejection> {
         let claims = &jwt.claims;
         if !self.audience_claims.iter().flat_map(|path| texts(find(claims, path))).any(|it| self.is_ours(it)) {
             return Err(Rejection::Audience(self.audience.clone()));
@@ -171,7 +171,7 @@ fn texts(claim: Option<&Value>) -> impl Iterator<Item = &str> {
 }
 
 /// An id, from a string, a whole number or an array of one. With several, it is not known which is meant.
-pub fn name<T: std::str::FromStr>(claims: &Map<String, Value>, path: &str) -> Result<T, Rejection> {
+pub(crate) fn name<T: std::str::FromStr>(claims: &Map<String, Value>, path: &str) -> Result<T, Rejection> {
     let claim = match find(claims, path) {
         Some(Value::Array(items)) if items.len() == 1 => items.first(),
         other => other,
@@ -185,7 +185,7 @@ pub fn name<T: std::str::FromStr>(claims: &Map<String, Value>, path: &str) -> Re
     id.ok_or_else(|| Rejection::Claim(path.into()))
 }
 
-pub fn instant(claims: &Map<String, Value>, claim: &str) -> Result<Option<Timestamp>, Rejection> {
+pub(crate) fn instant(claims: &Map<String, Value>, claim: &str) -> Result<Option<Timestamp>, Rejection> {
     let read = |value: &Value| value.as_f64().map(|seconds| Timestamp::from_millis((seconds * 1000.0) as i64));
     claims.get(claim).map(|value| read(value).ok_or_else(|| Rejection::Claim(claim.into()))).transpose()
 }

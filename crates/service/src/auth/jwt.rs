@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 /// A key that checks signatures, with the one algorithm that it may be used with.
 #[derive(Clone)]
-pub struct Key {
+pub(crate) struct Key {
     pub id: Option<String>,
     pub algorithm: Algorithm,
     pub material: DecodingKey,
@@ -22,7 +22,7 @@ struct Header {
 }
 
 /// A token that has been read and is not yet trusted.
-pub struct Jwt<'a> {
+pub(crate) struct Jwt<'a> {
     header: Header,
     pub claims: Map<String, Value>,
     signed: &'a str,
@@ -30,7 +30,7 @@ pub struct Jwt<'a> {
 }
 
 impl<'a> Jwt<'a> {
-    pub fn parse(token: &'a str) -> Option<Self> {
+    pub(crate) fn parse(token: &'a str) -> Option<Self> {
         fn decode<T: DeserializeOwned>(part: &str) -> Option<T> {
             serde_json::from_slice(&BASE64.decode(part).ok()?).ok()
         }
@@ -44,7 +44,7 @@ impl<'a> Jwt<'a> {
     }
 
     /// Whether one of `keys` signed it. The key decides the algorithm: the token can only fail to match.
-    pub fn is_signed_by(&self, keys: &[Key]) -> bool {
+    pub(crate) fn is_signed_by(&self, keys: &[Key]) -> bool {
         let algorithm = self.header.alg.parse::<Algorithm>().ok();
         keys.iter().filter(|key| Some(key.algorithm) == algorithm && self.may_mean(key)).any(|key| {
             jsonwebtoken::crypto::verify(self.signature, self.signed.as_bytes(), &key.material, key.algorithm)
@@ -53,12 +53,12 @@ impl<'a> Jwt<'a> {
     }
 
     /// Whether it names its key, and that is one of `keys`.
-    pub fn names_one_of(&self, keys: &[Key]) -> bool {
+    pub(crate) fn names_one_of(&self, keys: &[Key]) -> bool {
         self.header.kid.is_some() && keys.iter().any(|key| key.id == self.header.kid)
     }
 
     /// Its `jti`, or else a digest. The signature is left out of that, since ECDSA has two for each message.
-    pub fn id(&self) -> String {
+    pub(crate) fn id(&self) -> String {
         match self.claims.get("jti") {
             Some(Value::String(id)) => id.clone(),
             _ => BASE64.encode(digest::digest(&digest::SHA256, self.signed.as_bytes())),

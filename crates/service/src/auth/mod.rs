@@ -10,9 +10,11 @@ mod sealer;
 mod secrets;
 mod verifier;
 
-pub use caller::{Caller, IdempotencyKey, Identity, Profile};
+pub use caller::{Caller, Profile};
+pub(crate) use caller::{IdempotencyKey, Identity};
 pub use claims::{Grant, Rejection, SYSTEM_TENANT};
-pub use revocation::{Revocation, Revocations, Revoked};
+pub use revocation::Revoked;
+pub(crate) use revocation::{Revocation, Revocations, refuse_if_revoked, require_unrevoked};
 pub use scope::{Access, Scopes};
 pub use sealer::Sealer;
 pub use secrets::Secrets;

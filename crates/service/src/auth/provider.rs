@@ -25,12 +25,12 @@ const MAX_DOCUMENT_BYTES: usize = 1 << 20;
 /// Fetches that may follow each other at once, so that a rotation just after a fetch is still seen.
 const FETCH_BURST: u32 = 3;
 
-pub struct KeySet {
+pub(crate) struct KeySet {
     keys: Vec<Key>,
     fetched_at: Timestamp,
 }
 
-pub struct Provider {
+pub(crate) struct Provider {
     pub issuer: String,
     pub rules: ClaimRules,
     jwks_url: Option<Url>,
@@ -44,7 +44,7 @@ pub struct Provider {
 }
 
 impl Provider {
-    pub fn new(oidc: &OidcSettings, issuer: &str, rules: ClaimRules, clock: Clock) -> Result<Self> {
+    pub(crate) fn new(oidc: &OidcSettings, issuer: &str, rules: ClaimRules, clock: Clock) -> Result<Self> {
         Ok(Self {
             issuer: issuer.into(),
             rules,
@@ -59,7 +59,7 @@ impl Provider {
     }
 
     /// Checks the signature, and gives the keys that vouch for it.
-    pub async fn check(self: &Arc<Self>, jwt: &Jwt<'_>) -> Result<Arc<KeySet>, Rejection> {
+    pub(crate) async fn check(self: &Arc<Self>, jwt: &Jwt<'_>) -> Result<Arc<KeySet>, Rejection> {
         let known = self.keys.load_full();
         if let Some(set) = &known {
             if jwt.is_signed_by(&set.keys) {
@@ -74,12 +74,12 @@ impl Provider {
         if jwt.is_signed_by(&set.keys) { Ok(set) } else { Err(Rejection::Signature) }
     }
 
-    pub fn is_current(&self, set: &Arc<KeySet>) -> bool {
+    pub(crate) fn is_current(&self, set: &Arc<KeySet>) -> bool {
         self.keys.load().as_ref().is_some_and(|current| Arc::ptr_eq(current, set))
     }
 
     /// Fetches the keys if there are none or they are old. While that fails, the old ones stay in use.
-    pub async fn refresh(self: &Arc<Self>) {
+    pub(crate) async fn refresh(self: &Arc<Self>) {
         let known = self.keys.load_full();
         if known.as_ref().is_none_or(|set| self.clock.now().since(set.fetched_at) >= self.max_age) {
             self.fetch_after(known.as_ref()).await;

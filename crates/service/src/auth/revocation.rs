@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use taskyard_core::{Record, Subject, TenantId, Timestamp, excerpt};
+use taskyard_core::{Code, Error, Record, Result, Subject, TenantId, Timestamp, excerpt};
+use taskyard_store::Tx;
 
 use super::{Caller, Identity, Rejection, claims, jwt::Jwt};
 use crate::config::OidcSettings;
@@ -110,4 +111,19 @@ impl Revocations {
         identity.token_id.as_ref().is_some_and(|id| withdrawn.tokens.contains(id))
             || withdrawn.subjects.get(&identity.subject).is_some_and(issued_before)
     }
+}
+
+/// Refuses a token that the edge has let in before it knew better. What outlasts its request asks this in its commit, so
+/// either that commit comes first and the revocation finds what it made, or it is refused.
+pub(crate) fn require_unrevoked(tx: &mut Tx, caller: &Caller) -> Result<()> {
+    refuse_if_revoked(caller, tx.get_many(&Revocation::keys_for(caller))?)
+}
+
+pub(crate) fn refuse_if_revoked(caller: &Caller, stored: Vec<Option<Revocation>>) -> Result<()> {
+    let mut found = Revocations::default();
+    stored.into_iter().flatten().for_each(|revocation| found.add(revocation));
+    if found.cover(caller.identity()) {
+        return Err(Error::new(Code::Forbidden, "Your token has been revoked. Get a new one."));
+    }
+    Ok(())
 }

@@ -50,7 +50,7 @@ impl Secrets {
     }
 
     /// A token, with its id and the whole second at which it expires.
-    pub fn issue_known(&self, grant: &Grant, now: Timestamp) -> Result<(String, Uuid, Timestamp)> {
+    pub(crate) fn issue_known(&self, grant: &Grant, now: Timestamp) -> Result<(String, Uuid, Timestamp)> {
         ensure!(grant.tenant.as_str() != SYSTEM_TENANT, "The tenant {SYSTEM_TENANT} is reserved. Choose another.");
         let key = EncodingKey::from_secret(bytes(&self.primary))?;
         let (id, expires_at) =

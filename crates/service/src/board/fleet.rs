@@ -25,7 +25,7 @@ const TROUBLES: usize = 50;
 const LOOKED_AT: usize = 5000;
 
 #[derive(Serialize, JsonSchema)]
-pub struct Queued {
+pub(crate) struct Queued {
     #[serde(flatten)]
     task: TaskSummary,
     /// Why no robot can claim it now.
@@ -35,7 +35,7 @@ pub struct Queued {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct NamedPause {
+pub(crate) struct NamedPause {
     #[serde(flatten)]
     pause: PauseView,
     zone_name: Option<Arc<str>>,
@@ -80,7 +80,7 @@ pub struct Night {
 }
 
 #[derive(Default, Serialize, JsonSchema)]
-pub struct Robot {
+pub(crate) struct Robot {
     name: Option<Arc<str>>,
     /// The tasks that it holds.
     tasks: Vec<TaskSummary>,

@@ -14,13 +14,12 @@ use taskyard_core::{ProjectId, Result, Subject, TenantId, Timestamp};
 use taskyard_fleet::{Status, Tz};
 
 pub use self::{
-    fleet::{Night, NightQuery, Overview, Queue, QueueQuery, Robots},
+    fleet::{Night, Queue, Robots},
     jobs::{JobQuery, JobRows},
-    plans::{ArchivePage, ArchiveQuery, PlanQuery, RemovalQuery, Rows, TaskDetail, TaskQuery},
-    reviews::Reviews,
-    search::{Found, SearchQuery},
-    timeline::{Timeline, TimelineQuery},
-    zones::{ZonesFile, ZonesRead},
+    plans::{TaskDetail, TaskQuery},
+    search::Found,
+    timeline::Timeline,
+    zones::ZonesFile,
 };
 use super::Service;
 use crate::auth::{Access, Caller};

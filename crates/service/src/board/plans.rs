@@ -64,7 +64,7 @@ pub struct PlanQuery {
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Row {
+pub(crate) struct Row {
     id: TaskId,
     key: String,
     name: String,

@@ -18,12 +18,13 @@ use taskyard_core::{Limits, excerpt};
 use taskyard_store::{Options, Retention};
 use url::Url;
 
-pub use self::{memory::MemorySettings, space::SpaceSettings, values::Secret, webhooks::WebhookSettings};
+pub use self::values::Secret;
+pub(crate) use self::{memory::MemorySettings, space::SpaceSettings, webhooks::WebhookSettings};
 
 /// What the names of the settings' environment variables begin with.
 pub const PREFIX: &str = "TASKYARD_";
 /// The shortest signing secret that is accepted, in bytes.
-pub const MIN_SECRET_BYTES: usize = 32;
+pub(crate) const MIN_SECRET_BYTES: usize = 32;
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -34,21 +34,21 @@ impl fmt::Debug for Secret {
 }
 
 /// `""` is none.
-pub fn optional<'de, D: Deserializer<'de>, T: From<String>>(input: D) -> Result<Option<T>, D::Error> {
+pub(crate) fn optional<'de, D: Deserializer<'de>, T: From<String>>(input: D) -> Result<Option<T>, D::Error> {
     Ok(Some(String::deserialize(input)?).filter(|text| !text.is_empty()).map(T::from))
 }
 
 /// 0 is none.
-pub fn nonzero<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u32>, D::Error> {
+pub(crate) fn nonzero<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u32>, D::Error> {
     Ok(Some(u32::deserialize(input)?).filter(|number| *number != 0))
 }
 
-pub fn address<'de, D: Deserializer<'de>>(input: D) -> Result<SocketAddr, D::Error> {
+pub(crate) fn address<'de, D: Deserializer<'de>>(input: D) -> Result<SocketAddr, D::Error> {
     parse_address(&String::deserialize(input)?)
 }
 
 /// `""` is none.
-pub fn optional_address<'de, D: Deserializer<'de>>(input: D) -> Result<Option<SocketAddr>, D::Error> {
+pub(crate) fn optional_address<'de, D: Deserializer<'de>>(input: D) -> Result<Option<SocketAddr>, D::Error> {
     optional::<D, String>(input)?.as_deref().map(parse_address).transpose()
 }
 
@@ -59,7 +59,7 @@ fn parse_address<E: Error>(text: &str) -> Result<SocketAddr, E> {
     })
 }
 
-pub fn parse_web_url(text: &str) -> Result<Url, &'static str> {
+pub(crate) fn parse_web_url(text: &str) -> Result<Url, &'static str> {
     Url::parse(text)
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"))
@@ -67,11 +67,11 @@ pub fn parse_web_url(text: &str) -> Result<Url, &'static str> {
 }
 
 /// `""` is none.
-pub fn web_url<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Url>, D::Error> {
+pub(crate) fn web_url<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Url>, D::Error> {
     optional::<_, String>(input)?.map(|text| parse_web_url(&text).map_err(Error::custom)).transpose()
 }
 
-pub fn origins<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+pub(crate) fn origins<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
     let origin = |text: String| match Url::parse(&text) {
         Ok(url) if url.origin().is_tuple() => Ok(url.origin().ascii_serialization()),
         // An editor's or extension's own scheme.
@@ -82,7 +82,7 @@ pub fn origins<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Er
     Vec::<String>::deserialize(input)?.into_iter().map(origin).collect::<Result<_, _>>().map_err(Error::custom)
 }
 
-pub fn data_dir<'de, D: Deserializer<'de>>(input: D) -> Result<PathBuf, D::Error> {
+pub(crate) fn data_dir<'de, D: Deserializer<'de>>(input: D) -> Result<PathBuf, D::Error> {
     let Some(path) = optional::<_, PathBuf>(input)? else {
         return Ok(dirs::data_local_dir().unwrap_or_default().join("taskyard"));
     };
@@ -90,7 +90,7 @@ pub fn data_dir<'de, D: Deserializer<'de>>(input: D) -> Result<PathBuf, D::Error
     Ok(path.strip_prefix("~").ok().zip(dirs::home_dir()).map(|(rest, home)| home.join(rest)).unwrap_or(path))
 }
 
-pub fn timezone<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
+pub(crate) fn timezone<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
     let name = String::deserialize(input)?;
     // Looking a zone up lists the whole database, which the default should not cost.
     if name == "UTC" {
@@ -101,7 +101,7 @@ pub fn timezone<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error>
     })
 }
 
-pub fn log_filter<'de, D: Deserializer<'de>>(input: D) -> Result<Targets, D::Error> {
+pub(crate) fn log_filter<'de, D: Deserializer<'de>>(input: D) -> Result<Targets, D::Error> {
     let text = String::deserialize(input)?;
     // The parser would take a misspelt level for the name of a module.
     let levels_known = text.split(',').all(|part| part.contains('=') || part.parse::<LevelFilter>().is_ok());

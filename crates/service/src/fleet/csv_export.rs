@@ -24,7 +24,7 @@ pub struct ExportQuery {
 }
 
 /// Part of a file, and how many tasks it has.
-pub type Chunk = (Vec<u8>, u64);
+pub(crate) type Chunk = (Vec<u8>, u64);
 
 fn written(start: &str, rows: impl IntoIterator<Item = impl IntoIterator<Item = impl AsRef<[u8]>>>) -> Result<Vec<u8>> {
     let mut sheet = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(Vec::from(start));

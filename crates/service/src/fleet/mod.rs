@@ -18,13 +18,13 @@ use std::sync::Arc;
 
 pub use csv_export::ExportQuery;
 use serde::{Serialize, de::DeserializeOwned};
-pub use space::Lookup;
+pub(crate) use space::Lookup;
 pub(super) use space::Spaces;
-pub use tasks::date_range;
+pub(crate) use tasks::date_range;
 use taskyard_core::{Error, Limits, Result, fields_of};
 use taskyard_fleet as fleet;
 use taskyard_fleet::{Actor, FleetError, Task, TaskId, TaskView, Tz};
-pub use taskyard_store::TaskFilter;
+pub(crate) use taskyard_store::TaskFilter;
 pub(super) use timer::TIMER;
 
 use super::{Service, Tx, edits::Edits, idempotency::Replayable};

@@ -19,7 +19,11 @@ const DEFAULT_PENDING: usize = 20;
 const HELD_AT_ONCE: usize = 64;
 
 /// The instants, the second excluded, that `date_from` and `date_to` cover in a zone.
-pub fn date_range(zone: &Tz, from: Option<Day>, to: Option<Day>) -> Result<(Option<Timestamp>, Option<Timestamp>)> {
+pub(crate) fn date_range(
+    zone: &Tz,
+    from: Option<Day>,
+    to: Option<Day>,
+) -> Result<(Option<Timestamp>, Option<Timestamp>)> {
     if let Some((from, to)) = from.zip(to).filter(|(from, to)| to < from) {
         return Err(Error::invalid("date_to", format_args!("{to} is before date_from, {from}. Swap them.")));
     }

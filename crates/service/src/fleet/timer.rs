@@ -13,7 +13,7 @@ use crate::{
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
-pub const TIMER: Timer = Timer {
+pub(crate) const TIMER: Timer = Timer {
     resume: |tx, outage| {
         fleet::extend_leases(&mut tx.fleet(), outage);
         Ok(())

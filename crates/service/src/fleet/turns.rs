@@ -9,14 +9,14 @@ use taskyard_core::TenantId;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 /// Like the memory and the cores that it spares, it belongs to the process.
-pub struct Turns(parking_lot::Mutex<BTreeMap<TenantId, Weak<Mutex<()>>>>);
+pub(crate) struct Turns(parking_lot::Mutex<BTreeMap<TenantId, Weak<Mutex<()>>>>);
 
 impl Turns {
-    pub const fn new() -> Self {
+    pub(crate) const fn new() -> Self {
         Self(parking_lot::Mutex::new(BTreeMap::new()))
     }
 
-    pub async fn take(&self, tenant: &TenantId) -> OwnedMutexGuard<()> {
+    pub(crate) async fn take(&self, tenant: &TenantId) -> OwnedMutexGuard<()> {
         let line = {
             let mut lines = self.0.lock();
             lines.retain(|_, line| line.strong_count() > 0);

@@ -26,7 +26,7 @@ const EXPIRED: (&str, &str) = ("taskyard", "The question expired with no answer.
 /// What the tool takes: the question, and how long a plain call waits.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct RequestApproval {
+pub(crate) struct RequestApproval {
     task_id: TaskId,
     /// A yes-or-no question, with what it takes to decide.
     #[schemars(extend("x-text" = true))]
@@ -37,7 +37,7 @@ pub struct RequestApproval {
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Decision {
+pub(crate) struct Decision {
     approved: bool,
     comment: Option<String>,
     guidance: String,

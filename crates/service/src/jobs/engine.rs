@@ -48,7 +48,7 @@ pub(crate) const CHORES: &[Chore] = &[
 ];
 
 /// A short name for the line that a wait joins.
-pub fn line_of(wait: &dyn AnyWait) -> String {
+pub(crate) fn line_of(wait: &dyn AnyWait) -> String {
     let name = match wait.line() {
         Some(line) => format!("{} {line}", wait.name()),
         None => Uuid::new_v4().to_string(),
@@ -57,7 +57,7 @@ pub fn line_of(wait: &dyn AnyWait) -> String {
 }
 
 /// Looks at the first job of each line whose topic this commit has touched, and at no other.
-pub fn settle(service: &Service, tx: &mut Tx) {
+pub(crate) fn settle(service: &Service, tx: &mut Tx) {
     // What one job does as it ends may be what another waits for.
     while tx.state().jobs.is_watching() {
         let woken = topics::woken_in(tx);
@@ -107,7 +107,7 @@ fn keep_for_ticket(tx: &mut Tx, running: &Job, ended: Job) -> Result<()> {
 }
 
 /// Lets the next job take the place of one that has left its line.
-pub fn serve_line_of(service: &Service, tx: &mut Tx, gone: &Job) {
+pub(crate) fn serve_line_of(service: &Service, tx: &mut Tx, gone: &Job) {
     let next = tx.state().jobs.head_of_line(gone).cloned();
     serve(service, tx, Vec::from_iter(next));
 }
@@ -132,7 +132,7 @@ fn serve(service: &Service, tx: &mut Tx, jobs: Vec<Arc<Job>>) -> bool {
 }
 
 /// Brings a stored job's condition back and makes an attempt if one is worth it. Says whether the job ended.
-pub fn advance(service: &Service, tx: &mut Tx, job: &Job) -> Result<bool> {
+pub(crate) fn advance(service: &Service, tx: &mut Tx, job: &Job) -> Result<bool> {
     let now = tx.now();
     let Some(condition) = job.condition().filter(|_| job.questions.is_empty() && job.expires_at > now) else {
         return Ok(false);
@@ -155,7 +155,7 @@ pub fn advance(service: &Service, tx: &mut Tx, job: &Job) -> Result<bool> {
 }
 
 /// Makes an attempt, unless a question is open. Its effect and the job's result commit together.
-pub fn try_now(service: &Service, tx: &mut Tx, job: &Job, wait: &dyn AnyWait) -> Result<bool> {
+pub(crate) fn try_now(service: &Service, tx: &mut Tx, job: &Job, wait: &dyn AnyWait) -> Result<bool> {
     if !job.questions.is_empty() {
         return Ok(false);
     }

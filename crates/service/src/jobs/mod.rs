@@ -20,8 +20,9 @@ use taskyard_runtime::{
 };
 use uuid::Uuid;
 
+pub(crate) use self::approval::RequestApproval;
 pub use self::{
-    approval::{Board, RequestApproval},
+    approval::Board,
     asking::Standing,
     feed::{Feed, News},
     reading::Listing,
@@ -32,10 +33,7 @@ pub(super) use self::{
     working::Working,
 };
 use super::{AnyWait, Scan, Service, Tx};
-use crate::{
-    auth::{Access, Caller},
-    revocation::require_unrevoked,
-};
+use crate::auth::{Access, Caller, require_unrevoked};
 
 const JOBS_ON_A_PAGE: usize = 100;
 

@@ -9,8 +9,7 @@ use taskyard_runtime::jobs::{Answers, Progress, Topic};
 use super::{offers::offer_by_call, topics::wakes};
 use crate::{
     AnyWait, Attempt, Outlook, Service, Tx, Watch,
-    auth::{Caller, Revocation},
-    revocation::{refuse_if_revoked, require_unrevoked},
+    auth::{Caller, Revocation, refuse_if_revoked, require_unrevoked},
     wait::RETRY,
 };
 

@@ -36,14 +36,14 @@ impl Rule {
     }
 
     /// The addresses of a host to which it may connect.
-    pub fn permitted(&self, host: &str, mut addresses: Vec<IpAddr>) -> Result<Vec<IpAddr>, String> {
+    pub(crate) fn permitted(&self, host: &str, mut addresses: Vec<IpAddr>) -> Result<Vec<IpAddr>, String> {
         addresses.retain(|address| self.names(host) || is_public(*address));
         let advice = "is not a public address. The operator can name it in webhooks.allowed_hosts.";
         Some(addresses).filter(|left| !left.is_empty()).ok_or_else(|| format!("{host} {advice}"))
     }
 
     /// Refuses what can be refused without resolving a name.
-    pub fn check(&self, text: &str) -> Result<Url, String> {
+    pub(crate) fn check(&self, text: &str) -> Result<Url, String> {
         let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or("it is not a web address. Use the form https://example.com/hooks.")?;
         if !url.username().is_empty() || url.password().is_some() {

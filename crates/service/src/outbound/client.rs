@@ -17,14 +17,14 @@ use crate::config::WebhookSettings;
 /// No more of a reply is read.
 const REPLY_BYTES: usize = 4096;
 
-pub struct Outbound {
+pub(crate) struct Outbound {
     rule: Rule,
     timeout: Duration,
     /// For http and for https. Reading the system's certificates is slow, so each is made when it is first needed.
     clients: [OnceLock<Result<Client, String>>; 2],
 }
 
-pub struct Reply {
+pub(crate) struct Reply {
     pub status: u16,
     pub retry_after: Duration,
     /// Its start.
@@ -44,7 +44,7 @@ impl Resolve for Rule {
 }
 
 impl Outbound {
-    pub fn new(settings: &WebhookSettings) -> Self {
+    pub(crate) fn new(settings: &WebhookSettings) -> Self {
         Self {
             rule: Rule(settings.allowed_hosts.clone().into()),
             timeout: settings.timeout(),
@@ -53,7 +53,7 @@ impl Outbound {
     }
 
     /// Says what is wrong with an address, as far as that shows before connecting.
-    pub fn check(&self, url: &str) -> Result<Url, String> {
+    pub(crate) fn check(&self, url: &str) -> Result<Url, String> {
         self.rule.check(url)
     }
 
@@ -75,7 +75,7 @@ impl Outbound {
         anyhow::Error::from(error.without_url()).root_cause().to_string()
     }
 
-    pub async fn post<'a>(
+    pub(crate) async fn post<'a>(
         &self,
         url: &str,
         keys: impl Iterator<Item = &'a str>,

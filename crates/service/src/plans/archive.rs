@@ -22,7 +22,7 @@ use crate::{Service, auth::Caller, idempotency::Replayable};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct DeleteArgs {
+pub(crate) struct DeleteArgs {
     pub task_id: TaskId,
     /// Even if another agent holds it.
     pub force: Option<bool>,
@@ -54,7 +54,7 @@ impl Speaks for ClearArgs {}
 guided!(RemovalReply);
 
 impl Service {
-    pub async fn delete_plan_task(&self, caller: &Caller, args: DeleteArgs) -> Result<Replayable<RemovalReply>> {
+    pub(crate) async fn delete_plan_task(&self, caller: &Caller, args: DeleteArgs) -> Result<Replayable<RemovalReply>> {
         self.change_plan(caller, None, move |service, tx, cx| {
             let task = task_named(tx, cx.project, &args.task_id)?;
             let below = |plan: &Plan| plan.subtree(&task).iter().map(|it| it.id.clone()).collect();

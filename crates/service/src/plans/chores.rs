@@ -98,7 +98,7 @@ impl Service {
 
 impl Writer<'_, '_> {
     /// Ends a command: what it finished or fetched leaves memory in the same commit.
-    pub fn tidy(&mut self) -> Result<()> {
+    pub(crate) fn tidy(&mut self) -> Result<()> {
         if self.plan().moving().is_none() { self.shelve(SHELVED_BY_A_COMMAND) } else { Ok(()) }
     }
 
@@ -137,7 +137,7 @@ impl Writer<'_, '_> {
     }
 
     /// Takes the next step of a move.
-    pub fn step(&mut self) -> Result<()> {
+    pub(crate) fn step(&mut self) -> Result<()> {
         let (project, plan) = (self.project, self.plan().clone());
         let Some(Move { by, parts, out, .. }) = plan.moving() else { return Ok(()) };
         if let Some(out) = out {

@@ -31,7 +31,7 @@ const LISTED: usize = 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct NextTask {
+pub(crate) struct NextTask {
     /// Your name, if several agents share this token.
     pub agent: Option<AgentName>,
     /// Only a task with one of these.
@@ -53,7 +53,7 @@ pub struct NextTask {
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct NextReply {
+pub(crate) struct NextReply {
     pub task: Option<TaskView>,
     pub reason: Option<Idle>,
     pub guidance: String,

@@ -38,7 +38,7 @@ const MOST_IN_A_CALL: usize = 10_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct SplitArgs {
+pub(crate) struct SplitArgs {
     /// Prefer append. selective updates by name and adds the rest. overwrite archives all unfinished tasks first, and
     /// clearAllTasks all tasks.
     pub update_mode: UpdateMode,
@@ -56,7 +56,7 @@ pub struct SplitArgs {
 
 #[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct SplitReply {
+pub(crate) struct SplitReply {
     pub tasks: Vec<TaskView>,
     pub removal_id: Option<String>,
     pub guidance: String,
@@ -66,7 +66,7 @@ pub struct SplitReply {
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct UpdateReply {
+pub(crate) struct UpdateReply {
     pub task: TaskView,
     pub guidance: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -75,12 +75,12 @@ pub struct UpdateReply {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct ConfigureArgs {
+pub(crate) struct ConfigureArgs {
     review: Option<bool>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct ConfigureReply {
+pub(crate) struct ConfigureReply {
     review: bool,
     pub guidance: String,
 }

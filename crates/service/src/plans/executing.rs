@@ -17,7 +17,7 @@ use crate::{Service, Tx, auth::Caller, idempotency::Replayable};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct ExecuteArgs {
+pub(crate) struct ExecuteArgs {
     pub task_id: TaskId,
     /// Your name, if several agents share this token.
     pub agent: Option<AgentName>,
@@ -28,7 +28,7 @@ pub struct ExecuteArgs {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct VerifyArgs {
+pub(crate) struct VerifyArgs {
     pub task_id: TaskId,
     /// What was done and decided; below 80, what is wrong and how to mend it.
     #[schemars(length(min = 30), extend("x-text" = true))]

@@ -29,7 +29,7 @@ const BUILT_IN: &[(&str, &str, &str)] = templates!(
 );
 
 #[derive(Clone)]
-pub struct Guidance {
+pub(crate) struct Guidance {
     built_in: Environment<'static>,
     /// The user's templates, by file name.
     replacements: Vec<(String, String)>,
@@ -40,14 +40,14 @@ pub struct Guidance {
 
 impl Guidance {
     /// The built-in templates of a language, and over them those in `folder`.
-    pub fn load(language: Language, folder: Option<&Path>) -> anyhow::Result<Self> {
+    pub(crate) fn load(language: Language, folder: Option<&Path>) -> anyhow::Result<Self> {
         let read = |folder: &Path| read_folder(folder).with_context(|| format!("guidance.folder {}", folder.display()));
         Self::build(language, folder.map(read).transpose()?.unwrap_or_default())
     }
 
     /// Also obeys Shrimp's `TEMPLATES_USE`, `MCP_PROMPT_*` and `ENABLE_THOUGHT_CHAIN` among `variables`. A template
     /// set of the user's own is looked for in `data_dir`, which is Shrimp's `DATA_DIR`.
-    pub fn with_shrimp_variables(
+    pub(crate) fn with_shrimp_variables(
         &self,
         variables: impl IntoIterator<Item = (String, String)>,
         data_dir: Option<&Path>,

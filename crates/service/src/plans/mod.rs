@@ -25,12 +25,14 @@ use std::{path::Path, sync::Arc};
 
 pub use archive::ClearArgs;
 pub(super) use chores::TIMER;
-pub use claiming::NextTask;
+pub(crate) use claiming::NextTask;
 pub(super) use guidance::Guidance;
-pub use overview::{PlanOverview, ProjectSummary, RemovalSummary, Role};
+pub(crate) use overview::RemovalSummary;
+pub use overview::{ProjectSummary, Role};
 pub use presence::Presence;
 pub(super) use reader::{Reader, Selection, StatusFilter};
-pub use replies::{Guided, Speaks, Tells, Told};
+pub use replies::Told;
+pub(crate) use replies::{Guided, Speaks, Tells};
 pub use restoring::RestoreArgs;
 use schemars::JsonSchema;
 use serde::Serialize;

@@ -9,7 +9,7 @@ use crate::{Service, Tx, auth::Caller};
 
 impl Service {
     /// Adds the caller's news to the outcome of a plan tool, be that a reply or a refusal.
-    pub async fn with_news<R: Tells>(
+    pub(crate) async fn with_news<R: Tells>(
         &self,
         caller: &Caller,
         agent: Option<AgentName>,

@@ -112,7 +112,7 @@ impl Shelf for Reader {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum StatusFilter {
+pub(crate) enum StatusFilter {
     #[default]
     All,
     Pending,
@@ -175,12 +175,12 @@ impl From<StatusFilter> for Selection<'_> {
 }
 
 impl Reader {
-    pub fn service(&self) -> &Service {
+    pub(crate) fn service(&self) -> &Service {
         &self.service
     }
 
     /// The records under `stems`, of which each has about `each`.
-    pub fn under<R: Record>(&mut self, stems: &[String], each: usize) -> Result<Vec<R>> {
+    pub(crate) fn under<R: Record>(&mut self, stems: &[String], each: usize) -> Result<Vec<R>> {
         let mut found = Vec::new();
         for stems in stems.chunks(RECORDS.div_ceil(each.max(1))) {
             self.has_queried = true;
@@ -190,7 +190,7 @@ impl Reader {
     }
 
     /// Runs `read`, and then lets go of what it fetched.
-    pub fn forgetting<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn forgetting<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
         let plan = self.plan.clone();
         let result = read(self);
         self.plan = plan;
@@ -198,7 +198,7 @@ impl Reader {
     }
 
     /// Fetches the whole shelf.
-    pub fn fetch_all(&mut self) -> Result<()> {
+    pub(crate) fn fetch_all(&mut self) -> Result<()> {
         let (mut scan, last) = (Scan::prefix(key_prefix(self.project()), TASKS), self.plan.last_position());
         // By the tasks' own records, which stay where they are when a task leaves the shelf.
         while self.plan.shelved() > 0 {
@@ -214,7 +214,12 @@ impl Reader {
     }
 
     /// Up to `take` tasks in the plan's order, after the first `skip`, and how many there are in all.
-    pub fn list(&mut self, selection: Selection<'_>, skip: usize, take: usize) -> Result<(Vec<Arc<Task>>, usize)> {
+    pub(crate) fn list(
+        &mut self,
+        selection: Selection<'_>,
+        skip: usize,
+        take: usize,
+    ) -> Result<(Vec<Arc<Task>>, usize)> {
         let (Selection { filter, status, keeps }, plan) = (selection, self.plan.clone());
         let end = skip.saturating_add(take);
         let with_finished = keeps.is_none() && matches!(status, StatusFilter::All | StatusFilter::Completed);
@@ -261,7 +266,7 @@ impl Reader {
     }
 
     /// The archived task that an id, a key, a name, an old id or the start of an id means.
-    pub fn find_archived(&mut self, path: &str, given: &TaskId) -> Result<Option<Archived>> {
+    pub(crate) fn find_archived(&mut self, path: &str, given: &TaskId) -> Result<Option<Archived>> {
         if let Some(entry) = self.by_id([given])?.pop() {
             return Ok(Some(entry));
         }
@@ -281,7 +286,7 @@ impl Reader {
     }
 
     /// Views of those of the tasks that are in the plan or its archive.
-    pub fn views(&mut self, ids: &[TaskId], detail: Detail) -> Result<Vec<TaskView>> {
+    pub(crate) fn views(&mut self, ids: &[TaskId], detail: Detail) -> Result<Vec<TaskView>> {
         self.fetch(ids)?;
         let plan = self.plan.clone();
         let entries = self.by_id::<Archived>(ids.iter().filter(|id| plan.task(id).is_none()))?;

@@ -30,7 +30,7 @@ const QUERY_PAGE: usize = 5;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct ListArgs {
+pub(crate) struct ListArgs {
     /// A pending task is either ready or blocked.
     pub status: Option<StatusFilter>,
     /// Only tasks with one of these.
@@ -47,7 +47,7 @@ pub struct ListArgs {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct QueryArgs {
+pub(crate) struct QueryArgs {
     /// Words that must all appear, or an id.
     pub query: String,
     pub is_id: Option<bool>,
@@ -60,13 +60,13 @@ pub struct QueryArgs {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct DetailArgs {
+pub(crate) struct DetailArgs {
     pub task_id: TaskId,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct PageReply {
+pub(crate) struct PageReply {
     pub tasks: Vec<TaskView>,
     /// On all pages.
     pub total: usize,
@@ -76,7 +76,7 @@ pub struct PageReply {
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct ListReply {
+pub(crate) struct ListReply {
     #[serde(flatten)]
     pub page: PageReply,
     /// Of the whole plan.

@@ -19,12 +19,12 @@ pub struct Told<R> {
 }
 
 /// A reply that has guidance.
-pub trait Guided {
+pub(crate) trait Guided {
     fn guidance(&mut self) -> &mut String;
 }
 
 /// Arguments, which may say what agent they come from.
-pub trait Speaks {
+pub(crate) trait Speaks {
     fn agent(&self) -> Option<AgentName> {
         None
     }
@@ -43,7 +43,7 @@ macro_rules! guided {
 pub(super) use guided;
 
 /// A reply that can carry its caller's news.
-pub trait Tells {
+pub(crate) trait Tells {
     type Told;
 
     /// `preface` is the news in words, and empty if there is none.

@@ -17,7 +17,7 @@ use crate::Scan;
 impl Writer<'_, '_> {
     /// Reads the next page of what the project keeps, and deletes from it what was last changed by `cutoff`.
     /// While the time is in doubt, that is too early for anything.
-    pub fn sweep(&mut self, cutoff: Timestamp) -> Result<()> {
+    pub(crate) fn sweep(&mut self, cutoff: Timestamp) -> Result<()> {
         if self.plan().catalog().is_some_and(|catalog| catalog.oldest > cutoff) {
             let now = self.tx.now();
             Catalog::change(&mut self.tx.plans(), self.project, |catalog| catalog.put_off_at = Some(now));

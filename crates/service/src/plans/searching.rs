@@ -64,13 +64,13 @@ type Found = (Arc<Task>, bool);
 
 impl Reader {
     /// The ids of the matches among the eligible tasks of the plan and its archive, best first.
-    pub fn search(&mut self, search: Search, eligible: Eligible<'_>) -> Result<Vec<TaskId>> {
+    pub(crate) fn search(&mut self, search: Search, eligible: Eligible<'_>) -> Result<Vec<TaskId>> {
         let positions = self.sifted(&Sieve::new(&search), &self.blocks())?;
         self.rank(search, positions, eligible)
     }
 
     /// The ids of the finished tasks that resemble a text, best first.
-    pub fn resembling(&mut self, text: &str) -> Result<Vec<TaskId>> {
+    pub(crate) fn resembling(&mut self, text: &str) -> Result<Vec<TaskId>> {
         let (search, blocks) = (Search::related_to(text), self.blocks());
         let sieve = Sieve::new(&search);
         let postings = self.postings(&blocks, &sieve.buckets())?;
@@ -123,7 +123,7 @@ impl Reader {
 
 impl Writer<'_, '_> {
     /// Adds some of the tasks that the index lacks.
-    pub fn index(&mut self) -> Result<()> {
+    pub(crate) fn index(&mut self) -> Result<()> {
         let (mut having, mut bytes) = (BTreeMap::<u16, Vec<u64>>::new(), 0);
         let positions = self.plan().next_to_index(PASS_TASKS);
         let (mut pages, mut done) = (Pages::of(&positions), &positions[..]);

@@ -201,7 +201,7 @@ pub(crate) struct Writer<'a, 't> {
 }
 
 impl Writer<'_, '_> {
-    pub fn namesakes<'a>(&mut self, tasks: impl Iterator<Item = &'a Arc<Task>>) -> Result<Vec<Namesakes>> {
+    pub(crate) fn namesakes<'a>(&mut self, tasks: impl Iterator<Item = &'a Arc<Task>>) -> Result<Vec<Namesakes>> {
         self.many(tasks.flat_map(|task| Namesakes::keys_of(task)).collect())
     }
 }

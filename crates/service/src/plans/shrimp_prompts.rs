@@ -88,7 +88,7 @@ pub(super) struct ShrimpPrompts {
 }
 
 impl ShrimpPrompts {
-    pub fn new(variables: HashMap<String, String>, data_dir: Option<&Path>) -> Result<Self> {
+    pub(crate) fn new(variables: HashMap<String, String>, data_dir: Option<&Path>) -> Result<Self> {
         let variable = |name: &str| variables.get(name).filter(|value| !value.is_empty());
         let set = variable("TEMPLATES_USE").map(|set| set.trim());
         let language = match set.map(str::to_lowercase).as_deref().and_then(|set| set.split(['-', '_']).next()) {
@@ -119,7 +119,13 @@ impl ShrimpPrompts {
     }
 
     /// A tool's text, with the user's changes. `evaluate` renders a snippet of ours with the call's values.
-    pub fn apply(&self, tool: &str, text: String, values: &Value, evaluate: impl Fn(&str) -> Option<String>) -> String {
+    pub(crate) fn apply(
+        &self,
+        tool: &str,
+        text: String,
+        values: &Value,
+        evaluate: impl Fn(&str) -> Option<String>,
+    ) -> String {
         let Some(custom) = self.tools.get(tool) else {
             return text;
         };

@@ -24,7 +24,7 @@ const THOUGHTS_SHOWN: usize = 3;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct PlanArgs {
+pub(crate) struct PlanArgs {
     /// The goal and its background.
     #[schemars(length(min = 10), extend("x-text" = true))]
     pub description: String,
@@ -37,7 +37,7 @@ pub struct PlanArgs {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct AnalyzeArgs {
+pub(crate) struct AnalyzeArgs {
     #[schemars(length(min = 10), extend("x-text" = true))]
     pub summary: String,
     /// Your first design, in outline.
@@ -50,7 +50,7 @@ pub struct AnalyzeArgs {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct ReflectArgs {
+pub(crate) struct ReflectArgs {
     #[schemars(length(min = 10), extend("x-text" = true))]
     pub summary: String,
     #[schemars(length(min = 100), extend("x-text" = true))]
@@ -59,7 +59,7 @@ pub struct ReflectArgs {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct ThoughtArgs {
+pub(crate) struct ThoughtArgs {
     #[schemars(extend("x-text" = true))]
     pub thought: String,
     #[schemars(range(min = 1))]
@@ -77,7 +77,7 @@ pub struct ThoughtArgs {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct ResearchArgs {
+pub(crate) struct ResearchArgs {
     #[schemars(length(min = 5))]
     pub topic: String,
     /// Findings so far. Default: those stored for the topic.
@@ -92,26 +92,26 @@ pub struct ResearchArgs {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct RulesArgs {
+pub(crate) struct RulesArgs {
     /// The whole text, replacing what is stored.
     #[schemars(extend("x-text" = true))]
     pub rules: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct GuidanceReply {
+pub(crate) struct GuidanceReply {
     pub guidance: String,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct PlanReply {
+pub(crate) struct PlanReply {
     /// Finished tasks, in the plan or its archive, that resemble the description.
     pub related: Vec<TaskView>,
     pub guidance: String,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct RulesReply {
+pub(crate) struct RulesReply {
     pub rules: Option<String>,
     pub guidance: String,
 }

@@ -36,13 +36,13 @@ impl fmt::Display for Path<'_> {
 }
 
 /// Brings `value` to the form that `shape` describes, or says what is wrong with it.
-pub fn clean(value: &mut Value, shape: &Shape, limits: &Limits) -> Result<()> {
+pub(crate) fn clean(value: &mut Value, shape: &Shape, limits: &Limits) -> Result<()> {
     blanks::drop_if_filled(value, shape)?;
     clean_at(Path::Root, value, shape, limits)
 }
 
 /// Parses what was cleaned. The types' own parsers, for dates and the like, have their say here.
-pub fn parse<T: DeserializeOwned>(value: Value) -> Result<T> {
+pub(crate) fn parse<T: DeserializeOwned>(value: Value) -> Result<T> {
     serde_path_to_error::deserialize(value).map_err(|error| Error::unreadable(&error, "arguments"))
 }
 

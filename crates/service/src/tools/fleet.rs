@@ -7,7 +7,7 @@ use taskyard_fleet::{ClaimNext, ForecastArgs, GenerateTasks, WaitForTask};
 use super::{Effect::*, Object, Tool};
 use crate::{Service, auth::Access::*};
 
-pub fn tools() -> Vec<Tool> {
+pub(crate) fn tools() -> Vec<Tool> {
     [schedule_tools(), task_tools(), dispatch_tools(), site_tools()].into_iter().flatten().collect()
 }
 

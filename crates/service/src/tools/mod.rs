@@ -13,7 +13,10 @@ pub mod schema;
 mod shape;
 mod tool;
 
-use std::{collections::HashMap, sync::{Arc, LazyLock}};
+use std::{
+    collections::HashMap,
+    sync::{Arc, LazyLock},
+};
 
 pub use reply::{Reply, Written};
 pub use schema::Object;

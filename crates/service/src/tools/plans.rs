@@ -19,7 +19,7 @@ use crate::{
     plans::{NextTask, Speaks, Tells},
 };
 
-pub fn tools() -> Vec<Tool> {
+pub(crate) fn tools() -> Vec<Tool> {
     vec![
         tool("plan_task", PlansPlan, Reads, "Start planning a piece of work. Gives the steps to follow, the project's rules and related finished tasks.", Service::plan_task),
         tool("analyze_task", PlansPlan, Reads, "After plan_task: test a first design against the code.", Service::analyze_task),

@@ -92,7 +92,7 @@ pub(super) enum Made {
 }
 
 impl Made {
-    pub fn of(data: &impl Serialize, room: &Room, can_repeat: bool) -> Result<Self> {
+    pub(crate) fn of(data: &impl Serialize, room: &Room, can_repeat: bool) -> Result<Self> {
         let gauge = Gauge::new(Some(room.clone()));
         let mut sink = Sink { json: Vec::with_capacity(1024), gauged: 0, gauge, can_repeat };
         let written = serde_json::to_writer(&mut sink, data);

@@ -8,14 +8,14 @@ use super::schema::Object;
 const MAX_EXACT: f64 = 9_007_199_254_740_992.0;
 
 #[derive(Debug)]
-pub struct Shape {
+pub(crate) struct Shape {
     pub kind: Kind,
     /// `x-loose`: a value of another type is left for the argument's own parser.
     pub loose: bool,
 }
 
 #[derive(Debug)]
-pub enum Kind {
+pub(crate) enum Kind {
     Boolean,
     Number {
         whole: bool,
@@ -40,7 +40,7 @@ pub enum Kind {
 }
 
 #[derive(Debug)]
-pub struct Field {
+pub(crate) struct Field {
     pub name: String,
     pub required: bool,
     pub description: String,
@@ -48,18 +48,18 @@ pub struct Field {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Range {
+pub(crate) struct Range {
     pub min: Option<f64>,
     pub max: Option<f64>,
 }
 
 impl Range {
-    pub fn holds(self, value: f64) -> bool {
+    pub(crate) fn holds(self, value: f64) -> bool {
         self.min.is_none_or(|min| value >= min) && self.max.is_none_or(|max| value <= max)
     }
 
     /// Such as "1 to 10", or `None` if anything goes.
-    pub fn describe(self) -> Option<String> {
+    pub(crate) fn describe(self) -> Option<String> {
         match (self.min, self.max) {
             (Some(min), Some(max)) => Some(format!("{min} to {max}")),
             (Some(min), None) => Some(format!("{min} or more")),
@@ -70,7 +70,7 @@ impl Range {
 }
 
 impl Shape {
-    pub fn of(schema: &Object) -> Self {
+    pub(crate) fn of(schema: &Object) -> Self {
         let get = |keyword: &str| schema.get(keyword).unwrap_or(&Value::Null);
         let range = |min: &str, max: &str| Range { min: get(min).as_f64(), max: get(max).as_f64() };
         let child = |schema: &Value| Self::of(schema.as_object().unwrap_or(&Object::new()));
@@ -105,12 +105,12 @@ impl Shape {
         Self { kind, loose: get("x-loose") == true }
     }
 
-    pub fn has_field(&self, name: &str) -> bool {
+    pub(crate) fn has_field(&self, name: &str) -> bool {
         matches!(&self.kind, Kind::Fields(fields) if fields.iter().any(|field| field.name == name))
     }
 
     /// What is accepted, to follow "Use".
-    pub fn describe(&self) -> String {
+    pub(crate) fn describe(&self) -> String {
         let with = |base: &str, range: Range, before: &str, after: &str| match range.describe() {
             Some(range) => format!("{base}{before}{range}{after}"),
             None => base.to_owned(),
@@ -128,7 +128,7 @@ impl Shape {
     }
 }
 
-pub fn field_names(fields: &[Field]) -> String {
+pub(crate) fn field_names(fields: &[Field]) -> String {
     fields.iter().map(|field| field.name.as_str()).collect::<Vec<_>>().join(", ")
 }
 

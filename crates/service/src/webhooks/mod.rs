@@ -21,10 +21,7 @@ use super::{
     Service, Tx,
     events::{instant, types_meant},
 };
-use crate::{
-    auth::{Access, Caller},
-    revocation::require_unrevoked,
-};
+use crate::auth::{Access, Caller, require_unrevoked};
 
 const URL_BYTES: usize = 2048;
 const MOST_TYPES: usize = 100;

@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 
 use crate::{
     database::{Database, SCHEMA_VERSION, length, refuse_if_lost},
-    fleet_tasks,
+    fleet_table,
     sql::{Connection, DbError, DbResult, Row, WAY_BACK},
     sqlite, upgrade,
 };
@@ -48,7 +48,7 @@ impl Database {
                 faults += 1;
                 findings.extend((faults <= SHOWN).then(|| format!("tenant {tenant:?}: {fault}")));
             };
-            for (kind, table) in [("kind".into(), "records"), (format!("'{}'", fleet_tasks::KIND), "fleet_tasks")] {
+            for (kind, table) in [("kind".into(), "records"), (format!("'{}'", fleet_table::KIND), "fleet_tasks")] {
                 let sql = format!("SELECT {kind}, key, body FROM {table} WHERE tenant = $1");
                 let read = db.query(&sql, &[tenant.as_str().into()], &mut |row| {
                     records += 1;

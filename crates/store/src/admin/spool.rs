@@ -15,7 +15,7 @@ const CHUNKS_IN_MEMORY: usize = 64;
 const PATIENCE: Duration = Duration::from_secs(1);
 const PAUSE: Duration = Duration::from_millis(1);
 
-pub struct Spool<'a> {
+pub(crate) struct Spool<'a> {
     chunks: SyncSender<Vec<u8>>,
     waited: Duration,
     folder: &'a Path,
@@ -24,7 +24,7 @@ pub struct Spool<'a> {
 }
 
 /// Copies what `produce` writes to `out`. What `out` is too slow for waits in a file in `folder`.
-pub fn copy<T: Send>(
+pub(crate) fn copy<T: Send>(
     mut out: impl Write,
     folder: &Path,
     produce: impl FnOnce(&mut Spool) -> anyhow::Result<T> + Send,

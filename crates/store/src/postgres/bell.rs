@@ -25,13 +25,13 @@ const REST: Duration = Duration::from_millis(5);
 
 /// Tenants that wait for one task's attention.
 #[derive(Default)]
-pub struct Tenants {
+pub(crate) struct Tenants {
     waiting: Mutex<HashSet<TenantId>>,
     added: Notify,
 }
 
 impl Tenants {
-    pub fn extend(&self, tenants: impl IntoIterator<Item = TenantId>) {
+    pub(crate) fn extend(&self, tenants: impl IntoIterator<Item = TenantId>) {
         for tenant in tenants {
             self.waiting.lock().insert(tenant);
             self.added.notify_one();
@@ -39,7 +39,7 @@ impl Tenants {
     }
 
     /// Waits for some.
-    pub async fn take(&self) -> HashSet<TenantId> {
+    pub(crate) async fn take(&self) -> HashSet<TenantId> {
         while self.waiting.lock().is_empty() {
             self.added.notified().await;
         }
@@ -47,7 +47,7 @@ impl Tenants {
     }
 }
 
-pub struct Bell {
+pub(crate) struct Bell {
     target: Arc<Target>,
     patience: Duration,
     /// Those whose commits have not been told of.
@@ -55,12 +55,12 @@ pub struct Bell {
 }
 
 impl Bell {
-    pub fn new(target: Arc<Target>, patience: Duration) -> Self {
+    pub(crate) fn new(target: Arc<Target>, patience: Duration) -> Self {
         Self { target, patience, changed: Tenants::default() }
     }
 
     /// Rings and listens until the connection fails. It ends at once behind a pooler, where no session is ours.
-    pub async fn run(&self, heard: impl Fn(TenantId)) -> Result<(), String> {
+    pub(crate) async fn run(&self, heard: impl Fn(TenantId)) -> Result<(), String> {
         self.converse(heard).await.map_err(|failure| match failure {
             Failure::Server(error) => classify(&error).to_string(),
             Failure::Silence | Failure::Reader(_) => "PostgreSQL did not answer".into(),

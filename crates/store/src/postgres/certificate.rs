@@ -20,21 +20,21 @@ use x509_cert::{
     ext::pkix::{NameConstraints, SubjectAltName},
 };
 
-pub fn certificates(option: &str, path: &str) -> anyhow::Result<Vec<CertificateDer<'static>>> {
+pub(crate) fn certificates(option: &str, path: &str) -> anyhow::Result<Vec<CertificateDer<'static>>> {
     CertificateDer::pem_file_iter(path)
         .and_then(Iterator::collect)
         .with_context(|| format!("{option} {path} is not a PEM file of certificates"))
 }
 
 #[derive(Debug)]
-pub struct Roots {
+pub(crate) struct Roots {
     anchors: RootCertStore,
     /// Those of `sslrootcert`. The system's get none of the allowances.
     chosen: Vec<CertificateDer<'static>>,
 }
 
 impl Roots {
-    pub fn load(file: Option<&str>) -> anyhow::Result<Self> {
+    pub(crate) fn load(file: Option<&str>) -> anyhow::Result<Self> {
         let chosen = file.map(|path| certificates("sslrootcert", path)).transpose()?;
         let mut anchors = RootCertStore::empty();
         anchors.add_parsable_certificates(
@@ -55,7 +55,7 @@ impl Roots {
 }
 
 #[derive(Debug)]
-pub struct Verifier {
+pub(crate) struct Verifier {
     /// None if any certificate will do.
     pub roots: Option<Roots>,
     pub check_name: bool,
@@ -167,7 +167,7 @@ impl ServerCertVerifier for Verifier {
 }
 
 /// What to do about a certificate that was refused.
-pub fn advice(error: &Error) -> Option<&'static str> {
+pub(crate) fn advice(error: &Error) -> Option<&'static str> {
     use CertificateError::*;
     let Error::InvalidCertificate(problem) = error else { return None };
     Some(match problem {

@@ -13,10 +13,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use bell::{Bell, Tenants};
+pub(crate) use bell::{Bell, Tenants};
 use futures::future::try_join_all;
 use session::{Failure, READ_WRITE, SNAPSHOT, Session, by_column, keyed_sql};
-pub use target::Target;
+pub(crate) use target::Target;
 use taskyard_core::TenantId;
 use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::error::SqlState;
@@ -33,7 +33,7 @@ const NO_STANDBY: &str =
 
 /// A connection that makes itself again after a failure. Its socket is driven by the thread that calls it, so a
 /// statement crosses no threads.
-pub struct Postgres {
+pub(crate) struct Postgres {
     target: Arc<Target>,
     /// Past this the server ends a stalled statement or transaction, and so frees its locks.
     stall_timeout: Duration,
@@ -46,7 +46,7 @@ pub struct Postgres {
 }
 
 impl Postgres {
-    pub fn new(target: Arc<Target>, stall_timeout: Duration) -> DbResult<Self> {
+    pub(crate) fn new(target: Arc<Target>, stall_timeout: Duration) -> DbResult<Self> {
         let runtime = Builder::new_current_thread().enable_all().build().map_err(|e| DbError::Away(e.to_string()))?;
         Ok(Self {
             target,

@@ -18,7 +18,7 @@ use tokio_postgres::{
 };
 
 /// The server's process, unless something in between may give our next transaction another.
-pub async fn own_process(client: &Client) -> Result<Option<i32>, tokio_postgres::Error> {
+pub(crate) async fn own_process(client: &Client) -> Result<Option<i32>, tokio_postgres::Error> {
     let running: i32 = client.query_typed_one("SELECT pg_backend_pid()", &[]).await?.try_get(0)?;
     Ok(announced_process(client).await.filter(|announced| *announced == running))
 }

@@ -22,10 +22,10 @@ use crate::sql::{DbError, EachRow, Read, Sql, Table, Type, Verb, list, names};
 /// How long one held tenant may keep the rest of a batch waiting before the batch goes on without it.
 const LOCK_WAIT_MS: u32 = 250;
 
-pub const READ_WRITE: &str = "ISOLATION LEVEL READ COMMITTED";
-pub const SNAPSHOT: &str = "ISOLATION LEVEL REPEATABLE READ READ ONLY";
+pub(crate) const READ_WRITE: &str = "ISOLATION LEVEL READ COMMITTED";
+pub(crate) const SNAPSHOT: &str = "ISOLATION LEVEL REPEATABLE READ READ ONLY";
 
-pub struct Session {
+pub(crate) struct Session {
     client: Client,
     driver: tokio::task::JoinHandle<()>,
     statements: HashMap<String, tokio_postgres::Statement>,
@@ -38,7 +38,7 @@ pub struct Session {
 }
 
 #[derive(Clone)]
-pub enum Statement {
+pub(crate) enum Statement {
     Prepared(tokio_postgres::Statement),
     Unnamed(String),
 }
@@ -49,13 +49,13 @@ impl Drop for Session {
     }
 }
 
-pub enum Failure {
+pub(crate) enum Failure {
     Server(tokio_postgres::Error),
     Silence,
     Reader(DbError),
 }
 
-pub async fn within<T>(
+pub(crate) async fn within<T>(
     limit: Duration,
     work: impl Future<Output = Result<T, tokio_postgres::Error>>,
 ) -> Result<T, Failure> {
@@ -78,7 +78,7 @@ fn settings(stall_timeout: Duration, local: bool) -> String {
 }
 
 impl Session {
-    pub async fn open(target: &Target, stall_timeout: Duration) -> Result<Self, Failure> {
+    pub(crate) async fn open(target: &Target, stall_timeout: Duration) -> Result<Self, Failure> {
         let (client, connection) = within(stall_timeout, target.config.connect(target.tls.clone())).await?;
         // The client's next call reports whatever ended the connection.
         let driver = tokio::spawn(async { drop(connection.await) });
@@ -96,12 +96,12 @@ impl Session {
         format!("BEGIN {mode}; {}", self.local_settings.as_deref().unwrap_or_default())
     }
 
-    pub async fn begin(&self, mode: &str) -> Result<(), Failure> {
+    pub(crate) async fn begin(&self, mode: &str) -> Result<(), Failure> {
         within(self.deadline, self.client.batch_execute(&self.beginning(mode))).await
     }
 
     /// Gives up the transaction, with its locks, for a new one.
-    pub async fn begin_again(&mut self) -> Result<(), Failure> {
+    pub(crate) async fn begin_again(&mut self) -> Result<(), Failure> {
         self.in_transaction = true;
         self.script(&format!("ROLLBACK; {}", self.beginning(READ_WRITE))).await
     }
@@ -127,11 +127,11 @@ impl Session {
         result.and_then(|value| committed.map(|()| value))
     }
 
-    pub async fn script(&self, sql: &str) -> Result<(), Failure> {
+    pub(crate) async fn script(&self, sql: &str) -> Result<(), Failure> {
         self.request(within(self.deadline, self.client.batch_execute(sql))).await
     }
 
-    pub async fn prepare(&mut self, sql: &str) -> Result<Statement, Failure> {
+    pub(crate) async fn prepare(&mut self, sql: &str) -> Result<Statement, Failure> {
         if self.local_settings.is_some() {
             return Ok(Statement::Unnamed(sql.to_owned()));
         }
@@ -162,11 +162,11 @@ impl Session {
     }
 
     /// Returns the number of rows changed.
-    pub async fn execute(&self, statement: &Statement, params: &[Param<'_>]) -> Result<u64, Failure> {
+    pub(crate) async fn execute(&self, statement: &Statement, params: &[Param<'_>]) -> Result<u64, Failure> {
         self.request(within(self.deadline, self.count(statement, params))).await
     }
 
-    pub async fn query(&mut self, sql: &str, params: &[Param<'_>], each: EachRow<'_>) -> Result<(), Failure> {
+    pub(crate) async fn query(&mut self, sql: &str, params: &[Param<'_>], each: EachRow<'_>) -> Result<(), Failure> {
         let statement = self.prepare(sql).await?;
         self.request(async {
             let mut rows = pin!(within(self.deadline, self.send(&statement, params)).await?);
@@ -180,7 +180,7 @@ impl Session {
 
     /// Begins, locks and gives the rows of `reads`, in one round trip. A tenant with no row gets one first, to have
     /// something to lock, and then the reads are still to be made.
-    pub async fn lock(&mut self, ids: &[Sql<'_>], reads: &[Read<'_>]) -> Result<Option<Vec<Vec<Row>>>, Failure> {
+    pub(crate) async fn lock(&mut self, ids: &[Sql<'_>], reads: &[Read<'_>]) -> Result<Option<Vec<Vec<Row>>>, Failure> {
         let lock = self.prepare("SELECT FROM tenants WHERE id = ANY($1) ORDER BY id FOR UPDATE").await?;
         let mut statements = Vec::new();
         for read in reads {
@@ -215,7 +215,7 @@ async fn outcome<F: Future>(mut started: Pin<&mut MaybeDone<F>>) -> F::Output {
 }
 
 /// A statement that takes one array for each column.
-pub fn keyed_sql(table: &Table, verb: Verb) -> String {
+pub(crate) fn keyed_sql(table: &Table, verb: Verb) -> String {
     let columns: Vec<_> = if verb == Verb::Upsert { table.all().collect() } else { table.key.iter().collect() };
     let arrays = list(columns.iter().zip(1..).map(|((_, kind), position)| match kind {
         Type::Int => format!("${position}::int8[]"),
@@ -239,7 +239,7 @@ pub fn keyed_sql(table: &Table, verb: Verb) -> String {
     }
 }
 
-pub fn by_column<'a>(table: &Table, rows: &'a [Vec<Sql<'a>>]) -> Vec<Param<'a>> {
+pub(crate) fn by_column<'a>(table: &Table, rows: &'a [Vec<Sql<'a>>]) -> Vec<Param<'a>> {
     let columns = table.all().zip(0..rows.first().map_or(table.key.len(), Vec::len));
     columns.map(|((_, kind), column)| Param::Array(*kind, rows.iter().map(|row| &row[column]).collect())).collect()
 }

@@ -19,7 +19,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::certificate::{Roots, Verifier, certificates};
 
-pub struct Target {
+pub(crate) struct Target {
     pub(super) config: tokio_postgres::Config,
     pub(super) tls: MakeRustlsConnect,
     /// The URL says that a pooler is in between, so there is no need to find out.
@@ -33,7 +33,7 @@ type Options<'a> = HashMap<&'a str, String>;
 
 impl Target {
     /// No error quotes the URL, which may hold a password.
-    pub fn parse(url: &str) -> Result<Self> {
+    pub(crate) fn parse(url: &str) -> Result<Self> {
         let (url, options) = take_options(url).context("database_url")?;
         let mut config: tokio_postgres::Config = url.parse().map_err(|error: tokio_postgres::Error| {
             let cause = error.source().map_or_else(|| error.to_string(), ToString::to_string);

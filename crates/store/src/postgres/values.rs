@@ -14,7 +14,7 @@ type Converted<T> = Result<T, Box<dyn Error + Sync + Send>>;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the store has no value of the type {0}")]
-pub struct Unsupported(Type);
+pub(crate) struct Unsupported(Type);
 
 /// PostgreSQL's text cannot hold NUL, and an id can. U+0001 escapes it in a way that keeps order and prefixes.
 fn escape(text: &str) -> Cow<'_, str> {
@@ -51,21 +51,21 @@ impl ToSql for Sql<'_> {
 
 /// A statement's parameter. It knows its type, since an unnamed statement is sent without asking the server for it.
 #[derive(Debug)]
-pub enum Param<'a> {
+pub(crate) enum Param<'a> {
     One(&'a Sql<'a>),
     Array(sql::Type, Vec<&'a Sql<'a>>),
 }
 
 impl<'a> Param<'a> {
-    pub fn each(values: &'a [Sql<'a>]) -> Vec<Self> {
+    pub(crate) fn each(values: &'a [Sql<'a>]) -> Vec<Self> {
         values.iter().map(Self::One).collect()
     }
 
-    pub fn texts(values: &'a [Sql<'a>]) -> Self {
+    pub(crate) fn texts(values: &'a [Sql<'a>]) -> Self {
         Self::Array(sql::Type::Text, values.iter().collect())
     }
 
-    pub fn kind(&self) -> Type {
+    pub(crate) fn kind(&self) -> Type {
         match self {
             Self::One(Sql::Null) => Type::UNKNOWN,
             Self::One(Sql::Int(_)) => Type::INT8,

@@ -20,7 +20,7 @@ pub(super) struct Row {
 }
 
 impl Row {
-    pub fn read<T: DeserializeOwned>(&self) -> DbResult<T> {
+    pub(crate) fn read<T: DeserializeOwned>(&self) -> DbResult<T> {
         Ok(serde_json::from_str(&self.body)?)
     }
 
@@ -37,12 +37,12 @@ pub(super) struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
-    pub fn new(db: &'a mut dyn Connection, tenant: &'a TenantId) -> Self {
+    pub(crate) fn new(db: &'a mut dyn Connection, tenant: &'a TenantId) -> Self {
         Self { db, tenant, unsent: BTreeMap::new() }
     }
 
     /// The records under `keys`, in the same order.
-    pub fn get_many(&mut self, kind: &str, keys: &[impl AsRef<str>]) -> DbResult<Vec<Option<Row>>> {
+    pub(crate) fn get_many(&mut self, kind: &str, keys: &[impl AsRef<str>]) -> DbResult<Vec<Option<Row>>> {
         self.send()?;
         let wanted: Vec<_> = keys.iter().map(|key| (self.tenant, kind, key.as_ref())).collect();
         let found = records::fetch(self.db, &wanted)?.into_iter().zip(keys);
@@ -50,7 +50,7 @@ impl<'a> Batch<'a> {
     }
 
     /// A page of records. It ends early once it holds `bytes`.
-    pub fn scan(&mut self, kind: &str, scan: &Scan, bytes: usize) -> DbResult<Vec<Row>> {
+    pub(crate) fn scan(&mut self, kind: &str, scan: &Scan, bytes: usize) -> DbResult<Vec<Row>> {
         self.send()?;
         let (mut rows, mut held) = (Vec::new(), 0);
         records::scan_rows(self.db, self.tenant, kind, scan, Timestamp::from_millis(0), &mut |row| {
@@ -65,7 +65,7 @@ impl<'a> Batch<'a> {
     }
 
     /// Gives a row another body, if that differs. A fleet task's must be of format 3, since its indexes come from it.
-    pub fn replace(&mut self, kind: &'static str, row: Row, body: &impl Serialize) -> DbResult<()> {
+    pub(crate) fn replace(&mut self, kind: &'static str, row: Row, body: &impl Serialize) -> DbResult<()> {
         let body = serde_json::to_string(body)?;
         if body != row.body {
             self.unsent.insert((kind, row.key), Some(StoredRow { live: row.live, expires_at: row.expires_at, body }));
@@ -73,18 +73,18 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
-    pub fn put<R: Record>(&mut self, record: &R) -> DbResult<()> {
+    pub(crate) fn put<R: Record>(&mut self, record: &R) -> DbResult<()> {
         let (live, body) = (record.is_live(), serde_json::to_string(record)?);
         let row = StoredRow { live, expires_at: record.expires_at().filter(|_| !live), body };
         self.unsent.insert((R::KIND, record.key()), Some(row));
         Ok(())
     }
 
-    pub fn delete(&mut self, kind: &'static str, key: String) {
+    pub(crate) fn delete(&mut self, kind: &'static str, key: String) {
         self.unsent.insert((kind, key), None);
     }
 
-    pub fn send(&mut self) -> DbResult<()> {
+    pub(crate) fn send(&mut self) -> DbResult<()> {
         let (unsent, mut writes) = (std::mem::take(&mut self.unsent), Writes::default());
         for ((kind, key), row) in &unsent {
             match row {

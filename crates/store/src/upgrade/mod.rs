@@ -4,7 +4,6 @@
 //! records and notes how far it came, so a step sees each record exactly once, whoever is killed and however many
 //! processes take turns. A process serves only once nothing is left.
 
-mod archive;
 mod batch;
 mod fleet;
 mod plans;

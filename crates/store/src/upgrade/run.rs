@@ -6,7 +6,7 @@ use taskyard_core::TenantId;
 
 use super::{Batch, Row, Step, steps};
 use crate::{
-    fleet_tasks,
+    fleet_table,
     records::Scan,
     sql::{Connection, DbError, DbResult},
 };
@@ -52,7 +52,7 @@ pub(crate) fn finish(db: &mut dyn Connection) -> DbResult<i64> {
 /// How many records the steps will walk, near enough.
 fn count(db: &mut dyn Connection) -> DbResult<i64> {
     db.be_patient()?;
-    let tasks = fleet_tasks::KIND;
+    let tasks = fleet_table::KIND;
     let sql = format!(
         "SELECT kind, COUNT(*) FROM records GROUP BY kind UNION ALL SELECT '{tasks}', COUNT(*) FROM fleet_tasks"
     );

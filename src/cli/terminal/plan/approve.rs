@@ -10,14 +10,16 @@ use super::{
     change::{SUMMARY_CHARS, at_length, told},
     task::{self, items, text},
 };
-use crate::cli::terminal::{
-    Client,
-    client::{ALL, given},
+use crate::cli::{
     screen::{DIM, Page},
+    terminal::{
+        Client,
+        client::{ALL, given},
+    },
 };
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// Its key, name or id
     task: Option<TaskId>,
     /// Say no: refuse the question, or return the work to its author
@@ -31,7 +33,7 @@ pub struct Args {
     question: Option<String>,
 }
 
-pub async fn run(client: &Client, Args { task, reject, message, question }: Args) -> Result<Shown> {
+pub(crate) async fn run(client: &Client, Args { task, reject, message, question }: Args) -> Result<Shown> {
     let jobs = client.get("/api/jobs", &[("state", "input_required"), ("limit", ALL)]).await?;
     let is_ours = |job: &&Value| job["tool"] == "request_approval" && job["project"] == client.project.as_str();
     let mut asked: Vec<_> = items(&jobs["jobs"]).iter().filter(is_ours).collect();

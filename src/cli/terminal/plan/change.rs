@@ -10,18 +10,17 @@ use super::{
     NOTHING_TO_CLAIM, Shown, list, show,
     task::{self, text},
 };
-use crate::cli::terminal::{
-    Client,
-    client::given,
+use crate::cli::{
     screen::{BOLD, DIM, PLAIN, Page},
+    terminal::{Client, client::given},
 };
 
 /// The lengths that the tools ask of a description and of a summary.
 const DESCRIPTION_CHARS: usize = 10;
-pub const SUMMARY_CHARS: usize = 30;
+pub(crate) const SUMMARY_CHARS: usize = 30;
 
 /// What a person wrote. The tools ask more words of a model than a person owes, so `stock` makes up for too few.
-pub fn at_length(written: Option<String>, least: usize, stock: &str) -> String {
+pub(crate) fn at_length(written: Option<String>, least: usize, stock: &str) -> String {
     match written.as_deref().map(str::trim).unwrap_or_default() {
         "" => format!("{stock} from the command line."),
         short if short.chars().count() < least => format!("{short} ({} from the command line)", stock.to_lowercase()),
@@ -30,14 +29,14 @@ pub fn at_length(written: Option<String>, least: usize, stock: &str) -> String {
 }
 
 /// A tool's reply, with one line that says what became of its task.
-pub fn told(verb: &str, data: Value) -> Shown {
+pub(crate) fn told(verb: &str, data: Value) -> Shown {
     let mut page = Page::default();
     page.spans([(PLAIN, format!("{verb} ")), (BOLD, task::title(&data["task"]))]);
     Shown::new(data, page)
 }
 
 #[derive(clap::Args)]
-pub struct Add {
+pub(crate) struct Add {
     /// Up to 100 characters
     name: String,
     /// The result that is wanted
@@ -65,7 +64,7 @@ pub struct Add {
 }
 
 impl Add {
-    pub async fn run(self, client: &Client) -> Result<Shown> {
+    pub(crate) async fn run(self, client: &Client) -> Result<Shown> {
         let new = given(json!({
             "name": self.name,
             "description": at_length(self.description, DESCRIPTION_CHARS, "Added"),
@@ -88,7 +87,7 @@ impl Add {
 }
 
 #[derive(clap::Args)]
-pub struct Claim {
+pub(crate) struct Claim {
     /// Its key, name or id [default: one that you hold, else the next that is ready]
     task: Option<TaskId>,
     /// Only a task with this tag, or with one of several
@@ -108,7 +107,7 @@ fn lease(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl Claim {
-    pub async fn run(self, client: &Client) -> Result<Shown> {
+    pub(crate) async fn run(self, client: &Client) -> Result<Shown> {
         let tool = if self.task.is_some() { "execute_task" } else { "next_task" };
         let seconds = self.lease.map(|span| span.as_secs());
         let wanted = json!({"taskId": self.task, "tags": self.tag, "parent": self.parent, "lease_seconds": seconds});
@@ -140,7 +139,7 @@ async fn nothing_to_claim(client: &Client, reason: &str) -> Result<Page> {
 }
 
 #[derive(clap::Args)]
-pub struct Done {
+pub(crate) struct Done {
     /// Its key, name or id
     task: TaskId,
     /// What was done and decided, for whoever takes the tasks that follow
@@ -149,7 +148,7 @@ pub struct Done {
 }
 
 impl Done {
-    pub async fn run(self, client: &Client) -> Result<Shown> {
+    pub(crate) async fn run(self, client: &Client) -> Result<Shown> {
         let summary = at_length(self.message, SUMMARY_CHARS, "Finished");
         let data = client.plan("verify_task", json!({"taskId": self.task, "score": 100, "summary": summary})).await?;
         Ok(told(if task::is_in_review(&data["task"]) { "Handed in for review:" } else { "Finished" }, data))
@@ -157,7 +156,7 @@ impl Done {
 }
 
 #[derive(clap::Args)]
-pub struct Release {
+pub(crate) struct Release {
     /// Its key, name or id
     task: TaskId,
     /// A comment for whoever takes it next
@@ -166,14 +165,14 @@ pub struct Release {
 }
 
 impl Release {
-    pub async fn run(self, client: &Client) -> Result<Shown> {
+    pub(crate) async fn run(self, client: &Client) -> Result<Shown> {
         let update = json!({"taskId": self.task, "release": true, "comment": self.message});
         Ok(told("Released", client.plan("update_task", update).await?))
     }
 }
 
 #[derive(clap::Args)]
-pub struct Dropping {
+pub(crate) struct Dropping {
     /// Its key, name or id
     task: TaskId,
     /// Why it will not be done
@@ -188,7 +187,7 @@ pub struct Dropping {
 }
 
 impl Dropping {
-    pub async fn run(self, client: &Client) -> Result<Shown> {
+    pub(crate) async fn run(self, client: &Client) -> Result<Shown> {
         let close = if self.duplicate { "duplicate" } else { "wont_do" };
         let update = json!({"taskId": self.task, "close": close, "reason": self.reason, "dependents": self.dependents});
         Ok(told("Dropped", client.plan("update_task", update).await?))
@@ -196,7 +195,7 @@ impl Dropping {
 }
 
 #[derive(clap::Args)]
-pub struct Comment {
+pub(crate) struct Comment {
     /// Its key, name or id
     task: TaskId,
     #[arg(value_parser = words)]
@@ -212,7 +211,7 @@ fn words(text: &str) -> Result<String, &'static str> {
 }
 
 impl Comment {
-    pub async fn run(self, client: &Client) -> Result<Shown> {
+    pub(crate) async fn run(self, client: &Client) -> Result<Shown> {
         let update = json!({"taskId": self.task, "comment": self.text, "urgent": self.urgent.then_some(true)});
         Ok(told("Commented on", client.plan("update_task", update).await?))
     }

@@ -13,9 +13,9 @@ use super::{
     Shown,
     task::{self, HEADER, items, text},
 };
-use crate::cli::terminal::{
-    Client,
+use crate::cli::{
     screen::{DIM, PLAIN, Page},
+    terminal::Client,
 };
 
 /// The most that `query_task` gives at once.
@@ -23,7 +23,7 @@ const PAGE: usize = 100;
 const PROJECTS_NAMED: usize = 10;
 
 #[derive(clap::Args)]
-pub struct Narrowing {
+pub(crate) struct Narrowing {
     /// Only tasks with this tag, or with one of several
     #[arg(short, long, value_delimiter = ',', alias = "label")]
     tag: Vec<String>,
@@ -36,7 +36,7 @@ pub struct Narrowing {
 }
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// Only tasks in this state
     #[arg(short, long, value_enum, default_value_t, alias = "status")]
     state: State,
@@ -72,12 +72,12 @@ struct Listing {
     counts: Value,
 }
 
-pub async fn ready(client: &Client, narrowing: Narrowing) -> Result<Shown> {
+pub(crate) async fn ready(client: &Client, narrowing: Narrowing) -> Result<Shown> {
     let listing = Listing::of(client, &["ready"], &narrowing).await?;
     listing.show(client, "No task is ready.", in_line).await
 }
 
-pub async fn run(client: &Client, Args { state, all, search, narrowing }: Args) -> Result<Shown> {
+pub(crate) async fn run(client: &Client, Args { state, all, search, narrowing }: Args) -> Result<Shown> {
     if let Some(words) = search {
         let mut found = Listing::default();
         found.add(client, "query_task", json!({"query": words}), narrowing.limit.get()).await?;
@@ -152,7 +152,7 @@ impl Listing {
 }
 
 /// The likeliest cause is that the tasks are in another project.
-pub async fn empty_plan(client: &Client) -> Result<Page> {
+pub(crate) async fn empty_plan(client: &Client) -> Result<Page> {
     let mut page = Page::default();
     page.line(PLAIN, format!("Project {} has no tasks. Add one with `taskyard plan add NAME`.", client.project));
     let projects = client.get("/api/projects", &[]).await?;

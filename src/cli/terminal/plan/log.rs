@@ -10,17 +10,17 @@ use super::{
     Shown,
     task::{local_time, text},
 };
-use crate::cli::terminal::{
-    Client,
+use crate::cli::{
     screen::{BOLD, DIM, PLAIN, Page},
     table::Row,
+    terminal::Client,
 };
 
 /// The log is read from its old end, so a whole plan's starts no further back than this unless it is asked to.
 const USUAL_SPAN: &str = "7d";
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// Only what happened to this task
     task: Option<TaskId>,
     /// A time, a date, yesterday, or a span such as 2h [default: 7d; for one task, all that is kept]
@@ -31,7 +31,7 @@ pub struct Args {
     limit: NonZeroUsize,
 }
 
-pub async fn run(client: &Client, Args { task, since, limit }: Args) -> Result<Shown> {
+pub(crate) async fn run(client: &Client, Args { task, since, limit }: Args) -> Result<Shown> {
     let since = since.or_else(|| task.is_none().then(|| USUAL_SPAN.to_owned()));
     let mut asked = json!({"area": "plans", "since": since});
     if let Some(task) = task {

@@ -15,11 +15,8 @@ use anyhow::Result;
 use serde_json::Value;
 use taskyard_service::config::Settings;
 
-use super::{
-    Client, Target, print_envelope, refuse,
-    screen::{self, Page},
-};
-use crate::cli::Flags;
+use super::{Client, Target, print_envelope, refuse};
+use crate::cli::{Flags, screen, screen::Page};
 
 const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 bad input, 3 not found, 4 held or in another state, \
                           5 not allowed, 6 unavailable or over a limit, 7 nothing to claim.";
@@ -27,7 +24,7 @@ const NOTHING_TO_CLAIM: u8 = 7;
 
 #[derive(clap::Args)]
 #[command(after_help = EXIT_CODES)]
-pub struct Args {
+pub(crate) struct Args {
     #[command(subcommand)]
     command: Command,
     /// Print {success, data, error, error_code} as JSON

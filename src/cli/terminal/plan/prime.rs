@@ -8,9 +8,9 @@ use super::{
     task::{self, items, text},
     wording,
 };
-use crate::cli::terminal::{
-    Client,
+use crate::cli::{
     screen::{Page, inert},
+    terminal::Client,
 };
 
 const MOST_BYTES: usize = 2000;
@@ -19,7 +19,7 @@ const NAME_BYTES: usize = 70;
 const HOW: &str = "\nWork with `taskyard plan`: `claim [KEY]`, then `done KEY -m SUMMARY` or `release KEY`. \
                    Also `show KEY`, `comment KEY TEXT`, `add NAME` and `list`.\n";
 
-pub async fn run(client: &Client) -> Result<Shown> {
+pub(crate) async fn run(client: &Client) -> Result<Shown> {
     let (session, rules) = (client.get("/api/session", &[]).await?, client.rules().await?);
     let running = client.tasks("running").await?;
     let me = format!("{}/{}", text(&session["subject"]), client.agent);

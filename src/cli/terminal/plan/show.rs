@@ -8,9 +8,9 @@ use super::{
     Shown,
     task::{self, items, local_time, text},
 };
-use crate::cli::terminal::{
-    Client,
+use crate::cli::{
     screen::{BOLD, DIM, PLAIN, Page},
+    terminal::Client,
 };
 
 const TEXTS: [(&str, &str); 7] = [
@@ -26,12 +26,12 @@ const NEIGHBOURS: [(&str, &str); 3] =
     [("Depends on", "dependencies"), ("Subtasks", "subtasks"), ("Needed by", "dependents")];
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// Its key, such as T-3, or its name or id
     task: TaskId,
 }
 
-pub async fn run(client: &Client, Args { task }: Args) -> Result<Shown> {
+pub(crate) async fn run(client: &Client, Args { task }: Args) -> Result<Shown> {
     let (detail, mut page) = (client.task(task.as_str()).await?, Page::default());
     page.spans([(BOLD, task::title(&detail["task"]))]);
     describe(&mut page, &detail);
@@ -39,7 +39,7 @@ pub async fn run(client: &Client, Args { task }: Args) -> Result<Shown> {
 }
 
 /// All of a [`Client::task`] but its title.
-pub fn describe(page: &mut Page, detail: &Value) {
+pub(crate) fn describe(page: &mut Page, detail: &Value) {
     let task = &detail["task"];
     let neighbours = || NEIGHBOURS.iter().flat_map(|(_, field)| items(&detail[field]));
     let by_id = |id: &str| neighbours().chain([task]).find(|other| other["id"] == id);

@@ -5,29 +5,29 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 pub(super) use crate::cli::terminal::{items, text};
-use crate::cli::terminal::{
+use crate::cli::{
     screen::{BOLD, DIM, PLAIN},
     table::Row,
 };
 
-pub const HEADER: [&str; 5] = ["KEY", "STATE", "PRI", "NAME", "NOTES"];
+pub(crate) const HEADER: [&str; 5] = ["KEY", "STATE", "PRI", "NAME", "NOTES"];
 
 /// Its key and its name.
-pub fn title(task: &Value) -> String {
+pub(crate) fn title(task: &Value) -> String {
     format!("{} {}", text(&task["key"]), text(&task["name"]))
 }
 
 /// An instant in this machine's time zone.
-pub fn local_time(instant: &Value) -> String {
+pub(crate) fn local_time(instant: &Value) -> String {
     let instant = text(instant).parse::<jiff::Timestamp>();
     instant.map(|at| TimeZone::system().to_datetime(at).strftime("%Y-%m-%d %H:%M").to_string()).unwrap_or_default()
 }
 
-pub fn is_in_review(task: &Value) -> bool {
+pub(crate) fn is_in_review(task: &Value) -> bool {
     task["state"] == "running" && task["review"]["state"] == "waiting"
 }
 
-pub fn state(task: &Value) -> (Style, &str) {
+pub(crate) fn state(task: &Value) -> (Style, &str) {
     match text(&task["state"]) {
         _ if is_in_review(task) => (PLAIN.magenta(), "review"),
         "completed" if task["resolution"].is_string() => (DIM, "dropped"),
@@ -39,7 +39,7 @@ pub fn state(task: &Value) -> (Style, &str) {
     }
 }
 
-pub fn holder(task: &Value) -> Option<String> {
+pub(crate) fn holder(task: &Value) -> Option<String> {
     let holder = &task["holder"];
     match (holder["subject"].as_str(), holder["agent"].as_str()) {
         (Some(subject), Some(agent)) => Some(format!("{subject}/{agent}")),
@@ -48,7 +48,7 @@ pub fn holder(task: &Value) -> Option<String> {
 }
 
 /// Why it is blocked. A task that is among `others` goes by its key.
-pub fn causes<'a>(task: &Value, others: impl Fn(&str) -> Option<&'a Value>) -> Vec<String> {
+pub(crate) fn causes<'a>(task: &Value, others: impl Fn(&str) -> Option<&'a Value>) -> Vec<String> {
     let name = |cause: &Value| match others(text(&cause["taskId"])) {
         Some(other) => text(&other["key"]).to_owned(),
         None => format!("\"{}\"", text(&cause["name"])),
@@ -68,12 +68,12 @@ pub fn causes<'a>(task: &Value, others: impl Fn(&str) -> Option<&'a Value>) -> V
     causes
 }
 
-pub fn progress(task: &Value) -> Option<String> {
+pub(crate) fn progress(task: &Value) -> Option<String> {
     task.get("progress").map(|progress| format!("{}/{} subtasks", progress["done"], progress["total"]))
 }
 
 /// Its row under [`HEADER`], with `branch` before its name.
-pub fn row<'a>(task: &Value, branch: &str, others: impl Fn(&str) -> Option<&'a Value>) -> Row {
+pub(crate) fn row<'a>(task: &Value, branch: &str, others: impl Fn(&str) -> Option<&'a Value>) -> Row {
     let (style, state) = state(task);
     let mut notes = Vec::from_iter(holder(task).or_else(|| (state == "running").then(|| "free to claim".to_owned())));
     notes.extend(progress(task));
@@ -89,12 +89,12 @@ pub fn row<'a>(task: &Value, branch: &str, others: impl Fn(&str) -> Option<&'a V
     ]
 }
 
-pub fn tags(task: &Value) -> String {
+pub(crate) fn tags(task: &Value) -> String {
     items(&task["tags"]).iter().map(|tag| format!("#{}", text(tag))).collect::<Vec<_>>().join(" ")
 }
 
 /// Such as `3 ready, 1 running`.
-pub fn tally(counts: &Value) -> String {
+pub(crate) fn tally(counts: &Value) -> String {
     let count = |name: &str| counts[name].as_u64().unwrap_or(0);
     let parts = [
         (count("ready"), "ready"),

@@ -39,7 +39,7 @@ const ADVICE: [(&str, &str); 12] = [
     ("**News about your work**", "News about your work:"),
 ];
 
-pub fn for_a_shell(Error { code, message, .. }: Error) -> Error {
+pub(crate) fn for_a_shell(Error { code, message, .. }: Error) -> Error {
     let renamed = message.split_once(": ").and_then(|(path, problem)| {
         let name = path.trim_start_matches("tasks[0].").split('[').next()?;
         ARGUMENTS.iter().find(|(argument, _)| *argument == name).map(|(_, option)| format!("{option}: {problem}"))
@@ -49,7 +49,7 @@ pub fn for_a_shell(Error { code, message, .. }: Error) -> Error {
 }
 
 /// One piece of a holder's news, on one line.
-pub fn news(news: &Value) -> String {
+pub(crate) fn news(news: &Value) -> String {
     let did = match text(&news["type"]) {
         "comment" => "commented",
         "edited" => "changed",

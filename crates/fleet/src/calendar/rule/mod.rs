@@ -8,16 +8,16 @@ use std::collections::BTreeMap;
 use chrono::{Datelike, NaiveDate};
 use jiff::civil;
 use parking_lot::Mutex;
-pub use pattern::Pattern;
+pub(crate) use pattern::Pattern;
 use rrule::{Frequency, NWeekday, RRuleSet};
 use serde::{Deserialize, Serialize};
 use taskyard_core::effort;
-pub use words::{day_in_words, listed};
+pub(crate) use words::{day_in_words, listed};
 
 use super::{Day, Tz};
 
 /// The longest gap between two leap days that fall on one weekday. A rule with no date for so long has no more.
-pub const LONGEST_GAP_DAYS: i32 = 40 * 366;
+pub(crate) const LONGEST_GAP_DAYS: i32 = 40 * 366;
 /// How far `COUNT` is followed.
 const COUNTED_DAYS: i32 = 100 * 366;
 const YEARS_KEPT: usize = 64;

@@ -147,7 +147,7 @@ impl Pattern {
     }
 
     /// The plain frequency that is nearest to it.
-    pub fn nearest_frequency(&self) -> crate::calendar::Frequency {
+    pub(crate) fn nearest_frequency(&self) -> crate::calendar::Frequency {
         match self.frequency {
             Frequency::Yearly | Frequency::Monthly => crate::calendar::Frequency::Monthly,
             Frequency::Weekly => crate::calendar::Frequency::Weekly,
@@ -158,7 +158,7 @@ impl Pattern {
 
 impl Weekdays {
     /// As `BYDAY` has them.
-    pub fn in_a_rule(self) -> String {
+    pub(crate) fn in_a_rule(self) -> String {
         Vec::from_iter(self.numbers().map(|number| WEEKDAYS[usize::from(number) - 1].0)).join(",")
     }
 }

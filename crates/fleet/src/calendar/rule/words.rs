@@ -9,7 +9,7 @@ use crate::calendar::Weekdays;
 const DAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 
 /// `a, b and c`, or with another `last` word.
-pub fn listed(items: impl IntoIterator<Item = String>, last: &str) -> String {
+pub(crate) fn listed(items: impl IntoIterator<Item = String>, last: &str) -> String {
     match &Vec::from_iter(items)[..] {
         [earlier @ .., end] if !earlier.is_empty() => format!("{} {last} {end}", earlier.join(", ")),
         one => one.concat(),
@@ -32,7 +32,7 @@ fn ordinal(place: i32) -> String {
 }
 
 /// A day of the month.
-pub fn day_in_words(day: i8) -> String {
+pub(crate) fn day_in_words(day: i8) -> String {
     format!("the {}{}", ordinal(day.into()), if day < 0 { " day" } else { "" })
 }
 

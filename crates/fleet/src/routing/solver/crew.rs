@@ -9,25 +9,25 @@ const WORD: usize = u64::BITS as usize;
 pub(crate) struct Crew(Vec<u64>);
 
 impl Crew {
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.0.iter().map(|word| word.count_ones() as usize).sum()
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub fn contains(&self, worker: usize) -> bool {
+    pub(crate) fn contains(&self, worker: usize) -> bool {
         self.0.get(worker / WORD).is_some_and(|word| word >> (worker % WORD) & 1 == 1)
     }
 
-    pub fn insert(&mut self, worker: usize) {
+    pub(crate) fn insert(&mut self, worker: usize) {
         self.0.resize(self.0.len().max(worker / WORD + 1), 0);
         self.0[worker / WORD] |= 1 << (worker % WORD);
     }
 
     /// In rising order.
-    pub fn iter(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = usize> {
         self.0.iter().enumerate().flat_map(|(place, &word)| {
             let rests = iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
             rests.take_while(|rest| *rest != 0).map(move |rest| place * WORD + rest.trailing_zeros() as usize)
@@ -35,11 +35,11 @@ impl Crew {
     }
 
     /// Keeps those that are in any of `others`.
-    pub fn keep_within(&mut self, others: &[Option<&Self>]) {
+    pub(crate) fn keep_within(&mut self, others: &[Option<&Self>]) {
         self.mask(|place| others.iter().flatten().filter_map(|other| other.0.get(place)).fold(0, |all, it| all | it));
     }
 
-    pub fn remove_all(&mut self, other: &Self) {
+    pub(crate) fn remove_all(&mut self, other: &Self) {
         self.mask(|place| !other.0.get(place).copied().unwrap_or(0));
     }
 

@@ -16,7 +16,7 @@ const MARGIN: i64 = 10 * MINUTE;
 
 /// A request in a route. The robot sets out as early as it can without waiting at the door.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Visit {
+pub(crate) struct Visit {
     pub request: usize,
     pub floor: Level,
     pub depart: i64,
@@ -52,7 +52,7 @@ pub(crate) struct Routes<'a> {
 }
 
 impl<'a> Routes<'a> {
-    pub fn empty(problem: &'a Problem) -> Self {
+    pub(crate) fn empty(problem: &'a Problem) -> Self {
         let (requests, mut zones) = (&problem.requests, Vec::new());
         for (request, zone) in requests.iter().enumerate().filter_map(|(place, request)| Some((place, request.zone?))) {
             zones.resize(zones.len().max(zone + 1), Vec::new());
@@ -71,11 +71,11 @@ impl<'a> Routes<'a> {
     }
 
     /// A request's worker, and when that sets out for it.
-    pub fn place_of(&self, request: usize) -> Option<(usize, i64)> {
+    pub(crate) fn place_of(&self, request: usize) -> Option<(usize, i64)> {
         self.placed[request].map(|placed| (placed.worker, placed.depart))
     }
 
-    pub fn spend(&self, steps: usize) {
+    pub(crate) fn spend(&self, steps: usize) {
         self.steps.set(self.steps.get() + steps as u64);
     }
 
@@ -175,7 +175,7 @@ impl<'a> Routes<'a> {
     }
 
     /// Puts a request where it adds least, and says whether it fits anywhere.
-    pub fn insert(&mut self, id: usize) -> bool {
+    pub(crate) fn insert(&mut self, id: usize) -> bool {
         let (Problem { ways, workers, crews, .. }, request) = (self.problem, &self.problem.requests[id]);
         let (mut best, mut least) = (None, i64::MAX);
         let (crew, before) = (&crews[request.crew], self.steps.get());
@@ -215,13 +215,13 @@ impl<'a> Routes<'a> {
     }
 
     /// The same for a request that fits in its window nowhere. It takes no other request out of that request's.
-    pub fn insert_late(&mut self, request: usize) {
+    pub(crate) fn insert_late(&mut self, request: usize) {
         self.may_be_late[request] = true;
         self.insert(request);
     }
 
     /// Puts a request at the end of a route, if it fits there.
-    pub fn append(&mut self, worker: usize, request: usize) {
+    pub(crate) fn append(&mut self, worker: usize, request: usize) {
         let place = self.routes[worker].len();
         let is_able = self.problem.crews[self.problem.requests[request].crew].contains(worker);
         let is_free =
@@ -238,7 +238,7 @@ impl<'a> Routes<'a> {
     }
 
     /// Takes out some stops of a route, and with them any request that no longer fits or that follows one which is out.
-    pub fn remove(&mut self, worker: usize, places: Range<usize>, out: &mut Vec<usize>) {
+    pub(crate) fn remove(&mut self, worker: usize, places: Range<usize>, out: &mut Vec<usize>) {
         let (mut checked, route) = (out.len(), &self.routes[worker]);
         out.extend(route[places.clone()].iter().map(|visit| visit.request));
         self.rewrite(worker, places.start, route[places.end..].iter().map(|visit| visit.request).collect(), out);
@@ -292,11 +292,11 @@ impl<'a> Routes<'a> {
     }
 
     /// Makes the routes as they are the ones that [`Self::undo`] goes back to.
-    pub fn keep(&mut self) {
+    pub(crate) fn keep(&mut self) {
         self.saved.clear();
     }
 
-    pub fn undo(&mut self) {
+    pub(crate) fn undo(&mut self) {
         let saved = std::mem::take(&mut self.saved);
         saved.iter().for_each(|(worker, _)| self.truncate(*worker, 0));
         for (worker, route) in saved {
@@ -305,14 +305,14 @@ impl<'a> Routes<'a> {
     }
 
     /// The routes that [`Self::undo`] would go back to.
-    pub fn as_kept(&self) -> Vec<Vec<Visit>> {
+    pub(crate) fn as_kept(&self) -> Vec<Vec<Visit>> {
         let mut routes = self.routes.clone();
         self.saved.iter().for_each(|(worker, route)| routes[*worker].clone_from(route));
         routes
     }
 
     /// Goes back to routes that these once were.
-    pub fn restore(&mut self, routes: Vec<Vec<Visit>>) {
+    pub(crate) fn restore(&mut self, routes: Vec<Vec<Visit>>) {
         self.saved = routes.into_iter().enumerate().collect();
         self.undo();
     }

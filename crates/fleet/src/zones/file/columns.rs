@@ -25,20 +25,20 @@ const YES: &str = "true t yes y 1 on x active enabled 是 启用 wahr ja vrai ou
 const NO: &str = "false f no n 0 off inactive disabled 否 停用 falsch nein faux non falso";
 
 /// Letters and digits alone, in lower case, without a remark in brackets.
-pub fn fold(text: &str) -> String {
+pub(crate) fn fold(text: &str) -> String {
     let before_remark = text.nfkc().take_while(|c| !matches!(c, '(' | '['));
     before_remark.filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// A zone, and what was left out of it.
-pub type Read = (ZoneInput, Vec<String>);
+pub(crate) type Read = (ZoneInput, Vec<String>);
 
 /// Where the id, the name, the building, the flag, the status, the area and the floor are among some headers.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Columns([Option<usize>; 7]);
+pub(crate) struct Columns([Option<usize>; 7]);
 
 impl Columns {
-    pub fn find<'a>(headers: impl IntoIterator<Item = &'a str>) -> Result<Self, String> {
+    pub(crate) fn find<'a>(headers: impl IntoIterator<Item = &'a str>) -> Result<Self, String> {
         let headers = Vec::from_iter(headers);
         let mut folded: Vec<_> = headers.iter().copied().map(fold).collect();
         let with_remark = |header: &&str| fold(&header.nfkc().filter(|c| c.is_alphanumeric()).collect::<String>());
@@ -58,25 +58,25 @@ impl Columns {
         Ok(Self(found))
     }
 
-    pub fn has_id(&self) -> bool {
+    pub(crate) fn has_id(&self) -> bool {
         self.0[0].is_some()
     }
 
-    pub fn has_name(&self) -> bool {
+    pub(crate) fn has_name(&self) -> bool {
         self.0[1].is_some()
     }
 
-    pub fn uses(&self, column: usize) -> bool {
+    pub(crate) fn uses(&self, column: usize) -> bool {
         self.0.contains(&Some(column))
     }
 
     /// Whether a column's value may be anything at all, since one that cannot be read is only left out.
-    pub fn is_lenient(&self, column: usize) -> bool {
+    pub(crate) fn is_lenient(&self, column: usize) -> bool {
         self.0[4..].contains(&Some(column))
     }
 
     /// Reads one zone. With no column for its name, that is its id.
-    pub fn zone(&self, cell: impl Fn(usize) -> Result<String, String>) -> Result<Read, String> {
+    pub(crate) fn zone(&self, cell: impl Fn(usize) -> Result<String, String>) -> Result<Read, String> {
         let [id, name, building, active, status, area, level] =
             self.0.map(|at| at.map_or(Ok(String::new()), &cell).map(|text| tidy(&text)));
         let id = id?;

@@ -55,7 +55,7 @@ fn unquoted(cell: &str) -> &str {
     cell.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
 }
 
-pub fn read(text: &str) -> Result<ZoneFile, String> {
+pub(crate) fn read(text: &str) -> Result<ZoneFile, String> {
     let header = find_header(text)?;
     let (table, mut file) = (tightened(&text[header.offset..], header.delimiter), ZoneFile::default());
     let unused = header.cells.iter().enumerate().filter(|(at, name)| !name.is_empty() && !header.columns.uses(*at));

@@ -12,7 +12,7 @@ use crate::zones::args::ZoneInput;
 /// Keys under which a list may be wrapped.
 const WRAPPERS: [&str; 4] = ["zones", "data", "items", "results"];
 
-pub fn is_json(text: &str) -> bool {
+pub(crate) fn is_json(text: &str) -> bool {
     let text = text.trim_start();
     let opens_list = |rest: &str| !rest.trim_start().starts_with(char::is_alphabetic);
     text.starts_with('{')
@@ -21,7 +21,7 @@ pub fn is_json(text: &str) -> bool {
         || text.strip_prefix('[').is_some_and(opens_list)
 }
 
-pub fn read(text: &str) -> Result<ZoneFile, String> {
+pub(crate) fn read(text: &str) -> Result<ZoneFile, String> {
     let values = match serde_json::Deserializer::from_str(text).into_iter().collect::<Result<Vec<Value>, _>>() {
         Ok(values) => values,
         Err(strict) if strict.to_string().contains("recursion limit") => return Err("it nests too deeply.".into()),

@@ -48,7 +48,7 @@ pub(super) struct Body<'a> {
 
 impl<'a> Body<'a> {
     /// A section with another heading stays with the one before it, so no text is lost.
-    pub fn read(text: &'a str) -> Self {
+    pub(crate) fn read(text: &'a str) -> Self {
         let (lines, mut sections) = (lines(text), BTreeMap::<_, Vec<_>>::new());
         let first = lines.iter().find(|line| !line.is_blank());
         let title = first.and_then(Line::heading).filter(|(level, _)| *level == 1).map(|(_, title)| title.to_owned());
@@ -76,7 +76,7 @@ impl<'a> Body<'a> {
     }
 
     /// Comes after the item's times.
-    pub fn fill(&self, item: &mut Item) {
+    pub(crate) fn fill(&self, item: &mut Item) {
         for (section, lines) in &self.sections {
             let field = match section {
                 Section::Criteria => &mut item.task.verification_criteria,

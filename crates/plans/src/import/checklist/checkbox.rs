@@ -13,7 +13,7 @@ pub(super) struct Checkbox<'a> {
 }
 
 impl<'a> Checkbox<'a> {
-    pub fn read(line: &'a str) -> Option<Self> {
+    pub(crate) fn read(line: &'a str) -> Option<Self> {
         let line = line.trim();
         let numbered = || line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(['.', ')']);
         let item = line.strip_prefix(['-', '*', '+', '•', '–']).or_else(numbered).unwrap_or(line);
@@ -34,7 +34,7 @@ impl<'a> Checkbox<'a> {
     }
 
     /// Kiro marks a task that it is running with `-`, and one that it has queued with `~`.
-    pub fn state(&self) -> Option<State> {
+    pub(crate) fn state(&self) -> Option<State> {
         match self.mark {
             "" | "~" => Some(State::Open),
             "x" | "X" | "✓" | "✔" | "✅" => Some(State::Done),

@@ -53,7 +53,7 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    pub fn read(
+    pub(crate) fn read(
         place: Place,
         object: Map<String, Value>,
         mut repairs: Vec<String>,
@@ -86,7 +86,7 @@ impl Entry {
         Ok(Self { place, task, references, native, repairs })
     }
 
-    pub fn repair(&mut self, what: impl Display) {
+    pub(crate) fn repair(&mut self, what: impl Display) {
         self.repairs.push(what.to_string());
     }
 }

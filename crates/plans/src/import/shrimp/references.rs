@@ -17,7 +17,7 @@ use crate::{
 pub(super) struct Names<'a>(HashMap<String, Vec<&'a Task>>);
 
 impl<'a> Names<'a> {
-    pub fn of(document: &'a Document) -> Self {
+    pub(crate) fn of(document: &'a Document) -> Self {
         let mut names: HashMap<_, Vec<_>> = HashMap::new();
         for entry in &document.entries {
             names.entry(composed(&entry.task.name)).or_default().push(&entry.task);
@@ -27,7 +27,7 @@ impl<'a> Names<'a> {
     }
 
     /// The tasks with a name other than `except`, best first.
-    pub fn others(&self, name: &str, except: &TaskId) -> impl Iterator<Item = &'a Task> {
+    pub(crate) fn others(&self, name: &str, except: &TaskId) -> impl Iterator<Item = &'a Task> {
         self.0.get(&composed(name)).into_iter().flatten().rev().copied().filter(move |task| task.id != *except)
     }
 }

@@ -22,7 +22,7 @@ const OF_CALL: &str = "call:";
 
 /// The forms that one stream has sent for one job, and not withdrawn.
 #[derive(Default)]
-pub struct Forms {
+pub(crate) struct Forms {
     /// Their request ids, by the question's key.
     open: BTreeMap<String, String>,
     /// Whether the client made a plain call, and so knows of no task.
@@ -31,7 +31,7 @@ pub struct Forms {
 
 impl Forms {
     /// A request for each open question that has had none.
-    pub fn put(&mut self, job: &Job) -> Vec<String> {
+    pub(crate) fn put(&mut self, job: &Job) -> Vec<String> {
         let mut requests = Vec::new();
         for (key, question) in &job.questions {
             if !self.open.contains_key(key) {
@@ -49,7 +49,7 @@ impl Forms {
     }
 
     /// A cancellation for each form whose question someone else has closed.
-    pub fn withdraw(&mut self, job: &Job, caller: &Caller) -> Vec<String> {
+    pub(crate) fn withdraw(&mut self, job: &Job, caller: &Caller) -> Vec<String> {
         let closed: Vec<_> = self.open.extract_if(.., |key, _| !job.questions.contains_key(key)).collect();
         let by_others = |(key, _): &(String, _)| job.answers.get(key).is_none_or(|it| it.by != *caller.subject());
         let cancel =

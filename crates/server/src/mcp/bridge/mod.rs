@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use taskyard_core::Error;
 use taskyard_service::auth::Caller;
 
-pub use self::relay::Relays;
+pub(crate) use self::relay::Relays;
 use super::{
     Endpoint,
     message::{self, Peek},
@@ -21,7 +21,7 @@ use super::{
 
 /// Which generation of the protocol a message is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Era {
+pub(crate) enum Era {
     Handshake(Revision),
     /// 2026-07-28: each request says all there is to know of its client.
     Stateless,
@@ -31,27 +31,27 @@ pub enum Era {
 
 impl Era {
     /// A refusal where the protocol has no tool result to carry it.
-    pub fn error(self, error: Error) -> ErrorData {
+    pub(crate) fn error(self, error: Error) -> ErrorData {
         match self {
             Self::Handshake(_) => message::rpc_error(error),
             Self::Stateless | Self::Unknown => message::in_2026(message::rpc_error(error)),
         }
     }
 
-    pub fn has_batches(self) -> bool {
+    pub(crate) fn has_batches(self) -> bool {
         matches!(self, Self::Handshake(revision) if revision.has_batches())
     }
 }
 
 #[derive(Clone)]
-pub struct Client {
+pub(crate) struct Client {
     pub caller: Caller,
     pub era: Era,
     pub session: Option<Session>,
 }
 
 impl Client {
-    pub fn new(mut caller: Caller, era: Era, session: Option<Session>) -> Self {
+    pub(crate) fn new(mut caller: Caller, era: Era, session: Option<Session>) -> Self {
         caller.session = caller.session.or_else(|| session.as_ref().map(|session| session.nonce.clone()));
         Self { caller, era, session }
     }
@@ -63,7 +63,7 @@ impl Client {
 }
 
 /// What goes back, as JSON-RPC text.
-pub enum Served {
+pub(crate) enum Served {
     /// Nothing: the message was no request.
     Accepted,
     One(String),

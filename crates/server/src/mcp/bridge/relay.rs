@@ -28,14 +28,14 @@ use crate::mcp::resources;
 const BACKLOG: usize = 256;
 
 /// What a listener is to hear of.
-pub enum Interest {
+pub(crate) enum Interest {
     /// The session's stored subscriptions, as they change, and the jobs that it began.
     Session(Arc<str>),
     /// Resources by URI, and jobs by key.
     Chosen { resources: BTreeMap<String, Topic>, jobs: Vec<String> },
 }
 
-pub enum Notice {
+pub(crate) enum Notice {
     /// The resource with this URI may have changed.
     Updated(Arc<str>),
     /// The job under this key may have changed. It comes along if it is running.
@@ -44,7 +44,7 @@ pub enum Notice {
 
 /// The relay of each tenant that has listeners.
 #[derive(Clone, Default)]
-pub struct Relays(Arc<DashMap<TenantId, mpsc::UnboundedSender<Change>>>);
+pub(crate) struct Relays(Arc<DashMap<TenantId, mpsc::UnboundedSender<Change>>>);
 
 /// Each comes from an open stream, and those are bounded.
 enum Change {
@@ -53,7 +53,7 @@ enum Change {
 }
 
 /// A stream's end of the relay.
-pub struct Listener {
+pub(crate) struct Listener {
     id: Uuid,
     notices: mpsc::Receiver<Vec<Notice>>,
     relay: mpsc::UnboundedSender<Change>,
@@ -62,7 +62,7 @@ pub struct Listener {
 impl Listener {
     /// What the next commit that concerns it did, or `None` once it has fallen behind or the service stops. It is
     /// safe to cancel.
-    pub async fn next(&mut self) -> Option<Vec<Notice>> {
+    pub(crate) async fn next(&mut self) -> Option<Vec<Notice>> {
         if self.notices.is_closed() { None } else { self.notices.recv().await }
     }
 }
@@ -76,7 +76,7 @@ impl Drop for Listener {
 
 impl Relays {
     /// The listener hears of every commit after this, by any process.
-    pub async fn join(&self, service: &Service, caller: &Caller, interest: Interest) -> Result<Listener> {
+    pub(crate) async fn join(&self, service: &Service, caller: &Caller, interest: Interest) -> Result<Listener> {
         let feed = service.follow(caller).await?;
         let (id, (outbox, notices), (joined, is_in)) = (Uuid::new_v4(), mpsc::channel(BACKLOG), oneshot::channel());
         let member = Box::new(Member { caller: caller.clone(), interest, outbox, entries: Vec::new() });

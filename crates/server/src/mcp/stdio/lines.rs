@@ -8,7 +8,10 @@ use taskyard_core::{Error, Limits, Result, without_mark};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 
 /// The next line, or why it is refused. No more of it than the limit is ever held.
-pub async fn next(input: &mut (impl AsyncBufRead + Unpin), limits: &Limits) -> io::Result<Option<Result<Bytes>>> {
+pub(crate) async fn next(
+    input: &mut (impl AsyncBufRead + Unpin),
+    limits: &Limits,
+) -> io::Result<Option<Result<Bytes>>> {
     let (most, mut line, mut too_long) = (limits.body_bytes, Vec::new(), false);
     while input.take(most as u64 + 1).read_until(b'\n', &mut line).await? > most && !line.ends_with(b"\n") {
         too_long = true;

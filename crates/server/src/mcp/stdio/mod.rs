@@ -31,7 +31,8 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use uuid::Uuid;
 
 use self::roots::Roots;
-pub use self::workplace::{ChooseProject, Workplace};
+pub(crate) use self::workplace::ChooseProject;
+pub use self::workplace::Workplace;
 use super::{
     Endpoint,
     bridge::{Client, Era, Served},

@@ -23,23 +23,23 @@ const ROOTS: &str = "roots";
 const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
-pub struct Roots {
+pub(crate) struct Roots {
     offered: AtomicBool,
     project: Mutex<Arc<OnceCell<ProjectId>>>,
     asking: Mutex<Option<oneshot::Sender<Value>>>,
 }
 
 impl Roots {
-    pub fn offered(&self, offered: bool) {
+    pub(crate) fn offered(&self, offered: bool) {
         self.offered.store(offered, Ordering::Relaxed);
     }
 
-    pub fn forget(&self) {
+    pub(crate) fn forget(&self) {
         *self.project.lock() = Arc::default();
     }
 
     /// Whether the response was to our request.
-    pub fn take_response(&self, id: &Value, body: &[u8]) -> bool {
+    pub(crate) fn take_response(&self, id: &Value, body: &[u8]) -> bool {
         if id == ROOTS
             && let Some(asking) = self.asking.lock().take()
         {

@@ -12,7 +12,7 @@ use taskyard_service::jobs::Board;
 use super::Connection;
 
 /// Names the project, given the client's root if it has one, and readies it for use.
-pub type ChooseProject = Box<dyn Fn(Option<PathBuf>) -> BoxFuture<'static, ProjectId> + Send + Sync>;
+pub(crate) type ChooseProject = Box<dyn Fn(Option<PathBuf>) -> BoxFuture<'static, ProjectId> + Send + Sync>;
 
 pub trait Workplace: Send + Sync {
     /// As [`ChooseProject`]. It runs before the first call that needs a project, and after the roots change.

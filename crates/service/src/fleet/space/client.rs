@@ -24,7 +24,7 @@ const MOST_REDIRECTS: usize = 3;
 type Session = Arc<RunningService<RoleClient, ()>>;
 
 /// What a server that is up can say.
-pub enum Answer {
+pub(crate) enum Answer {
     Zones(Vec<ZoneInput>),
     NotFound,
     /// It does not accept the id's form, for this reason.
@@ -40,7 +40,7 @@ struct Envelope {
     error_code: Option<String>,
 }
 
-pub struct Client {
+pub(crate) struct Client {
     http: reqwest::Client,
     url: Url,
     token: Option<Secret>,
@@ -49,7 +49,7 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(url: Url, token: Option<Secret>, timeout: Duration) -> Result<Self> {
+    pub(crate) fn new(url: Url, token: Option<Secret>, timeout: Duration) -> Result<Self> {
         let origin = url.origin();
         // Some servers redirect /mcp to /mcp/. None may send us to another host.
         let mut http = reqwest::Client::builder().redirect(Policy::custom(move |hop| {
@@ -67,7 +67,7 @@ impl Client {
     }
 
     /// The error is for the operator's log, and never holds the token.
-    pub async fn ask(&self, question: &Question) -> Result<Answer, String> {
+    pub(crate) async fn ask(&self, question: &Question) -> Result<Answer, String> {
         let outcome = tokio::time::timeout(self.timeout, self.call(question)).await;
         if outcome.is_err()
             && let Ok(mut session) = self.session.try_lock()

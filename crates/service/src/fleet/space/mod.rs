@@ -20,7 +20,7 @@ use crate::{
 
 /// The zones that a call is about.
 #[derive(Clone, Copy, Debug)]
-pub enum Lookup<'a> {
+pub(crate) enum Lookup<'a> {
     Zone(&'a ZoneId),
     /// With none, every building.
     Building(Option<&'a BuildingId>),
@@ -33,7 +33,7 @@ enum Question {
 }
 
 /// By id.
-pub type Zones = Arc<[Arc<Zone>]>;
+pub(crate) type Zones = Arc<[Arc<Zone>]>;
 
 /// An answer and when it goes stale. Callers that come while it is being fetched share it.
 type Entry = Arc<OnceCell<(Timestamp, Result<Zones>)>>;
@@ -44,10 +44,10 @@ struct Space {
 }
 
 /// The space server of each tenant that has one.
-pub struct Spaces(HashMap<TenantId, Space>);
+pub(crate) struct Spaces(HashMap<TenantId, Space>);
 
 impl Spaces {
-    pub fn new(settings: &SpaceSettings) -> anyhow::Result<Self> {
+    pub(crate) fn new(settings: &SpaceSettings) -> anyhow::Result<Self> {
         let timeout = Duration::from_secs(settings.timeout_seconds);
         let spaces = settings.urls.iter().map(|(tenant, url)| {
             let client = Client::new(url.clone(), settings.tokens.get(tenant).cloned(), timeout)?;
@@ -64,7 +64,7 @@ impl Service {
 
     /// Makes the tenant's stored zones current for `lookup`, and gives those that its space server knows, if it has
     /// one. Every use case that names a zone or a building calls this before its transaction.
-    pub async fn look_up_zones(&self, caller: &Caller, lookup: Lookup<'_>) -> Result<Option<Zones>> {
+    pub(crate) async fn look_up_zones(&self, caller: &Caller, lookup: Lookup<'_>) -> Result<Option<Zones>> {
         let Some(space) = self.0.spaces.0.get(caller.tenant()) else { return Ok(None) };
         let question = match lookup {
             Lookup::Zone(id) => Question::Zone(id.clone()),

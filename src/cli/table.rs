@@ -2,7 +2,7 @@
 
 use console::{Style, Term, measure_text_width, truncate_str};
 
-use super::screen::{DIM, PLAIN, Page, inert};
+use crate::cli::screen::{DIM, PLAIN, Page, inert};
 
 const GAP: usize = 2;
 /// No column is cut to less than this.
@@ -10,16 +10,16 @@ const NARROWEST: usize = 20;
 /// Where nothing is cut, a cell that is wider than this pushes the rest of its own row aside.
 const WIDEST: usize = 100;
 
-pub type Row = Vec<(Style, String)>;
+pub(crate) type Row = Vec<(Style, String)>;
 
 impl Page {
     /// A column that is empty in every row is left out. With no `header` the table is indented, as under a heading.
-    pub fn table(&mut self, header: &[&str], rows: Vec<Row>) {
+    pub(crate) fn table(&mut self, header: &[&str], rows: Vec<Row>) {
         self.table_keeping(0, header, rows);
     }
 
     /// The same, with the first `whole` columns never cut.
-    pub fn table_keeping(&mut self, whole: usize, header: &[&str], mut rows: Vec<Row>) {
+    pub(crate) fn table_keeping(&mut self, whole: usize, header: &[&str], mut rows: Vec<Row>) {
         rows.iter_mut().flatten().for_each(|(_, text)| *text = inert(text));
         let width_of = |rows: &[Row], column: usize| {
             rows.iter().map(|row| measure_text_width(&row[column].1)).max().unwrap_or_default()

@@ -12,7 +12,7 @@ use taskyard_core::decode_text;
 use taskyard_plans::import::{Format, backlog::Config};
 
 /// A path for a message. A repository's file may have any name, even one that a terminal would obey.
-pub fn name(path: &Path) -> Arc<str> {
+pub(crate) fn name(path: &Path) -> Arc<str> {
     if path == "-" {
         "standard input".into()
     } else {
@@ -20,13 +20,13 @@ pub fn name(path: &Path) -> Arc<str> {
     }
 }
 
-pub fn text(path: &Path) -> Result<String> {
+pub(crate) fn text(path: &Path) -> Result<String> {
     let mut piped = Vec::new();
     let bytes = if path == "-" { io::stdin().read_to_end(&mut piped).map(|_| piped) } else { fs::read(path) };
     decode_text(&bytes.with_context(|| name(path))?).with_context(|| name(path))
 }
 
-pub fn children(folder: &Path) -> Result<Vec<PathBuf>> {
+pub(crate) fn children(folder: &Path) -> Result<Vec<PathBuf>> {
     let listed = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut children: Vec<_> = listed.with_context(|| name(folder))?;
     children.sort();
@@ -34,7 +34,7 @@ pub fn children(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// Where a format's data is in a repository, or in the tracker's own folder: files, or Backlog.md's folder.
-pub fn find(format: Format, folder: &Path) -> Vec<PathBuf> {
+pub(crate) fn find(format: Format, folder: &Path) -> Vec<PathBuf> {
     let first = |names: &[&str]| Vec::from_iter(names.iter().map(|it| folder.join(it)).find(|file| file.is_file()));
     match format {
         Format::TaskMaster => first(&[".taskmaster/tasks/tasks.json", "tasks/tasks.json", "tasks.json"]),
@@ -60,13 +60,13 @@ pub fn find(format: Format, folder: &Path) -> Vec<PathBuf> {
 }
 
 /// Backlog.md's settings, where they lie beside its folder.
-pub const BACKLOG_CONFIG: &str = "backlog.config.yml";
+pub(crate) const BACKLOG_CONFIG: &str = "backlog.config.yml";
 /// Where Backlog.md has tasks, in its folder.
-pub const BACKLOG_FOLDERS: [&str; 5] = ["tasks", "completed", "drafts", "archive/tasks", "archive/drafts"];
+pub(crate) const BACKLOG_FOLDERS: [&str; 5] = ["tasks", "completed", "drafts", "archive/tasks", "archive/drafts"];
 
 /// The Markdown files in and below a folder that may not be there. macOS leaves a hidden one beside each that it
 /// copies.
-pub fn markdown_in(folder: &Path) -> Result<Vec<PathBuf>> {
+pub(crate) fn markdown_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in if folder.is_dir() { children(folder)? } else { Vec::new() } {
         if path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")) {
@@ -81,12 +81,12 @@ pub fn markdown_in(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// Refuses a file that plainly has another format.
-pub fn refuse_other_file(wanted: Format, path: &Path, text: &str) -> Result<()> {
+pub(crate) fn refuse_other_file(wanted: Format, path: &Path, text: &str) -> Result<()> {
     Format::of(text).filter(|format| *format != wanted).map_or(Ok(()), |format| refuse(format, path, "is a file"))
 }
 
 /// Refuses a folder for having another tracker's files.
-pub fn refuse_other_folder(wanted: Format, folder: &Path) -> Result<()> {
+pub(crate) fn refuse_other_folder(wanted: Format, folder: &Path) -> Result<()> {
     let formats = [Format::TaskMaster, Format::Beads, Format::Backlog, Format::Checklist, Format::Shrimp];
     for format in formats.into_iter().filter(|format| *format != wanted) {
         for found in find(format, folder) {

@@ -9,9 +9,9 @@ use anyhow::{Context, Result};
 use console::Style;
 use serde_json::Value;
 
-pub const PLAIN: Style = Style::new();
-pub const BOLD: Style = Style::new().bold();
-pub const DIM: Style = Style::new().dim();
+pub(crate) const PLAIN: Style = Style::new();
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dim();
 
 /// Control characters, and those that reorder or break the text around them.
 fn is_obeyed(c: char) -> bool {
@@ -20,7 +20,7 @@ fn is_obeyed(c: char) -> bool {
 }
 
 /// A text on one line, with such characters spelled out.
-pub fn inert(text: &str) -> String {
+pub(crate) fn inert(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
         match c {
@@ -34,17 +34,17 @@ pub fn inert(text: &str) -> String {
 
 /// What a command prints.
 #[derive(Default)]
-pub struct Page(String);
+pub(crate) struct Page(String);
 
 impl Page {
-    pub fn of(text: impl AsRef<str>) -> Self {
+    pub(crate) fn of(text: impl AsRef<str>) -> Self {
         let mut page = Self::default();
         page.text("", text.as_ref());
         page
     }
 
     /// A JSON reader gets the very same value from it.
-    pub fn json(value: &Value) -> Self {
+    pub(crate) fn json(value: &Value) -> Self {
         let mut json = String::new();
         // Only the line breaks of the layout are outside a string.
         for c in format!("{value:#}\n").chars() {
@@ -57,7 +57,7 @@ impl Page {
     }
 
     /// One line, whatever its parts hold. They have their styles only at a terminal.
-    pub fn spans<T: AsRef<str>>(&mut self, spans: impl IntoIterator<Item = (Style, T)>) {
+    pub(crate) fn spans<T: AsRef<str>>(&mut self, spans: impl IntoIterator<Item = (Style, T)>) {
         for (style, text) in spans.into_iter().filter(|(_, text)| !text.as_ref().is_empty()) {
             let _ = write!(self.0, "{}", style.apply_to(inert(text.as_ref())));
         }
@@ -65,15 +65,15 @@ impl Page {
         self.0.push('\n');
     }
 
-    pub fn line(&mut self, style: Style, text: impl AsRef<str>) {
+    pub(crate) fn line(&mut self, style: Style, text: impl AsRef<str>) {
         self.spans([(style, text)]);
     }
 
-    pub fn text(&mut self, indent: &str, text: &str) {
+    pub(crate) fn text(&mut self, indent: &str, text: &str) {
         text.trim_end().lines().for_each(|line| self.line(PLAIN, format!("{indent}{}", line.replace('\t', "    "))));
     }
 
-    pub fn heading(&mut self, title: &str) {
+    pub(crate) fn heading(&mut self, title: &str) {
         if !self.0.is_empty() {
             self.0.push('\n');
         }
@@ -81,20 +81,20 @@ impl Page {
     }
 
     /// A text under its title, if there is any. It is indented, so that it cannot pass for the command's own words.
-    pub fn section(&mut self, title: &str, text: &str) {
+    pub(crate) fn section(&mut self, title: &str, text: &str) {
         if !text.trim().is_empty() {
             self.heading(title);
             self.text("  ", text);
         }
     }
 
-    pub fn print(&self) -> Result<()> {
+    pub(crate) fn print(&self) -> Result<()> {
         print(self.0.as_bytes())
     }
 }
 
 /// Writes the program's own bytes. A reader that leaves early, such as `head`, is no failure.
-pub fn print(bytes: &[u8]) -> Result<()> {
+pub(crate) fn print(bytes: &[u8]) -> Result<()> {
     match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("Cannot write to standard output"),
@@ -102,10 +102,10 @@ pub fn print(bytes: &[u8]) -> Result<()> {
 }
 
 /// On standard error, which may be closed too.
-pub fn remark(text: &str) {
+pub(crate) fn remark(text: &str) {
     let _ = io::stderr().write_all(Page::of(text).0.as_bytes());
 }
 
-pub fn complain(problem: &str) {
+pub(crate) fn complain(problem: &str) {
     remark(&format!("error: {problem}"));
 }

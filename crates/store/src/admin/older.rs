@@ -5,12 +5,12 @@ use std::io::Seek;
 use anyhow::ensure;
 use taskyard_core::{TenantId, Timestamp};
 
-use super::finish;
 use crate::{
     Database,
     admin::write_archive,
     archive_file::{ArchiveReader, VERSION},
-    fleet_tasks,
+    fleet_table,
+    upgrade::finish,
 };
 
 const BATCH: usize = 1000;
@@ -28,7 +28,7 @@ impl Database {
                 let row =
                     [(&tenant).into(), (*it.key).into(), it.live.into(), it.expires_at.into(), it.body.get().into()];
                 // No step looks at a task's indexes, and the import makes them afresh.
-                if it.kind == fleet_tasks::KIND {
+                if it.kind == fleet_table::KIND {
                     let sql = "REPLACE INTO fleet_tasks (tenant, key, live, expires_at, body, status, due_at, updated_at, zone_id)
                                VALUES ($1, $2, $3, $4, $5, '', 0, 0, '')";
                     db.execute(sql, &row)?;

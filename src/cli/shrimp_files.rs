@@ -13,14 +13,14 @@ use taskyard_plans::import::{
     shrimp::{Document, Source},
 };
 
-use crate::cli::import::files::{children, name, refuse_other_file, refuse_other_folder, text};
+use crate::cli::files::{children, name, refuse_other_file, refuse_other_folder, text};
 
 const PLAN: &str = "tasks.json";
 const BACKUPS: &str = "memory";
 const RULES: &str = "shrimp-rules.md";
 
 /// A task file, `-` for standard input, or a data folder.
-pub fn read(path: &Path, now: Timestamp) -> Result<Source> {
+pub(crate) fn read(path: &Path, now: Timestamp) -> Result<Source> {
     if !path.is_dir() {
         let text = text(path)?;
         let source =
@@ -49,34 +49,34 @@ pub fn read(path: &Path, now: Timestamp) -> Result<Source> {
     Ok(Source { rules: rules.as_deref().map(read_rules).transpose()?, ..source? })
 }
 
-pub fn holds_data(folder: &Path) -> bool {
+pub(crate) fn holds_data(folder: &Path) -> bool {
     folder.join(PLAN).is_file() || folder.join(BACKUPS).is_dir()
 }
 
 /// The backups that an import of this one file leaves behind.
-pub fn backups_beside(file: &Path) -> Option<PathBuf> {
+pub(crate) fn backups_beside(file: &Path) -> Option<PathBuf> {
     Some(file.with_file_name(BACKUPS)).filter(|backups| file.is_file() && file.ends_with(PLAN) && backups.is_dir())
 }
 
 /// The rules file of the first folder that has one.
-pub fn rules_in<'a>(folders: impl IntoIterator<Item = &'a Path>) -> Option<PathBuf> {
+pub(crate) fn rules_in<'a>(folders: impl IntoIterator<Item = &'a Path>) -> Option<PathBuf> {
     folders.into_iter().map(|folder| folder.join(RULES)).find(|file| file.is_file())
 }
 
-pub fn is_rules(path: &Path) -> bool {
+pub(crate) fn is_rules(path: &Path) -> bool {
     path.ends_with(RULES)
 }
 
-pub fn read_rules(file: &Path) -> Result<(Arc<str>, String)> {
+pub(crate) fn read_rules(file: &Path) -> Result<(Arc<str>, String)> {
     Ok((name(file), text(file)?))
 }
 
 /// The one spelling of a path.
-pub fn origin(path: &Path) -> Result<String> {
+pub(crate) fn origin(path: &Path) -> Result<String> {
     Ok(fs::canonicalize(path)?.display().to_string())
 }
 
-pub fn read_folder(folder: &Path, now: Timestamp) -> Result<Source> {
+pub(crate) fn read_folder(folder: &Path, now: Timestamp) -> Result<Source> {
     let mut source = Source { origin: Some(origin(folder)?), ..Source::default() };
     let (plan, backups) = (folder.join(PLAN), folder.join(BACKUPS));
     if plan.exists() {

@@ -15,44 +15,44 @@ impl<K, V> Default for Index<K, V> {
 
 impl<K: Ord + Clone, V: Ord + Clone> Index<K, V> {
     /// Whether the pair is new.
-    pub fn insert(&mut self, key: K, value: &V) -> bool {
+    pub(crate) fn insert(&mut self, key: K, value: &V) -> bool {
         self.0.insert((key, Some(value.clone()))).is_none()
     }
 
     /// Whether the pair was there.
-    pub fn remove(&mut self, key: K, value: &V) -> bool {
+    pub(crate) fn remove(&mut self, key: K, value: &V) -> bool {
         self.0.remove(&(key, Some(value.clone()))).is_some()
     }
 
     /// Moves a value from its old keys to its new ones, touching nothing if they are the same.
-    pub fn replace(&mut self, value: &V, old: Vec<K>, new: Vec<K>) {
+    pub(crate) fn replace(&mut self, value: &V, old: Vec<K>, new: Vec<K>) {
         if old != new {
             old.into_iter().for_each(|key| _ = self.remove(key, value));
             self.0.extend(new.into_iter().map(|key| (key, Some(value.clone()))));
         }
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.0.len()
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
         self.0.iter().filter_map(|(key, value)| Some((key, value.as_ref()?)))
     }
 
-    pub fn first_key(&self) -> Option<&K> {
+    pub(crate) fn first_key(&self) -> Option<&K> {
         self.0.get_min().map(|(key, _)| key)
     }
 
-    pub fn starting_at(&self, key: K) -> impl Iterator<Item = (&K, &V)> {
+    pub(crate) fn starting_at(&self, key: K) -> impl Iterator<Item = (&K, &V)> {
         self.0.range((key, None)..).filter_map(|(key, value)| Some((key, value.as_ref()?)))
     }
 
-    pub fn get(&self, key: K) -> impl Iterator<Item = &V> {
+    pub(crate) fn get(&self, key: K) -> impl Iterator<Item = &V> {
         // Many indexes of most plans are empty, and a range takes some setting up.
         let onward = (!self.is_empty()).then(|| self.starting_at(key.clone())).into_iter().flatten();
         onward.take_while(move |(other, _)| **other == key).map(|(_, value)| value)
@@ -64,11 +64,11 @@ impl<K: Ord + Clone, V: Ord + Clone> Index<K, V> {
 pub(crate) struct Counter(taskyard_core::HashMap<TaskId, usize>);
 
 impl Counter {
-    pub fn of(&self, id: &TaskId) -> usize {
+    pub(crate) fn of(&self, id: &TaskId) -> usize {
         if self.0.is_empty() { 0 } else { self.0.get(id).copied().unwrap_or(0) }
     }
 
-    pub fn set(&mut self, id: &TaskId, count: usize) {
+    pub(crate) fn set(&mut self, id: &TaskId, count: usize) {
         match count {
             _ if count == self.of(id) => None,
             0 => self.0.remove(id),
@@ -76,7 +76,7 @@ impl Counter {
         };
     }
 
-    pub fn add(&mut self, id: &TaskId, change: isize) {
+    pub(crate) fn add(&mut self, id: &TaskId, change: isize) {
         self.set(id, self.of(id).saturating_add_signed(change));
     }
 }
@@ -87,11 +87,11 @@ pub(crate) struct Positions(taskyard_core::OrdMap<u64, u64>);
 
 impl Positions {
     /// The bits of the positions from 64 times `number`.
-    pub fn word(&self, number: u64) -> u64 {
+    pub(crate) fn word(&self, number: u64) -> u64 {
         self.0.get(&number).copied().unwrap_or(0)
     }
 
-    pub fn include(&mut self, position: u64, member: bool) {
+    pub(crate) fn include(&mut self, position: u64, member: bool) {
         let (number, bit) = (position / 64, 1 << (position % 64));
         let old = self.word(number);
         match if member { old | bit } else { old & !bit } {
@@ -101,7 +101,7 @@ impl Positions {
         };
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = u64> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = u64> {
         self.0.iter().flat_map(|(number, word)| set_bits(*word).map(move |bit| number * 64 + u64::from(bit)))
     }
 }

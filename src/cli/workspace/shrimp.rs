@@ -16,11 +16,13 @@ use taskyard_service::{
 };
 use url::Url;
 
-use super::files;
-use crate::cli::workspace::{Worktree, has_plan, project_of, real};
+use crate::cli::{
+    shrimp_files as files,
+    workspace::{Worktree, has_plan, project_of, real},
+};
 
 /// How Shrimp was set up, and where it would have looked for a client.
-pub struct Shrimp {
+pub(crate) struct Shrimp {
     variables: HashMap<String, String>,
     /// The client's root, or else the working folder.
     folder: PathBuf,
@@ -31,7 +33,7 @@ pub struct Shrimp {
 }
 
 impl Shrimp {
-    pub fn find(root: Option<&Path>) -> Self {
+    pub(crate) fn find(root: Option<&Path>) -> Self {
         let text = env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let folder = root.map_or_else(|| env::current_dir().unwrap_or_default(), Path::to_owned);
         let mut shrimp = Self { variables: text.collect(), folder, candidates: Vec::new(), fresh: None };
@@ -61,7 +63,7 @@ impl Shrimp {
 
     /// The project of an absolute `DATA_DIR`, which is one plan wherever the process starts. It is `None` if there
     /// is none, or if the project that the client's folder has already, `usual`, is that plan.
-    pub async fn own_project(
+    pub(crate) async fn own_project(
         &self,
         service: &Service,
         caller: &Caller,
@@ -111,7 +113,7 @@ impl Shrimp {
     }
 
     /// Readies the caller's project. A failure is logged and the session goes on, since the next start tries again.
-    pub async fn adopt(&self, service: &Service, caller: &Caller) {
+    pub(crate) async fn adopt(&self, service: &Service, caller: &Caller) {
         if !caller.can(Access::PlansRead) {
             return;
         }
