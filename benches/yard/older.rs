@@ -28,7 +28,7 @@ pub async fn copy_to_postgres(file: &Path, postgres: &Client) -> Result<()> {
         [(ledger, "* FROM migrations".into()), ("service", "1 AS id, * FROM service".into())].into_iter().chain(whole)
     {
         let mut select = sqlite.prepare(&format!("SELECT {source}"))?;
-        let names: Vec<_> = select.column_names().into_iter().map(String::from).collect();
+        let names: Vec<_> = select.column_names().map(String::from).collect();
         let mut rows = select.query_map([], |row| {
             let fields = names.iter().enumerate().map(|(column, name)| {
                 let value = match row.get_ref(column)? {

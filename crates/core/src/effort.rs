@@ -163,7 +163,7 @@ mod tests {
     fn endless_work_is_cut_short_and_the_work_around_it_is_not_charged() {
         let (inner, spent) = within(at_most(1000), || {
             spend(600);
-            let inner = within(at_most(5000), || (0..).for_each(|_: u64| spend(1)));
+            let inner = within(at_most(5000), || (0..u64::MAX).for_each(|_| spend(1)));
             spend(300);
             inner
         });

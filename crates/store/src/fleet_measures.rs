@@ -1,76 +1,14 @@
 //! Finished pieces of work. The last task of each repeats what statistics need, and one partial index covers that:
 //! a month is read without touching a task's body, and an unfinished task costs it nothing.
 
-use std::{fmt::Display, str::FromStr};
-
-use taskyard_core::{Result, TenantId, Timestamp};
-use taskyard_fleet::{Day, Facet, Facets, Measures, Status, Tally, Task, Verdict, Work};
+use taskyard_core::{Result, TenantId};
+use taskyard_fleet::{Facet, Facets, Tally};
 
 use super::{
     Store,
-    sql::{DbError, DbResult, Row, Sql, list},
+    fleet_table::unpack,
+    sql::{DbError, DbResult, Row, list},
 };
-
-const MISSED: &str = "missed";
-
-/// The values of the columns from `work_at` on.
-pub(super) fn columns(task: &Task) -> [Sql<'_>; 5] {
-    let Some(work) = task.work().filter(|work| work.measures.status.is_finished()) else {
-        return [const { Sql::Null }; 5];
-    };
-    [
-        work.measures.due_at.into(),
-        task.origin().task_id.to_string().into(),
-        pack(&work).into(),
-        task.facet(Facet::Robot).into(),
-        task.facet(Facet::TaskType).into(),
-    ]
-}
-
-/// The measures as one text, since fetching a column costs more than parsing a number. The cause comes last, so it
-/// may hold commas.
-fn pack(Work { measures: work, contracted_for, verdict, cause }: &Work) -> String {
-    fn shown(value: Option<impl Display>) -> String {
-        value.map(|value| value.to_string()).unwrap_or_default()
-    }
-    let outcome = if work.missed { MISSED } else { work.status.as_str() };
-    let (retried, in_slot) = (u8::from(work.retried), shown(work.in_slot.map(u8::from)));
-    let (wait, duration, rate) = (shown(work.wait_ms), shown(work.duration_ms), shown(work.completion_rate));
-    let (verdict, date) = (*verdict as u8, shown(contracted_for.map(|day| day.days_since(Day::MIN))));
-    format!("{verdict},{date},{outcome},{retried},{in_slot},{wait},{duration},{rate},{cause}")
-}
-
-fn unpack(due_at: Timestamp, mut packed: &str) -> Option<Work<'_>> {
-    fn number<T: FromStr>(text: &str) -> Option<Option<T>> {
-        if text.is_empty() { Some(None) } else { text.parse().ok().map(Some) }
-    }
-    let mut next = || {
-        let (field, rest) = packed.split_at(packed.bytes().position(|byte| byte == b',')?);
-        packed = &rest[1..];
-        Some(field)
-    };
-    let verdict = Verdict::from_repr(number(next()?)??)?;
-    let contracted_for = number::<i32>(next()?)?.map(|days| Day::MIN + days);
-    let outcome = next()?;
-    let status = match outcome {
-        "completed" => Status::Completed,
-        "failed" => Status::Failed,
-        "cancelled" | MISSED => Status::Cancelled,
-        _ => return None,
-    };
-    let measures = Measures {
-        due_at,
-        status,
-        missed: outcome == MISSED,
-        retried: next()? == "1",
-        in_slot: number::<u8>(next()?)?.map(|flag| flag == 1),
-        wait_ms: number(next()?)?,
-        duration_ms: number(next()?)?,
-        completion_rate: number(next()?)?,
-        failure: Some(packed).filter(|reason| status == Status::Failed && !reason.is_empty()),
-    };
-    Some(Work { measures, contracted_for, verdict, cause: packed.into() })
-}
 
 /// What is fetched of each row after its time and its measures.
 #[derive(Clone, Copy)]

@@ -1,14 +1,11 @@
 //! The table of fleet tasks, and its indexed columns.
 
-use std::any::Any;
+use std::{any::Any, fmt::Display, str::FromStr};
 
-use taskyard_core::{Record, Stored};
-use taskyard_fleet::{RobotId, Task};
+use taskyard_core::{Record, Stored, Timestamp};
+use taskyard_fleet::{Day, Facet, Measures, RobotId, Status, Task, Verdict, Work};
 
-use crate::{
-    fleet_measures,
-    sql::{DbError, DbResult, Sql, Table, Type},
-};
+use crate::sql::{DbError, DbResult, Sql, Table, Type};
 
 pub(super) const KIND: &str = Task::KIND;
 
@@ -47,10 +44,71 @@ pub(super) fn columns(task: &dyn Stored) -> DbResult<Vec<Sql<'_>>> {
         task.zone_id.as_str().into(),
         task.robot_id().map(RobotId::as_str).into(),
     ];
-    Ok(listed.into_iter().chain(fleet_measures::columns(task)).collect())
+    Ok(listed.into_iter().chain(measures(task)).collect())
 }
 
 /// The same for a task that comes from an archive.
 pub(super) fn columns_from_json(body: &str) -> DbResult<Vec<Sql<'static>>> {
     Ok(columns(&serde_json::from_str::<Task>(body)?)?.into_iter().map(Sql::into_owned).collect())
+}
+
+const MISSED: &str = "missed";
+
+/// The values of the columns from `work_at` on.
+fn measures(task: &Task) -> [Sql<'_>; 5] {
+    let Some(work) = task.work().filter(|work| work.measures.status.is_finished()) else {
+        return [const { Sql::Null }; 5];
+    };
+    [
+        work.measures.due_at.into(),
+        task.origin().task_id.to_string().into(),
+        pack(&work).into(),
+        task.facet(Facet::Robot).into(),
+        task.facet(Facet::TaskType).into(),
+    ]
+}
+
+/// The measures as one text, since fetching a column costs more than parsing a number. The cause comes last, so it
+/// may hold commas.
+fn pack(Work { measures: work, contracted_for, verdict, cause }: &Work) -> String {
+    fn shown(value: Option<impl Display>) -> String {
+        value.map(|value| value.to_string()).unwrap_or_default()
+    }
+    let outcome = if work.missed { MISSED } else { work.status.as_str() };
+    let (retried, in_slot) = (u8::from(work.retried), shown(work.in_slot.map(u8::from)));
+    let (wait, duration, rate) = (shown(work.wait_ms), shown(work.duration_ms), shown(work.completion_rate));
+    let (verdict, date) = (*verdict as u8, shown(contracted_for.map(|day| day.days_since(Day::MIN))));
+    format!("{verdict},{date},{outcome},{retried},{in_slot},{wait},{duration},{rate},{cause}")
+}
+
+pub(super) fn unpack(due_at: Timestamp, mut packed: &str) -> Option<Work<'_>> {
+    fn number<T: FromStr>(text: &str) -> Option<Option<T>> {
+        if text.is_empty() { Some(None) } else { text.parse().ok().map(Some) }
+    }
+    let mut next = || {
+        let (field, rest) = packed.split_at(packed.bytes().position(|byte| byte == b',')?);
+        packed = &rest[1..];
+        Some(field)
+    };
+    let verdict = Verdict::from_repr(number(next()?)??)?;
+    let contracted_for = number::<i32>(next()?)?.map(|days| Day::MIN + days);
+    let outcome = next()?;
+    let status = match outcome {
+        "completed" => Status::Completed,
+        "failed" => Status::Failed,
+        "cancelled" | MISSED => Status::Cancelled,
+        _ => return None,
+    };
+    let measures = Measures {
+        due_at,
+        status,
+        missed: outcome == MISSED,
+        retried: next()? == "1",
+        in_slot: number::<u8>(next()?)?.map(|flag| flag == 1),
+        wait_ms: number(next()?)?,
+        duration_ms: number(next()?)?,
+        completion_rate: number(next()?)?,
+        failure: Some(packed).filter(|reason| status == Status::Failed && !reason.is_empty()),
+    };
+    Some(Work { measures, contracted_for, verdict, cause: packed.into() })
 }

@@ -63,7 +63,7 @@ pub(crate) async fn run(settings: Arc<Settings>, Args { kind, path, whose, dry_r
 }
 
 async fn tracker(service: &Service, caller: &Caller, reading: Reading, dry_run: bool) -> Result<()> {
-    let (read, left_out) = (reading.len(), reading.left_out().cloned().collect());
+    let (read, left_out) = (reading.item_count(), reading.left_out().cloned().collect());
     let outcomes = service.import_plan(caller, reading, dry_run).await?;
     // The import has happened, so a reader that leaves early, such as `head`, must not make it look failed.
     let summary = Summary { read, left_out, outcomes, dry_run }.to_string();

@@ -59,7 +59,7 @@ impl Target {
         // Their schemas are made while the plan is being read.
         let tools = tokio::task::spawn_blocking(Registry::standard);
         let on_database = async |service: &_, caller: &Caller| {
-            let direct = Direct::open(service, caller, tools.await?.into()).await;
+            let direct = Direct::open(service, caller, tools.await?).await;
             Ok(work(&Client::new(Transport::Direct(direct), caller.project.clone(), agent)).await)
         };
         self.whose.run(settings, on_database).await

@@ -35,7 +35,7 @@ impl Reading {
         Self { format, items: Vec::new(), left_out: Vec::new() }
     }
 
-    pub fn len(&self) -> usize {
+    pub fn item_count(&self) -> usize {
         self.items.len() + self.left_out.len()
     }
 

@@ -36,7 +36,7 @@ pub(crate) fn finish(db: &mut dyn Connection) -> DbResult<i64> {
     if db.rows("SELECT step FROM upgrades LIMIT 1", &[], |row| row.int(0))?.is_empty() {
         return Ok(0);
     }
-    let total = db.in_snapshot(|db| count(db))?;
+    let total = db.in_snapshot(count)?;
     tracing::info!(target: LOG_TARGET, "Upgrading to format 3. If this is stopped, the next start goes on with it.");
     let (mut reported, mut skipped) = (Instant::now(), 0);
     while let Some(done) = transaction(db, &mut skipped).inspect_err(|_| db.rollback())? {
@@ -50,7 +50,7 @@ pub(crate) fn finish(db: &mut dyn Connection) -> DbResult<i64> {
 }
 
 /// How many records the steps will walk, near enough.
-fn count(db: &mut dyn Connection) -> DbResult<i64> {
+fn count(db: &mut (dyn Connection + '_)) -> DbResult<i64> {
     db.be_patient()?;
     let tasks = fleet_table::KIND;
     let sql = format!(
