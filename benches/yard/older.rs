@@ -4,6 +4,7 @@ use std::{fs, path::Path};
 
 use anyhow::Result;
 use rusqlite::types::ValueRef;
+use serde_json::json;
 use tokio_postgres::Client;
 
 const ROWS_AT_ONCE: usize = 5000;
@@ -33,7 +34,10 @@ pub async fn copy_to_postgres(file: &Path, postgres: &Client) -> Result<()> {
             let fields = names.iter().enumerate().map(|(column, name)| {
                 let value = match row.get_ref(column)? {
                     ValueRef::Integer(number) => number.into(),
-                    other => serde_json::Value::from(other.as_str_or_null()?),
+                    // As the store writes text there, which cannot hold NUL.
+                    other => json!(
+                        other.as_str_or_null()?.map(|it| it.replace('\u{1}', "\u{1}\u{2}").replace('\0', "\u{1}\u{1}"))
+                    ),
                 };
                 Ok((name.clone(), value))
             });

@@ -21,7 +21,7 @@ async fn a_revoked_tokens_webhook_job_and_waiting_call_end_and_its_siblings_do_n
     let (yard, acme, receiver) = wired().await;
     let stolen = yard.client("acme", "admin").await;
     let (own, theirs) = (Hook::add(&acme, &receiver, created()).await, Hook::add(&stolen, &receiver, created()).await);
-    let claim = json!({"name": "task_claim_next", "arguments": {"robot_id": "r1"}, "task": {}});
+    let claim = json!({"name": "task_claim_next", "arguments": {"robot_id": "r1", "wait_seconds": 600}, "task": {}});
     let job = stolen.rpc("tools/call", claim.clone()).await["result"]["task"]["taskId"].take();
     let waiter = stolen.clone();
     let waiting =

@@ -16,7 +16,7 @@ use super::{
     fixture::{FORMATS, assert_whole, fixture, yard_for},
     older::copy_to_postgres,
 };
-use crate::support::{Server, TestDatabase, eventually, sample::create_task};
+use crate::support::{SECRET, Server, TestDatabase, eventually, sample::create_task};
 
 const FULL: &str = "format-2-full";
 /// A command that opens the database, and changes no tenant.
@@ -95,7 +95,7 @@ impl Old {
         let mut command = Command::from(Server::binary());
         let settings =
             self.database.settings().into_iter().flat_map(|(key, value)| ["--set".into(), format!("{key}={value}")]);
-        command.args(arguments).args(settings).kill_on_drop(true);
+        command.args(arguments).args(settings).env("TASKYARD_JWT_SECRET", SECRET).kill_on_drop(true);
         command
     }
 

@@ -107,7 +107,7 @@ async fn nobody_ends_answers_or_removes_what_is_not_theirs() {
             root.ok("split_tasks", json!({"updateMode": "append", "tasks": [task]})).await;
             root.ok("task_create_task", json!({"zone_id": format!("zone-{n}"), "task_type": "spot"})).await;
         }
-        let (mut before, mut claimers, mut authors) = (World::of(&yard, &root).await, BTreeMap::new(), BTreeMap::new());
+        let (mut before, mut authors) = (World::of(&yard, &root).await, BTreeMap::new());
 
         for turn in 0..250 {
             let &(who, scope, _) = CAST.choose_weighted(&mut rng, |(.., weight)| *weight).unwrap();
@@ -144,10 +144,8 @@ async fn nobody_ends_answers_or_removes_what_is_not_theirs() {
             }
 
             for (old, task) in before.fleet.iter().zip(&after.fleet).filter(|(old, task)| old.status != task.status) {
-                if old.status == Status::Pending && task.is_live() {
-                    claimers.insert(task.task_id, who);
-                } else if !task.is_live() && !manages {
-                    assert_eq!(claimers.get(&task.task_id), Some(&who), "{what}");
+                if !task.is_live() && !manages {
+                    assert_eq!(old.robot_id().map(|robot| robot.as_str()), Some(who), "{what}");
                     let is_told = after
                         .alerts
                         .iter()
