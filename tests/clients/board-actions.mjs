@@ -21,11 +21,13 @@ export async function actionScene(agent, receiver) {
   );
   await complete(agent, ids.Done);
   await agent.call("configure_project", { review: true });
-  for (const taskId of [ids.Good, ids.Poor]) await complete(agent, taskId);
+  // The board cannot review or answer its own subject.
+  const mole = await agent.agent("mole");
+  for (const taskId of [ids.Good, ids.Poor]) await complete(mole, taskId);
   await agent.call("execute_task", { taskId: ids.Held, agent: "mole" });
   await agent.call("update_task", { taskId: ids.Stuck, blockedReason: "No permit" });
   await agent.call("update_task", { taskId: ids.Edited, notes: "A note" });
-  for (let n = 0; n < 4; n++) await agent.start("request_approval", { taskId: ids.Held, question: "May I start now?" });
+  for (let n = 0; n < 4; n++) await mole.start("request_approval", { taskId: ids.Held, question: "May I start now?" });
 
   const zones = ["lobby", "gym", "roof"].map((zone_id) => ({ zone_id, name: zone_id, building_id: "hq" }));
   await agent.call("task_put_zones", { zones });

@@ -136,10 +136,11 @@ test("a person returns an agent's work, approves it, and drops what is no longer
   await acme.call("configure_project", { review: true });
   await plan(acme, [{ name: "Garden" }, { name: "Dig", parent: "Garden" }, { name: "Sow", parent: "Garden" }]);
   const page = await acme.open("plans/tasks?state=review");
-  await acme.call("execute_task", { taskId: "Dig" });
-  await acme.call("update_task", { taskId: "Dig", links: { branch: "dig-deep" } });
+  const mole = await acme.agent("mole");
+  await mole.call("execute_task", { taskId: "Dig" });
+  await mole.call("update_task", { taskId: "Dig", links: { branch: "dig-deep" } });
   const handIn = (summary = "The hole is <b>one</b> spade deep, all round.") =>
-    acme.call("verify_task", { taskId: "Dig", score: 90, summary });
+    mole.call("verify_task", { taskId: "Dig", score: 90, summary });
   await handIn();
   await page
     .getByRole("row", { name: /Dig T-2.*In review/ })

@@ -72,13 +72,14 @@ test("paths, links, code, files and reasons survive rendering", async () => {
 test("an answer that does not reach its agent is not called a success", async () => {
   const acme = await yard.tenant();
   const ids = await plan(acme, [{ name: "Dig" }, { name: "Sow" }]);
-  const ask = (taskId) => acme.start("request_approval", { taskId, question: "May I start now?" });
+  const mole = await acme.agent("mole");
+  const ask = (taskId) => mole.start("request_approval", { taskId, question: "May I start now?" });
   const [, ended] = [await ask(ids.Dig), await ask(ids.Sow)];
   const page = await acme.open("plans/approvals");
   await deafen(page);
   const approve = (name) => page.locator("section.card", { hasText: name }).getByRole("button", { name: "Approve" });
   await approve("Sow").waitFor();
-  await acme.request("tasks/cancel", { taskId: ended });
+  await mole.request("tasks/cancel", { taskId: ended });
   await approve("Sow").press("Enter");
   await told(page, "Someone else has answered it, or it has ended.");
   await approve("Sow").waitFor({ state: "detached" });

@@ -43,8 +43,12 @@ impl World {
             yard.service().scan(&root.caller(), Scan::prefix("", 1000)).await.unwrap()
         }
         let live = yard.service().read(&root.caller()).await.unwrap();
-        let jobs = live.jobs.jobs().map(|job| Job::clone(job)).collect();
-        Self { plan: all(yard, root).await, fleet: all(yard, root).await, jobs, alerts: all(yard, root).await, live }
+        let mut jobs: Vec<_> = live.jobs.jobs().map(|job| Job::clone(job)).collect();
+        let mut plan: Vec<plans::Task> = all(yard, root).await;
+        // Their ids are random, and a seed must play the same every time.
+        jobs.sort_by_key(|job| job.order);
+        plan.sort_by(|a, b| a.name.cmp(&b.name));
+        Self { plan, fleet: all(yard, root).await, jobs, alerts: all(yard, root).await, live }
     }
 
     fn is_open(&self, alert: &Alert) -> bool {
@@ -52,10 +56,11 @@ impl World {
     }
 
     /// A tool or a route, and its arguments. Any name may be claimed.
-    fn draw(&self, rng: &mut StdRng, is_robot: bool) -> (String, Value) {
+    fn draw(&self, rng: &mut StdRng, who: &str, is_robot: bool) -> (String, Value) {
         let open = Vec::from_iter(self.plan.iter().filter(|task| !task.is_completed()).map(|task| &task.id));
         let unfinished = Vec::from_iter(self.fleet.iter().filter(|task| task.is_live()).map(|task| task.task_id));
         let (task, other, spill) = (open.choose(rng), open.choose(rng), unfinished.choose(rng));
+        let held = self.plan.iter().find(|task| holder(task) == Some(who)).map(|task| &task.id);
         let (agent, robot) = (["ann", "bob", "board", "lead"].choose(rng), ["r1", "r2"].choose(rng));
         let job = self.jobs.choose(rng).map(|job| job.id).unwrap_or_default();
         let new = json!({"name": format!("Task {}", rng.random::<u32>()), "description": SUMMARY, "parent": other});
@@ -71,7 +76,10 @@ impl World {
             ("execute_task", json!({"taskId": task, "agent": agent})),
             ("next_task", json!({"role": "reviewer", "agent": agent})),
             ("verify_task", json!({"taskId": task, "score": 100, "summary": SUMMARY, "agent": agent})),
-            ("verify_task", json!({"taskId": task, "score": 100, "summary": SUMMARY})),
+            ("verify_task", json!({"taskId": held, "score": 100, "summary": SUMMARY})),
+            ("verify_task", json!({"taskId": held, "score": 100, "summary": SUMMARY, "agent": agent})),
+            ("next_task", json!({"role": "reviewer"})),
+            ("next_task", json!({})),
             ("execute_task", json!({"taskId": task})),
             ("split_tasks", json!({"updateMode": "append", "tasks": [new]})),
             ("update_task", json!({"taskId": task, "verificationCriteria": ""})),
@@ -111,8 +119,10 @@ async fn nobody_ends_answers_or_removes_what_is_not_theirs() {
 
         for turn in 0..250 {
             let &(who, scope, _) = CAST.choose_weighted(&mut rng, |(.., weight)| *weight).unwrap();
-            let (client, (call, arguments)) =
-                (yard.client("acme", scope).await.as_subject(who), before.draw(&mut rng, scope.starts_with("fleet")));
+            let (client, (call, arguments)) = (
+                yard.client("acme", scope).await.as_subject(who),
+                before.draw(&mut rng, who, scope.starts_with("fleet")),
+            );
             let what = format!("seed {seed}, turn {turn}: {who} calls {call} {arguments}");
             let route = if call.starts_with('/') { call } else { format!("/api/tools/{call}") };
             client.request("POST", &route).json(&arguments).send().await;
