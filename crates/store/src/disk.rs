@@ -58,15 +58,17 @@ impl Space {
     }
 }
 
-/// How full the disk of a SQLite file is. Pages that are free within the file count as room.
+/// How full the disk of a SQLite file is. Pages that are free within the file count as room, and those that it has yet to
+/// take in from its WAL do not.
 pub(crate) fn fullness(db: &mut dyn Connection, file: &Path) -> DbResult<Fullness> {
     let Ok(disk) = fs4::statvfs(file) else { return Ok(Fullness::Roomy) };
     let (free, reserve) = (disk.available_space(), RESERVE.min(disk.total_space() / 16));
-    if !(LAST_BYTES..reserve).contains(&free) {
+    if !(LAST_BYTES..reserve + RESERVE).contains(&free) {
         return Ok(Fullness::Roomy);
     }
-    let sql = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size";
-    Ok(match free + db.row(sql, &[], |row| row.int(0))?.unsigned_abs() {
+    let sql = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
+    let (used, length) = (db.row(sql, &[], |row| row.int(0))?, file.metadata().map_or(0, |file| file.len()));
+    Ok(match (free + length).saturating_sub(used.unsigned_abs()) {
         room if room >= reserve => Fullness::Roomy,
         room if room >= reserve / 2 => Fullness::Full,
         _ => Fullness::Brimming,
